@@ -1,0 +1,335 @@
+//! The IR's operations. Each says what its operands are; the result's type is the instruction's.
+
+use super::{FuncId, GlobalId, SlotId};
+use crate::compiler::Source;
+
+/// Declares an enum whose variants have names in the text form.
+macro_rules! named {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum $name { $($(#[$variant_doc])* $variant,)* }
+
+        impl $name {
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+
+            pub fn from_name(text: &str) -> Option<Self> {
+                match text { $($text => Some(Self::$variant),)* _ => None }
+            }
+        }
+    };
+}
+
+named! {
+    /// Integer operations, whose operands and result have one type. They wrap, and none traps. `And`,
+    /// `Or` and `Xor` also take conditions.
+    IntOp {
+        Add = "add",
+        Sub = "sub",
+        Mul = "mul",
+        /// The high half of the product.
+        UMulHi = "umulhi",
+        SMulHi = "smulhi",
+        /// Division by zero gives an unspecified value.
+        UDiv = "udiv",
+        SDiv = "sdiv",
+        URem = "urem",
+        /// Has the dividend's sign.
+        SRem = "srem",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        /// Shift counts are taken modulo the width.
+        Shl = "shl",
+        LShr = "lshr",
+        AShr = "ashr",
+        UMin = "umin",
+        UMax = "umax",
+        SMin = "smin",
+        SMax = "smax",
+    }
+}
+
+named! {
+    /// Operations on one `I32`.
+    BitOp {
+        /// 32 for zero.
+        Clz = "clz",
+        /// 32 for zero.
+        Ctz = "ctz",
+        Popcount = "popcount",
+        Reverse = "bitreverse",
+    }
+}
+
+named! {
+    /// Float operations, whose operands and result have one type. Their accuracy is Vulkan's: `Add`, `Sub`
+    /// and `Mul` round correctly, and OpenCL's division and functions are built on the others.
+    FloatOp {
+        Add = "fadd",
+        Sub = "fsub",
+        Mul = "fmul",
+        Div = "fdiv",
+        /// `a * b + c`, fused unless the target has [`crate::compiler::Quirks::UNFUSED_FMA`].
+        Fma = "fma",
+        /// Gives the other operand for a NaN.
+        Min = "fmin",
+        Max = "fmax",
+        Neg = "fneg",
+        Abs = "fabs",
+        Floor = "floor",
+        Ceil = "ceil",
+        Trunc = "ftrunc",
+        RoundEven = "roundeven",
+        Sqrt = "sqrt",
+        Rsqrt = "rsqrt",
+        /// This one and those below do not take `F64`.
+        Exp2 = "exp2",
+        Log2 = "log2",
+        Sin = "sin",
+        Cos = "cos",
+    }
+}
+
+impl FloatOp {
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Fma => 3,
+            Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Min | Self::Max => 2,
+            _ => 1,
+        }
+    }
+}
+
+named! {
+    /// What the driver may do with a float operation.
+    FloatMode {
+        /// Computes it as written.
+        Strict = "strict",
+        /// May fuse and reassociate it.
+        Fast = "fast",
+    }
+}
+
+named! {
+    /// Comparisons of two values of one type. The integer ones also take pointers; `Eq` and `Ne` also
+    /// take conditions. With a NaN, only `FNe` holds.
+    CmpOp {
+        Eq = "eq",
+        Ne = "ne",
+        ULt = "ult",
+        ULe = "ule",
+        SLt = "slt",
+        SLe = "sle",
+        FEq = "feq",
+        FNe = "fne",
+        FLt = "flt",
+        FLe = "fle",
+    }
+}
+
+named! {
+    /// Conversions of one value to the instruction's type.
+    CastOp {
+        /// From a condition or a narrower integer.
+        ZExt = "zext",
+        SExt = "sext",
+        /// To a narrower integer.
+        Trunc = "trunc",
+        /// Between float types, to nearest even. `F64` to `F16` may round twice.
+        FConvert = "fconvert",
+        /// Towards zero; unspecified out of range.
+        FToU = "ftou",
+        FToS = "ftos",
+        /// To nearest even.
+        UToF = "utof",
+        SToF = "stof",
+        /// Between integers, floats and pointers of one size. A pointer's bits are those that it has in
+        /// memory.
+        Bitcast = "bitcast",
+        /// To or from a generic pointer, or between global and constant. Null stays null.
+        Space = "spacecast",
+    }
+}
+
+named! {
+    /// Atomic operations on an `I32` or `I64`: `(pointer, value)`, giving the old value.
+    AtomicOp {
+        /// Takes the pointer alone.
+        Load = "load",
+        /// Gives nothing.
+        Store = "store",
+        Exchange = "exchange",
+        /// `(pointer, expected, desired)`.
+        CompareExchange = "cmpxchg",
+        Add = "add",
+        Sub = "sub",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        UMin = "umin",
+        UMax = "umax",
+        SMin = "smin",
+        SMax = "smax",
+    }
+}
+
+named! {
+    /// A C11 memory order.
+    Order {
+        Relaxed = "relaxed",
+        Acquire = "acquire",
+        Release = "release",
+        AcqRel = "acq_rel",
+        SeqCst = "seq_cst",
+    }
+}
+
+named! {
+    /// A set of work-items, narrowest first.
+    Scope {
+        WorkItem = "work_item",
+        SubGroup = "sub_group",
+        WorkGroup = "work_group",
+        Device = "device",
+    }
+}
+
+named! {
+    /// The work-item functions that take a dimension.
+    Query {
+        GlobalId = "global_id",
+        LocalId = "local_id",
+        GroupId = "group_id",
+        GlobalSize = "global_size",
+        LocalSize = "local_size",
+        EnqueuedLocalSize = "enqueued_local_size",
+        NumGroups = "num_groups",
+        GlobalOffset = "global_offset",
+    }
+}
+
+named! {
+    /// Vulkan's own values for one dispatch.
+    Dispatch {
+        GlobalInvocationId = "global_invocation_id",
+        LocalInvocationId = "local_invocation_id",
+        WorkgroupId = "workgroup_id",
+        WorkgroupSize = "workgroup_size",
+    }
+}
+
+/// How memory is read or written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MemAccess {
+    /// The largest power of two known to divide the address. For a lane of a `float4` it is 16, 4, 8 or 4,
+    /// and for a member of a packed struct it may be under the type's size.
+    pub align: u32,
+    pub volatile: bool,
+}
+
+impl MemAccess {
+    pub fn aligned(align: u32) -> Self {
+        Self { align, volatile: false }
+    }
+
+    /// The same access, `offset` bytes further on.
+    pub fn offset(self, offset: u64) -> Self {
+        Self { align: 1 << (offset | u64::from(self.align)).trailing_zeros(), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    // These belong to no block, and can be used anywhere.
+    /// The bits of a value, with those past its width zero.
+    Const(u64),
+    Undef,
+    /// The address of a private variable.
+    Slot(SlotId),
+    /// The address of a module's variable.
+    Global(GlobalId),
+    /// An input from the argument block, with the width that its [`Source`] states. For [`Source::Value`]
+    /// it is a constant pointer to the bytes, and for [`Source::LocalOffset`] a local pointer.
+    Input(Source),
+    /// An `I32` of the dispatch, in one dimension.
+    Dispatch(Dispatch, u8),
+    /// A 32-bit specialization constant.
+    SpecConstant(u32),
+
+    BlockParam,
+
+    Int(IntOp),
+    Bit(BitOp),
+    Float(FloatOp, FloatMode),
+    Cmp(CmpOp),
+    Cast(CastOp),
+    /// `(condition, if true, if false)`.
+    Select,
+    /// `(pointer, I64 byte offset)`.
+    PtrAdd,
+    /// `(tuple)`.
+    Extract(u32),
+    /// `(I32 dimension)`, giving an `I64`, with OpenCL's answer for a dimension out of range.
+    WorkItem(Query),
+
+    /// `(pointer)`.
+    Load(MemAccess),
+    /// `(pointer, value)`.
+    Store(MemAccess),
+    /// `(to, from)`: ranges of `size` bytes that are the same or do not overlap. The access holds for both.
+    Copy {
+        size: u32,
+        access: MemAccess,
+    },
+    /// `(pointer)`: clears `size` bytes.
+    Zero {
+        size: u32,
+        access: MemAccess,
+    },
+    Atomic(AtomicOp, Order, Scope),
+    /// `(I32 flags)`, with the values of `CLK_LOCAL_MEM_FENCE` (1), `CLK_GLOBAL_MEM_FENCE` (2) and
+    /// `CLK_IMAGE_MEM_FENCE` (4). Flags that are not constant mean all of them.
+    Fence(Order, Scope),
+    /// `(I32 flags)`: waits for the work-items of `execution`, with a fence at `memory` scope.
+    Barrier {
+        execution: Scope,
+        memory: Scope,
+    },
+    /// The callee's arguments. Gives `Void`, the one result, or a `Tuple` of several.
+    Call(FuncId),
+}
+
+impl Op {
+    /// Whether it belongs to no block.
+    pub fn is_floating(self) -> bool {
+        matches!(
+            self,
+            Self::Const(_)
+                | Self::Undef
+                | Self::Slot(_)
+                | Self::Global(_)
+                | Self::Input(_)
+                | Self::Dispatch(..)
+                | Self::SpecConstant(_)
+        )
+    }
+
+    /// Whether its result follows from its operands alone, and it does nothing else.
+    pub fn is_pure(self) -> bool {
+        matches!(
+            self,
+            Self::Int(_)
+                | Self::Bit(_)
+                | Self::Float(..)
+                | Self::Cmp(_)
+                | Self::Cast(_)
+                | Self::Select
+                | Self::PtrAdd
+                | Self::Extract(_)
+                | Self::WorkItem(_)
+        )
+    }
+}

@@ -1,0 +1,172 @@
+//! The contract between a compiled kernel and whoever dispatches it.
+
+use super::ir::Space;
+
+/// A kernel's signature and attributes, known as soon as its program is built.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KernelInfo {
+    pub name: String,
+    pub args: Vec<ArgInfo>,
+    /// From `reqd_work_group_size`.
+    pub required_local_size: Option<[u32; 3]>,
+    /// The text of `CL_KERNEL_ATTRIBUTES`.
+    pub attributes: String,
+    /// Ragged ranges are refused: OpenCL C 1.x, or `-cl-uniform-work-group-size`.
+    pub uniform_work_groups: bool,
+}
+
+/// One argument, with what `clGetKernelArgInfo` reports.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArgInfo {
+    pub name: String,
+    /// The text of `CL_KERNEL_ARG_TYPE_NAME`.
+    pub type_name: String,
+    pub kind: ArgKind,
+    /// The pointee is `const`, or in the constant address space.
+    pub is_const: bool,
+    pub is_restrict: bool,
+    /// The pointee is `volatile`.
+    pub is_volatile: bool,
+}
+
+/// What `clSetKernelArg` must be given for an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgKind {
+    /// A pointer to [`Space::Global`] or [`Space::Constant`] memory.
+    Buffer {
+        space: Space,
+    },
+    /// A pointer to local memory whose pointee has this alignment.
+    Local {
+        align: u32,
+    },
+    /// A scalar, vector, struct or union.
+    Value {
+        size: u32,
+        align: u32,
+    },
+    Image {
+        shape: ImageShape,
+        access: Access,
+    },
+    Sampler,
+}
+
+/// The six image types, and the two depth types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageShape {
+    D1,
+    D1Buffer,
+    D1Array,
+    D2,
+    D2Array,
+    D3,
+    D2Depth,
+    D2ArrayDepth,
+}
+
+bitflags::bitflags! {
+    /// How a kernel uses a memory object.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Access: u8 {
+        const READ = 1;
+        const WRITE = 2;
+    }
+}
+
+/// The ids of a kernel module's specialization constants, each 32 bits.
+pub mod spec_id {
+    /// The region's local size in x, y and z.
+    pub const LOCAL_SIZE: [u32; 3] = [0, 1, 2];
+    /// Bytes of local memory for the `local` arguments: a multiple of 16, at least their total.
+    pub const DYNAMIC_LOCAL_SIZE: u32 = 3;
+    /// Non-zero makes work-items past [`super::Source::RegionSize`] do nothing. Allowed only where
+    /// [`super::KernelModule::observes_work_group`] is false.
+    pub const PADDED: u32 = 4;
+}
+
+/// The name of every kernel module's entry point.
+pub const ENTRY_POINT: &std::ffi::CStr = c"main";
+
+/// A kernel compiled for one target.
+///
+/// A dispatch reads its inputs from the *argument block*. The block's first `push_size` bytes are push
+/// constants. The rest, if any, lies in a buffer at a 128-byte aligned address, given in
+/// [`Source::BlockTail`]. A dispatch starts at work-group zero and spans fewer than 2^32 work-items in
+/// each dimension.
+#[derive(Clone, Debug, Default)]
+pub struct KernelModule {
+    pub spirv: Vec<u32>,
+    /// The block's contents. Inputs that the kernel never reads have no field.
+    pub fields: Vec<Field>,
+    /// A multiple of 4, and possibly zero.
+    pub push_size: u32,
+    pub block_size: u32,
+    /// Per argument, how the kernel uses the memory behind it.
+    pub access: Vec<Access>,
+    /// How the kernel uses memory through pointers that cannot be traced to an argument or variable.
+    pub untraced_access: Access,
+    /// How the kernel uses the program's [`super::DataImage`].
+    pub data_access: Access,
+    /// Bytes of local memory that the kernel declares: a multiple of 16.
+    pub static_local_size: u32,
+    /// Bytes of private memory that stay in memory after optimization.
+    pub private_size: u32,
+    /// Whether any result can depend on how work-items are grouped.
+    pub observes_work_group: bool,
+}
+
+/// One input in the argument block, in the host's byte order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub offset: u32,
+    pub size: u32,
+    pub source: Source,
+}
+
+/// What a [`Field`] holds. A `u8` is a dimension, and a `u32` an argument's index.
+///
+/// Dimensions past the range's own have size 1 and offset 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Source {
+    /// 64 bits: the address of the block's bytes from `push_size` on. Always among the push constants.
+    BlockTail,
+    /// 64 bits: the global id of the region's first work-item, the range's offset included.
+    FirstGlobalId(u8),
+    /// 64 bits: the group id, in the whole range, of the region's first work-group.
+    FirstGroupId(u8),
+    /// 32 bits: the work-items of the region that must run.
+    RegionSize(u8),
+    /// 64 bits, for the whole range.
+    GlobalSize(u8),
+    /// 64 bits, for the whole range.
+    GlobalOffset(u8),
+    /// 64 bits, for the whole range.
+    GroupCount(u8),
+    /// 32 bits: the local size of the range's full groups.
+    EnqueuedLocalSize(u8),
+    /// 32 bits.
+    WorkDim,
+    /// 64 bits: the address of the program's [`super::DataImage`].
+    ProgramData,
+    /// 64 bits: the address of the printf buffer. Its first 32-bit word counts the bytes that kernels
+    /// asked for and starts at zero, its second is the capacity, and records follow from byte 16.
+    PrintfBuffer,
+    /// 64 bits: the address of a 32-bit word, zero at the start, in which the kernel reports a [`Fault`].
+    FaultWord,
+    /// 64 bits: a buffer argument's address, aligned to 128 bytes, or zero for a null buffer.
+    Buffer(u32),
+    /// 32 bits: where a `local` argument starts among the dynamic local bytes, aligned to its pointee
+    /// and to 16.
+    LocalOffset(u32),
+    /// The bytes of a by-value argument.
+    Value(u32),
+}
+
+/// Why a kernel's results cannot be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Fault {
+    /// The driver ended a loop early: see [`super::Quirks::LOOP_CAP`].
+    LoopCap = 1,
+}

@@ -1,0 +1,1 @@
+//! The passes between a linked module and SPIR-V, one a file.

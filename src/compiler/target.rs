@@ -1,0 +1,131 @@
+//! What the compiler knows about a device: features, driver faults and limits.
+
+use bitflags::bitflags;
+
+bitflags! {
+    /// Vulkan features that the device has and that were enabled on it.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Features: u64 {
+        /// `shaderInt8`.
+        const INT8 = 1 << 0;
+        /// `shaderInt16`.
+        const INT16 = 1 << 1;
+        /// `shaderInt64`.
+        const INT64 = 1 << 2;
+        /// `shaderFloat16`.
+        const FLOAT16 = 1 << 3;
+        /// `shaderFloat64`.
+        const FLOAT64 = 1 << 4;
+        /// `storageBuffer8BitAccess`.
+        const STORAGE8 = 1 << 5;
+        /// `storageBuffer16BitAccess`.
+        const STORAGE16 = 1 << 6;
+        /// `shaderBufferInt64Atomics` and `shaderSharedInt64Atomics`.
+        const INT64_ATOMICS = 1 << 7;
+        /// `vulkanMemoryModel` and `vulkanMemoryModelDeviceScope`.
+        const MEMORY_MODEL = 1 << 8;
+        /// `workgroupMemoryExplicitLayout` with its 8-bit and 16-bit access. Needs SPIR-V 1.4.
+        const EXPLICIT_LOCAL_LAYOUT = 1 << 9;
+        /// `shaderSignedZeroInfNanPreserveFloat16`.
+        const INF_NAN16 = 1 << 10;
+        /// `shaderSignedZeroInfNanPreserveFloat32`.
+        const INF_NAN32 = 1 << 11;
+        /// `shaderSignedZeroInfNanPreserveFloat64`.
+        const INF_NAN64 = 1 << 12;
+        /// `shaderRoundingModeRTEFloat16`, where the independence property lets it be set.
+        const ROUND_EVEN16 = 1 << 13;
+        /// `shaderRoundingModeRTEFloat32`, likewise.
+        const ROUND_EVEN32 = 1 << 14;
+        /// `shaderRoundingModeRTEFloat64`, likewise.
+        const ROUND_EVEN64 = 1 << 15;
+        /// `shaderDenormPreserveFloat16`, where the independence property lets it be set.
+        const DENORM16 = 1 << 16;
+        /// `shaderDenormPreserveFloat32`, likewise.
+        const DENORM32 = 1 << 17;
+        /// `shaderDenormPreserveFloat64`, likewise.
+        const DENORM64 = 1 << 18;
+        /// The runtime offers images on this device.
+        const IMAGES = 1 << 19;
+    }
+}
+
+bitflags! {
+    /// Driver behaviour that Vulkan has no query for.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Quirks: u32 {
+        /// `Fma` may round twice, so `fma()` is emulated. Assumed of every driver not known to fuse.
+        const UNFUSED_FMA = 1 << 0;
+        /// fp64 division and square root may be inexact, so they are corrected. Assumed of every
+        /// driver not known to round them correctly.
+        const INEXACT_F64_DIVIDE = 1 << 1;
+        /// fp64 arithmetic flushes denormals.
+        const FLUSHES_F64_DENORMALS = 1 << 2;
+        /// fp64 `Trunc` and `RoundEven` are wrong above 2^24 (lavapipe).
+        const BROKEN_F64_ROUNDING = 1 << 3;
+        /// `x * 0.0` and `x + 0.0` are folded whatever the float controls say (old lavapipe).
+        const FOLDS_FLOAT_ZERO = 1 << 4;
+        /// Loops end silently once a kernel has run 65,535 iterations in all (old lavapipe).
+        const LOOP_CAP = 1 << 5;
+    }
+}
+
+/// A device, as far as compiling for it goes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// The minor version of the SPIR-V 1.x that the device takes: 3 on Vulkan 1.1, else 5.
+    pub spirv_minor: u8,
+    pub features: Features,
+    pub quirks: Quirks,
+    /// `maxPushConstantsSize`.
+    pub push_constant_size: u32,
+    /// `maxComputeSharedMemorySize`.
+    pub local_memory_size: u32,
+}
+
+impl Default for Target {
+    /// A desktop Vulkan 1.2 GPU of unknown make, for compiling with no device at hand.
+    fn default() -> Self {
+        Self {
+            spirv_minor: 5,
+            features: Features::all() - Features::EXPLICIT_LOCAL_LAYOUT - Features::IMAGES,
+            quirks: Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE,
+            push_constant_size: 128,
+            local_memory_size: 32 << 10,
+        }
+    }
+}
+
+impl Target {
+    /// Whether the device has all of `features`.
+    pub fn has(&self, features: Features) -> bool {
+        self.features.contains(features)
+    }
+
+    /// The OpenCL C extensions that kernels may use. Each is also a predefined macro.
+    pub fn extensions(&self) -> Vec<&'static str> {
+        self.offered(&[
+            ("cl_khr_byte_addressable_store", Features::empty()),
+            ("cl_khr_global_int32_base_atomics", Features::empty()),
+            ("cl_khr_global_int32_extended_atomics", Features::empty()),
+            ("cl_khr_local_int32_base_atomics", Features::empty()),
+            ("cl_khr_local_int32_extended_atomics", Features::empty()),
+            ("cl_khr_int64_base_atomics", Features::INT64_ATOMICS),
+            ("cl_khr_int64_extended_atomics", Features::INT64_ATOMICS),
+            ("cl_khr_fp16", Features::FLOAT16),
+            ("cl_khr_fp64", Features::FLOAT64),
+        ])
+    }
+
+    /// The optional OpenCL C 3.0 features that kernels may use. Each is also a predefined macro.
+    pub fn c_features(&self) -> Vec<&'static str> {
+        self.offered(&[
+            ("__opencl_c_int64", Features::empty()),
+            ("__opencl_c_fp64", Features::FLOAT64),
+            ("__opencl_c_images", Features::IMAGES),
+        ])
+    }
+
+    fn offered(&self, table: &[(&'static str, Features)]) -> Vec<&'static str> {
+        table.iter().filter(|(_, needs)| self.has(*needs)).map(|(name, _)| *name).collect()
+    }
+}
