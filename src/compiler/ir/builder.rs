@@ -9,18 +9,41 @@ pub struct Builder {
     pub func: Function,
     current: BlockId,
     floating: FxHashMap<(Op, Ty), Value>,
+    /// Present in a builder that simplifies what it is given.
+    known: Option<Known>,
+}
+
+/// The pure instructions made so far, for value numbering.
+#[derive(Default)]
+struct Known {
+    values: FxHashMap<Inst, (Value, BlockId)>,
+    dominators: DomTree,
 }
 
 impl Builder {
     /// Starts a function, in its entry block.
     pub fn new(name: String, params: &[Ty], results: &[Ty]) -> Self {
         let func = Function { name, results: results.to_vec(), ..Function::default() };
-        let mut builder = Self { func, current: Function::ENTRY, floating: FxHashMap::default() };
+        let mut builder =
+            Self { func, current: Function::ENTRY, floating: FxHashMap::default(), known: None };
         let entry = builder.block();
         for &ty in params {
             builder.block_param(entry, ty);
         }
         builder
+    }
+
+    /// Like [`Self::new`], but each instruction is folded, or replaced by an equal one that dominates it.
+    /// Blocks are made with [`Self::begin`].
+    pub fn simplifying(name: String, params: &[Ty], results: &[Ty]) -> Self {
+        Self { known: Some(Known::default()), ..Self::new(name, params, results) }
+    }
+
+    /// Goes on with an existing function.
+    pub fn resume(func: Function) -> Self {
+        let floating = func.insts.iter().enumerate().filter(|(_, inst)| inst.op.is_floating());
+        let floating = floating.map(|(index, inst)| ((inst.op, inst.ty), Value::new(index))).collect();
+        Self { func, current: Function::ENTRY, floating, known: None }
     }
 
     pub fn finish(self) -> Function {
@@ -35,6 +58,51 @@ impl Builder {
     pub fn block(&mut self) -> BlockId {
         self.func.blocks.push(Block::default());
         BlockId::new(self.func.blocks.len() - 1)
+    }
+
+    /// Adds a block whose predecessors, back edges aside, are `from`, and switches to it.
+    pub fn begin(&mut self, from: impl IntoIterator<Item = BlockId>) -> BlockId {
+        self.current = self.block();
+        if let Some(Known { dominators, .. }) = &mut self.known {
+            let parent = from.into_iter().reduce(|a, b| dominators.common(a, b));
+            dominators.add(self.current, parent.unwrap_or(Function::ENTRY));
+        }
+        self.current
+    }
+
+    /// Runs one of two arms, and gives the values of the one that ran.
+    pub fn either(&mut self, condition: Value, mut arm: impl FnMut(&mut Self, bool) -> Values) -> Values {
+        if let Some(bits) = self.func.constant(condition) {
+            return arm(self, bits != 0);
+        }
+        let head = self.current;
+        let arms = [true, false].map(|taken| (self.begin([head]), arm(self, taken), self.current));
+        let join = self.begin([head]);
+        self.switch_to(head);
+        self.branch(condition, arms[0].0, arms[1].0);
+        for (_, values, end) in &arms {
+            self.switch_to(*end);
+            self.jump(join, values);
+        }
+        self.switch_to(join);
+        arms[0].1.iter().map(|&value| self.block_param(join, self.ty(value))).collect()
+    }
+
+    /// Runs `body` at least once. It takes the loop's value, and gives the next one and whether to go round
+    /// again. Gives the last such value.
+    pub fn repeat(&mut self, first: Value, body: impl FnOnce(&mut Self, Value) -> (Value, Value)) -> Value {
+        let before = self.current;
+        let header = self.begin([before]);
+        let carried = self.block_param(header, self.ty(first));
+        let (next, again) = body(self, carried);
+        let latch = self.current;
+        let after = self.begin([latch]);
+        self.switch_to(before);
+        self.jump(header, &[first]);
+        self.switch_to(latch);
+        self.branch(again, Edge { to: header, args: [next].into_iter().collect() }, after);
+        self.switch_to(after);
+        next
     }
 
     pub fn block_param(&mut self, block: BlockId, ty: Ty) -> Value {
@@ -67,13 +135,29 @@ impl Builder {
     /// Appends any instruction. One that belongs to no block is made once.
     pub fn push(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
         if op.is_floating() {
+            // Undefined values are zero, so that a program's results never depend on what was optimized.
+            let op = if op == Op::Undef { Op::Const(0) } else { op };
             let insts = &mut self.func.insts;
             return *self.floating.entry((op, ty)).or_insert_with(|| {
                 insts.push(Inst { op, ty, args: Values::new() });
                 Value::new(insts.len() - 1)
             });
         }
-        let value = self.add(Inst { op, ty, args: args.into() });
+        if self.known.is_some()
+            && let Some(simpler) = self.fold(op, ty, args)
+        {
+            return simpler;
+        }
+        let inst = Inst { op, ty, args: Values::from_slice(args) };
+        if let Some(known) = self.known.as_mut().filter(|_| op.is_pure()) {
+            let next = (Value::new(self.func.insts.len()), self.current);
+            let entry = known.values.entry(inst.clone()).or_insert(next);
+            if *entry != next && known.dominators.dominates(entry.1, self.current) {
+                return entry.0;
+            }
+            *entry = next;
+        }
+        let value = self.add(inst);
         self.func.block_mut(self.current).insts.push(value);
         value
     }
@@ -121,6 +205,20 @@ impl Builder {
     /// A conversion, or the value itself if it has the type already.
     pub fn cast(&mut self, op: CastOp, value: Value, to: Ty) -> Value {
         if self.ty(value) == to { value } else { self.push(Op::Cast(op), to, &[value]) }
+    }
+
+    /// The same bits as another type of the same size.
+    pub fn reinterpret(&mut self, mut value: Value, to: Ty) -> Value {
+        let from = self.ty(value);
+        if from != to && !from.is_int() && !to.is_int() {
+            value = self.cast(CastOp::Bitcast, value, Ty::int(to.size()));
+        }
+        self.cast(CastOp::Bitcast, value, to)
+    }
+
+    /// The bits of a value, as an integer.
+    pub fn bits_of(&mut self, value: Value) -> Value {
+        self.reinterpret(value, Ty::int(self.ty(value).size()))
     }
 
     /// Truncates or extends an integer, or extends a condition.

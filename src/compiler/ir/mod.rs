@@ -6,10 +6,17 @@
 //! graph whose blocks take parameters.
 
 mod builder;
+mod cfg;
+mod evaluate;
+mod fold;
 mod op;
+mod print;
+mod verify;
 
 pub use builder::Builder;
+pub use cfg::{Cfg, DomTree};
 pub use op::*;
+pub use verify::verify;
 
 use smallvec::SmallVec;
 
@@ -46,8 +53,13 @@ handles! {
     FuncId
 }
 
+impl Value {
+    /// Stands for the result of an instruction that has none.
+    pub const NONE: Self = Self(u32::MAX);
+}
+
 /// An address space.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Space {
     Private,
     Global,
@@ -57,7 +69,7 @@ pub enum Space {
 }
 
 /// The type of a value. Integers have no sign: operations do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Ty {
     /// No value.
     Void,
@@ -277,6 +289,26 @@ impl Function {
     /// The bits of a constant.
     pub fn constant(&self, value: Value) -> Option<u64> {
         if let Op::Const(bits) = self.inst(value).op { Some(bits) } else { None }
+    }
+
+    /// A pointer as a base and the constant offset that was added to it last.
+    pub fn base_and_offset(&self, pointer: Value) -> (Value, i64) {
+        let inst = self.inst(pointer);
+        match (inst.op == Op::PtrAdd).then(|| self.constant(inst.args[1])).flatten() {
+            Some(offset) => (inst.args[0], offset as i64),
+            None => (pointer, 0),
+        }
+    }
+
+    /// The instructions of all blocks.
+    pub fn placed(&self) -> impl Iterator<Item = (Value, &Inst)> {
+        self.blocks.iter().flat_map(|block| &block.insts).map(|&value| (value, self.inst(value)))
+    }
+
+    /// Every use of a value by an instruction or a terminator.
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        let by_insts = self.placed().flat_map(|(_, inst)| inst.args.iter().copied());
+        by_insts.chain(self.blocks.iter().flat_map(|block| block.term.uses()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The IR's operations. Each says what its operands are; the result's type is the instruction's.
 
-use super::{FuncId, GlobalId, SlotId};
-use crate::compiler::Source;
+use super::{FuncId, GlobalId, SlotId, Ty};
+use crate::compiler::{Access, Source};
 
 /// Declares an enum whose variants have names in the text form.
 macro_rules! named {
@@ -300,6 +300,24 @@ pub enum Op {
     },
     /// The callee's arguments. Gives `Void`, the one result, or a `Tuple` of several.
     Call(FuncId),
+
+    // Only the passes make these.
+    /// The `I32` at this byte offset of the push constants. It belongs to no block.
+    PushWord(u32),
+    /// `(low I32, high I32)`, giving an `I64`.
+    Pack,
+    /// `(pointer)`, giving a `Tuple` of 2 or 4 adjacent values, aligned to their whole size.
+    LoadWide {
+        lane: Ty,
+        lanes: u8,
+    },
+    /// `(pointer, values…)`, likewise.
+    StoreWide,
+    /// `(I32 index)`: points to an element of a placed array, for the one access that follows.
+    Element(u32),
+    /// `(I64 device address)`: points there, for the one access that follows. A constant pointer promises
+    /// that nothing writes there while the kernel runs.
+    Address,
 }
 
 impl Op {
@@ -314,6 +332,7 @@ impl Op {
                 | Self::Input(_)
                 | Self::Dispatch(..)
                 | Self::SpecConstant(_)
+                | Self::PushWord(_)
         )
     }
 
@@ -330,6 +349,28 @@ impl Op {
                 | Self::PtrAdd
                 | Self::Extract(_)
                 | Self::WorkItem(_)
+                | Self::Pack
         )
+    }
+
+    /// Whether it must run even if its result is not used.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Load(access) => access.volatile,
+            Self::LoadWide { .. } | Self::Element(_) | Self::Address => false,
+            _ => !self.is_pure(),
+        }
+    }
+
+    /// How it uses the memory behind each of its leading operands.
+    pub fn accesses(self) -> &'static [Access] {
+        const BOTH: Access = Access::all();
+        match self {
+            Self::Load(_) | Self::LoadWide { .. } | Self::Atomic(AtomicOp::Load, ..) => &[Access::READ],
+            Self::Store(_) | Self::StoreWide | Self::Zero { .. } => &[Access::WRITE],
+            Self::Copy { .. } => &[Access::WRITE, Access::READ],
+            Self::Atomic(..) => &[BOTH],
+            _ => &[],
+        }
     }
 }

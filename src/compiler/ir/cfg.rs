@@ -1,0 +1,164 @@
+//! Control-flow graphs: block order, predecessors and dominators.
+
+use smallvec::SmallVec;
+
+use super::{BlockId, Function};
+
+/// A tree rooted at block 0 that grows at its leaves and answers ancestor queries in logarithmic time,
+/// with the skip pointers of Myers, "An applicative random-access stack" (1983).
+pub struct DomTree {
+    nodes: Vec<Node>,
+}
+
+#[derive(Clone, Copy)]
+struct Node {
+    parent: BlockId,
+    skip: BlockId,
+    depth: u32,
+}
+
+const ROOT: Node = Node { parent: Function::ENTRY, skip: Function::ENTRY, depth: 0 };
+
+impl Default for DomTree {
+    fn default() -> Self {
+        Self { nodes: vec![ROOT] }
+    }
+}
+
+impl DomTree {
+    fn node(&self, block: BlockId) -> Node {
+        self.nodes[block.index()]
+    }
+
+    pub fn add(&mut self, block: BlockId, parent: BlockId) {
+        let above = self.node(parent);
+        let skipped = self.node(above.skip);
+        let doubles = above.depth - skipped.depth == skipped.depth - self.node(skipped.skip).depth;
+        if self.nodes.len() <= block.index() {
+            self.nodes.resize(block.index() + 1, ROOT);
+        }
+        let skip = if doubles { skipped.skip } else { parent };
+        self.nodes[block.index()] = Node { parent, skip, depth: above.depth + 1 };
+    }
+
+    /// The immediate dominator. The root is its own.
+    pub fn parent(&self, block: BlockId) -> BlockId {
+        self.node(block).parent
+    }
+
+    fn ancestor(&self, mut block: BlockId, depth: u32) -> BlockId {
+        while self.node(block).depth > depth {
+            let node = self.node(block);
+            block = if self.node(node.skip).depth >= depth { node.skip } else { node.parent };
+        }
+        block
+    }
+
+    /// Whether `a` is `b` or an ancestor of it.
+    pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
+        self.ancestor(b, self.node(a).depth) == a
+    }
+
+    /// The nearest block that dominates both.
+    pub fn common(&self, a: BlockId, b: BlockId) -> BlockId {
+        let depth = self.node(a).depth.min(self.node(b).depth);
+        let (mut a, mut b) = (self.ancestor(a, depth), self.ancestor(b, depth));
+        while a != b {
+            let (x, y) = (self.node(a), self.node(b));
+            (a, b) = if x.skip == y.skip { (x.parent, y.parent) } else { (x.skip, y.skip) };
+        }
+        a
+    }
+}
+
+/// The reachable part of a graph whose entry is block 0.
+pub struct Cfg {
+    /// Reverse postorder.
+    pub order: Vec<BlockId>,
+    rank: Vec<u32>,
+    preds: Vec<SmallVec<[BlockId; 2]>>,
+}
+
+const UNREACHED: u32 = u32::MAX;
+
+impl Cfg {
+    pub fn of(func: &Function) -> Self {
+        Self::new(func.blocks.len(), |block| func.block(block).term.edges().iter().map(|edge| edge.to))
+    }
+
+    pub fn new<I>(count: usize, successors: impl Fn(BlockId) -> I) -> Self
+    where
+        I: DoubleEndedIterator<Item = BlockId>,
+    {
+        let mut cfg =
+            Self { order: Vec::new(), rank: vec![UNREACHED; count], preds: vec![SmallVec::new(); count] };
+        let mut stack = vec![(Function::ENTRY, successors(Function::ENTRY))];
+        cfg.rank[0] = 0;
+        while let Some((block, rest)) = stack.last_mut() {
+            let block = *block;
+            // Last first, so that reverse postorder follows the source.
+            let Some(next) = rest.next_back() else {
+                cfg.order.push(block);
+                stack.pop();
+                continue;
+            };
+            cfg.preds[next.index()].push(block);
+            if std::mem::replace(&mut cfg.rank[next.index()], 0) == UNREACHED {
+                stack.push((next, successors(next)));
+            }
+        }
+        cfg.order.reverse();
+        for (rank, block) in (0..).zip(&cfg.order) {
+            cfg.rank[block.index()] = rank;
+        }
+        cfg
+    }
+
+    pub fn is_reachable(&self, block: BlockId) -> bool {
+        self.rank(block) != UNREACHED
+    }
+
+    /// The block's place in [`Self::order`].
+    pub fn rank(&self, block: BlockId) -> u32 {
+        self.rank[block.index()]
+    }
+
+    /// One entry per edge.
+    pub fn preds(&self, block: BlockId) -> &[BlockId] {
+        &self.preds[block.index()]
+    }
+
+    /// The sources of the edges that come back to the block.
+    pub fn latches(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        self.preds(block).iter().copied().filter(move |&pred| self.rank(pred) >= self.rank(block))
+    }
+
+    pub fn is_loop_header(&self, block: BlockId) -> bool {
+        self.latches(block).next().is_some()
+    }
+
+    pub fn has_loops(&self) -> bool {
+        self.order.iter().any(|&block| self.is_loop_header(block))
+    }
+
+    /// The dominators, taking no account of edges that go back. That is exact for a reducible graph.
+    pub fn dominators(&self) -> DomTree {
+        let mut tree = DomTree::default();
+        for &block in &self.order[1..] {
+            let forward =
+                self.preds(block).iter().copied().filter(|&pred| self.rank(pred) < self.rank(block));
+            let parent =
+                forward.reduce(|a, b| tree.common(a, b)).expect("a reachable block has a forward edge");
+            tree.add(block, parent);
+        }
+        tree
+    }
+
+    /// Whether every loop is entered only through its header.
+    pub fn is_reducible(&self) -> bool {
+        !self.has_loops() || {
+            let tree = self.dominators();
+            self.order.iter().all(|&block| self.latches(block).all(|latch| tree.dominates(block, latch)))
+        }
+    }
+}
