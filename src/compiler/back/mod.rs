@@ -1,23 +1,43 @@
 //! One kernel of a linked module to Vulkan SPIR-V.
 
-use super::{DataImage, KernelModule, Target, ir};
+mod arithmetic;
+mod assemble;
+mod body;
+mod memory;
+mod nesting;
+mod outline;
+mod structure;
+mod writer;
+
+use super::{DataImage, KernelModule, Target, ir, passes};
+
+/// The bound on ids that every SPIR-V consumer must take.
+const MAX_IDS: u32 = 4_194_303;
 
 /// Compiles kernel `index` of a linked module. The error names the limit or rule that the kernel breaks.
 pub fn compile_kernel(
-    _module: &ir::Module,
-    _data: &DataImage,
-    _index: usize,
-    _target: &Target,
+    module: &ir::Module,
+    data: &DataImage,
+    index: usize,
+    target: &Target,
 ) -> Result<KernelModule, String> {
-    todo!()
+    let mut lowered = passes::lower(module, data, index, target)?;
+    nesting::skip_empty_blocks(&mut lowered.func);
+    let mut writer = writer::Writer::default();
+    body::emit(&mut writer, &lowered, &structure::structure(&lowered.func)?, target);
+    let spirv = assemble::assemble(writer, target);
+    if spirv[3] > MAX_IDS {
+        return Err(format!("'{}' passes SPIR-V's limit of {MAX_IDS} values", lowered.func.name));
+    }
+    Ok(KernelModule { spirv, ..lowered.module })
 }
 
 /// The IR text of kernel `index` as it stands before emission.
 pub fn kernel_text(
-    _module: &ir::Module,
-    _data: &DataImage,
-    _index: usize,
-    _target: &Target,
+    module: &ir::Module,
+    data: &DataImage,
+    index: usize,
+    target: &Target,
 ) -> Result<String, String> {
-    todo!()
+    Ok(passes::lower(module, data, index, target)?.func.to_string())
 }

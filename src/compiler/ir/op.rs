@@ -353,6 +353,11 @@ impl Op {
         )
     }
 
+    /// Whether it depends on which work-items run it together.
+    pub fn is_convergent(self) -> bool {
+        matches!(self, Self::Barrier { .. })
+    }
+
     /// Whether it must run even if its result is not used.
     pub fn has_effect(self) -> bool {
         match self {

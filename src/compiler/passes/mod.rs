@@ -1,1 +1,82 @@
-//! The passes between a linked module and SPIR-V, one a file.
+//! The passes between a linked module and SPIR-V, one a file, and their order.
+
+mod arrays;
+mod bytes;
+mod dead;
+mod effects;
+mod elements;
+mod entry;
+mod expand;
+mod generic;
+mod inline;
+mod inputs;
+mod join;
+mod legalize;
+mod loop_cap;
+mod origins;
+mod pieces;
+mod place;
+mod promote;
+mod reducible;
+mod rewrite;
+mod tables;
+mod work_items;
+
+pub use arrays::Array;
+
+use super::ir::{self, Function, Module};
+use super::{DataImage, Features, KernelInfo, KernelModule, Quirks, Target};
+
+/// What the passes may look at, apart from the function in hand.
+struct Context<'a> {
+    module: &'a Module,
+    data: &'a DataImage,
+    info: &'a KernelInfo,
+    target: &'a Target,
+}
+
+/// A kernel that is ready for emission: one reducible function with no call, no slot and no pointer but
+/// those of [`ir::Op::Element`] and [`ir::Op::Address`].
+pub struct Lowered {
+    pub func: Function,
+    pub arrays: Vec<Array>,
+    /// Complete but for its SPIR-V.
+    pub module: KernelModule,
+}
+
+pub fn lower(module: &Module, data: &DataImage, index: usize, target: &Target) -> Result<Lowered, String> {
+    let kernel = &module.kernels[index];
+    let (info, mut result) = (&kernel.info, KernelModule::default());
+    let tidy = |mut func: Function, pass: &str| {
+        dead::remove_dead(&mut func);
+        check(&func, module, pass);
+        func
+    };
+
+    let mut func = inline::flatten(module, &entry::entry(module, kernel))?;
+    result.observes_work_group = work_items::observes_work_group(&func);
+    func = tidy(work_items::lower(&func, info, !result.observes_work_group), "work-items");
+    func = tidy(generic::resolve(expand::expand(func)), "expansion");
+    func = legalize::legalize(&func, target);
+    if target.quirks.contains(Quirks::LOOP_CAP) {
+        func = loop_cap::detect_loop_cap(func);
+    }
+    let (mut func, layout) = inputs::lay_out_block(tidy(func, "legalization"), info, target, &mut result);
+    func = tidy(func, "inputs");
+    if kernel.optimize {
+        func = tidy(join::join(func, target.has(Features::EXPLICIT_LOCAL_LAYOUT)), "joining");
+    }
+    let read_only = effects::analyze(&func, info, &mut result);
+    let context = Context { module, data, info, target };
+    let (func, arrays) = place::place(&func, &context, &layout, &read_only, &mut result)?;
+    Ok(Lowered { func: tidy(func, "placement"), arrays, module: result })
+}
+
+/// Runs the verifier, in builds with debug assertions.
+fn check(func: &Function, module: &Module, after: &str) {
+    if cfg!(debug_assertions)
+        && let Err(fault) = ir::verify(func, module)
+    {
+        panic!("invalid IR after {after}: {fault}\n{func}");
+    }
+}

@@ -1,0 +1,92 @@
+//! Puts the module's header, entry point and sections together.
+
+use spirv::{
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op as Code,
+    StorageClass,
+};
+
+use super::arithmetic;
+use super::writer::{Section, Writer, string};
+use crate::compiler::ir::Ty;
+use crate::compiler::{ENTRY_POINT, Features, Target, spec_id};
+
+/// The extension that brings a capability, and the minor version of SPIR-V that took it in.
+const EXTENSIONS: [(Capability, &str, u8); 7] = [
+    (Capability::PhysicalStorageBufferAddresses, "SPV_KHR_physical_storage_buffer", 5),
+    (Capability::StorageBuffer8BitAccess, "SPV_KHR_8bit_storage", 5),
+    (Capability::VulkanMemoryModel, "SPV_KHR_vulkan_memory_model", 5),
+    (Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls", 4),
+    (Capability::RoundingModeRTE, "SPV_KHR_float_controls", 4),
+    (Capability::DenormPreserve, "SPV_KHR_float_controls", 4),
+    (Capability::WorkgroupMemoryExplicitLayoutKHR, "SPV_KHR_workgroup_memory_explicit_layout", u8::MAX),
+];
+
+/// Each float control, with the features that offer it for 16, 32 and 64 bits.
+const FLOAT_CONTROLS: [(ExecutionMode, Capability, [Features; 3]); 3] = [
+    (
+        ExecutionMode::SignedZeroInfNanPreserve,
+        Capability::SignedZeroInfNanPreserve,
+        [Features::INF_NAN16, Features::INF_NAN32, Features::INF_NAN64],
+    ),
+    (
+        ExecutionMode::RoundingModeRTE,
+        Capability::RoundingModeRTE,
+        [Features::ROUND_EVEN16, Features::ROUND_EVEN32, Features::ROUND_EVEN64],
+    ),
+    (
+        ExecutionMode::DenormPreserve,
+        Capability::DenormPreserve,
+        [Features::DENORM16, Features::DENORM32, Features::DENORM64],
+    ),
+];
+
+/// The module whose one function has the writer's code.
+pub fn assemble(mut w: Writer, target: &Target) -> Vec<u32> {
+    let [main, first_block] = [w.id(), w.id()];
+    let (void, glsl) = (w.scalar(Ty::Void), arithmetic::glsl(&mut w));
+    let signature = w.shared_type(Code::TypeFunction, &[void]);
+    let (size, triple) = (spec_id::LOCAL_SIZE.map(|number| w.spec_constant(number, 1)), w.vector(Ty::I32, 3));
+    let size = w.global(Code::SpecConstantComposite, triple, &size);
+    w.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as u32]);
+
+    let mut modes = Section::default();
+    modes.push(Code::ExecutionMode, &[main, ExecutionMode::LocalSize as u32, 1, 1, 1]);
+    for (mode, capability, features) in FLOAT_CONTROLS {
+        for (ty, feature) in [Ty::F16, Ty::F32, Ty::F64].into_iter().zip(features) {
+            if w.has_float(ty) && target.has(feature) {
+                w.require(capability);
+                modes.push(Code::ExecutionMode, &[main, mode as u32, ty.bits()]);
+            }
+        }
+    }
+    w.require(Capability::PhysicalStorageBufferAddresses);
+    let model = if target.has(Features::MEMORY_MODEL) {
+        w.require(Capability::VulkanMemoryModel);
+        MemoryModel::Vulkan
+    } else {
+        MemoryModel::GLSL450
+    };
+
+    let version = 1 << 16 | u32::from(target.spirv_minor) << 8;
+    let mut out = Section(vec![spirv::MAGIC_NUMBER, version, 0, w.bound(), 0]);
+    w.capabilities.iter().for_each(|&capability| out.push(Code::Capability, &[capability as u32]));
+    let needed = EXTENSIONS
+        .iter()
+        .filter(|(needs, _, core)| w.capabilities.contains(needs) && target.spirv_minor < *core);
+    let mut extensions: Vec<&str> = needed.map(|(_, name, _)| *name).collect();
+    extensions.dedup();
+    extensions.iter().for_each(|name| out.push(Code::Extension, &string(name.as_bytes())));
+    out.push_parts(Code::ExtInstImport, &[&[glsl], &string(b"GLSL.std.450")]);
+    out.push(Code::MemoryModel, &[AddressingModel::PhysicalStorageBuffer64 as u32, model as u32]);
+    let listed =
+        w.interface.iter().filter(|(_, class)| target.spirv_minor >= 4 || *class == StorageClass::Input);
+    let interface: Vec<u32> = listed.map(|(id, _)| *id).collect();
+    let name = string(ENTRY_POINT.to_bytes());
+    out.push_parts(Code::EntryPoint, &[&[ExecutionModel::GLCompute as u32, main], &name, &interface]);
+    [modes, w.annotations, w.globals].iter().for_each(|section| out.0.extend(&section.0));
+    out.push(Code::Function, &[void, main, 0, signature]);
+    out.push(Code::Label, &[first_block]);
+    [w.variables, w.code].iter().for_each(|section| out.0.extend(&section.0));
+    out.push(Code::FunctionEnd, &[]);
+    out.0
+}

@@ -1,0 +1,261 @@
+//! Emits the kernel's function from its structure.
+//!
+//! Block parameters are `Function` variables, and so is a value that the new structure no longer lets
+//! dominate a use. Every driver turns those back into SSA.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use spirv::{BuiltIn, Decoration, LoopControl, Op as Code, StorageClass};
+
+use super::arithmetic;
+use super::memory::Memory;
+use super::structure::{Condition, Ending, NodeId, Step, Structure};
+use super::writer::{Id, Writer, literal};
+use crate::compiler::ir::*;
+use crate::compiler::passes::Lowered;
+use crate::compiler::{Target, spec_id};
+
+struct Emitter<'a> {
+    w: &'a mut Writer,
+    func: &'a Function,
+    memory: Memory<'a>,
+    has_partial_unroll: bool,
+    labels: Vec<Id>,
+    ids: Vec<Id>,
+    /// Per value, the node that defines it.
+    homes: Vec<BlockId>,
+    dominators: DomTree,
+    params: FxHashMap<Value, Id>,
+    /// The variables of values that are used where they do not dominate.
+    demoted: FxHashMap<Value, Id>,
+    exit_code: Id,
+    node: BlockId,
+}
+
+/// Writes the function's blocks, all but the first label.
+pub fn emit(w: &mut Writer, lowered: &Lowered, structure: &Structure, target: &Target) {
+    let (func, nodes) = (&lowered.func, &structure.nodes);
+    let successors = |node: BlockId| nodes[node.index()].ending.successors().into_iter().map(BlockId::new);
+    let word = w.scalar(Ty::I32);
+    let mut emitter = Emitter {
+        memory: Memory::new(w, func, &lowered.arrays, target),
+        has_partial_unroll: target.spirv_minor >= 4,
+        labels: nodes.iter().map(|_| w.id()).collect(),
+        ids: vec![0; func.insts.len()],
+        homes: vec![Function::ENTRY; func.insts.len()],
+        dominators: Cfg::new(nodes.len(), successors).dominators(),
+        params: FxHashMap::default(),
+        demoted: FxHashMap::default(),
+        exit_code: w.variable(StorageClass::Function, word),
+        node: Function::ENTRY,
+        w,
+        func,
+    };
+    emitter.step(&Step::SetExitCode(0));
+    emitter.prepare(structure, lowered.module.push_size);
+    for &node in &structure.order {
+        emitter.node = BlockId::new(node);
+        if node != 0 {
+            emitter.w.code.push(Code::Label, &[emitter.labels[node]]);
+        }
+        nodes[node].steps.iter().for_each(|step| emitter.step(step));
+        emitter.ending(&nodes[node].ending);
+    }
+}
+
+impl Emitter<'_> {
+    /// Defines the floating values, and finds the values that must be demoted.
+    fn prepare(&mut self, structure: &Structure, push_size: u32) {
+        let func = self.func;
+        for &node in &structure.order {
+            self.node = BlockId::new(node);
+            let mut used = Vec::new();
+            for step in &structure.nodes[node].steps {
+                match *step {
+                    Step::Code(block) => {
+                        for &value in func.block(block).params.iter().chain(&func.block(block).insts) {
+                            self.homes[value.index()] = self.node;
+                            used.extend(&func.inst(value).args);
+                        }
+                    }
+                    Step::Pass(edge) => used.extend(&edge.args),
+                    Step::SetExitCode(_) => {}
+                }
+            }
+            if let Ending::If { condition: Condition::Value(value), .. }
+            | Ending::Switch { value: Some(value), .. } = structure.nodes[node].ending
+            {
+                used.push(value);
+            }
+            for value in used {
+                if func.inst(value).op.is_floating() && self.ids[value.index()] == 0 {
+                    self.ids[value.index()] = self.floating(func.inst(value), push_size);
+                } else if !self.is_in_reach(value) && !self.demoted.contains_key(&value) {
+                    let variable = self.variable(value);
+                    self.demoted.insert(value, variable);
+                }
+            }
+        }
+    }
+
+    fn floating(&mut self, inst: &Inst, push_size: u32) -> Id {
+        let w = &mut *self.w;
+        let word = w.scalar(Ty::I32);
+        let (class, variable, path) = match inst.op {
+            Op::Const(bits) => return w.constant(inst.ty, bits),
+            Op::SpecConstant(number) => return w.spec_constant(number, 0),
+            Op::Dispatch(which, dimension) => {
+                let built_in = match which {
+                    Dispatch::WorkgroupSize => {
+                        return w.spec_constant(spec_id::LOCAL_SIZE[usize::from(dimension)], 1);
+                    }
+                    Dispatch::GlobalInvocationId => BuiltIn::GlobalInvocationId,
+                    Dispatch::LocalInvocationId => BuiltIn::LocalInvocationId,
+                    Dispatch::WorkgroupId => BuiltIn::WorkgroupId,
+                };
+                let variable = w.once(Code::Variable, &[built_in as u32], |w| {
+                    let ty = w.vector(Ty::I32, 3);
+                    let variable = w.variable(StorageClass::Input, ty);
+                    w.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
+                    variable
+                });
+                (StorageClass::Input, variable, vec![w.word(dimension.into())])
+            }
+            Op::PushWord(offset) => {
+                let variable = w.once(Code::Variable, &[], |w| {
+                    let length = w.word(push_size / 4);
+                    let words = w.new_type(Code::TypeArray, &[word, length]);
+                    w.decorate(words, Decoration::ArrayStride, &[4]);
+                    let block = w.block(words, None);
+                    w.variable(StorageClass::PushConstant, block)
+                });
+                (StorageClass::PushConstant, variable, vec![w.word(0), w.word(offset / 4)])
+            }
+            op => unreachable!("the passes leave no {op}"),
+        };
+        let ty = w.pointer(class, word);
+        let pointer = w.value(Code::AccessChain, ty, &[&[variable], &path[..]].concat());
+        w.value(Code::Load, word, &[pointer])
+    }
+
+    fn is_in_reach(&self, value: Value) -> bool {
+        let home = self.homes[value.index()];
+        home == self.node || self.dominators.dominates(home, self.node)
+    }
+
+    fn variable(&mut self, value: Value) -> Id {
+        let ty = self.w.scalar(self.func.ty(value));
+        self.w.variable(StorageClass::Function, ty)
+    }
+
+    fn param(&mut self, param: Value) -> Id {
+        if !self.params.contains_key(&param) {
+            let variable = self.variable(param);
+            self.params.insert(param, variable);
+        }
+        self.params[&param]
+    }
+
+    fn load(&mut self, variable: Id, ty: Ty) -> Id {
+        let ty = self.w.scalar(ty);
+        self.w.value(Code::Load, ty, &[variable])
+    }
+
+    fn operand(&mut self, value: Value) -> Id {
+        match self.demoted.get(&value) {
+            Some(&variable) if !self.is_in_reach(value) => self.load(variable, self.func.ty(value)),
+            _ => self.ids[value.index()],
+        }
+    }
+
+    fn step(&mut self, step: &Step) {
+        let func = self.func;
+        match *step {
+            Step::Code(block) => {
+                for &value in func.block(block).params.iter().chain(&func.block(block).insts) {
+                    let id = self.inst(value);
+                    self.ids[value.index()] = id;
+                    if let Some(&variable) = self.demoted.get(&value) {
+                        self.w.code.push(Code::Store, &[variable, id]);
+                    }
+                }
+            }
+            Step::Pass(edge) => {
+                for (&param, &arg) in func.block(edge.to).params.iter().zip(&edge.args) {
+                    let operands = [self.param(param), self.operand(arg)];
+                    self.w.code.push(Code::Store, &operands);
+                }
+            }
+            Step::SetExitCode(code) => {
+                let code = self.w.word(code);
+                self.w.code.push(Code::Store, &[self.exit_code, code]);
+            }
+        }
+    }
+
+    fn inst(&mut self, value: Value) -> Id {
+        let inst = self.func.inst(value);
+        let args: SmallVec<[Id; 5]> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        match inst.op {
+            Op::BlockParam => {
+                let variable = self.param(value);
+                self.load(variable, inst.ty)
+            }
+            op if op.is_pure() => arithmetic::emit(self.w, op, inst.ty, self.func.ty(inst.args[0]), &args),
+            _ => self.memory.emit(self.w, inst, &args),
+        }
+    }
+
+    fn selection(&mut self, merge: NodeId, code: Code, operands: &[u32]) {
+        self.w.code.push(Code::SelectionMerge, &[self.labels[merge], 0]);
+        self.w.code.push(code, operands);
+    }
+
+    fn ending(&mut self, ending: &Ending) {
+        match *ending {
+            Ending::Unreachable => self.w.code.push(Code::Unreachable, &[]),
+            Ending::Return => self.w.code.push(Code::Return, &[]),
+            Ending::Jump(to) => self.w.code.push(Code::Branch, &[self.labels[to]]),
+            Ending::Loop { body, latch, merge, unroll } => {
+                let control: &[u32] = match unroll {
+                    Unroll::Full => &[LoopControl::UNROLL.bits()],
+                    Unroll::By(0 | 1) => &[LoopControl::DONT_UNROLL.bits()],
+                    Unroll::By(factor) if self.has_partial_unroll => {
+                        &[LoopControl::PARTIAL_COUNT.bits(), factor]
+                    }
+                    Unroll::By(_) | Unroll::Unspecified => &[LoopControl::NONE.bits()],
+                };
+                self.w
+                    .code
+                    .push_parts(Code::LoopMerge, &[&[self.labels[merge], self.labels[latch]], control]);
+                self.w.code.push(Code::Branch, &[self.labels[body]]);
+            }
+            Ending::If { condition, arms, merge } => {
+                let condition = match condition {
+                    Condition::Value(value) => self.operand(value),
+                    Condition::ExitCodeIs(code) => {
+                        let operands = [self.load(self.exit_code, Ty::I32), self.w.word(code)];
+                        arithmetic::emit(self.w, Op::Cmp(CmpOp::Eq), Ty::Bool, Ty::I32, &operands)
+                    }
+                };
+                self.selection(
+                    merge,
+                    Code::BranchConditional,
+                    &[condition, self.labels[arms[0]], self.labels[arms[1]]],
+                );
+            }
+            Ending::Switch { value, ref cases, default, merge } => {
+                let ty = value.map_or(Ty::I32, |value| self.func.ty(value));
+                let selector = match value {
+                    Some(value) => self.operand(value),
+                    None => self.w.word(0),
+                };
+                let mut operands = vec![selector, self.labels[default]];
+                for &(case, arm) in cases {
+                    operands.extend(literal(ty, case).into_iter().chain([self.labels[arm]]));
+                }
+                self.selection(merge, Code::Switch, &operands);
+            }
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! Emits arrays, loads, stores, atomics, fences and barriers, under either memory model.
+
+use smallvec::SmallVec;
+use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Op as Code, StorageClass};
+
+use super::writer::{Id, Writer};
+use crate::compiler::ir::*;
+use crate::compiler::passes::Array;
+use crate::compiler::{Features, Target, spec_id};
+
+/// The bits of a fence's flags.
+const GLOBAL_FENCE: u64 = 2;
+const IMAGE_FENCE: u64 = 4;
+
+pub struct Memory<'a> {
+    func: &'a Function,
+    arrays: &'a [Array],
+    variables: Vec<Id>,
+    has_vulkan_model: bool,
+    /// The widest set of work-items with which the kernel synchronizes local memory, and global memory.
+    local_scope: Scope,
+    global_scope: Scope,
+}
+
+fn class_of(space: Space) -> StorageClass {
+    match space {
+        Space::Private => StorageClass::Function,
+        Space::Local => StorageClass::Workgroup,
+        _ => StorageClass::PhysicalStorageBuffer,
+    }
+}
+
+fn declare(w: &mut Writer, array: &Array) -> Id {
+    let stride = array.lane.size() * u32::from(array.lanes);
+    let (element, word) = (w.vector(array.lane, array.lanes), w.scalar(Ty::I32));
+    let length = if array.is_dynamic {
+        let operands =
+            [Code::IAdd as u32, w.word(array.size), w.spec_constant(spec_id::DYNAMIC_LOCAL_SIZE, 16)];
+        let operands = [Code::UDiv as u32, w.global(Code::SpecConstantOp, word, &operands), w.word(stride)];
+        w.global(Code::SpecConstantOp, word, &operands)
+    } else {
+        w.word(array.size / stride)
+    };
+    if !array.is_view {
+        let ty = w.shared_type(Code::TypeArray, &[element, length]);
+        return w.variable(class_of(array.space), ty);
+    }
+    w.require(Capability::WorkgroupMemoryExplicitLayoutKHR);
+    match array.lane.size() {
+        1 => w.require(Capability::WorkgroupMemoryExplicitLayout8BitAccessKHR),
+        2 => w.require(Capability::WorkgroupMemoryExplicitLayout16BitAccessKHR),
+        _ => {}
+    }
+    let ty = w.new_type(Code::TypeArray, &[element, length]);
+    w.decorate(ty, Decoration::ArrayStride, &[stride]);
+    let block = w.block(ty, None);
+    let variable = w.variable(StorageClass::Workgroup, block);
+    w.decorate(variable, Decoration::Aliased, &[]);
+    variable
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(w: &mut Writer, func: &'a Function, arrays: &'a [Array], target: &Target) -> Self {
+        let (mut local_scope, mut global_scope) = (Scope::WorkItem, Scope::WorkItem);
+        for (_, inst) in func.placed() {
+            let (scope, is_global) = match inst.op {
+                Op::Fence(_, scope) | Op::Barrier { memory: scope, .. } => {
+                    (scope, flags(func, inst) & GLOBAL_FENCE != 0)
+                }
+                Op::Atomic(_, order, scope) if order != Order::Relaxed => (scope, true),
+                _ => continue,
+            };
+            local_scope = local_scope.max(scope);
+            global_scope = global_scope.max(if is_global { scope } else { Scope::WorkItem });
+        }
+        let has_vulkan_model = target.has(Features::MEMORY_MODEL);
+        let variables = arrays.iter().map(|array| declare(w, array)).collect();
+        Self { func, arrays, variables, has_vulkan_model, local_scope, global_scope }
+    }
+
+    fn scope(&self, w: &mut Writer, scope: Scope) -> Id {
+        w.word(match scope {
+            Scope::WorkItem | Scope::SubGroup | Scope::WorkGroup => spirv::Scope::Workgroup,
+            Scope::Device if self.has_vulkan_model => spirv::Scope::QueueFamily,
+            Scope::Device => spirv::Scope::Device,
+        } as u32)
+    }
+
+    /// Local memory is always included: that costs nothing, and kernels often name the wrong fence.
+    fn semantics(&self, w: &mut Writer, acquires: bool, releases: bool, flags: u64) -> Id {
+        let mut semantics = match (acquires, releases) {
+            (false, false) => return w.word(0),
+            (true, false) => Semantics::ACQUIRE,
+            (false, true) => Semantics::RELEASE,
+            (true, true) => Semantics::ACQUIRE_RELEASE,
+        } | Semantics::WORKGROUP_MEMORY;
+        semantics.set(Semantics::UNIFORM_MEMORY, flags & GLOBAL_FENCE != 0);
+        semantics.set(Semantics::IMAGE_MEMORY, flags & IMAGE_FENCE != 0);
+        semantics.set(Semantics::MAKE_VISIBLE, acquires && self.has_vulkan_model);
+        semantics.set(Semantics::MAKE_AVAILABLE, releases && self.has_vulkan_model);
+        w.word(semantics.bits())
+    }
+
+    fn fence(&self, w: &mut Writer, order: Order, scope: Scope, flags: u64) {
+        if order != Order::Relaxed && scope != Scope::WorkItem {
+            let semantics = self.semantics(w, order != Order::Release, order != Order::Acquire, flags);
+            let scope = self.scope(w, scope);
+            w.code.push(Code::MemoryBarrier, &[scope, semantics]);
+        }
+    }
+
+    /// Emits an instruction that touches memory. An [`Op::Element`] or [`Op::Address`] passes its operand on
+    /// to the access, which knows the type to point to.
+    pub fn emit(&self, w: &mut Writer, inst: &Inst, args: &[Id]) -> Id {
+        match inst.op {
+            Op::Element(_) | Op::Address => return args[0],
+            Op::Load(access) => return self.load(w, inst, args[0], inst.ty, 1, access.volatile),
+            Op::LoadWide { lane, lanes } => return self.load(w, inst, args[0], lane, lanes, false),
+            Op::Store(access) => self.store(w, inst, args, access.volatile),
+            Op::StoreWide => self.store(w, inst, args, false),
+            Op::Atomic(op, order, scope) => return self.atomic(w, inst, args, op, order, scope),
+            Op::Fence(order, scope) => self.fence(w, order, scope, flags(self.func, inst)),
+            Op::Barrier { execution, memory } => {
+                let execution = match execution {
+                    Scope::WorkItem | Scope::SubGroup => spirv::Scope::Subgroup,
+                    Scope::WorkGroup | Scope::Device => spirv::Scope::Workgroup,
+                };
+                let semantics = self.semantics(w, true, true, flags(self.func, inst));
+                let operands = [w.word(execution as u32), self.scope(w, memory), semantics];
+                w.code.push(Code::ControlBarrier, &operands);
+            }
+            op => unreachable!("the passes leave no {op}"),
+        }
+        0
+    }
+
+    fn space(&self, access: &Inst) -> Space {
+        self.func.ty(access.args[0]).space().expect("an access has a pointer")
+    }
+
+    /// A pointer to the value, from the element's index or the device address.
+    fn pointer(&self, w: &mut Writer, access: &Inst, place: Id, lane: Ty, lanes: u8, volatile: bool) -> Id {
+        let (space, pointee, zero) = (self.space(access), w.vector(lane, lanes), w.word(0));
+        let ty = w.pointer(class_of(space), pointee);
+        if let Op::Element(array) = self.func.inst(access.args[0]).op {
+            let variable = self.variables[array as usize];
+            return match self.arrays[array as usize].is_view {
+                true => w.value(Code::AccessChain, ty, &[variable, zero, place]),
+                false => w.value(Code::AccessChain, ty, &[variable, place]),
+            };
+        }
+        match lane.size() {
+            1 => w.require(Capability::StorageBuffer8BitAccess),
+            2 => w.require(Capability::StorageBuffer16BitAccess),
+            _ => {}
+        }
+        let is_coherent = !self.has_vulkan_model && (volatile || self.global_scope > Scope::WorkItem);
+        let decoration = match space {
+            Space::Constant => Some(Decoration::NonWritable),
+            _ => is_coherent.then_some(Decoration::Coherent),
+        };
+        let key = [pointee, decoration.map_or(0, |decoration| decoration as u32)];
+        let block = w.once(Code::TypeForwardPointer, &key, |w| w.block(pointee, decoration));
+        let block_pointer = w.pointer(StorageClass::PhysicalStorageBuffer, block);
+        let base = w.value(Code::ConvertUToPtr, block_pointer, &[place]);
+        w.value(Code::AccessChain, ty, &[base, zero])
+    }
+
+    /// The memory operands of a load or a store.
+    fn operands(&self, w: &mut Writer, access: &Inst, size: u32, volatile: bool) -> SmallVec<[u32; 3]> {
+        let (space, mut mask, mut extra) = (self.space(access), MemoryAccess::empty(), SmallVec::new());
+        let (shared, widest) = match space {
+            Space::Local => (self.local_scope, Scope::WorkGroup),
+            Space::Global => (self.global_scope, Scope::Device),
+            _ => (Scope::WorkItem, Scope::WorkItem),
+        };
+        let volatile = volatile && widest > Scope::WorkItem;
+        mask.set(MemoryAccess::VOLATILE, volatile);
+        if class_of(space) == StorageClass::PhysicalStorageBuffer {
+            mask |= MemoryAccess::ALIGNED;
+            extra.push(size);
+        }
+        if self.has_vulkan_model {
+            mask.set(MemoryAccess::NON_PRIVATE_POINTER, volatile || shared > Scope::WorkItem);
+            if volatile {
+                mask |= match access.op {
+                    Op::Store(_) => MemoryAccess::MAKE_POINTER_AVAILABLE,
+                    _ => MemoryAccess::MAKE_POINTER_VISIBLE,
+                };
+                extra.push(self.scope(w, widest));
+            }
+        }
+        if !mask.is_empty() {
+            extra.insert(0, mask.bits());
+        }
+        extra
+    }
+
+    fn load(&self, w: &mut Writer, inst: &Inst, place: Id, lane: Ty, lanes: u8, volatile: bool) -> Id {
+        let mut operands = self.operands(w, inst, lane.size() * u32::from(lanes), volatile);
+        operands.insert(0, self.pointer(w, inst, place, lane, lanes, volatile));
+        let ty = w.vector(lane, lanes);
+        w.value(Code::Load, ty, &operands)
+    }
+
+    fn store(&self, w: &mut Writer, inst: &Inst, args: &[Id], volatile: bool) {
+        let (lane, lanes) = (self.func.ty(inst.args[1]), args.len() as u8 - 1);
+        let ty = w.vector(lane, lanes);
+        let value = if lanes == 1 { args[1] } else { w.value(Code::CompositeConstruct, ty, &args[1..]) };
+        let pointer = self.pointer(w, inst, args[0], lane, lanes, volatile);
+        let operands = self.operands(w, inst, lane.size() * u32::from(lanes), volatile);
+        w.code.push_parts(Code::Store, &[&[pointer, value], &operands]);
+    }
+
+    /// Vulkan has no sequential consistency, so that is acquire and release between fences.
+    fn atomic(
+        &self,
+        w: &mut Writer,
+        inst: &Inst,
+        args: &[Id],
+        op: AtomicOp,
+        order: Order,
+        scope: Scope,
+    ) -> Id {
+        let lane = inst.args.get(1).map_or(inst.ty, |&value| self.func.ty(value));
+        if lane == Ty::I64 {
+            w.require(Capability::Int64Atomics);
+        }
+        let scope = if self.space(inst) == Space::Local { scope.min(Scope::WorkGroup) } else { scope };
+        let fence_order = if order == Order::SeqCst { Order::AcqRel } else { Order::Relaxed };
+        let acquires = !matches!(order, Order::Relaxed | Order::Release) && op != AtomicOp::Store;
+        let releases = !matches!(order, Order::Relaxed | Order::Acquire) && op != AtomicOp::Load;
+        self.fence(w, fence_order, scope, GLOBAL_FENCE);
+        let pointer = self.pointer(w, inst, args[0], lane, 1, false);
+        let semantics = self.semantics(w, acquires, releases, GLOBAL_FENCE);
+        let mut operands = vec![pointer, self.scope(w, scope), semantics];
+        if op == AtomicOp::CompareExchange {
+            operands.push(self.semantics(w, acquires, false, GLOBAL_FENCE));
+        }
+        // SPIR-V gives the desired value before the expected one.
+        operands.extend(args[1..].iter().rev());
+        let (code, ty) = (atomic_code(op), w.scalar(lane));
+        let result = if op == AtomicOp::Store {
+            w.code.push(code, &operands);
+            0
+        } else {
+            w.value(code, ty, &operands)
+        };
+        self.fence(w, fence_order, scope, GLOBAL_FENCE);
+        result
+    }
+}
+
+/// The flags of a fence or a barrier.
+fn flags(func: &Function, inst: &Inst) -> u64 {
+    func.constant(inst.args[0]).unwrap_or(u64::MAX)
+}
+
+fn atomic_code(op: AtomicOp) -> Code {
+    match op {
+        AtomicOp::Load => Code::AtomicLoad,
+        AtomicOp::Store => Code::AtomicStore,
+        AtomicOp::Exchange => Code::AtomicExchange,
+        AtomicOp::CompareExchange => Code::AtomicCompareExchange,
+        AtomicOp::Add => Code::AtomicIAdd,
+        AtomicOp::Sub => Code::AtomicISub,
+        AtomicOp::And => Code::AtomicAnd,
+        AtomicOp::Or => Code::AtomicOr,
+        AtomicOp::Xor => Code::AtomicXor,
+        AtomicOp::UMin => Code::AtomicUMin,
+        AtomicOp::UMax => Code::AtomicUMax,
+        AtomicOp::SMin => Code::AtomicSMin,
+        AtomicOp::SMax => Code::AtomicSMax,
+    }
+}

@@ -1,0 +1,44 @@
+//! Builds the function that a dispatch runs: it reads the arguments and calls the kernel.
+
+use crate::compiler::ir::*;
+use crate::compiler::{ArgKind, Source};
+
+pub fn entry(module: &Module, kernel: &Kernel) -> Function {
+    let callee = &module.functions[kernel.function.index()];
+    let mut b = Builder::new(kernel.info.name.clone(), &[], &[]);
+    let mut args = Vec::new();
+    for (index, (arg, &passing)) in (0..).zip(kernel.info.args.iter().zip(&kernel.passing)) {
+        let next_ty = |args: &[Value]| callee.ty(callee.params()[args.len()]);
+        let mut bytes = || b.push(Op::Input(Source::Value(index)), Ty::Ptr(Space::Constant), &[]);
+        match (arg.kind, passing) {
+            (ArgKind::Buffer { .. }, _) => {
+                args.push(b.push(Op::Input(Source::Buffer(index)), next_ty(&args), &[]))
+            }
+            (ArgKind::Local { .. }, _) => {
+                args.push(b.push(Op::Input(Source::LocalOffset(index)), next_ty(&args), &[]));
+            }
+            (ArgKind::Value { size, align }, Passing::InMemory) => {
+                let from = bytes();
+                let copy = b.slot(size, align);
+                b.push(Op::Copy { size, access: MemAccess::aligned(align.min(16)) }, Ty::Void, &[copy, from]);
+                args.push(copy);
+            }
+            (ArgKind::Value { align, .. }, Passing::Direct(lanes)) => {
+                let from = bytes();
+                for lane in 0..u64::from(lanes) {
+                    let ty = next_ty(&args);
+                    let offset = lane * u64::from(ty.size());
+                    let pointer = b.ptr_offset(from, offset);
+                    args.push(b.load(ty, pointer, MemAccess::aligned(align.min(16)).offset(offset)));
+                }
+            }
+            // An image or a sampler is known by its argument's index.
+            (ArgKind::Image { .. } | ArgKind::Sampler, _) => {
+                args.push(b.constant(next_ty(&args), index.into()))
+            }
+        }
+    }
+    b.call(kernel.function, &args, &callee.results);
+    b.terminate(Terminator::Return(Values::new()));
+    b.finish()
+}

@@ -1,0 +1,191 @@
+//! Joins adjacent loads, and adjacent stores, into aligned accesses of up to 16 bytes.
+//!
+//! A joined load happens where the first of its members stood, and may read bytes that none of them needs:
+//! those lie in the same aligned 16 bytes, and so in the same page. A joined store happens at its last member.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::bytes::{self, Part};
+use super::rewrite::rewrite;
+use crate::compiler::ir::*;
+
+const WIDEST: u32 = 16;
+
+#[derive(Clone, Copy)]
+struct Member {
+    value: Value,
+    /// From the base pointer that its run shares.
+    offset: i64,
+    ty: Ty,
+    align: u32,
+}
+
+impl Member {
+    fn end(&self) -> i64 {
+        self.offset + i64::from(self.ty.size())
+    }
+}
+
+/// One joined access.
+struct Chunk {
+    offset: i64,
+    size: u32,
+    lane: Ty,
+    /// The members still to come.
+    left: usize,
+    parts: SmallVec<[Part; 4]>,
+}
+
+#[derive(Default)]
+struct Plan {
+    chunks: Vec<Chunk>,
+    /// Per member, its chunk and its offset.
+    members: FxHashMap<Value, (usize, i64)>,
+}
+
+/// The accesses to one kind of memory that may still be joined with later ones.
+#[derive(Default)]
+struct Runs {
+    are_stores: bool,
+    by_base: FxHashMap<Value, Vec<Member>>,
+}
+
+/// With `local`, accesses to local memory are joined too.
+pub fn join(func: Function, local: bool) -> Function {
+    let mut plan = Plan::default();
+    for block in &func.blocks {
+        let mut open: [Runs; 3] = Default::default();
+        for &value in &block.insts {
+            let inst = func.inst(value);
+            let (access, ty, is_store) = match inst.op {
+                Op::Load(access) if !access.volatile => (access, inst.ty, false),
+                Op::Store(access) if !access.volatile => (access, func.ty(inst.args[1]), true),
+                op if op.has_effect() => {
+                    open.iter_mut().for_each(|runs| plan.close(runs));
+                    continue;
+                }
+                _ => continue,
+            };
+            let (base, offset) = func.base_and_offset(inst.args[0]);
+            let runs = match func.ty(base) {
+                _ if i32::try_from(offset).is_err() => {
+                    open.iter_mut().for_each(|runs| plan.close(runs));
+                    continue;
+                }
+                Ty::Ptr(Space::Global) => &mut open[0],
+                Ty::Ptr(Space::Constant) => &mut open[1],
+                Ty::Ptr(Space::Local) if local => &mut open[2],
+                _ => continue,
+            };
+            // A store may move only past stores that cannot overlap it.
+            let follows = |run: &Vec<Member>| run.last().is_some_and(|last| last.end() <= offset);
+            if runs.are_stores != is_store || (is_store && !runs.by_base.get(&base).is_some_and(follows)) {
+                plan.close(runs);
+            }
+            runs.are_stores = is_store;
+            runs.by_base.entry(base).or_default().push(Member { value, offset, ty, align: access.align });
+        }
+        open.iter_mut().for_each(|runs| plan.close(runs));
+    }
+    if plan.chunks.is_empty() {
+        return func;
+    }
+    rewrite(&func, |b, site| {
+        let &(index, offset) = plan.members.get(&site.value)?;
+        let chunk = &mut plan.chunks[index];
+        let start =
+            |b: &mut Builder, chunk: &Chunk| b.ptr_offset(site.args[0], (chunk.offset - offset) as u64);
+        if let Op::Store(_) = site.inst.op {
+            chunk.parts.push((offset, site.args[1]));
+            chunk.left -= 1;
+            if chunk.left == 0 {
+                let pointer = start(b, chunk);
+                chunk.store(b, pointer);
+            }
+            return Some(Value::NONE);
+        }
+        if chunk.parts.is_empty() {
+            let pointer = start(b, chunk);
+            chunk.load(b, pointer);
+        }
+        Some(chunk.extract(b, offset, site.inst.ty))
+    })
+}
+
+impl Plan {
+    fn close(&mut self, runs: &mut Runs) {
+        for (_, mut run) in std::mem::take(&mut runs.by_base) {
+            let best = *run.iter().max_by_key(|member| member.align).expect("a run has a member");
+            let size = best.align.min(WIDEST);
+            run.sort_by_key(|member| member.offset);
+            let window = |member: &Member| (member.offset - best.offset).div_euclid(size.into());
+            for members in run.chunk_by(|a, b| window(a) == window(b)) {
+                self.cover(
+                    members,
+                    best.offset + window(&members[0]) * i64::from(size),
+                    size,
+                    runs.are_stores,
+                );
+            }
+        }
+    }
+
+    /// Joins the members of an aligned window, or else those of each half.
+    fn cover(&mut self, members: &[Member], offset: i64, size: u32, are_stores: bool) {
+        let middle = offset + i64::from(size / 2);
+        if members.len() < 2 || size < 2 {
+            return;
+        }
+        let total: u32 = members.iter().map(|member| member.ty.size()).sum();
+        let inside = members.iter().all(|member| member.end() <= offset + i64::from(size));
+        let spans = members[0].offset < middle && members.iter().any(|member| member.end() > middle);
+        if !inside || !spans || (are_stores && total != size) {
+            let (low, high) = members.split_at(members.partition_point(|member| member.offset < middle));
+            self.cover(low, offset, size / 2, are_stores);
+            self.cover(high, middle, size / 2, are_stores);
+            return;
+        }
+        let first = members[0].ty;
+        let is_natural =
+            first.size() >= 4 && first.space().is_none() && members.iter().all(|m| m.ty == first);
+        let lane = if is_natural { first } else { Ty::int(size.min(4)) };
+        self.members.extend(members.iter().map(|member| (member.value, (self.chunks.len(), member.offset))));
+        self.chunks.push(Chunk { offset, size, lane, left: members.len(), parts: SmallVec::new() });
+    }
+}
+
+impl Chunk {
+    fn lane_offsets(&self) -> impl Iterator<Item = i64> + use<> {
+        (self.offset..self.offset + i64::from(self.size)).step_by(self.lane.size() as usize)
+    }
+
+    fn extract(&self, b: &mut Builder, offset: i64, ty: Ty) -> Value {
+        let overlaps = |&(at, value): &Part| {
+            at < offset + i64::from(ty.size()) && offset < at + i64::from(b.ty(value).size())
+        };
+        let parts: SmallVec<[Part; 4]> = self.parts.iter().copied().filter(overlaps).collect();
+        bytes::extract(b, &parts, offset, ty)
+    }
+
+    fn load(&mut self, b: &mut Builder, pointer: Value) {
+        let (lane, lanes) = (self.lane, (self.size / self.lane.size()) as u8);
+        if lanes == 1 {
+            self.parts.push((self.offset, b.load(lane, pointer, MemAccess::aligned(self.size))));
+            return;
+        }
+        let tuple = b.push(Op::LoadWide { lane, lanes }, Ty::Tuple, &[pointer]);
+        self.parts = self
+            .lane_offsets()
+            .zip(0..)
+            .map(|(at, i)| (at, b.push(Op::Extract(i), lane, &[tuple])))
+            .collect();
+    }
+
+    fn store(&self, b: &mut Builder, pointer: Value) {
+        let lanes = self.lane_offsets().map(|at| self.extract(b, at, self.lane));
+        let args: Values = [pointer].into_iter().chain(lanes).collect();
+        let op = if args.len() == 2 { Op::Store(MemAccess::aligned(self.size)) } else { Op::StoreWide };
+        b.push(op, Ty::Void, &args);
+    }
+}

@@ -1,0 +1,111 @@
+//! Replaces the operations that SPIR-V lacks or defines differently, and those that a driver gets wrong.
+
+use super::rewrite::rewrite;
+use crate::compiler::ir::*;
+use crate::compiler::{Quirks, Source, Target};
+
+pub fn legalize(func: &Function, target: &Target) -> Function {
+    rewrite(func, |b, site| {
+        let (ty, args) = (site.inst.ty, site.args);
+        match site.inst.op {
+            Op::Int(op) => int(b, op, ty, args[0], args[1]),
+            Op::Float(op @ (FloatOp::Trunc | FloatOp::RoundEven), _)
+                if ty == Ty::F64 && target.quirks.contains(Quirks::BROKEN_F64_ROUNDING) =>
+            {
+                Some(round_by_floor(b, op, args[0]))
+            }
+            op @ Op::Float(FloatOp::Add | FloatOp::Sub | FloatOp::Mul | FloatOp::Fma, FloatMode::Strict)
+                if target.quirks.contains(Quirks::FOLDS_FLOAT_ZERO) =>
+            {
+                let args: Values = args.iter().map(|&arg| hide_zero(b, arg)).collect();
+                Some(b.push(op, ty, &args))
+            }
+            _ => None,
+        }
+    })
+}
+
+fn int(b: &mut Builder, op: IntOp, ty: Ty, x: Value, y: Value) -> Option<Value> {
+    Some(match op {
+        // SPIR-V leaves a larger count undefined.
+        IntOp::Shl | IntOp::LShr | IntOp::AShr => {
+            let count = b.int_imm(IntOp::And, y, (ty.bits() - 1).into());
+            b.int(op, x, count)
+        }
+        // Vulkan leaves `OpSRem` undefined for negative operands.
+        IntOp::SRem => {
+            let quotient = b.int(IntOp::SDiv, x, y);
+            let product = b.int(IntOp::Mul, quotient, y);
+            b.int(IntOp::Sub, x, product)
+        }
+        IntOp::UMulHi | IntOp::SMulHi if ty == Ty::I64 => mul_hi_64(b, x, y, op == IntOp::SMulHi),
+        IntOp::UMulHi | IntOp::SMulHi if ty != Ty::I32 => {
+            let [x, y] = [x, y].map(|value| b.resize(value, Ty::I32, op == IntOp::SMulHi));
+            let product = b.int(IntOp::Mul, x, y);
+            let high = b.int_imm(IntOp::LShr, product, ty.bits().into());
+            b.cast(CastOp::Trunc, high, ty)
+        }
+        _ => return None,
+    })
+}
+
+/// Long multiplication in 32-bit digits.
+fn mul_hi_64(b: &mut Builder, x: Value, y: Value, signed: bool) -> Value {
+    let digits = |b: &mut Builder, value| {
+        (b.int_imm(IntOp::And, value, 0xffff_ffff), b.int_imm(IntOp::LShr, value, 32))
+    };
+    let multiply_add = |b: &mut Builder, p, q, addend| {
+        let product = b.int(IntOp::Mul, p, q);
+        b.int(IntOp::Add, product, addend)
+    };
+    let ((x0, x1), (y0, y1)) = (digits(b, x), digits(b, y));
+    let lowest = b.int(IntOp::Mul, x0, y0);
+    let carry = digits(b, lowest).1;
+    let first = multiply_add(b, x1, y0, carry);
+    let (first_low, first_high) = digits(b, first);
+    let second = multiply_add(b, x0, y1, first_low);
+    let (second_high, top) = (digits(b, second).1, multiply_add(b, x1, y1, first_high));
+    let mut high = b.int(IntOp::Add, top, second_high);
+    for (negative, other) in [(x, y), (y, x)].into_iter().filter(|_| signed) {
+        let sign = b.int_imm(IntOp::AShr, negative, 63);
+        let excess = b.int(IntOp::And, sign, other);
+        high = b.int(IntOp::Sub, high, excess);
+    }
+    high
+}
+
+fn round_by_floor(b: &mut Builder, op: FloatOp, x: Value) -> Value {
+    let float = |b: &mut Builder, op, args: &[Value]| b.float(op, FloatMode::Strict, args);
+    let magnitude = float(b, FloatOp::Abs, &[x]);
+    let mut rounded = float(b, FloatOp::Floor, &[magnitude]);
+    if op == FloatOp::RoundEven {
+        let [half, one] = [0.5f64, 1.0].map(|value| b.constant(Ty::F64, value.to_bits()));
+        let fraction = float(b, FloatOp::Sub, &[magnitude, rounded]);
+        let halved = float(b, FloatOp::Mul, &[rounded, half]);
+        let halved_floor = float(b, FloatOp::Floor, &[halved]);
+        let is_odd = b.cmp(CmpOp::FLt, halved_floor, halved);
+        let (above, at_least) = (b.cmp(CmpOp::FLt, half, fraction), b.cmp(CmpOp::FLe, half, fraction));
+        let goes_up = b.select(is_odd, at_least, above);
+        let next = float(b, FloatOp::Add, &[rounded, one]);
+        rounded = b.select(goes_up, next, rounded);
+    }
+    let (bits, rounded) = (b.bits_of(x), b.bits_of(rounded));
+    let sign = b.int_imm(IntOp::And, bits, 1 << 63);
+    let signed = b.int(IntOp::Or, rounded, sign);
+    b.reinterpret(signed, Ty::F64)
+}
+
+/// An `I32` zero that no compiler can know to be one.
+pub fn opaque_zero(b: &mut Builder) -> Value {
+    let dimensions = b.push(Op::Input(Source::WorkDim), Ty::I32, &[]);
+    b.int_imm(IntOp::LShr, dimensions, 2)
+}
+
+fn hide_zero(b: &mut Builder, value: Value) -> Value {
+    let ty = b.ty(value);
+    let Some(bits) = b.func.constant(value).filter(|bits| bits & (ty.mask() >> 1) == 0) else { return value };
+    let zero = opaque_zero(b);
+    let wide = b.resize(zero, Ty::int(ty.size()), false);
+    let signed = b.int_imm(IntOp::Or, wide, bits);
+    b.reinterpret(signed, ty)
+}

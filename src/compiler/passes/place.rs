@@ -1,0 +1,247 @@
+//! Turns pointers into numbers, and each access into one on a device address or an array element.
+//!
+//! Device and generic pointers become `I64`. Local and private ones become `I32`.
+
+use super::arrays::{Array, Placement, Region};
+use super::elements::{Element, access_element};
+use super::inputs::Layout;
+use super::origins::Origins;
+use super::rewrite::{Rule, Site, rewrite_with};
+use super::{Context, generic};
+use crate::compiler::ir::*;
+use crate::compiler::{Features, KernelModule, Source};
+
+/// The most private memory, in bytes, that a work-item may keep outside registers.
+const MAX_PRIVATE_SIZE: u64 = 1 << 20;
+/// Keeps local addresses in 32 bits. The runtime holds a kernel to the device's own, smaller limit.
+const MAX_LOCAL_SIZE: u64 = 1 << 30;
+/// How far back the terms of an index are followed.
+const INDEX_DEPTH: u32 = 8;
+
+/// Also gives the arrays that [`Op::Element`] refers to.
+pub fn place(
+    func: &Function,
+    context: &Context,
+    layout: &Layout,
+    read_only: &[bool],
+    module: &mut KernelModule,
+) -> Result<(Function, Vec<Array>), String> {
+    let origins = Origins::of(func);
+    let views = context.target.has(Features::EXPLICIT_LOCAL_LAYOUT);
+    let [local, private] = [(Space::Local, views), (Space::Private, false)]
+        .map(|(space, views)| Placement::of(func, &origins, context.module, context.info, space, views));
+    for (kind, size, limit) in
+        [("local", local.size, MAX_LOCAL_SIZE), ("private", private.size, MAX_PRIVATE_SIZE)]
+    {
+        if size > limit {
+            return Err(format!(
+                "'{}' needs {size} bytes of {kind} memory, past the limit of {limit}",
+                func.name
+            ));
+        }
+    }
+    module.static_local_size = local.size.next_multiple_of(16) as u32;
+    module.private_size = private.size as u32;
+    let mut placer =
+        Placer { func, context, layout, read_only, origins, local, private, arrays: Arrays::default() };
+    let func = rewrite_with(func, &mut placer);
+    Ok((func, placer.arrays.all))
+}
+
+#[derive(Default)]
+struct Arrays {
+    all: Vec<Array>,
+    numbers: rustc_hash::FxHashMap<(u64, Array), u32>,
+}
+
+impl Arrays {
+    fn number(&mut self, region: Region) -> u32 {
+        *self.numbers.entry((region.start, region.array)).or_insert_with(|| {
+            self.all.push(region.array);
+            self.all.len() as u32 - 1
+        })
+    }
+}
+
+struct Placer<'a> {
+    func: &'a Function,
+    context: &'a Context<'a>,
+    layout: &'a Layout,
+    read_only: &'a [bool],
+    origins: Origins,
+    local: Placement,
+    private: Placement,
+    arrays: Arrays,
+}
+
+impl Rule for Placer<'_> {
+    fn ty(&self, ty: Ty) -> Ty {
+        match ty {
+            Ty::Ptr(Space::Local | Space::Private) => Ty::I32,
+            Ty::Ptr(_) => Ty::I64,
+            _ => ty,
+        }
+    }
+
+    fn inst(&mut self, b: &mut Builder, site: &Site) -> Option<Value> {
+        let (inst, args) = (site.inst, site.args);
+        let ty = self.ty(inst.ty);
+        Some(match inst.op {
+            Op::Slot(_) => b.constant(ty, self.private.addresses[&site.value]),
+            Op::Global(_) if ty == Ty::I32 => b.constant(ty, self.local.addresses[&site.value]),
+            Op::Global(id) => {
+                let data = self.layout.read(b, Source::ProgramData, ty);
+                b.int_imm(IntOp::Add, data, self.context.data.offset_of(id))
+            }
+            Op::Input(source) => {
+                let value = self.layout.read(b, source, ty);
+                match self.local.addresses.get(&site.value) {
+                    Some(&start) => b.int_imm(IntOp::Add, value, start),
+                    None => value,
+                }
+            }
+            Op::PtrAdd => {
+                let offset = if ty == Ty::I32 { b.low_word(args[1]) } else { args[1] };
+                add(b, args[0], offset)
+            }
+            Op::Cast(op) if inst.ty.space().or(self.func.ty(inst.args[0]).space()).is_some() => {
+                self.cast(b, op, self.func.ty(inst.args[0]), args[0], ty)
+            }
+            op if !op.accesses().is_empty() => self.access(b, site),
+            _ => return None,
+        })
+    }
+}
+
+/// A sum with the operands' constant terms outermost, where they can become an access's immediate offset.
+fn add(b: &mut Builder, x: Value, y: Value) -> Value {
+    let [(x, j), (y, k)] = [x, y].map(|value| b.with_constant(value, IntOp::Add).unwrap_or((value, 0)));
+    let sum = b.int(IntOp::Add, x, y);
+    b.int_imm(IntOp::Add, sum, j.wrapping_add(k))
+}
+
+impl Placer<'_> {
+    fn cast(&self, b: &mut Builder, op: CastOp, from: Ty, value: Value, to: Ty) -> Value {
+        if let Some(window) = from.space().and_then(generic::window).filter(|_| op == CastOp::Space) {
+            let is_null = b.cmp_imm(CmpOp::Eq, value, 0);
+            let [null, window] = [0, window].map(|bits| b.constant(Ty::I32, bits));
+            let high = b.select(is_null, null, window);
+            return b.push(Op::Pack, to, &[value, high]);
+        }
+        let bits = b.bits_of(value);
+        let resized = b.resize(bits, Ty::int(to.size()), false);
+        b.reinterpret(resized, to)
+    }
+
+    fn access(&mut self, b: &mut Builder, site: &Site) -> Value {
+        let inst = site.inst;
+        let mut args = Values::from_slice(site.args);
+        // In memory, every pointer has 8 bytes.
+        if let Some(&stored) = inst.args.get(1).filter(|&&value| self.func.ty(value).space().is_some()) {
+            args[1] = self.cast(b, CastOp::Bitcast, self.func.ty(stored), args[1], Ty::I64);
+        }
+        let ty = if inst.ty.space().is_some() { Ty::I64 } else { inst.ty };
+        let result = match self.func.ty(inst.args[0]) {
+            Ty::Ptr(space @ (Space::Local | Space::Private)) => self.access_array(b, site, space, ty, &args),
+            _ => {
+                let is_plain =
+                    matches!(inst.op, Op::LoadWide { .. } | Op::Load(MemAccess { volatile: false, .. }));
+                let is_constant = is_plain && self.read_only[inst.args[0].index()];
+                let space = if is_constant { Space::Constant } else { Space::Global };
+                args[0] = b.push(Op::Address, Ty::Ptr(space), &[args[0]]);
+                b.push(inst.op, ty, &args)
+            }
+        };
+        if inst.ty.space().is_some() { b.resize(result, self.ty(inst.ty), false) } else { result }
+    }
+
+    fn access_array(&mut self, b: &mut Builder, site: &Site, space: Space, ty: Ty, args: &[Value]) -> Value {
+        let (op, pointer) = (site.inst.op, site.inst.args[0]);
+        let placement = if space == Space::Local { &self.local } else { &self.private };
+        let (lane, lanes) = match op {
+            Op::LoadWide { lane, lanes } => (lane, lanes),
+            Op::StoreWide => (b.ty(args[1]), args.len() as u8 - 1),
+            _ => (args.get(1).map_or(ty, |&value| b.ty(value)), 1),
+        };
+        // A pointer with no variable to point to is never followed in a well-defined program.
+        let Some(mut region) = placement.region(&self.origins, pointer) else {
+            let nowhere = Array { space, lane, lanes, size: 16, is_dynamic: false, is_view: false };
+            let is_view = self.context.target.has(Features::EXPLICIT_LOCAL_LAYOUT) && space == Space::Local;
+            let array = self.arrays.number(Region { start: 0, array: Array { is_view, ..nowhere } });
+            let index = b.constant(Ty::I32, 0);
+            return access_element(
+                b,
+                &Element { array, space, lane, index, byte: index },
+                op,
+                ty,
+                &args[1..],
+            );
+        };
+        if region.array.is_view {
+            region.array = Array { lane, lanes, ..region.array };
+        }
+        let stride = region.array.lane.size() * u32::from(region.array.lanes);
+        let byte = b.int_imm(IntOp::Sub, args[0], region.start);
+        let index = self
+            .scaled_index(b, site, pointer, region.start, stride)
+            .unwrap_or_else(|| b.int_imm(IntOp::UDiv, byte, stride.into()));
+        let element =
+            Element { array: self.arrays.number(region), space, lane: region.array.lane, index, byte };
+        access_element(b, &element, op, ty, &args[1..])
+    }
+
+    /// The element's index with no division, if every offset on the way from its variable is a multiple of
+    /// the stride. Drivers see through such an index, and keep an array in registers once they have unrolled.
+    fn scaled_index(
+        &self,
+        b: &mut Builder,
+        site: &Site,
+        mut pointer: Value,
+        start: u64,
+        stride: u32,
+    ) -> Option<Value> {
+        let (base, constant) = self.func.base_and_offset(pointer);
+        pointer = base;
+        let mut index = b.constant(Ty::I32, 0);
+        for _ in 0..INDEX_DEPTH {
+            let inst = self.func.inst(pointer);
+            if inst.op != Op::PtrAdd {
+                break;
+            }
+            let term = divide(b, site.copy_of(inst.args[1])?, stride.into(), INDEX_DEPTH)?;
+            index = add(b, index, term);
+            pointer = inst.args[0];
+        }
+        let placement =
+            if self.func.ty(pointer) == Ty::Ptr(Space::Local) { &self.local } else { &self.private };
+        if let Op::Input(source) = self.func.inst(pointer).op {
+            let offset = self.layout.read(b, source, Ty::I32);
+            let term = b.int_imm(IntOp::UDiv, offset, stride.into());
+            index = add(b, index, term);
+        }
+        let offset = (placement.addresses.get(&pointer)?.wrapping_sub(start) as i64).wrapping_add(constant);
+        Some(b.int_imm(IntOp::Add, index, offset.div_euclid(stride.into()) as u64))
+    }
+}
+
+/// The low word of an `I64` divided by a power of two, if its form shows it to be a multiple of that.
+fn divide(b: &mut Builder, value: Value, divisor: u64, depth: u32) -> Option<Value> {
+    if divisor == 1 {
+        return Some(b.low_word(value));
+    }
+    if let Some(bits) = b.func.constant(value) {
+        return (bits % divisor == 0).then(|| b.constant(Ty::I32, bits / divisor));
+    }
+    let depth = depth.checked_sub(1)?;
+    let shifted = b.with_constant(value, IntOp::Shl).map(|(x, count)| (x, 1 << count));
+    if let Some((x, factor)) = shifted.or(b.with_constant(value, IntOp::Mul)) {
+        let common = 1 << (factor | divisor).trailing_zeros();
+        let quotient = divide(b, x, divisor / common, depth)?;
+        return Some(b.int_imm(IntOp::Mul, quotient, factor / common));
+    }
+    let Inst { op: Op::Int(op @ (IntOp::Add | IntOp::Sub)), args, .. } = b.func.inst(value).clone() else {
+        return None;
+    };
+    let (x, y) = (divide(b, args[0], divisor, depth)?, divide(b, args[1], divisor, depth)?);
+    Some(b.int(op, x, y))
+}

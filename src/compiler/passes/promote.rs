@@ -1,0 +1,243 @@
+//! Turns the pieces of private variables into SSA values, after Cytron and others, "Efficiently computing
+//! static single assignment form and the control dependence graph" (1991).
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::bytes::{self, Part};
+use super::pieces::Pieces;
+use crate::compiler::ir::*;
+
+/// Gives whether any variable was promoted. The function must have no block that cannot be reached.
+pub fn promote(func: &mut Function) -> bool {
+    let Some(pieces) = Pieces::find(func) else { return false };
+    let cfg = Cfg::of(func);
+    let dominators = cfg.dominators();
+    let carried = place_params(func, &cfg, &dominators, &pieces);
+    let mut children = vec![SmallVec::<[BlockId; 2]>::new(); func.blocks.len()];
+    for &block in &cfg.order[1..] {
+        children[dominators.parent(block).index()].push(block);
+    }
+    let mut renamer = Renamer {
+        current: vec![Value::NONE; pieces.all.len()],
+        undo: Vec::new(),
+        loaded: (0..func.insts.len()).map(Value::new).collect(),
+        b: Builder::resume(std::mem::take(func)),
+        pieces: &pieces,
+    };
+    let mut stack = vec![(Function::ENTRY, 0)];
+    while let Some((block, depth)) = stack.pop() {
+        for (piece, value) in renamer.undo.drain(depth..).rev() {
+            renamer.current[piece] = value;
+        }
+        renamer.block(block, &carried);
+        stack.extend(children[block.index()].iter().map(|&child| (child, renamer.undo.len())));
+    }
+    *func = renamer.b.finish();
+    true
+}
+
+/// The pointers through which an instruction may reach pieces, reads first, with the size and whether it writes.
+fn touched(func: &Function, inst: &Inst) -> SmallVec<[(Value, u32, bool); 2]> {
+    let mut all = SmallVec::new();
+    match inst.op {
+        Op::Load(_) => all.push((inst.args[0], inst.ty.size(), false)),
+        Op::Store(_) => all.push((inst.args[0], func.ty(inst.args[1]).size(), true)),
+        Op::Zero { size, .. } => all.push((inst.args[0], size, true)),
+        Op::Copy { size, .. } => all.extend([(inst.args[1], size, false), (inst.args[0], size, true)]),
+        _ => {}
+    }
+    all
+}
+
+#[derive(Clone, Default)]
+struct Lifetime {
+    writers: SmallVec<[BlockId; 2]>,
+    /// The nearest block that dominates every access.
+    top: Option<BlockId>,
+    /// Whether `top` itself overwrites the piece before any read, so that no value flows into it.
+    starts_at_top: bool,
+    /// Whether some block reads a value that it did not write.
+    crosses_blocks: bool,
+}
+
+/// Per block, the pieces that it must take as parameters.
+fn place_params(func: &Function, cfg: &Cfg, dominators: &DomTree, pieces: &Pieces) -> Vec<Vec<usize>> {
+    let mut lifetimes = vec![Lifetime::default(); pieces.all.len()];
+    for &block in &cfg.order {
+        let insts = func.block(block).insts.iter().map(|&value| func.inst(value));
+        for (pointer, size, writes) in insts.flat_map(|inst| touched(func, inst)) {
+            let Some((offset, range)) = pieces.at(func, pointer, size) else { continue };
+            for (piece, life) in pieces.all[range.clone()].iter().zip(&mut lifetimes[range]) {
+                let overwrites = writes && offset <= piece.offset && piece.end() <= offset + i64::from(size);
+                let written_here = life.writers.last() == Some(&block);
+                life.crosses_blocks |= !overwrites && !written_here;
+                if writes && !written_here {
+                    life.writers.push(block);
+                }
+                let top = life.top.map_or(block, |top| dominators.common(top, block));
+                if life.top != Some(top) {
+                    life.starts_at_top = life.top.is_none() && overwrites;
+                    life.top = Some(top);
+                }
+            }
+        }
+    }
+
+    let mut frontiers = vec![SmallVec::<[BlockId; 2]>::new(); func.blocks.len()];
+    for &join in cfg.order.iter().filter(|&&block| cfg.preds(block).len() > 1) {
+        for mut block in cfg.preds(join).iter().copied() {
+            while block != dominators.parent(join) && frontiers[block.index()].last() != Some(&join) {
+                frontiers[block.index()].push(join);
+                block = dominators.parent(block);
+            }
+        }
+    }
+
+    let mut carried = vec![Vec::new(); func.blocks.len()];
+    for (piece, life) in lifetimes.into_iter().enumerate().filter(|(_, life)| life.crosses_blocks) {
+        let start = life.top.filter(|_| life.starts_at_top);
+        let mut work = life.writers;
+        while let Some(block) = work.pop() {
+            for &join in &frontiers[block.index()] {
+                let alive = start.is_none_or(|start| start != join && dominators.dominates(start, join));
+                if alive && carried[join.index()].last() != Some(&piece) {
+                    carried[join.index()].push(piece);
+                    work.push(join);
+                }
+            }
+        }
+    }
+    carried
+}
+
+struct Renamer<'a> {
+    b: Builder,
+    pieces: &'a Pieces,
+    /// Each piece's value at this point.
+    current: Vec<Value>,
+    /// The values that were overwritten on the way down the dominator tree.
+    undo: Vec<(usize, Value)>,
+    /// What stands for each original value: itself, unless it was loaded from a piece.
+    loaded: Vec<Value>,
+}
+
+impl Renamer<'_> {
+    fn get(&mut self, piece: usize) -> Value {
+        match self.current[piece] {
+            Value::NONE => self.b.constant(self.pieces.all[piece].ty, 0),
+            value => value,
+        }
+    }
+
+    fn set(&mut self, piece: usize, value: Value) {
+        self.undo.push((piece, std::mem::replace(&mut self.current[piece], value)));
+    }
+
+    fn block(&mut self, id: BlockId, carried: &[Vec<usize>]) {
+        self.b.switch_to(id);
+        for &piece in &carried[id.index()] {
+            let param = self.b.block_param(id, self.pieces.all[piece].ty);
+            self.set(piece, param);
+        }
+        for value in std::mem::take(&mut self.b.func.block_mut(id).insts) {
+            for arg in &mut self.b.func.insts[value.index()].args {
+                *arg = self.loaded[arg.index()];
+            }
+            if self.replace(value).is_none() {
+                self.b.func.block_mut(id).insts.push(value);
+            }
+        }
+        let mut term = std::mem::take(&mut self.b.func.block_mut(id).term);
+        term.map_uses(|value| self.loaded[value.index()]);
+        for edge in term.edges_mut() {
+            edge.args.extend(carried[edge.to.index()].iter().map(|&piece| self.get(piece)));
+        }
+        self.b.terminate(term);
+    }
+
+    fn at(&self, pointer: Value, size: u32) -> Option<(i64, Range<usize>)> {
+        self.pieces.at(&self.b.func, pointer, size)
+    }
+
+    /// Does the instruction's work on pieces, if it touches any.
+    fn replace(&mut self, value: Value) -> Option<()> {
+        let Inst { op, ty, ref args } = *self.b.func.inst(value);
+        let (&first, &last) = (args.first()?, args.last()?);
+        match op {
+            Op::Load(_) => self.loaded[value.index()] = self.read(self.at(first, ty.size())?, ty),
+            Op::Store(_) => self.write(self.at(first, self.b.ty(last).size())?, last),
+            Op::Zero { size, .. } => {
+                let (offset, range) = self.at(first, size)?;
+                for (start, ty, pieces) in self.cover(offset, size, range) {
+                    let zero = self.b.constant(ty, 0);
+                    self.write((offset + start as i64, pieces), zero);
+                }
+            }
+            Op::Copy { size, access } => self.copy(first, last, size, access)?,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn read(&mut self, (offset, range): (i64, Range<usize>), ty: Ty) -> Value {
+        let parts: SmallVec<[Part; 2]> = range.map(|i| (self.pieces.all[i].offset, self.get(i))).collect();
+        bytes::extract(&mut self.b, &parts, offset, ty)
+    }
+
+    fn write(&mut self, (offset, range): (i64, Range<usize>), value: Value) {
+        for piece in range {
+            let old = (self.pieces.all[piece].offset, self.get(piece));
+            let new = bytes::insert(&mut self.b, old, (offset, value));
+            self.set(piece, new);
+        }
+    }
+
+    /// Scalars that cover the part of these pieces within a byte range: the distance from its start, the type
+    /// and the piece.
+    fn cover(&self, offset: i64, size: u32, range: Range<usize>) -> Vec<(u64, Ty, Range<usize>)> {
+        let mut scalars = Vec::new();
+        for index in range {
+            let piece = self.pieces.all[index];
+            let (start, end) = (piece.offset.max(offset), piece.end().min(offset + i64::from(size)));
+            let scalar = |(at, ty): (i64, Ty)| ((at - offset) as u64, ty, index..index + 1);
+            if (start, end) == (piece.offset, piece.end()) {
+                scalars.push(scalar((start, piece.ty)));
+            } else {
+                scalars.extend(bytes::chunks(start, end, 4).map(scalar));
+            }
+        }
+        scalars
+    }
+
+    fn copy(&mut self, to: Value, from: Value, size: u32, access: MemAccess) -> Option<()> {
+        let (target, source) = (self.at(to, size), self.at(from, size));
+        let (offset, range) = target.clone().or(source.clone())?;
+        let overlapped = |this: &Self, (offset, range): &(i64, Range<usize>), start: u64, ty: Ty| {
+            let (at, pieces) = (offset + start as i64, &this.pieces.all[range.clone()]);
+            let first = pieces.partition_point(|piece| piece.end() <= at);
+            let last = pieces.partition_point(|piece| piece.offset < at + i64::from(ty.size()));
+            (at, range.start + first..range.start + last)
+        };
+        let mut values = Vec::new();
+        for (start, ty, _) in self.cover(offset, size, range) {
+            let value = if let Some(source) = &source {
+                self.read(overlapped(self, source, start, ty), ty)
+            } else {
+                let pointer = self.b.ptr_offset(from, start);
+                self.b.load(ty, pointer, access.offset(start))
+            };
+            values.push((start, value));
+        }
+        for (start, value) in values {
+            if let Some(target) = &target {
+                self.write(overlapped(self, target, start, self.b.ty(value)), value);
+            } else {
+                let pointer = self.b.ptr_offset(to, start);
+                self.b.store(pointer, value, access.offset(start));
+            }
+        }
+        Some(())
+    }
+}
