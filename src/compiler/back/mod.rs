@@ -7,6 +7,8 @@ mod memory;
 mod nesting;
 mod outline;
 mod structure;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use super::{DataImage, KernelModule, Target, ir, passes};
