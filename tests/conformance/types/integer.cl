@@ -1,0 +1,142 @@
+// C's integer operators on every type. Inputs come from memory, so that nothing is folded.
+
+//! case arithmetic
+//! for T in char uchar short ushort int uint long ulong
+//! range 24 local 8
+//! $T[24] = i * 5 - 60
+//! $T[24] = (i % 2 ? 1 : -1) * (i % 7 + 2)
+//! $T8[24] -> pick(lane, $T(x * 5 - 60) + $T((x % 2 ? 1 : -1) * (x % 7 + 2)), x * 5 - 60 - (x % 2 ? 1 : -1) * (x % 7 + 2), (x * 5 - 60) * (x % 2 ? 1 : -1) * (x % 7 + 2), $T(x * 5 - 60) / $T((x % 2 ? 1 : -1) * (x % 7 + 2)), $T(x * 5 - 60) % $T((x % 2 ? 1 : -1) * (x % 7 + 2)), 60 - x * 5, x * 5 - 59, x * 5 - 61)
+kernel void k(global const $T *left, global const $T *right, global $T *out) {
+    size_t i = get_global_id(0);
+    $T a = left[i], b = right[i], up = a, down = a;
+    out += 8 * i;
+    *out++ = a + b;
+    *out++ = a - b;
+    *out++ = (long)a * (long)b;
+    *out++ = a / b;
+    *out++ = a % b;
+    *out++ = -a;
+    *out++ = ++up;
+    down--;
+    *out = down;
+}
+
+//! case bits
+//! for T:W in char:32 uchar:32 short:32 ushort:32 int:32 uint:32 long:64 ulong:64
+//! range 70
+//! $T = 0x9a3c5e71f08d42b6
+//! $T4[70] -> pick(lane, 0x9a3c5e71f08d42b6 & x * 3 | 64, ~0x9a3c5e71f08d42b6 ^ x, $T(0x9a3c5e71f08d42b6) >> x % $W, (x + 1) << x % $W)
+kernel void k($T a, global $T *out) {
+    int i = get_global_id(0);
+    out[4 * i] = (a & i * 3) | 64;
+    out[4 * i + 1] = ~a ^ i;
+    out[4 * i + 2] = a >> i;
+    out[4 * i + 3] = ($T)(i + 1) << i;
+}
+
+//! case compare
+//! for T in char uchar short ushort int uint long ulong
+//! range 5, 5
+//! $T[] = -2, -1, 0, 1, 2
+//! int[25] -> ($T(x - 2) < $T(y - 2)) + 2 * ($T(x - 2) <= $T(y - 2)) + 4 * ($T(x - 2) > $T(y - 2)) + 8 * ($T(x - 2) >= $T(y - 2)) + 16 * (x == y) + 32 * (x != y) + 64 * (x == 2)
+kernel void k(global const $T *in, global int *out) {
+    $T a = in[get_global_id(0)], b = in[get_global_id(1)];
+    out[get_global_linear_id()] = (a < b) | (a <= b) << 1 | (a > b) << 2 | (a >= b) << 3 | (a == b) << 4 | (a != b) << 5 | !a << 6;
+}
+
+//! case conversions
+//! for T in char uchar short ushort int uint long ulong
+//! $T = 0xf1e2d3c4b5a69788
+//! long[] -> char(0x88), 0x88, short($T(0xf1e2d3c4b5a69788)), ushort($T(0xf1e2d3c4b5a69788)), int($T(0xf1e2d3c4b5a69788)), uint($T(0xf1e2d3c4b5a69788)), $T(0xf1e2d3c4b5a69788), 1
+kernel void k($T a, global long *out) {
+    out[0] = (char)a;
+    out[1] = (uchar)a;
+    out[2] = (short)a;
+    out[3] = (ushort)a;
+    out[4] = (int)a;
+    out[5] = (uint)a;
+    out[6] = a;
+    out[7] = (bool)a;
+}
+
+//! case promotion
+//! uchar = 200
+//! int = -1
+//! long[] -> 400, 40000, -201, 0, 1, 0xffffffff, 4, 8, 144
+kernel void k(uchar c, int minus, global long *out) {
+    out[0] = c + c;
+    out[1] = c * c;
+    out[2] = ~c;
+    out[3] = minus < 1u;
+    out[4] = minus < (long)1u;
+    out[5] = c ? minus : 0u;
+    out[6] = sizeof(c + c);
+    out[7] = sizeof(minus + 1L);
+    c += c;
+    out[8] = c;
+}
+
+//! case wide_multiply_and_divide
+//! ulong = 0xfedcba9876543210
+//! ulong = 0x123456789
+//! ulong[] -> 0xfedcba9876543210 * 0x123456789, 0xfedcba9876543210 / 0x123456789, 0xfedcba9876543210 % 0x123456789, long(0xfedcba9876543210) / 0x123456789, long(0xfedcba9876543210) % 0x123456789
+kernel void k(ulong a, ulong b, global ulong *out) {
+    out[0] = a * b;
+    out[1] = a / b;
+    out[2] = a % b;
+    out[3] = (long)a / (long)b;
+    out[4] = (long)a % (long)b;
+}
+
+//! case division_by_zero_does_not_trap
+//! int[] = 0, -1, -0x80000000, 0, 0, 0 -> 0, -1, -0x80000000, _, _, 1
+kernel void k(global int *v) {
+    v[3] = 7 / v[0] + 7 % v[0];
+    v[4] = v[2] / v[1];
+    v[5] = 1;
+}
+
+//! case compound_assignment
+//! int[11] = 100 -> 107, 93, 700, 14, 2, 4, 103, 99, 12800, 0, 150
+//! int = 7
+kernel void k(global int *v, int n) {
+    v[0] += n, v[1] -= n, v[2] *= n, v[3] /= n, v[4] %= n;
+    v[5] &= n, v[6] |= n, v[7] ^= n, v[8] <<= n, v[9] >>= n;
+    v[10] *= 1.5f;
+}
+
+//! case literals
+//! long[] -> 8, 255, 4, 8, 4, 8, 97, 10, -1, 1, 1
+kernel void k(global long *out) {
+    out[0] = 010;
+    out[1] = 0xFFu;
+    out[2] = sizeof(2147483647);
+    out[3] = sizeof(2147483648);
+    out[4] = sizeof(0xffffffff);
+    out[5] = sizeof(1UL);
+    out[6] = 'a';
+    out[7] = '\n';
+    out[8] = '\xff';
+    out[9] = 0xffffffff > 0;
+    out[10] = true;
+}
+
+//! case bool_and_enum
+//! int = 256
+//! int[] -> 1, 2, 0, 5, 6, -1, 11
+enum colour { RED, GREEN = 5, BLUE, NONE = -1, BOTH = GREEN + BLUE };
+kernel void k(int n, global int *out) {
+    bool flags[2] = {n, 0.5f};
+    enum colour c = n ? BLUE : RED;
+    out[0] = flags[0];
+    out[1] = flags[0] + flags[n >> 8];
+    out[2] = RED, out[3] = GREEN, out[4] = c, out[5] = NONE, out[6] = BOTH;
+}
+
+//! case pointer_sized
+//! long[] -> 8, 8, 8, 8, 1, 1
+kernel void k(global long *out) {
+    out[0] = sizeof(size_t), out[1] = sizeof(ptrdiff_t), out[2] = sizeof(intptr_t), out[3] = sizeof(uintptr_t);
+    out[4] = (size_t)-1 > 0;
+    out[5] = (ptrdiff_t)-1 < 0;
+}

@@ -1,0 +1,146 @@
+//! Runs a `.cl` case on a device and checks what comes out.
+
+use super::format::{Argument, Data, Diagnostic, KernelCase, POISON};
+use crate::client::{Arg, Code, Info, Object, Range, Session};
+use anyhow::{Result, bail, ensure};
+use opencl_sys::{CL_BUILD_PROGRAM_FAILURE, CL_PROGRAM_KERNEL_NAMES, CL_SUCCESS};
+use std::io::{Read, Seek};
+use std::os::fd::{AsFd, AsRawFd};
+
+/// Bytes after each buffer's data that must stay as they are.
+const GUARD: usize = 128;
+
+impl KernelCase {
+    pub fn run(&self, session: &Session) -> Result<()> {
+        let program = session.program(&self.source)?;
+        match session.build_program(&program, &self.options) {
+            Err(error) if self.must_fail_to_build() && error.code == Code(CL_BUILD_PROGRAM_FAILURE) => {}
+            Ok(()) if self.must_fail_to_build() => {
+                bail!("the program was built, and should have been refused")
+            }
+            other => other?,
+        }
+        let log = session.build_log(&program)?;
+        for diagnostic in &self.diagnostics {
+            ensure!(
+                diagnostic.is_in(&log, session.device.is_vulcl()),
+                "the log lacks {diagnostic:?}:\n{log}"
+            );
+        }
+        if self.runs() { self.launch(session, &program) } else { Ok(()) }
+    }
+
+    fn launch(&self, session: &Session, program: &Object) -> Result<()> {
+        // SAFETY: the program is live.
+        let names =
+            unsafe { Info::of(session.api.clGetProgramInfo, program.raw(), CL_PROGRAM_KERNEL_NAMES) }?.text();
+        let name = self.kernel.as_ref().unwrap_or(&names);
+        ensure!(!name.contains(';'), "the case must choose among the kernels {names}");
+        let kernel = session.kernel(program, name)?;
+        let mut buffers = Vec::new();
+        for (index, argument) in (0..).zip(&self.args) {
+            match argument {
+                Argument::Null => session.set_arg(&kernel, index, Arg::NullBuffer)?,
+                Argument::Local(size) => session.set_arg(&kernel, index, Arg::Local(*size))?,
+                Argument::Value(members) => {
+                    session.set_arg(&kernel, index, Arg::Value(&lay_out(members, &self.range)?))?
+                }
+                Argument::Buffer(data) => {
+                    let before = [data.initial_bytes(&self.range)?, vec![POISON; GUARD]].concat();
+                    let buffer = session.buffer(&before)?;
+                    session.set_arg(&kernel, index, Arg::Buffer(&buffer))?;
+                    buffers.push((index, data, before, buffer));
+                }
+            }
+        }
+        let run = || Ok(session.wait(&session.launch(&kernel, &self.range)?)?);
+        if let Some(expected) = self.refused {
+            let code =
+                session.enqueue(&kernel, &self.range).map_or_else(|error| error.code, |()| Code(CL_SUCCESS));
+            ensure!(code == expected, "the launch gave {code:?}, expected {expected:?}");
+        } else if self.prints.is_empty() {
+            run()?;
+        } else {
+            let output = capture_stdout(run)?;
+            let mut lines: Vec<_> = output.lines().collect();
+            let mut expected = self.prints.clone();
+            lines.sort_unstable();
+            expected.sort_unstable();
+            ensure!(lines == expected, "the kernel printed {lines:?}, expected {expected:?}");
+        }
+        let mut faults = Vec::new();
+        for (index, data, before, buffer) in buffers {
+            let after = session.read(&buffer, before.len())?;
+            faults.extend(
+                data.compare(&before, &after, &self.range)?
+                    .iter()
+                    .map(|fault| format!("argument {index}: {fault}")),
+            );
+        }
+        let count = faults.len();
+        ensure!(count == 0, "{}\n{count} wrong in all", faults[..count.min(12)].join("\n"));
+        Ok(())
+    }
+}
+
+impl Diagnostic {
+    /// Drivers word their messages differently, so only vulcl is held to the text.
+    fn is_in(&self, log: &str, with_text: bool) -> bool {
+        let severity = if self.is_error { "error" } else { "warning" };
+        let placed = self.line.is_none_or(|line| log.contains(&format!(":{line}:")));
+        placed && (!with_text || (log.contains(severity) && log.contains(&self.text)))
+    }
+}
+
+impl Data {
+    /// Describes each difference from the expected values, or from `before` where there are none.
+    fn compare(&self, before: &[u8], after: &[u8], range: &Range) -> Result<Vec<String>> {
+        let scalar = self.ty.scalar;
+        let mut faults = Vec::new();
+        for (index, expected) in self.values(&self.expected, range)?.into_iter().enumerate() {
+            let [was, is] = [before, after].map(|bytes| {
+                let mut bits = [0; 8];
+                bits[..scalar.size].copy_from_slice(&bytes[self.ty.offset(index)..][..scalar.size]);
+                u64::from_le_bytes(bits)
+            });
+            let expected = if self.expected.is_empty() { Some(was) } else { expected };
+            if let Some(expected) = expected.filter(|&expected| !scalar.matches(expected, is, self.ulps)) {
+                faults.push(format!("[{index}] is {}, expected {}", scalar.show(is), scalar.show(expected)));
+            }
+        }
+        if after[after.len() - GUARD..] != [POISON; GUARD] {
+            faults.push("written past its end".into());
+        }
+        Ok(faults)
+    }
+}
+
+/// The bytes of a struct with natural alignment.
+fn lay_out(members: &[Data], range: &Range) -> Result<Vec<u8>> {
+    let (mut bytes, mut align) = (Vec::new(), 1);
+    for member in members {
+        align = member.ty.size().max(align);
+        bytes.resize(bytes.len().next_multiple_of(member.ty.size()), POISON);
+        bytes.extend(member.initial_bytes(range)?);
+    }
+    bytes.resize(bytes.len().next_multiple_of(align), POISON);
+    Ok(bytes)
+}
+
+/// What the process writes to its standard output during `action`.
+fn capture_stdout(action: impl FnOnce() -> Result<()>) -> Result<String> {
+    // SAFETY: flushing all C streams is always allowed, and both descriptors are open.
+    let redirect = |to: i32| unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::dup2(to, libc::STDOUT_FILENO)
+    };
+    let (mut file, saved) = (tempfile::tempfile()?, std::io::stdout().as_fd().try_clone_to_owned()?);
+    redirect(file.as_raw_fd());
+    let result = action();
+    redirect(saved.as_raw_fd());
+    result?;
+    let mut output = String::new();
+    file.rewind()?;
+    file.read_to_string(&mut output)?;
+    Ok(output)
+}

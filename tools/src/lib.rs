@@ -1,0 +1,9 @@
+//! The parts of the `vulcl` command. They are no stable interface.
+#![doc(hidden)]
+
+pub mod cases;
+pub mod client;
+pub mod compile;
+pub mod info;
+pub mod launch;
+pub mod runner;

@@ -1,0 +1,159 @@
+//! A build of the Khronos OpenCL-CTS as tests.
+
+use super::{Source, Test, process, results::Status, variable};
+use crate::launch::Environment;
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use std::{collections::HashMap, ffi::OsString, fs, path::Path, time::Duration};
+use wildmatch::WildMatch;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Set {
+    /// The shortened modes that clvk publishes results for
+    Short,
+    /// Every suite at full length, which takes days on a slow device
+    Full,
+}
+
+/// Suites as `(name, program, in the short set, in the full set)`. A set's entry holds options, and
+/// after `:` patterns for the tests to take; `None` leaves the suite out.
+#[rustfmt::skip]
+const SUITES: &[(&str, &str, Option<&str>, Option<&str>)] = {
+    const ALL: Option<&str> = Some("");
+    const PITCHES: Option<&str> = Some("use_pitches");
+    const LARGEST: Option<&str> = Some("max_images");
+    &[
+        ("computeinfo", "computeinfo/test_computeinfo", ALL, ALL),
+        ("api", "api/test_api", ALL, ALL),
+        ("basic", "basic/test_basic", ALL, ALL),
+        ("compiler", "compiler/test_compiler", ALL, ALL),
+        ("atomics", "atomics/test_atomics", ALL, ALL),
+        ("buffers", "buffers/test_buffers", ALL, ALL),
+        ("c11_atomics", "c11_atomics/test_c11_atomics", ALL, ALL),
+        ("commonfns", "commonfns/test_commonfns", ALL, ALL),
+        ("contractions", "contractions/test_contractions", ALL, ALL),
+        ("device_execution", "device_execution/test_device_execution", ALL, ALL),
+        ("device_partition", "device_partition/test_device_partition", ALL, ALL),
+        ("device_timer", "device_timer/test_device_timer", ALL, ALL),
+        ("events", "events/test_events", ALL, ALL),
+        ("generic_address_space", "generic_address_space/test_generic_address_space", ALL, ALL),
+        ("geometrics", "geometrics/test_geometrics", ALL, ALL),
+        ("mem_host_flags", "mem_host_flags/test_mem_host_flags", ALL, ALL),
+        ("multiple_device_context", "multiple_device_context/test_multiples", ALL, ALL),
+        ("non_uniform_work_group", "non_uniform_work_group/test_non_uniform_work_group", ALL, ALL),
+        ("pipes", "pipes/test_pipes", ALL, ALL),
+        ("printf", "printf/test_printf", ALL, ALL),
+        ("profiling", "profiling/test_profiling", ALL, ALL),
+        ("spirv_new", "spirv_new/test_spirv_new", ALL, ALL),
+        ("subgroups", "subgroups/test_subgroups", ALL, ALL),
+        ("SVM", "SVM/test_svm", ALL, ALL),
+        ("vectors", "vectors/test_vectors", ALL, ALL),
+        ("workgroups", "workgroups/test_workgroups", ALL, ALL),
+        ("image_info", "images/clGetInfo/test_cl_get_info", ALL, ALL),
+        ("image_methods", "images/kernel_image_methods/test_kernel_image_methods", ALL, ALL),
+        ("image_read_write", "images/clReadWriteImage/test_cl_read_write_images", ALL, ALL),
+        ("image_read_write_pitches", "images/clReadWriteImage/test_cl_read_write_images", PITCHES, PITCHES),
+        ("image_read_write_max", "images/clReadWriteImage/test_cl_read_write_images", LARGEST, LARGEST),
+        ("image_fill", "images/clFillImage/test_cl_fill_images", ALL, ALL),
+        ("image_fill_pitches", "images/clFillImage/test_cl_fill_images", PITCHES, PITCHES),
+        ("image_fill_max", "images/clFillImage/test_cl_fill_images", LARGEST, LARGEST),
+        ("image_samplerless", "images/samplerlessReads/test_samplerless_reads", ALL, ALL),
+        ("image_samplerless_pitches", "images/samplerlessReads/test_samplerless_reads", PITCHES, PITCHES),
+        ("image_samplerless_max", "images/samplerlessReads/test_samplerless_reads", LARGEST, LARGEST),
+        ("image_copy", "images/clCopyImage/test_cl_copy_images", None, ALL),
+        ("image_copy_small", "images/clCopyImage/test_cl_copy_images", None, Some("small_images")),
+        ("image_copy_max", "images/clCopyImage/test_cl_copy_images", None, LARGEST),
+        ("image_kernel", "images/kernel_read_write/test_image_streams", None, ALL),
+        ("image_kernel_pitches", "images/kernel_read_write/test_image_streams", None, PITCHES),
+        ("image_kernel_max", "images/kernel_read_write/test_image_streams", None, LARGEST),
+        ("cl_ext_cxx_for_opencl", "extensions/cl_ext_cxx_for_opencl/test_cl_ext_cxx_for_opencl", ALL, ALL),
+        ("cl_khr_command_buffer", "extensions/cl_khr_command_buffer/test_cl_khr_command_buffer", ALL, ALL),
+        ("cl_khr_mutable_dispatch",
+            "extensions/cl_khr_command_buffer/cl_khr_command_buffer_mutable_dispatch/test_cl_khr_mutable_dispatch",
+            ALL, ALL),
+        ("cl_khr_semaphore", "extensions/cl_khr_semaphore/test_cl_khr_semaphore", ALL, ALL),
+        ("cl_khr_external_semaphore", "extensions/cl_khr_external_semaphore/test_cl_khr_external_semaphore", ALL, ALL),
+        ("vulkan", "vulkan/test_vulkan", ALL, ALL),
+        ("cl_ext_buffer_device_address",
+            "extensions/cl_ext_buffer_device_address/test_cl_ext_buffer_device_address", None, ALL),
+        ("cl_khr_external_memory_dma_buf",
+            "extensions/cl_khr_external_memory_dma_buf/test_cl_khr_external_memory_dma_buf", None, ALL),
+        ("cl_khr_kernel_clock", "extensions/cl_khr_kernel_clock/test_cl_khr_kernel_clock", None, ALL),
+        ("allocations_single", "allocations/test_allocations", None, Some("single 5")),
+        ("allocations_multiple", "allocations/test_allocations", None, Some("multiple 5")),
+        ("thread_dimensions", "thread_dimensions/test_thread_dimensions", Some(":quick*"), ALL),
+        ("integer_ops", "integer_ops/test_integer_ops",
+            Some(":quick* integer* vector_scalar popcount unary_ops*"), ALL),
+        ("relationals", "relationals/test_relationals", ALL, ALL),
+        ("select", "select/test_select", Some("-w"), ALL),
+        ("half", "half/test_half", Some("-w"), ALL),
+        ("math_brute_force", "math_brute_force/test_bruteforce", Some("-1 -w"), ALL),
+        ("conversions", "conversions/test_conversions", Some("-w"), ALL),
+    ]
+};
+
+/// The variable that names the file for a program's results.
+pub const RESULTS_VARIABLE: &str = "CL_CONFORMANCE_RESULTS_FILENAME";
+
+/// `env` selects the driver, and `device` is a platform's and a device's index.
+pub fn source(given: &Path, set: Set, env: &Environment, device: (usize, usize)) -> Result<Source> {
+    let root =
+        given.canonicalize().with_context(|| format!("cannot open the CTS folder {}", given.display()))?;
+    let root = Some(root.join("test_conformance")).filter(|inner| inner.is_dir()).unwrap_or(root);
+    let choice = [
+        variable("CL_DEVICE_TYPE", "all"),
+        variable("CL_PLATFORM_INDEX", device.0.to_string()),
+        variable("CL_DEVICE_INDEX", device.1.to_string()),
+    ];
+    let (mut tests, mut missing) = (Vec::new(), Vec::new());
+    for &(suite, program, short, full) in SUITES {
+        let Some(mode) = (if set == Set::Short { short } else { full }) else { continue };
+        let (options, patterns) = mode.split_once(':').unwrap_or((mode, "*"));
+        let program = root.join(program);
+        if !program.is_file() {
+            missing.push(suite);
+            continue;
+        }
+        let test = |name: &str, arguments: Vec<&str>, seconds| Test {
+            name: format!("cts/{suite}/{name}"),
+            command: std::iter::once(program.clone().into())
+                .chain(arguments.into_iter().map(OsString::from))
+                .collect(),
+            // Some suites read files beside their program.
+            folder: program.parent().map(Path::to_owned),
+            env: [env, &choice[..]].concat(),
+            timeout: Duration::from_secs(seconds),
+            judge,
+        };
+        let listing = process::output(&test("", vec!["--list"], 60))
+            .with_context(|| format!("{} --list", program.display()))?;
+        let names: Vec<&str> =
+            listing.lines().filter_map(|line| line.strip_prefix('\t')).map(str::trim).collect();
+        ensure!(!names.is_empty(), "{} --list names no test:\n{listing}", program.display());
+        let wanted = |name: &&str| patterns.split(' ').any(|pattern| WildMatch::new(pattern).matches(name));
+        let names = names.into_iter().filter(wanted);
+        tests.extend(names.map(|name| test(name, options.split_whitespace().chain([name]).collect(), 3600)));
+    }
+    ensure!(!tests.is_empty(), "{} holds no CTS program, such as basic/test_basic", root.display());
+    if !missing.is_empty() {
+        eprintln!("note: {} lacks these suites: {}", given.display(), missing.join(", "));
+    }
+    let set = set.to_possible_value().expect("every set has a name");
+    let arguments = vec!["--cts".into(), given.into(), "--set".into(), set.get_name().into()];
+    Ok(Source { name: "cts", version: format!("{} set", set.get_name()), arguments, tests })
+}
+
+fn judge(test: &Test, exit: &process::Exit) -> Status {
+    #[derive(serde::Deserialize)]
+    struct Results {
+        results: HashMap<String, String>,
+    }
+    let file =
+        fs::read(&exit.results_file).ok().and_then(|bytes| serde_json::from_slice::<Results>(&bytes).ok());
+    let name = &test.name[super::prefix(&test.name, 2).len() + 1..];
+    match (exit.code, file.as_ref().and_then(|file| file.results.get(name)).map(String::as_str)) {
+        (0, Some("pass")) => Status::Pass,
+        (0, Some("skip")) => Status::Skip,
+        _ => Status::Fail,
+    }
+}
