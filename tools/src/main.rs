@@ -2,7 +2,7 @@
 
 use clap::Parser;
 use std::process::ExitCode;
-use vulcl_tools::{compile, info, launch, runner};
+use vulcl_tools::{bench, compile, info, launch, runner};
 
 /// OpenCL on any Vulkan GPU
 #[derive(Parser)]
@@ -14,6 +14,7 @@ enum Command {
     Compile(compile::Compile),
     Test(Box<runner::Options>),
     Report(runner::Report),
+    Bench(bench::Bench),
 }
 
 fn main() -> ExitCode {
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
         Command::Compile(compile) => compile.run(),
         Command::Test(options) => options.run(),
         Command::Report(report) => report.run(),
+        Command::Bench(bench) => bench.run(),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         eprintln!("vulcl: {error:#}");

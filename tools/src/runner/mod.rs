@@ -13,6 +13,7 @@ mod results;
 mod schedule;
 mod summary;
 
+pub(crate) use html::escape;
 pub use options::Options;
 pub use report::Report;
 

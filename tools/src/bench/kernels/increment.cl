@@ -1,0 +1,3 @@
+kernel void increment(global uint *data) {
+    data[get_global_id(0)] += STEP;
+}

@@ -1,0 +1,137 @@
+//! `vulcl bench`: the same host code and kernels on two OpenCL platforms, interleaved in one run.
+
+mod compute_bound;
+mod host;
+mod images;
+mod memory_bound;
+mod report;
+mod rig;
+mod workloads;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use opencl_sys::{CL_DEVICE_NAME, CL_DRIVER_VERSION, CL_PLATFORM_NAME};
+
+use crate::client::{Driver, Session};
+use report::{Outcome, Report, Row};
+use rig::{Rig, Trial};
+use workloads::{WORKLOADS, Workload};
+
+/// A slow workload gets no more rounds once it has had three and this much time.
+const TIME_BUDGET: Duration = Duration::from_secs(4);
+
+/// Time checked workloads on one OpenCL platform, or on two side by side
+#[derive(clap::Args)]
+pub struct Bench {
+    /// Run only the workloads whose names contain one of these
+    filters: Vec<String>,
+    #[command(flatten)]
+    driver: Driver,
+    /// Compare with this OpenCL driver or ICD loader
+    #[arg(long, value_name = "FILE")]
+    peer_library: Option<PathBuf>,
+    /// Compare with the installed platform whose name contains this text
+    #[arg(long, value_name = "NAME")]
+    peer_platform: Option<String>,
+    /// The peer's device number
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    peer_device: usize,
+    /// How many times to time each workload, after one run that warms it up
+    #[arg(long, value_name = "N", default_value_t = 11, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// Use tiny sizes: this checks the results, and the times mean little
+    #[arg(long)]
+    quick: bool,
+    /// Write bench.json and bench.svg to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Be the process whose start-up is timed
+    #[arg(long, hide = true)]
+    first_result: bool,
+}
+
+impl Bench {
+    pub fn run(self) -> Result<u8> {
+        if self.first_result {
+            return host::first_result(&Session::new(self.driver.open()?, 0)?).map(|()| 0);
+        }
+        let is_chosen = |(name, ..): &&Workload| {
+            self.filters.is_empty() || self.filters.iter().any(|text| name.contains(text))
+        };
+        let chosen: Vec<&Workload> = WORKLOADS.iter().filter(is_chosen).collect();
+        ensure!(!chosen.is_empty(), "no workload's name contains any of {:?}", self.filters);
+        if let Some(folder) = &self.out {
+            std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        let peer = Driver {
+            library: self.peer_library.clone(),
+            platform: self.peer_platform.clone(),
+            device: self.peer_device,
+        };
+        let mut rigs = Vec::new();
+        let mut report = Report { format: 1, platforms: Vec::new(), rows: Vec::new() };
+        for driver in [self.driver.clone()].into_iter().chain((!peer.is_built_in()).then_some(peer)) {
+            let device = driver.open()?;
+            let [name, version] =
+                [device.info(CL_DEVICE_NAME)?.text(), device.info(CL_DRIVER_VERSION)?.text()];
+            report
+                .platforms
+                .push(format!("{} {version} on {name}", device.platform_info(CL_PLATFORM_NAME)?.text()));
+            rigs.push(Rig { driver, session: Session::new(device, 0)?, is_quick: self.quick });
+        }
+
+        println!("{}", report.heading());
+        let mut failed = false;
+        for workload in chosen {
+            let row = Row { name: workload.0, outcomes: measure(workload, &rigs, self.rounds) };
+            println!("{}", row.line());
+            for (outcome, platform) in row.outcomes.iter().zip(&report.platforms) {
+                if let Outcome::Failed(reason) = outcome {
+                    println!("  {platform}: {reason}");
+                    failed = true;
+                }
+            }
+            report.rows.push(row);
+        }
+        report.means().iter().for_each(|(group, mean)| println!("geometric mean of {group}: {mean:.2}"));
+        if let Some(folder) = &self.out {
+            for (name, text) in
+                [("bench.json", serde_json::to_string_pretty(&report)?), ("bench.svg", report.chart())]
+            {
+                std::fs::write(folder.join(name), text)
+                    .with_context(|| format!("cannot write {name} in {}", folder.display()))?;
+            }
+        }
+        Ok(failed.into())
+    }
+}
+
+/// Runs the platforms in turn, round after round, so that a drift in the machine's speed hits both alike.
+fn measure<'a>(&(_, needs, prepare): &Workload, rigs: &'a [Rig], rounds: u32) -> Vec<Outcome> {
+    let failure = |error: anyhow::Error| Outcome::Failed(format!("{error:#}"));
+    let start = |rig: &'a Rig| {
+        needs.missing(&rig.session.device).map_or(Ok(()), |reason| Err(Outcome::Skipped(reason)))?;
+        let mut trial = prepare(rig).map_err(failure)?;
+        (trial.run)().map_err(failure)?;
+        Ok((trial, Vec::new()))
+    };
+    let mut entries: Vec<Result<(Trial, Vec<f64>), Outcome>> = rigs.iter().map(start).collect();
+    let began = Instant::now();
+    for _ in (0..rounds).take_while(|&round| round < 3 || began.elapsed() < TIME_BUDGET) {
+        for entry in &mut entries {
+            let Ok((trial, times)) = entry else { continue };
+            let before = Instant::now();
+            match (trial.run)() {
+                Ok(()) => times.push(before.elapsed().as_secs_f64()),
+                Err(error) => *entry = Err(failure(error)),
+            }
+        }
+    }
+    let conclude = |(trial, mut times): (Trial, Vec<f64>)| {
+        times.sort_by(f64::total_cmp);
+        (trial.check)(times.len() as u32 + 1).map_or_else(failure, |()| Outcome::Seconds(times))
+    };
+    entries.into_iter().map(|entry| entry.map_or_else(|outcome| outcome, conclude)).collect()
+}
