@@ -2,5 +2,17 @@
 //!
 //! Imports run one way: `api -> runtime -> {vulkan, compiler}`.
 
+mod api;
 #[doc(hidden)]
 pub mod compiler;
+mod runtime;
+mod settings;
+mod system;
+mod vulkan;
+
+#[doc(hidden)]
+pub use api::dispatch_table;
+pub use runtime::{
+    Context, Device, DeviceKind, Error, Event, Failure, Kernel, LeftOut, Memory, NdRange, Platform, Program,
+    Queue, QueueOptions, Result, Status,
+};

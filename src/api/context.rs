@@ -1,0 +1,115 @@
+//! Contexts.
+
+use std::ffi::{CString, c_char, c_void};
+
+use opencl_sys::*;
+
+use super::args::{Opaque, Properties, check_user_data, required_list};
+use super::error::{Result, refuse};
+use super::handle::{self, Handle, Kind};
+use super::info::{Answer, unknown};
+use super::{device, platform};
+use crate::runtime::{Context, Device, Error};
+
+pub type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
+/// A callback that gets the object and the user's data.
+pub type ObjectCallback = Option<unsafe extern "C" fn(Handle, *mut c_void)>;
+
+pub struct ClContext {
+    pub context: Context,
+    properties: Properties<cl_context_properties>,
+}
+
+impl Kind for ClContext {
+    const TAG: &[u8; 8] = b"context ";
+    const NAME: &str = "context";
+    const INVALID: cl_int = CL_INVALID_CONTEXT;
+
+    fn context(&self) -> Option<&Context> {
+        Some(&self.context)
+    }
+}
+
+pub unsafe fn create(
+    properties: *const cl_context_properties,
+    count: cl_uint,
+    devices: *const Handle,
+    notify: ErrorCallback,
+    user_data: *mut c_void,
+) -> Result<Handle> {
+    // SAFETY: they are the application's pointers.
+    unsafe {
+        create_with(
+            properties,
+            || device::get_all(required_list("devices", devices, count)?),
+            notify,
+            user_data,
+        )
+    }
+}
+
+pub unsafe fn create_with(
+    properties: *const cl_context_properties,
+    devices: impl FnOnce() -> Result<Vec<Device>>,
+    notify: ErrorCallback,
+    user_data: *mut c_void,
+) -> Result<Handle> {
+    let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC];
+    // SAFETY: it is the application's list.
+    let properties = unsafe { Properties::read(properties, &known, CL_INVALID_PROPERTY) }?;
+    let ours = platform::handle().addr() as cl_context_properties;
+    if let Some(other) = properties.get(CL_CONTEXT_PLATFORM).filter(|&given| given != ours) {
+        return refuse(
+            CL_INVALID_PLATFORM,
+            format!("CL_CONTEXT_PLATFORM is {other:#x}, which is not this platform"),
+        );
+    }
+    if let Some(value) = properties.get(CL_CONTEXT_INTEROP_USER_SYNC).filter(|value| !matches!(value, 0 | 1))
+    {
+        return refuse(
+            CL_INVALID_PROPERTY,
+            format!("CL_CONTEXT_INTEROP_USER_SYNC is {value}, which is not a cl_bool"),
+        );
+    }
+    check_user_data(&notify, user_data)?;
+    let user_data = Opaque::new(user_data);
+    let listener = notify.map(|notify| {
+        Box::new(move |sentence: &str| {
+            let sentence = CString::new(sentence.replace('\0', " ")).expect("every NUL was replaced");
+            // SAFETY: it is the application's callback, with its own data.
+            unsafe { notify(sentence.as_ptr(), std::ptr::null(), 0, user_data.get()) };
+        }) as _
+    });
+    Ok(handle::create(ClContext { context: Context::with_listener(&devices()?, listener)?, properties }))
+}
+
+pub unsafe fn info(context: Handle, name: cl_context_info, answer: Answer) -> Result {
+    // SAFETY: it is the application's handle.
+    let object = unsafe { handle::get::<ClContext>(context) }?;
+    let devices = object.context.devices();
+    match name {
+        CL_CONTEXT_REFERENCE_COUNT => answer.uint(object.reference_count()),
+        CL_CONTEXT_NUM_DEVICES => answer.uint(devices.len() as cl_uint),
+        CL_CONTEXT_DEVICES => answer.list(&devices.iter().map(platform::device_handle).collect::<Vec<_>>()),
+        CL_CONTEXT_PROPERTIES => answer.list(&object.properties.0),
+        _ => unknown(name),
+    }
+}
+
+/// Wraps a destructor callback. The handle that it gets only names the object, which is gone by then.
+pub fn destructor(
+    handle: Handle,
+    notify: ObjectCallback,
+    user_data: *mut c_void,
+) -> Result<Box<dyn FnOnce() + Send>> {
+    let (notify, handle, user_data) =
+        (notify.ok_or(Error::Null("pfn_notify"))?, Opaque::new(handle), Opaque::new(user_data));
+    // SAFETY: it is the application's callback, with its own data.
+    Ok(Box::new(move || unsafe { notify(handle.get(), user_data.get()) }))
+}
+
+pub unsafe fn set_destructor(context: Handle, notify: ObjectCallback, user_data: *mut c_void) -> Result {
+    // SAFETY: it is the application's handle.
+    unsafe { handle::get::<ClContext>(context) }?.context.on_drop(destructor(context, notify, user_data)?);
+    Ok(())
+}

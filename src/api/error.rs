@@ -1,0 +1,138 @@
+//! Error codes, and the boundary that turns results and panics into them.
+
+use std::ffi::c_void;
+
+use opencl_sys::*;
+
+use super::handle::{self, Handle};
+use crate::runtime::Error;
+use crate::system;
+
+/// A failed call: its code, and a sentence that says why.
+#[derive(Debug)]
+pub struct Refusal {
+    pub code: cl_int,
+    /// Empty when the code is an ordinary answer.
+    reason: String,
+}
+
+pub type Result<T = (), E = Refusal> = std::result::Result<T, E>;
+
+pub fn refuse<T>(code: cl_int, reason: impl Into<String>) -> Result<T> {
+    Err(Refusal { code, reason: reason.into() })
+}
+
+impl Refusal {
+    pub fn with_code(self, code: cl_int) -> Self {
+        Self { code, ..self }
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { code: code(&error), reason: error.to_string() }
+    }
+}
+
+pub fn code(error: &Error) -> cl_int {
+    match error {
+        Error::Value { .. }
+        | Error::Null(_)
+        | Error::Flags { .. }
+        | Error::OutOfBounds { .. }
+        | Error::RegionOutOfBounds { .. } => CL_INVALID_VALUE,
+        Error::ForeignContext(_) => CL_INVALID_CONTEXT,
+        Error::ForeignDevice { .. } => CL_INVALID_DEVICE,
+        Error::Operation(_) | Error::HostAccess { .. } => CL_INVALID_OPERATION,
+        Error::BufferSize { .. } => CL_INVALID_BUFFER_SIZE,
+        Error::HostPointer(_) => CL_INVALID_HOST_PTR,
+        Error::MemoryKind { .. } => CL_INVALID_MEM_OBJECT,
+        Error::MisalignedSubBuffer { .. } => CL_MISALIGNED_SUB_BUFFER_OFFSET,
+        Error::CopyOverlap => CL_MEM_COPY_OVERLAP,
+        Error::BuildOptions(_) => CL_INVALID_BUILD_OPTIONS,
+        Error::CompileOptions(_) => CL_INVALID_COMPILER_OPTIONS,
+        Error::LinkOptions(_) => CL_INVALID_LINKER_OPTIONS,
+        Error::Build(_) => CL_BUILD_PROGRAM_FAILURE,
+        Error::Compile(_) => CL_COMPILE_PROGRAM_FAILURE,
+        Error::Link(_) => CL_LINK_PROGRAM_FAILURE,
+        Error::Binary(_) => CL_INVALID_BINARY,
+        Error::NoExecutable => CL_INVALID_PROGRAM_EXECUTABLE,
+        Error::KernelName(_) => CL_INVALID_KERNEL_NAME,
+        Error::KernelDefinition(_) => CL_INVALID_KERNEL_DEFINITION,
+        Error::ArgIndex { .. } => CL_INVALID_ARG_INDEX,
+        Error::ArgSize { .. } => CL_INVALID_ARG_SIZE,
+        Error::ArgValue { .. } => CL_INVALID_ARG_VALUE,
+        Error::ArgMissing { .. } => CL_INVALID_KERNEL_ARGS,
+        Error::WorkDimension(_) => CL_INVALID_WORK_DIMENSION,
+        Error::GlobalOffset { .. } => CL_INVALID_GLOBAL_OFFSET,
+        Error::WorkGroupSize { .. } => CL_INVALID_WORK_GROUP_SIZE,
+        Error::WorkItemSize { .. } => CL_INVALID_WORK_ITEM_SIZE,
+        Error::DependencyFailed => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+        Error::NoProfile => CL_PROFILING_INFO_NOT_AVAILABLE,
+        Error::OutOfDeviceMemory => CL_MEM_OBJECT_ALLOCATION_FAILURE,
+        Error::OutOfHostMemory => CL_OUT_OF_HOST_MEMORY,
+        Error::KernelLimit { .. }
+        | Error::LoopCap(_)
+        | Error::DeviceLost
+        | Error::Driver(_)
+        | Error::Panic(_) => CL_OUT_OF_RESOURCES,
+    }
+}
+
+/// An entry point's first argument, which may lead to the context that hears of its errors.
+pub trait Subject: Copy {
+    fn handle(self) -> Handle {
+        std::ptr::null_mut()
+    }
+}
+
+impl Subject for Handle {
+    fn handle(self) -> Handle {
+        self
+    }
+}
+impl Subject for cl_uint {}
+impl<T> Subject for *const T {}
+
+/// Runs an entry point's body. No panic leaves it, and a refusal is logged and reported.
+#[inline]
+pub fn guard<T>(function: &str, subject: Handle, body: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
+    if system::is_forked() {
+        return Err(forked(function));
+    }
+    Error::catch(body).map_err(|refusal| report(function, subject, refusal))
+}
+
+#[cold]
+fn forked(function: &str) -> cl_int {
+    log::error!("{function}: OpenCL cannot be used in a child that was forked after its parent used it");
+    CL_OUT_OF_RESOURCES
+}
+
+#[cold]
+fn report(function: &str, subject: Handle, Refusal { code, reason }: Refusal) -> cl_int {
+    if !reason.is_empty() {
+        let sentence = format!("{function} returned {code}: {reason}");
+        log::warn!("{sentence}");
+        // SAFETY: the subject is what the application passed as a handle.
+        if let Some(context) = unsafe { handle::context_of(subject) } {
+            context.notify(&sentence);
+        }
+    }
+    code
+}
+
+/// The return value of an entry point that returns its code.
+pub fn status(result: Result<(), cl_int>) -> cl_int {
+    result.err().unwrap_or(CL_SUCCESS)
+}
+
+/// The return value of an entry point that returns a pointer, and has `errcode_ret`.
+///
+/// # Safety
+/// `errcode_ret` is null or writable.
+pub unsafe fn pointer(result: Result<*mut c_void, cl_int>, errcode_ret: *mut cl_int) -> *mut c_void {
+    // SAFETY: the caller vouches for the pointer.
+    unsafe { super::args::put(errcode_ret, result.err().unwrap_or(CL_SUCCESS)) };
+    result.unwrap_or(std::ptr::null_mut())
+}

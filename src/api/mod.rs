@@ -1,0 +1,22 @@
+//! The C ABI. It decodes C arguments and encodes results; the rules are the runtime's.
+//!
+//! Functions here take pointers straight from the application. They check for null and for the kind of a
+//! handle, and beyond that rely on what the OpenCL specification demands of callers.
+
+mod args;
+mod context;
+mod device;
+mod entry;
+mod error;
+mod event;
+mod handle;
+mod image;
+mod info;
+mod kernel;
+mod memory;
+mod platform;
+mod program;
+mod queue;
+mod transfer;
+
+pub use entry::dispatch_table;

@@ -1,0 +1,122 @@
+//! The platform, and the list of its devices.
+
+use std::sync::LazyLock;
+
+use opencl_sys::*;
+
+use super::args::put_list;
+use super::device::ClDevice;
+use super::error::{Result, refuse};
+use super::handle::{self, Handle, Kind, Shared};
+use super::info::{Answer, unknown};
+use crate::runtime::{Context, Device, Platform};
+use crate::settings;
+
+/// Applications choose vendor-specific code by such strings, so none of them names the GPU's maker.
+pub const VENDOR: &str = "vulcl";
+pub const PROFILE: &str = "FULL_PROFILE";
+pub const VERSION: &str = concat!("OpenCL 3.0 vulcl ", env!("CARGO_PKG_VERSION"));
+pub const NUMERIC_VERSION: cl_version = version(3, 0);
+
+pub const fn version(major: cl_uint, minor: cl_uint) -> cl_version {
+    major << 22 | minor << 12
+}
+
+pub struct ClPlatform;
+
+impl Kind for ClPlatform {
+    const TAG: &[u8; 8] = b"platform";
+    const NAME: &str = "platform";
+    const INVALID: cl_int = CL_INVALID_PLATFORM;
+
+    fn context(&self) -> Option<&Context> {
+        None
+    }
+}
+
+static PLATFORM: LazyLock<Shared<ClPlatform>> = LazyLock::new(|| {
+    settings::log_to_stderr();
+    Shared::new(ClPlatform)
+});
+
+static DEVICES: LazyLock<Vec<Shared<ClDevice>>> = LazyLock::new(|| {
+    Platform::get().devices().iter().map(|device| Shared::new(ClDevice(device.clone()))).collect()
+});
+
+pub fn handle() -> Handle {
+    PLATFORM.handle()
+}
+
+pub fn device_handle(device: &Device) -> Handle {
+    DEVICES.iter().find(|known| known.0 == *device).expect("every device has a handle").handle()
+}
+
+/// Checks a platform argument. Null means the only platform there is.
+pub unsafe fn check(platform: Handle) -> Result {
+    LazyLock::force(&PLATFORM);
+    // SAFETY: it is the application's handle.
+    if platform.is_null() { Ok(()) } else { unsafe { handle::get::<ClPlatform>(platform) }.map(drop) }
+}
+
+pub unsafe fn get_ids(room: cl_uint, out: *mut Handle, count: *mut cl_uint) -> Result {
+    if out.is_null() && count.is_null() {
+        return refuse(CL_INVALID_VALUE, "platforms and num_platforms are both null");
+    }
+    // SAFETY: they are the application's pointers.
+    unsafe { put_list(&[handle()], room, out, count) }
+}
+
+pub fn extensions_with_version(names: Vec<&'static str>, answer: Answer) -> Result {
+    answer.versioned(names.into_iter().map(|name| (name, version(1, 0))))
+}
+
+pub unsafe fn info(platform: Handle, name: cl_platform_info, answer: Answer) -> Result {
+    // SAFETY: it is the application's handle.
+    unsafe { check(platform) }?;
+    match name {
+        CL_PLATFORM_PROFILE => answer.text(PROFILE),
+        CL_PLATFORM_VERSION => answer.text(VERSION),
+        CL_PLATFORM_NUMERIC_VERSION => answer.uint(NUMERIC_VERSION),
+        CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => answer.text(VENDOR),
+        CL_PLATFORM_EXTENSIONS => answer.text(Platform::extensions().join(" ")),
+        CL_PLATFORM_EXTENSIONS_WITH_VERSION => extensions_with_version(Platform::extensions(), answer),
+        CL_PLATFORM_HOST_TIMER_RESOLUTION => answer.ulong(1),
+        CL_PLATFORM_ICD_SUFFIX_KHR => answer.text("VULCL"),
+        _ => unknown(name),
+    }
+}
+
+/// The devices of the wanted types, of which there is at least one.
+pub fn devices_of_type(wanted: cl_device_type) -> Result<Vec<Device>> {
+    const TYPES: cl_device_type = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
+    if wanted != CL_DEVICE_TYPE_ALL && (wanted == 0 || wanted & !TYPES != 0) {
+        return refuse(
+            CL_INVALID_DEVICE_TYPE,
+            format!("device_type is {wanted:#x}, which is not a set of types"),
+        );
+    }
+    let matches = |(index, device): &(usize, &Shared<ClDevice>)| {
+        wanted & device.device_type() != 0 || (*index == 0 && wanted & CL_DEVICE_TYPE_DEFAULT != 0)
+    };
+    let found: Vec<_> =
+        DEVICES.iter().enumerate().filter(matches).map(|(_, device)| device.0.clone()).collect();
+    if found.is_empty() { refuse(CL_DEVICE_NOT_FOUND, "") } else { Ok(found) }
+}
+
+pub unsafe fn get_device_ids(
+    platform: Handle,
+    wanted: cl_device_type,
+    room: cl_uint,
+    out: *mut Handle,
+    count: *mut cl_uint,
+) -> Result {
+    // SAFETY: they are the application's handle and pointers.
+    unsafe {
+        check(platform)?;
+        if out.is_null() && count.is_null() {
+            return refuse(CL_INVALID_VALUE, "devices and num_devices are both null");
+        }
+        put_list(&[], room, out, count)?;
+        put_list(&devices_of_type(wanted)?.iter().map(device_handle).collect::<Vec<_>>(), room, out, count)
+    }
+}

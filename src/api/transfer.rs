@@ -1,0 +1,159 @@
+//! The commands that move a buffer's bytes.
+
+use std::ffi::c_void;
+
+use opencl_sys::*;
+
+use super::args::{required_list, triple};
+use super::error::{Result, refuse};
+use super::handle::Handle;
+use super::memory;
+use super::queue::Enqueue;
+use crate::runtime::{Direction, Error, MapFlags, Rect};
+
+/// A rectangle's origin, row pitch and slice pitch.
+pub struct RawRect(pub *const usize, pub usize, pub usize);
+
+impl RawRect {
+    pub unsafe fn decode(self, name: &'static str) -> Result<Rect> {
+        // SAFETY: it is the application's pointer.
+        Ok(Rect {
+            origin: unsafe { triple(name, self.0) }?,
+            row_pitch: self.1 as u64,
+            slice_pitch: self.2 as u64,
+        })
+    }
+}
+
+pub unsafe fn host(
+    call: Enqueue,
+    direction: Direction,
+    buffer: Handle,
+    offset: usize,
+    size: usize,
+    host: *const c_void,
+) -> Result {
+    let command =
+        if direction == Direction::ToHost { CL_COMMAND_READ_BUFFER } else { CL_COMMAND_WRITE_BUFFER };
+    // SAFETY: they are the application's arguments, and it vouches for its memory.
+    call.run(command, |queue, order| unsafe {
+        Ok(queue.transfer(
+            direction,
+            &memory::get(buffer)?,
+            offset as u64,
+            size as u64,
+            host.cast_mut().cast(),
+            order,
+        )?)
+    })
+}
+
+pub unsafe fn host_rect(
+    call: Enqueue,
+    direction: Direction,
+    buffer: (Handle, RawRect),
+    host: (*const c_void, RawRect),
+    region: *const usize,
+) -> Result {
+    let command = if direction == Direction::ToHost {
+        CL_COMMAND_READ_BUFFER_RECT
+    } else {
+        CL_COMMAND_WRITE_BUFFER_RECT
+    };
+    // SAFETY: they are the application's arguments, and it vouches for its memory.
+    call.run(command, |queue, order| unsafe {
+        let buffer = (&memory::get(buffer.0)?, buffer.1.decode("buffer_origin")?);
+        let host = (host.0.cast_mut().cast(), host.1.decode("host_origin")?);
+        Ok(queue.transfer_rect(direction, buffer, host, triple("region", region)?, order)?)
+    })
+}
+
+pub unsafe fn copy(call: Enqueue, from: (Handle, usize), to: (Handle, usize), size: usize) -> Result {
+    // SAFETY: they are the application's handles.
+    call.run(CL_COMMAND_COPY_BUFFER, |queue, order| unsafe {
+        Ok(queue.copy(
+            (&memory::get(from.0)?, from.1 as u64),
+            (&memory::get(to.0)?, to.1 as u64),
+            size as u64,
+            order,
+        )?)
+    })
+}
+
+pub unsafe fn copy_rect(
+    call: Enqueue,
+    from: (Handle, RawRect),
+    to: (Handle, RawRect),
+    region: *const usize,
+) -> Result {
+    // SAFETY: they are the application's arguments.
+    call.run(CL_COMMAND_COPY_BUFFER_RECT, |queue, order| unsafe {
+        let (source, target) = (memory::get(from.0)?, memory::get(to.0)?);
+        let (from, to) = ((&source, from.1.decode("src_origin")?), (&target, to.1.decode("dst_origin")?));
+        Ok(queue.copy_rect(from, to, triple("region", region)?, order)?)
+    })
+}
+
+pub unsafe fn fill(
+    call: Enqueue,
+    buffer: Handle,
+    pattern: *const c_void,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+) -> Result {
+    // SAFETY: they are the application's arguments. A size that no pattern has is not taken for one.
+    call.run(CL_COMMAND_FILL_BUFFER, |queue, order| unsafe {
+        let buffer = memory::get(buffer)?;
+        let count = u8::try_from(pattern_size)
+            .map_err(|_| Error::value("pattern_size", pattern_size, "the most is 128"))?;
+        let pattern = required_list("pattern", pattern.cast(), count.into())?;
+        Ok(queue.fill(&buffer, pattern, offset as u64, size as u64, order)?)
+    })
+}
+
+pub unsafe fn map(
+    call: Enqueue,
+    buffer: Handle,
+    flags: cl_map_flags,
+    offset: usize,
+    size: usize,
+) -> Result<*mut c_void> {
+    let mut mapped = std::ptr::null_mut();
+    call.run(CL_COMMAND_MAP_BUFFER, |queue, order| {
+        // SAFETY: it is the application's handle.
+        let buffer = unsafe { memory::get(buffer) }?;
+        let (pointer, event) =
+            queue.map(&buffer, MapFlags::from_bits_retain(flags), offset as u64, size as u64, order)?;
+        mapped = pointer.cast();
+        Ok(event)
+    })?;
+    Ok(mapped)
+}
+
+pub unsafe fn unmap(call: Enqueue, memory: Handle, pointer: *mut c_void) -> Result {
+    // SAFETY: it is the application's handle.
+    call.run(CL_COMMAND_UNMAP_MEM_OBJECT, |queue, order| {
+        Ok(queue.unmap(&unsafe { memory::get(memory) }?, pointer.cast(), order)?)
+    })
+}
+
+pub unsafe fn migrate(
+    call: Enqueue,
+    count: cl_uint,
+    objects: *const Handle,
+    flags: cl_mem_migration_flags,
+) -> Result {
+    // SAFETY: it is the application's list.
+    call.run(CL_COMMAND_MIGRATE_MEM_OBJECTS, |queue, order| unsafe {
+        let objects = required_list("mem_objects", objects, count)?;
+        let memories = objects.iter().map(|&object| memory::get(object)).collect::<Result<_>>()?;
+        if flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0 {
+            return refuse(
+                CL_INVALID_VALUE,
+                format!("flags is {flags:#x}, but some of those bits have no meaning"),
+            );
+        }
+        Ok(queue.migrate(memories, flags & CL_MIGRATE_MEM_OBJECT_HOST != 0, order)?)
+    })
+}

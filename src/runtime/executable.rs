@@ -1,0 +1,138 @@
+//! A compiled program on one device: its data buffer, and its kernels' modules and pipelines, each made on
+//! first use and outside any lock that other kernels need.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+
+use super::engine::Engine;
+use super::host::HostBox;
+use super::stream::{Direction, Transfer};
+use super::{Error, Result};
+use crate::compiler::{self, KernelInfo, KernelModule, Source};
+use crate::vulkan::{Allocation, Layout, Location, Pipeline, Shader, Specialization};
+
+pub struct Executable {
+    pub compiled: Arc<compiler::Program>,
+    engine: Arc<Engine>,
+    /// The start of the names of this program's files in the dump folder.
+    dump: Option<PathBuf>,
+    data: OnceLock<Data>,
+    kernels: Box<[Slot]>,
+}
+
+#[derive(Default)]
+struct Slot {
+    code: OnceLock<Arc<Code>>,
+    /// Makes threads that need the same kernel share one compilation.
+    compiling: Mutex<()>,
+}
+
+pub struct Data {
+    pub allocation: Arc<Allocation>,
+    pub address: u64,
+}
+
+/// One kernel, ready to be specialized.
+pub struct Code {
+    pub module: KernelModule,
+    pub prints: bool,
+    pub reports_faults: bool,
+    shader: Arc<Shader>,
+    pipelines: RwLock<FxHashMap<Specialization, Arc<Pipeline>>>,
+}
+
+impl Executable {
+    pub fn new(compiled: Arc<compiler::Program>, engine: &Arc<Engine>, dump: Option<PathBuf>) -> Arc<Self> {
+        let count =
+            if compiled.kind() == compiler::ProgramKind::Executable { compiled.kernels().len() } else { 0 };
+        let kernels = (0..count).map(|_| Slot::default()).collect();
+        Arc::new(Self { compiled, engine: engine.clone(), dump, data: OnceLock::new(), kernels })
+    }
+
+    pub fn info(&self, kernel: usize) -> &KernelInfo {
+        &self.compiled.kernels()[kernel]
+    }
+
+    pub fn code(&self, kernel: usize) -> Result<&Arc<Code>> {
+        let slot = &self.kernels[kernel];
+        if let Some(code) = slot.code.get() {
+            return Ok(code);
+        }
+        let _compiling = slot.compiling.lock();
+        if let Some(code) = slot.code.get() {
+            return Ok(code);
+        }
+        let name = &self.info(kernel).name;
+        let mut module = self.compiled.kernel_module(kernel).map_err(|error| {
+            let error = Error::KernelLimit { kernel: name.clone(), reason: error.to_string() };
+            // The application saw a clean build, and has no log to look in.
+            log::error!("{error}");
+            error
+        })?;
+        if let Some(stem) = &self.dump {
+            let bytes: Vec<u8> = module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+            super::program::dump(stem, &format!("{name}.spv"), &bytes);
+        }
+        let shader = Shader::new(&self.engine.device, &module)?;
+        module.spirv = Vec::new();
+        let reads = |source| module.fields.iter().any(|field| field.source == source);
+        let (prints, reports_faults) = (reads(Source::PrintfBuffer), reads(Source::FaultWord));
+        Ok(slot.code.get_or_init(|| {
+            Arc::new(Code { module, prints, reports_faults, shader, pipelines: RwLock::default() })
+        }))
+    }
+
+    /// Puts the program's constants and variables on the device, if it has any. No lock may be held.
+    pub fn load_data(&self) -> Result<()> {
+        let image = self.compiled.data();
+        if image.size() == 0 || self.data.get().is_some() {
+            return Ok(());
+        }
+        let allocation = self
+            .engine
+            .allocate(|device| Allocation::new(device, Location::Device, image.size() + image.align))?;
+        let address = allocation.address().next_multiple_of(image.align);
+        let (mut bytes, extent) = (image.relocated(address), [image.size(), 1, 1]);
+        // SAFETY: the vector outlives the transfer.
+        let host = &unsafe { HostBox::new(bytes.as_mut_ptr(), Layout::packed(0, extent)) };
+        let layout = Layout::packed(address - allocation.address(), extent);
+        Transfer {
+            engine: &self.engine,
+            allocation: &allocation,
+            layout,
+            host,
+            extent,
+            direction: Direction::ToDevice,
+        }
+        .initialize()?;
+        // Another thread may have been first.
+        let _ = self.data.set(Data { allocation, address });
+        Ok(())
+    }
+
+    pub fn data(&self) -> Option<&Data> {
+        self.data.get()
+    }
+
+    pub fn data_address(&self) -> u64 {
+        self.data().map_or(0, |data| data.address)
+    }
+
+    /// The text in a printf buffer, and whether some did not fit.
+    pub fn format_printf(&self, buffer: &[u8]) -> (Vec<u8>, bool) {
+        self.compiled.format_printf(buffer, self.data_address())
+    }
+}
+
+impl Code {
+    pub fn pipeline(&self, values: Specialization) -> Result<Arc<Pipeline>> {
+        if let Some(pipeline) = self.pipelines.read().get(&values) {
+            return Ok(pipeline.clone());
+        }
+        let pipeline = self.shader.specialize(&values)?;
+        Ok(self.pipelines.write().entry(values).or_insert(pipeline).clone())
+    }
+}

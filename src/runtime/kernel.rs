@@ -1,0 +1,241 @@
+//! Kernels and their arguments.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::executable::Executable;
+use super::memory::WeakMemory;
+use super::ndrange::Rules;
+use super::{ArgKind, Device, Error, Memory, Program, Result};
+use crate::compiler::{ArgInfo, KernelInfo, KernelModule};
+
+/// The argument bytes that devices promise. The argument block itself has no limit.
+pub const MAX_PARAMETER_SIZE: usize = 4096;
+
+#[derive(Clone)]
+pub(super) enum Arg {
+    Unset,
+    /// The bytes are in [`Args::bytes`].
+    Value,
+    Null,
+    /// An argument does not keep its object alive.
+    Memory(WeakMemory),
+    Local {
+        size: u64,
+        align: u32,
+    },
+}
+
+#[derive(Clone)]
+pub(super) struct Args {
+    pub values: Vec<Arg>,
+    /// Where each argument's bytes start.
+    starts: Arc<[usize]>,
+    bytes: Vec<u8>,
+}
+
+impl Args {
+    pub fn bytes(&self, index: usize, size: usize) -> &[u8] {
+        &self.bytes[self.starts[index]..][..size]
+    }
+
+    /// Where argument `index` starts in dynamic local memory; past the last argument, the total.
+    pub fn local_offset(&self, index: usize) -> u64 {
+        let mut end = 0u64;
+        for (position, value) in self.values.iter().enumerate() {
+            if let Arg::Local { size, align } = *value {
+                let start = end.checked_next_multiple_of(align.max(16).into()).unwrap_or(u64::MAX);
+                if position == index {
+                    return start;
+                }
+                end = start.saturating_add(size);
+            }
+        }
+        end
+    }
+}
+
+/// A kernel on one device.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub executable: Arc<Executable>,
+    pub index: usize,
+}
+
+impl Entry {
+    pub fn info(&self) -> &KernelInfo {
+        self.executable.info(self.index)
+    }
+
+    pub fn rules(&self, module: &KernelModule) -> Rules {
+        let info = self.info();
+        Rules {
+            required: info.required_local_size,
+            uniform: info.uniform_work_groups,
+            observes_groups: module.observes_work_group,
+        }
+    }
+}
+
+/// A kernel function with values for its arguments. A clone starts with the same values and then has its own.
+pub struct Kernel {
+    program: Program,
+    /// By the device's slot in the context.
+    entries: Vec<Option<Entry>>,
+    first: Entry,
+    /// A launch that must wait shares these, and the next change then copies them.
+    args: Mutex<Arc<Args>>,
+    attachment: Arc<()>,
+}
+
+impl Clone for Kernel {
+    fn clone(&self) -> Self {
+        Self {
+            program: self.program.clone(),
+            entries: self.entries.clone(),
+            first: self.first.clone(),
+            args: Mutex::new(self.args()),
+            attachment: self.attachment.clone(),
+        }
+    }
+}
+
+impl Kernel {
+    pub fn new(program: &Program, name: &str) -> Result<Self> {
+        let (executables, attachment) = program.attach();
+        let find = |executable: &Arc<Executable>| {
+            let index = executable.compiled.kernels().iter().position(|info| info.name == name)?;
+            Some(Entry { executable: executable.clone(), index })
+        };
+        let entries: Vec<_> = executables.iter().map(|executable| find(executable.as_ref()?)).collect();
+        let built = executables.iter().flatten().count();
+        let Some(first) = entries.iter().flatten().next().cloned() else {
+            return Err(if built == 0 { Error::NoExecutable } else { Error::KernelName(name.into()) });
+        };
+        let args = &first.info().args;
+        let agrees =
+            |entry: &&Entry| entry.info().args.iter().map(|arg| arg.kind).eq(args.iter().map(|arg| arg.kind));
+        if entries.iter().flatten().filter(agrees).count() != built {
+            return Err(Error::KernelDefinition(name.into()));
+        }
+        let mut end = 0;
+        let place = |arg: &ArgInfo| {
+            let size = if let ArgKind::Value { size, .. } = arg.kind { size as usize } else { 0 };
+            end += size;
+            end - size
+        };
+        let starts = args.iter().map(place).collect();
+        let args = Args { values: vec![Arg::Unset; args.len()], starts, bytes: vec![0; end] };
+        Ok(Self { program: program.clone(), entries, first, args: Mutex::new(Arc::new(args)), attachment })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.info().name
+    }
+
+    pub(crate) fn program(&self) -> &Program {
+        &self.program
+    }
+
+    pub(crate) fn info(&self) -> &KernelInfo {
+        self.first.info()
+    }
+
+    pub(crate) fn arg(&self, index: usize) -> Result<&ArgInfo> {
+        let args = &self.info().args;
+        args.get(index).ok_or_else(|| Error::ArgIndex {
+            kernel: self.name().into(),
+            index,
+            count: args.len(),
+        })
+    }
+
+    pub(super) fn args(&self) -> Arc<Args> {
+        self.args.lock().clone()
+    }
+
+    pub(super) fn entry(&self, slot: usize) -> Result<&Entry> {
+        self.entries[slot].as_ref().ok_or(Error::NoExecutable)
+    }
+
+    /// The error for a value of the wrong kind.
+    pub(crate) fn wrong_value(&self, index: usize) -> Error {
+        let expected = match self.info().args[index].kind {
+            ArgKind::Buffer { .. } => "a buffer or null",
+            ArgKind::Local { .. } => "a size with no value, since it is local memory",
+            ArgKind::Value { .. } => "given by value",
+            ArgKind::Image { .. } => "an image of its type that allows its access",
+            ArgKind::Sampler => "a sampler",
+        };
+        Error::ArgValue { kernel: self.name().into(), index, expected }
+    }
+
+    pub(crate) fn wrong_size(&self, index: usize, size: usize, expected: impl ToString) -> Error {
+        Error::ArgSize { kernel: self.name().into(), index, size, expected: expected.to_string() }
+    }
+
+    pub(super) fn set(&self, index: usize, value: Arg) {
+        Arc::make_mut(&mut self.args.lock()).values[index] = value;
+    }
+
+    /// Sets a scalar, vector or struct argument to `bytes`.
+    pub fn set_value(&self, index: usize, bytes: &[u8]) -> Result<()> {
+        let ArgKind::Value { size, .. } = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
+        if bytes.len() != size as usize {
+            return Err(self.wrong_size(index, bytes.len(), size));
+        }
+        let mut args = self.args.lock();
+        let Args { values, starts, bytes: all } = Arc::make_mut(&mut args);
+        all[starts[index]..][..bytes.len()].copy_from_slice(bytes);
+        values[index] = Arg::Value;
+        Ok(())
+    }
+
+    /// Sets a pointer argument. The kernel does not keep the object alive; a launch does.
+    pub fn set_memory(&self, index: usize, memory: Option<&Memory>) -> Result<()> {
+        let ArgKind::Buffer { .. } = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
+        if memory.is_some_and(|memory| memory.context() != self.program.context()) {
+            return Err(Error::MemoryKind { name: "arg_value", expected: "of the kernel's context" });
+        }
+        self.set(index, memory.map_or(Arg::Null, |memory| Arg::Memory(memory.downgrade())));
+        Ok(())
+    }
+
+    /// Gives a `local` pointer argument `size` bytes in each work-group.
+    pub fn set_local(&self, index: usize, size: usize) -> Result<()> {
+        let ArgKind::Local { align } = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
+        if size == 0 {
+            return Err(self.wrong_size(index, size, "more than zero"));
+        }
+        self.set(index, Arg::Local { size: size as u64, align });
+        Ok(())
+    }
+
+    fn entry_on(&self, device: &Device) -> Result<&Entry> {
+        let entry = self.entries[self.program.context().slot(device)?].as_ref();
+        entry.ok_or_else(|| Error::ForeignDevice { device: device.name().into(), owner: "kernel" })
+    }
+
+    /// The devices that the kernel was built for.
+    pub(crate) fn devices(&self) -> impl Iterator<Item = &Device> {
+        self.program
+            .context()
+            .devices()
+            .iter()
+            .zip(&self.entries)
+            .filter_map(|(device, entry)| entry.as_ref().and(Some(device)))
+    }
+
+    pub(crate) fn required_local_size(&self, device: &Device) -> Result<Option<[u32; 3]>> {
+        Ok(self.entry_on(device)?.info().required_local_size)
+    }
+
+    /// Bytes of local memory, with the arguments as they are now, and of private memory.
+    pub(crate) fn memory_use(&self, device: &Device) -> Result<(u64, u64)> {
+        let entry = self.entry_on(device)?;
+        let module = &entry.executable.code(entry.index)?.module;
+        let dynamic = self.args().local_offset(usize::MAX);
+        Ok((dynamic.saturating_add(module.static_local_size.into()), module.private_size.into()))
+    }
+}

@@ -1,0 +1,258 @@
+//! Kernel launches: prepared with no lock held, then recorded as one dispatch for each region.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::engine::Batch;
+use super::executable::Code;
+use super::kernel::{Arg, Args, Entry};
+use super::ndrange::{Plan, Region, Rules};
+use super::op::{Op, Step};
+use super::{Access, Context, Error, Event, Kernel, Memory, NdRange, Order, Queue, Result};
+use crate::compiler::Source;
+use crate::settings::settings;
+use crate::vulkan::{Allocation, Layout, Location, Pipeline, Specialization, Use};
+
+/// The printf buffer's count and capacity, and padding.
+const PRINTF_HEADER: u64 = 16;
+
+pub struct Launch {
+    context: Context,
+    entry: Entry,
+    code: Arc<Code>,
+    args: Arc<Args>,
+    /// The memory objects among the arguments, by rising index.
+    memories: SmallVec<[(u32, Memory); 24]>,
+    plan: Plan,
+    /// By the shape of a region.
+    pipelines: [Option<Arc<Pipeline>>; 8],
+}
+
+/// The addresses that belong to one run of a launch.
+#[derive(Default)]
+struct Addresses {
+    printf: u64,
+    fault: u64,
+    tail: u64,
+}
+
+/// Rounds up by at most a quarter, so that varying sizes share pipelines and lose little occupancy.
+fn bucket(size: u64) -> u64 {
+    size.next_multiple_of((size.next_power_of_two() / 8).max(256))
+}
+
+impl Queue {
+    /// Runs `kernel` over `range` with its present arguments, once the events in `after` have completed.
+    ///
+    /// # Safety
+    /// Nothing checks the kernel's memory accesses. A stray one can change other buffers, and on a device
+    /// that shares the host's address space, any memory of the process.
+    pub unsafe fn launch(&self, kernel: &Kernel, range: &NdRange, after: &[Event]) -> Result<Event> {
+        let event =
+            self.enqueue_kernel(kernel, range, Order { after, wants_event: true, blocking: false })?;
+        Ok(event.expect("an event was asked for"))
+    }
+
+    pub(crate) fn enqueue_kernel(
+        &self,
+        kernel: &Kernel,
+        range: &NdRange,
+        order: Order,
+    ) -> Result<Option<Event>> {
+        self.context().check_owns(kernel.program().context(), "kernel")?;
+        let entry = kernel.entry(self.slot())?;
+        let code = entry.executable.code(entry.index)?;
+        let args = kernel.args();
+        let mut memories = SmallVec::new();
+        for (index, value) in args.values.iter().enumerate() {
+            let missing = |problem| Error::ArgMissing { kernel: kernel.name().into(), index, problem };
+            match value {
+                Arg::Unset => return Err(missing("is not set")),
+                Arg::Memory(memory) => match memory.upgrade() {
+                    Some(memory) => {
+                        self.admit(&memory, "an argument")?;
+                        memories.push((index as u32, memory));
+                    }
+                    None if code.module.access[index].is_empty()
+                        && code.module.untraced_access.is_empty() => {}
+                    None => return Err(missing("is a memory object that has been released")),
+                },
+                Arg::Value | Arg::Null | Arg::Local { .. } => {}
+            }
+        }
+        let plan = range.plan(&entry.rules(&code.module), self.device().limits())?;
+        let dynamic_local_size = self.dynamic_local_size(kernel, code, &args)?;
+        if range.is_empty() {
+            return self.enqueue(Op::marker(), order);
+        }
+        entry.executable.load_data()?;
+        let mut pipelines = [const { None }; 8];
+        for (shape, pipeline) in pipelines.iter_mut().enumerate() {
+            if let Some(local_size) = plan.local_size(shape) {
+                *pipeline = Some(code.pipeline(Specialization {
+                    local_size,
+                    dynamic_local_size,
+                    padded: plan.padded,
+                })?);
+            }
+        }
+        let (context, entry, code) = (self.context().clone(), entry.clone(), code.clone());
+        self.enqueue(Op::Launch(Launch { context, entry, code, args, memories, plan, pipelines }), order)
+    }
+
+    /// The local size that a launch over `range` would get, as an application could give it.
+    pub(crate) fn suggested_local_size(&self, kernel: &Kernel, range: &NdRange) -> Result<[u32; 3]> {
+        self.context().check_owns(kernel.program().context(), "kernel")?;
+        let entry = kernel.entry(self.slot())?;
+        if let Some(index) = kernel.args().values.iter().position(|value| matches!(value, Arg::Unset)) {
+            return Err(Error::ArgMissing { kernel: kernel.name().into(), index, problem: "is not set" });
+        }
+        let rules =
+            Rules { observes_groups: true, ..entry.rules(&entry.executable.code(entry.index)?.module) };
+        Ok(range.plan(&rules, self.device().limits())?.local)
+    }
+
+    fn dynamic_local_size(&self, kernel: &Kernel, code: &Code, args: &Args) -> Result<u32> {
+        let (limit, fixed) = (self.device().target().local_memory_size, code.module.static_local_size);
+        let (room, needed) = (u64::from(limit.saturating_sub(fixed) & !15), args.local_offset(usize::MAX));
+        if fixed > limit || needed > room {
+            let total = needed.saturating_add(fixed.into());
+            let reason = format!("it needs {total} bytes of local memory, and the device has {limit}");
+            return Err(Error::KernelLimit { kernel: kernel.name().into(), reason });
+        }
+        Ok(bucket(needed).min(room) as u32)
+    }
+}
+
+impl Launch {
+    /// The memory objects that the kernel may use, and how.
+    pub fn memories(&self) -> impl Iterator<Item = (&Memory, Access)> + Clone {
+        let module = &self.code.module;
+        let all = self
+            .memories
+            .iter()
+            .map(|(index, memory)| (memory, module.access[*index as usize] | module.untraced_access));
+        all.filter(|(_, access)| !access.is_empty())
+    }
+
+    pub fn can_fail(&self) -> bool {
+        self.code.reports_faults
+    }
+
+    pub fn weight(&self) -> u64 {
+        let items = self.plan.range.global.iter().fold(1, |items, &size| size.saturating_mul(items));
+        // A printf buffer is held until its batch retires.
+        if self.code.prints { u64::MAX } else { items }
+    }
+
+    pub fn record(&self, batch: &mut Batch, slot: usize) -> Result<()> {
+        let (module, executable, kernel) = (&self.code.module, &self.entry.executable, self.entry.index);
+        let Batch { list, steps, block, .. } = batch;
+        let mut addresses = Addresses::default();
+        let printf_extent = [PRINTF_HEADER + u64::from(settings().printf_buffer), 1, 1];
+        // Atomics are slow or missing across a bus, so the kernel prints into the device's own memory.
+        let printf = self.code.prints.then(|| -> Result<_> {
+            let buffer =
+                Allocation::new(&self.context.engine(slot).device, Location::Device, printf_extent[0])?;
+            let output = list.scratch(Location::Host, printf_extent[0])?;
+            let header = list.stage(
+                Location::Host,
+                [0, settings().printf_buffer, 0, 0].map(u32::to_ne_bytes).as_flattened(),
+            )?;
+            let extent = [PRINTF_HEADER, 1, 1];
+            list.copy(
+                (&header.allocation, Layout::packed(header.offset, extent)),
+                (&buffer, Layout::packed(0, extent)),
+                extent,
+            )?;
+            addresses.printf = buffer.address();
+            Ok((buffer, output))
+        });
+        let printf = printf.transpose()?;
+        let fault = self.code.reports_faults.then(|| list.stage(Location::Host, &[0; 4])).transpose()?;
+        addresses.fault = fault.as_ref().map_or(0, |word| word.address());
+
+        let arguments = self.memories().map(|(memory, access)| Use {
+            allocation: memory.storage().on(slot),
+            range: memory.0.range.clone(),
+            access,
+        });
+        let whole = |allocation, access| Use { allocation, range: 0..Allocation::size(allocation), access };
+        let data = executable.data().map(|data| whole(&data.allocation, module.data_access | Access::READ));
+        let output = printf.as_ref().map(|(buffer, _)| whole(buffer, Access::WRITE));
+        list.declare(arguments.chain(data).chain(output), !module.untraced_access.is_empty());
+
+        let push_size = module.push_size as usize;
+        block.clear();
+        block.resize(module.block_size.max(module.push_size) as usize, 0);
+        for region in self.plan.regions() {
+            let tail_size = (block.len() - push_size) as u64;
+            let tail = (tail_size > 0).then(|| list.scratch(Location::Upload, tail_size)).transpose()?;
+            addresses.tail = tail.as_ref().map_or(0, |tail| tail.address());
+            self.lay_out(block, &region, &addresses, slot);
+            if let Some(tail) = tail {
+                // SAFETY: the scratch bytes are fresh, mapped and enough.
+                unsafe {
+                    tail.host()
+                        .as_ptr()
+                        .copy_from_nonoverlapping(block[push_size..].as_ptr(), tail_size as usize)
+                };
+            }
+            let pipeline =
+                self.pipelines[region.shape].as_ref().expect("every shape that occurs has a pipeline");
+            list.dispatch(pipeline, &block[..push_size], region.groups);
+        }
+
+        if let Some((buffer, output)) = printf {
+            let layout = |offset| Layout::packed(offset, printf_extent);
+            list.copy((&buffer, layout(0)), (&output.allocation, layout(output.offset)), printf_extent)?;
+            let (context, size) = (self.context.clone(), printf_extent[0] as usize);
+            steps.push(Step::Print { context, executable: executable.clone(), kernel, output, size });
+        }
+        steps.extend(fault.map(|word| Step::CheckFault { executable: executable.clone(), kernel, word }));
+        Ok(())
+    }
+
+    fn memory(&self, index: u32) -> Option<&Memory> {
+        let position = self.memories.binary_search_by_key(&index, |(index, _)| *index).ok()?;
+        Some(&self.memories[position].1)
+    }
+
+    /// Fills in the argument block for one region.
+    fn lay_out(&self, block: &mut [u8], region: &Region, addresses: &Addresses, slot: usize) {
+        let Plan { range, local, .. } = &self.plan;
+        for field in &self.code.module.fields {
+            let bytes = &mut block[field.offset as usize..][..field.size as usize];
+            let value = match field.source {
+                Source::Value(index) => {
+                    bytes.copy_from_slice(self.args.bytes(index as usize, bytes.len()));
+                    continue;
+                }
+                Source::Buffer(index) => self
+                    .memory(index)
+                    .map_or(0, |memory| memory.storage().on(slot).address() + memory.offset()),
+                Source::LocalOffset(index) => self.args.local_offset(index as usize),
+                Source::FirstGlobalId(axis) => {
+                    let axis = usize::from(axis);
+                    range.offset[axis] + region.first_group[axis] * u64::from(local[axis])
+                }
+                Source::FirstGroupId(axis) => region.first_group[usize::from(axis)],
+                Source::RegionSize(axis) => region.size[usize::from(axis)].into(),
+                Source::GlobalSize(axis) => range.global[usize::from(axis)],
+                Source::GlobalOffset(axis) => range.offset[usize::from(axis)],
+                Source::GroupCount(axis) => self.plan.groups(axis.into()),
+                Source::EnqueuedLocalSize(axis) => local[usize::from(axis)].into(),
+                Source::WorkDim => range.dimensions as u64,
+                Source::ProgramData => self.entry.executable.data_address(),
+                Source::BlockTail => addresses.tail,
+                Source::PrintfBuffer => addresses.printf,
+                Source::FaultWord => addresses.fault,
+            };
+            match bytes.len() {
+                4 => bytes.copy_from_slice(&(value as u32).to_ne_bytes()),
+                _ => bytes.copy_from_slice(&value.to_ne_bytes()),
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The safe Rust API: objects, validation and scheduling.
+//!
+//! Locks are taken in this order: a queue; the residency of storage, by address; an engine's retirement;
+//! an engine's state; then any one of the rest. Application code never runs under a lock.
+
+mod callbacks;
+mod clock;
+mod command;
+mod context;
+mod engine;
+mod error;
+mod event;
+mod executable;
+mod host;
+mod kernel;
+mod launch;
+mod map;
+mod memory;
+mod ndrange;
+mod op;
+mod platform;
+mod program;
+mod queue;
+mod rect;
+mod storage;
+mod stream;
+mod transfer;
+
+pub(crate) use callbacks::releasing;
+pub(crate) use clock::now;
+pub use context::Context;
+pub use error::{Error, Result};
+pub(crate) use event::Times;
+pub use event::{Event, Failure, Status};
+pub use kernel::Kernel;
+pub(crate) use kernel::MAX_PARAMETER_SIZE;
+pub(crate) use map::MapFlags;
+pub(crate) use memory::MemFlags;
+pub use memory::Memory;
+pub use ndrange::NdRange;
+pub use platform::{Device, Platform};
+pub(crate) use program::BuildStatus;
+pub use program::Program;
+pub(crate) use queue::Order;
+pub use queue::{Queue, QueueOptions};
+pub(crate) use rect::Rect;
+pub(crate) use stream::Direction;
+
+// The parts of a kernel's signature and a device's description that callers see.
+pub(crate) use crate::compiler::{Access, ArgKind, Features, ProgramKind, Quirks, SourceFile, ir::Space};
+pub(crate) use crate::vulkan::{ALIGNMENT, Extent};
+pub use crate::vulkan::{DeviceKind, LeftOut};

@@ -1,0 +1,309 @@
+//! NDRanges: their rules, the choice of a local size, and their splitting into regions that Vulkan can
+//! dispatch. Everything here is a pure function.
+
+use super::{Error, Result};
+use crate::vulkan::Limits;
+
+/// The work-items in a group whose size is ours to choose.
+const CHOSEN_GROUP: u64 = 256;
+/// Drivers count a dispatch's groups in 32 bits.
+const GROUPS_PER_REGION: u64 = i32::MAX as u64;
+
+/// The work-items of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    pub(super) dimensions: usize,
+    pub(super) offset: [u64; 3],
+    pub(super) global: [u64; 3],
+    pub(super) local: Option<[u64; 3]>,
+}
+
+fn padded(values: &[u64], filler: u64) -> [u64; 3] {
+    std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(filler))
+}
+
+impl NdRange {
+    /// A range of one to three dimensions. An offset or local size has as many as `global`.
+    pub fn new(global: &[u64], local: Option<&[u64]>, offset: Option<&[u64]>) -> Result<Self> {
+        let dimensions = global.len();
+        if !(1..=3).contains(&dimensions) {
+            return Err(Error::WorkDimension(dimensions));
+        }
+        if let Some(other) = local.into_iter().chain(offset).find(|other| other.len() != dimensions) {
+            return Err(Error::value(
+                "a local size or offset",
+                other,
+                "it needs the global size's dimensions",
+            ));
+        }
+        let (global, offset) = (padded(global, 1), padded(offset.unwrap_or(&[]), 0));
+        match global.into_iter().zip(offset).find(|&(size, offset)| size.checked_add(offset).is_none()) {
+            Some((size, offset)) => Err(Error::GlobalOffset { offset, size }),
+            None => Ok(Self { dimensions, offset, global, local: local.map(|local| padded(local, 1)) }),
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.global.contains(&0)
+    }
+
+    /// Checks the range against a kernel and a device, and settles how it is grouped.
+    pub(super) fn plan(&self, rules: &Rules, limits: &Limits) -> Result<Plan> {
+        let required = rules.required.map(|size| size.map(u64::from));
+        let Some(local) = self.local.or(required) else {
+            let padded = !rules.observes_groups;
+            let local = if padded { self.filling_size(limits) } else { self.observable_size(rules, limits) };
+            return Ok(self.planned(local, padded, limits));
+        };
+        let wrong = |rule| Err(Error::WorkGroupSize { local, rule });
+        if let Some(required) = required.filter(|&required| required != local) {
+            return wrong(format!("the kernel requires {required:?}"));
+        }
+        if local.iter().zip(limits.group_size).any(|(&size, limit)| size > limit.into()) {
+            return Err(Error::WorkItemSize { local, limit: limits.group_size });
+        }
+        if !(1..=limits.group_invocations.into()).contains(&local.iter().product::<u64>()) {
+            return wrong(format!("a work-group has from 1 to {} work-items", limits.group_invocations));
+        }
+        let ragged = (0..3).any(|axis| !self.global[axis].is_multiple_of(local[axis]));
+        if ragged && rules.uniform {
+            let global = self.global;
+            return wrong(format!(
+                "it must divide the global size {global:?}, as this program needs uniform work-groups"
+            ));
+        }
+        Ok(self.planned(local, ragged && !rules.observes_groups, limits))
+    }
+
+    fn planned(&self, local: [u64; 3], padded: bool, limits: &Limits) -> Plan {
+        Plan { range: *self, local: local.map(|size| size as u32), padded, group_count: limits.group_count }
+    }
+
+    /// Whole sub-groups, in few shapes so that few pipelines are built, whatever they leave over.
+    fn filling_size(&self, limits: &Limits) -> [u64; 3] {
+        let mut room = 1 << CHOSEN_GROUP.min(limits.group_invocations.into()).ilog2();
+        let limit = limits.group_size.map(|size| 1u64 << size.ilog2());
+        let mut local = [0, 1, 2].map(|axis| {
+            // A row of 32 leaves room for several rows, which share their neighbours' cache lines.
+            let most = if axis == 0 { room.min(32) } else { room };
+            let size = self.global[axis].clamp(1, most).next_power_of_two().min(limit[axis]);
+            room /= size;
+            size
+        });
+        local[0] = (local[0] * room).min(limit[0]);
+        local
+    }
+
+    /// A size for a kernel that can see it: one that divides the range, unless that leaves sub-groups
+    /// part empty and the kernel takes ragged ranges.
+    fn observable_size(&self, rules: &Rules, limits: &Limits) -> [u64; 3] {
+        let subgroup = u64::from(limits.subgroup_size);
+        let mut room = CHOSEN_GROUP.min(limits.group_invocations.into());
+        let dividing = [0, 1, 2].map(|axis| {
+            let sizes = 1..=room.min(limits.group_size[axis].into()).min(self.global[axis]);
+            let divisors = sizes.filter(|&size| self.global[axis].is_multiple_of(size));
+            let size =
+                divisors.max_by_key(|&size| (axis == 0 && size.is_multiple_of(subgroup), size)).unwrap_or(1);
+            room /= size;
+            size
+        });
+        let items: u64 = dividing.iter().product();
+        if rules.uniform
+            || self.is_empty()
+            || dividing == self.global
+            || items.is_multiple_of(subgroup)
+            || items >= 4 * subgroup
+        {
+            return dividing;
+        }
+        let filling = self.filling_size(limits);
+        std::array::from_fn(|axis| filling[axis].min(self.global[axis]))
+    }
+}
+
+/// What a kernel asks of its work-groups.
+pub(super) struct Rules {
+    pub required: Option<[u32; 3]>,
+    pub uniform: bool,
+    pub observes_groups: bool,
+}
+
+/// A range with its grouping settled.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Plan {
+    pub range: NdRange,
+    /// The size of the full groups.
+    pub local: [u32; 3],
+    /// The last groups are full too, and their surplus work-items do nothing.
+    pub padded: bool,
+    group_count: [u32; 3],
+}
+
+/// Work-groups of one size that one dispatch can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Region {
+    pub first_group: [u64; 3],
+    pub groups: [u32; 3],
+    /// The work-items that run.
+    pub size: [u32; 3],
+    /// A bit for each dimension in which the groups are the range's short last ones.
+    pub shape: usize,
+}
+
+impl Plan {
+    /// The groups in a dimension of the whole range.
+    pub fn groups(&self, axis: usize) -> u64 {
+        self.range.global[axis].div_ceil(self.local[axis].into())
+    }
+
+    /// The groups of the full size in a dimension, and the size of the short one after them or zero.
+    fn split(&self, axis: usize) -> (u64, u32) {
+        let (global, local) = (self.range.global[axis], u64::from(self.local[axis]));
+        if self.padded { (self.groups(axis), 0) } else { (global / local, (global % local) as u32) }
+    }
+
+    /// The local size of regions of this shape, if there are any.
+    pub fn local_size(&self, shape: usize) -> Option<[u32; 3]> {
+        let size = [0, 1, 2].map(|axis| match self.split(axis) {
+            (_, short) if shape >> axis & 1 == 1 => short,
+            (0, _) => 0,
+            _ => self.local[axis],
+        });
+        (!size.contains(&0)).then_some(size)
+    }
+
+    /// Regions that cover each work-item exactly once, those of one shape together.
+    pub fn regions(&self) -> impl Iterator<Item = Region> {
+        let shapes = (0..8).filter(|&shape| self.local_size(shape).is_some());
+        shapes.flat_map(move |shape| {
+            let mut room = GROUPS_PER_REGION;
+            // In each dimension: the first group, the end, and the most groups in one region.
+            let spans = [0, 1, 2].map(|axis| {
+                let full = self.split(axis).0;
+                let (start, end) = if shape >> axis & 1 == 1 { (full, full + 1) } else { (0, full) };
+                let step = u64::from(self.group_count[axis].min(u32::MAX / self.local[axis]))
+                    .min(room)
+                    .min(end - start);
+                room /= step;
+                (start, end, step)
+            });
+            let next = move |&(mut first): &[u64; 3]| {
+                for (position, (start, end, step)) in first.iter_mut().zip(spans) {
+                    if end - *position > step {
+                        *position += step;
+                        return Some(first);
+                    }
+                    *position = start;
+                }
+                None
+            };
+            std::iter::successors(Some(spans.map(|(start, ..)| start)), next).map(move |first_group| {
+                let groups = [0, 1, 2].map(|axis| spans[axis].2.min(spans[axis].1 - first_group[axis]));
+                let size = [0, 1, 2].map(|axis| {
+                    let local = u64::from(self.local[axis]);
+                    (groups[axis] * local).min(self.range.global[axis] - first_group[axis] * local) as u32
+                });
+                Region { first_group, groups: groups.map(|count| count as u32), size, shape }
+            })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn limits(group_count: [u32; 3]) -> Limits {
+        Limits {
+            group_count,
+            group_size: [1024, 1024, 64],
+            group_invocations: 1024,
+            subgroup_size: 32,
+            ..Limits::default()
+        }
+    }
+
+    fn plan(global: [u64; 3], local: Option<[u64; 3]>, observes_groups: bool, group_count: [u32; 3]) -> Plan {
+        let range = NdRange::new(&global, local.as_ref().map(|local| &local[..]), None).unwrap();
+        range.plan(&Rules { required: None, uniform: false, observes_groups }, &limits(group_count)).unwrap()
+    }
+
+    /// Checks each region against the limits, and returns its work-items as a range in each dimension.
+    fn boxes(plan: &Plan) -> Vec<[std::ops::Range<u64>; 3]> {
+        let check = |region: Region| {
+            let local = plan.local_size(region.shape).unwrap();
+            assert!(
+                region.groups.iter().map(|&count| u64::from(count)).product::<u64>() <= GROUPS_PER_REGION
+            );
+            [0, 1, 2].map(|axis| {
+                assert!((1..=plan.group_count[axis]).contains(&region.groups[axis]));
+                let dispatched = region.groups[axis].checked_mul(local[axis]).unwrap();
+                let surplus = dispatched - region.size[axis];
+                assert!(surplus == 0 || (plan.padded && surplus < local[axis]));
+                let first = region.first_group[axis] * u64::from(plan.local[axis]);
+                first..first + u64::from(region.size[axis])
+            })
+        };
+        plan.regions().map(check).collect()
+    }
+
+    /// Boxes inside the range that do not meet, and whose volumes add up to its own, cover it exactly.
+    fn assert_exact_cover(plan: &Plan) {
+        let (boxes, global) = (boxes(plan), plan.range.global);
+        for (index, a) in boxes.iter().enumerate() {
+            assert!((0..3).all(|axis| a[axis].end <= global[axis]));
+            for b in &boxes[..index] {
+                assert!((0..3).any(|axis| a[axis].end <= b[axis].start || b[axis].end <= a[axis].start));
+            }
+        }
+        let volumes = boxes
+            .iter()
+            .map(|sides| sides.iter().map(|side| u128::from(side.end - side.start)).product::<u128>());
+        assert_eq!(volumes.sum::<u128>(), global.iter().map(|&size| u128::from(size)).product());
+    }
+
+    proptest! {
+        #[test]
+        fn small_ranges_are_covered(
+            global in [0u64..14, 1..14, 1..14], local in [1u64..8, 1..8, 1..8], count in [1u32..5, 1..5, 1..5], observes: bool,
+        ) {
+            assert_exact_cover(&plan(global, Some(local), observes, count));
+        }
+
+        #[test]
+        fn huge_ranges_are_covered(x in 1u64..1 << 34, y in 1u64..9, local in [64u64..256, 1..4, 1..2], observes: bool) {
+            assert_exact_cover(&plan([x, y, 1], Some(local), observes, [i32::MAX as u32, 65535, 65535]));
+            assert_exact_cover(&plan([y, x / 64, 1], Some([local[1], local[0], 1]), observes, [65535; 3]));
+        }
+
+        #[test]
+        fn a_chosen_size_is_one_that_the_application_could_give(
+            global in [1u64..3000, 1..300, 1..300], uniform: bool, observes_groups: bool,
+        ) {
+            let (range, limits) = (NdRange::new(&global, None, None).unwrap(), limits([65535; 3]));
+            let chosen = range.plan(&Rules { required: None, uniform, observes_groups }, &limits).unwrap();
+            assert_exact_cover(&chosen);
+            let given = NdRange { local: Some(chosen.local.map(u64::from)), ..range };
+            let rules = Rules { required: None, uniform: uniform && observes_groups, observes_groups };
+            prop_assert!(given.plan(&rules, &limits).is_ok());
+        }
+    }
+
+    #[test]
+    fn the_short_row_is_split_at_the_limit_too() {
+        let plan = plan([70000, 3, 1], Some([1, 2, 1]), true, [65535; 3]);
+        assert_exact_cover(&plan);
+        let sizes: Vec<_> = plan.regions().map(|region| region.size).collect();
+        assert_eq!(sizes, [[65535, 2, 1], [4465, 2, 1], [65535, 1, 1], [4465, 1, 1]]);
+    }
+
+    #[test]
+    fn a_prime_size_fills_its_sub_groups() {
+        let blind = plan([1_000_003, 1, 1], None, false, [65535; 3]);
+        assert_eq!((blind.local, blind.regions().count()), ([256, 1, 1], 1));
+        let observing = plan([1_000_003, 1, 1], None, true, [65535; 3]);
+        assert_eq!((observing.local, observing.regions().count()), ([256, 1, 1], 2));
+    }
+}

@@ -1,0 +1,208 @@
+//! The platform and its devices.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::engine::Engine;
+use super::{DeviceKind, LeftOut, Result};
+use crate::compiler::{Features, Target};
+use crate::settings::{self, Abilities, settings};
+use crate::system;
+use crate::vulkan::{self, Adapter, Limits};
+
+/// The extensions that need nothing from the compiler.
+const HOST_EXTENSIONS: [&str; 5] = [
+    "cl_khr_icd",
+    "cl_khr_create_command_queue",
+    "cl_khr_extended_versioning",
+    "cl_khr_priority_hints",
+    "cl_khr_suggested_local_work_size",
+];
+
+/// All of this machine's Vulkan devices.
+pub struct Platform {
+    devices: Vec<Device>,
+    left_out: Vec<LeftOut>,
+}
+
+impl Platform {
+    /// The platform. The first call loads Vulkan and reads the `VULCL_*` settings.
+    pub fn get() -> &'static Self {
+        static PLATFORM: OnceLock<Platform> = OnceLock::new();
+        PLATFORM.get_or_init(|| {
+            if std::env::var_os("VULCL_LOG").is_some() {
+                settings::log_to_stderr();
+            }
+            system::watch_for_fork();
+            let platform = Self::discover();
+            for device in &platform.devices {
+                log::info!("device: {} ({})", device.name(), device.driver());
+            }
+            for LeftOut { name, reason } in &platform.left_out {
+                log::info!("left out: {name}: {reason}");
+            }
+            platform
+        })
+    }
+
+    fn discover() -> Self {
+        let nothing = |name: &str, reason| Self {
+            devices: vec![],
+            left_out: vec![LeftOut { name: name.into(), reason }],
+        };
+        let wrong_setting = |reason| {
+            log::error!("{reason}");
+            nothing("every device", reason)
+        };
+        if !settings::complaints().is_empty() {
+            return wrong_setting(settings::complaints().join("; "));
+        }
+        let (mut adapters, mut left_out) = (Vec::new(), Vec::new());
+        match vulkan::adapters() {
+            Ok(found) => found.into_iter().for_each(|found| match found {
+                Ok(adapter) => adapters.push(adapter),
+                Err(rejected) => left_out.push(rejected),
+            }),
+            Err(reason) => return nothing("Vulkan", reason),
+        }
+        adapters.sort_by_key(|adapter| adapter.kind);
+        let chosen = match choose(&adapters, &settings().devices) {
+            Ok(chosen) => chosen,
+            Err(reason) => return wrong_setting(reason),
+        };
+        left_out.extend(adapters.iter().enumerate().filter(|(index, _)| !chosen.contains(index)).map(
+            |(_, adapter)| LeftOut {
+                name: adapter.name.clone(),
+                reason: "VULCL_DEVICES does not name it".into(),
+            },
+        ));
+        let device = |index: usize| {
+            Device(Arc::new(Inner { adapter: adapters[index].clone(), engine: Mutex::default() }))
+        };
+        Self { devices: chosen.into_iter().map(device).collect(), left_out }
+    }
+
+    /// The devices, real GPUs first.
+    pub fn devices(&self) -> &[Device] {
+        &self.devices
+    }
+
+    /// The Vulkan devices that are not offered, each with the reason.
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.left_out
+    }
+
+    /// The extensions that every device has. Loaders ask this of every platform in every process, so the
+    /// answer must not need Vulkan.
+    pub(crate) fn extensions() -> Vec<&'static str> {
+        let barest = Target { features: Features::empty(), ..Target::default() };
+        HOST_EXTENSIONS.into_iter().chain(barest.extensions()).collect()
+    }
+}
+
+/// The indexes of the adapters that `wishes` name.
+fn choose(adapters: &[Adapter], wishes: &[String]) -> Result<Vec<usize>, String> {
+    if wishes.is_empty() || adapters.is_empty() {
+        return Ok((0..adapters.len()).collect());
+    }
+    let mut chosen = Vec::new();
+    for wish in wishes {
+        let before = chosen.len();
+        match wish.parse::<usize>() {
+            Ok(index) if index < adapters.len() => chosen.push(index),
+            // A large number, such as 4090, is part of a name.
+            Ok(..100) => {}
+            _ => chosen.extend(
+                (0..adapters.len())
+                    .filter(|&index| adapters[index].name.to_lowercase().contains(&wish.to_lowercase())),
+            ),
+        }
+        if chosen.len() == before {
+            let names: Vec<_> =
+                adapters.iter().enumerate().map(|(i, adapter)| format!("{i}: {}", adapter.name)).collect();
+            return Err(format!("VULCL_DEVICES names `{wish}`, but the devices are {}", names.join(", ")));
+        }
+    }
+    Ok(chosen)
+}
+
+/// A Vulkan device that can run kernels.
+#[derive(Clone)]
+pub struct Device(Arc<Inner>);
+
+struct Inner {
+    adapter: Adapter,
+    engine: Mutex<Option<Arc<Engine>>>,
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Device {
+    /// The name that the Vulkan driver gives the device.
+    pub fn name(&self) -> &str {
+        &self.0.adapter.name
+    }
+
+    /// The Vulkan driver's name and version.
+    pub fn driver(&self) -> &str {
+        &self.0.adapter.driver
+    }
+
+    pub fn kind(&self) -> DeviceKind {
+        self.0.adapter.kind
+    }
+
+    /// Bytes of global memory.
+    pub fn memory_size(&self) -> u64 {
+        self.limits().memory_size
+    }
+
+    /// The names of the device's OpenCL extensions.
+    pub fn extensions(&self) -> Vec<&'static str> {
+        HOST_EXTENSIONS.into_iter().chain(self.target().extensions()).collect()
+    }
+
+    /// What the compiler knows about the device.
+    #[doc(hidden)]
+    pub fn target(&self) -> &Target {
+        &self.0.adapter.target
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.0.adapter.limits
+    }
+
+    pub(crate) fn vendor_id(&self) -> u32 {
+        self.0.adapter.vendor_id
+    }
+
+    pub(crate) fn has_unified_memory(&self) -> bool {
+        self.0.adapter.can(Abilities::UNIFIED_MEMORY)
+    }
+
+    /// Opens the device on first use.
+    pub(super) fn engine(&self) -> Result<Arc<Engine>> {
+        let mut engine = self.0.engine.lock();
+        match &*engine {
+            Some(engine) => Ok(engine.clone()),
+            None => Ok(engine.insert(Engine::start(&self.0.adapter)?).clone()),
+        }
+    }
+}
+
+/// Lets the work of CPU devices end before the process does: their drivers run it on threads of this
+/// process, with code and data that exit handlers destroy.
+pub(super) extern "C" fn settle_before_exit() {
+    if system::is_forked() {
+        return;
+    }
+    for device in Platform::get().devices().iter().filter(|device| device.kind() == DeviceKind::Cpu) {
+        let engine = device.0.engine.lock().clone();
+        engine.inspect(|engine| engine.settle());
+    }
+}

@@ -1,0 +1,229 @@
+//! Command-queues: what each new command depends on.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::command::{self, Command, Woken};
+use super::engine::{Engine, Outcome};
+use super::event::Standing;
+use super::op::Op;
+use super::{Context, Device, Error, Event, Result};
+use crate::settings::{Injected, strikes};
+
+/// How a queue runs its commands.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct QueueOptions {
+    /// Commands wait only for their own events and for barriers.
+    pub out_of_order: bool,
+    /// Commands with events are timed, and run one at a time.
+    pub profiling: bool,
+}
+
+/// What a command waits for, and how its caller hears of it.
+#[derive(Clone, Copy, Default)]
+pub struct Order<'a> {
+    pub after: &'a [Event],
+    pub wants_event: bool,
+    pub blocking: bool,
+}
+
+/// The part of a queue that its events and waiting commands share.
+pub(super) struct Channel {
+    pub engine: Arc<Engine>,
+    pub slot: usize,
+    pub profiling: bool,
+    /// A command's own failure that the application has not seen yet. Until it has, the commands that come
+    /// after fail too, so that wrong results cannot be read in silence.
+    unseen: Mutex<Option<Error>>,
+    last_end: AtomicU64,
+}
+
+impl Channel {
+    pub fn note_failure(&self, error: &Error) {
+        self.unseen.lock().get_or_insert_with(|| error.clone());
+    }
+
+    pub fn take_failure(&self) -> Option<Error> {
+        self.unseen.lock().take()
+    }
+
+    /// When the last profiled command ended.
+    pub fn last_end(&self) -> u64 {
+        self.last_end.load(Ordering::Relaxed)
+    }
+
+    pub fn set_last_end(&self, time: u64) {
+        self.last_end.fetch_max(time, Ordering::Relaxed);
+    }
+}
+
+/// The commands that are not done yet. One that is recorded and cannot fail counts only in `serial`.
+#[derive(Default)]
+struct State {
+    /// The last batch with one of the queue's commands.
+    serial: u64,
+    /// What every new command waits for: the last barrier, or in order, the last command.
+    barrier: Option<Event>,
+    /// The out-of-order commands since that barrier.
+    others: Vec<Event>,
+}
+
+/// How a command stands to the rest of an out-of-order queue.
+#[derive(Clone, Copy, Default)]
+struct Fence {
+    follows_all: bool,
+    precedes_all: bool,
+}
+
+/// Runs commands on one device.
+pub struct Queue {
+    context: Context,
+    channel: Arc<Channel>,
+    out_of_order: bool,
+    state: Mutex<State>,
+}
+
+impl Queue {
+    pub fn new(context: &Context, device: &Device, options: QueueOptions) -> Result<Self> {
+        let slot = context.slot(device)?;
+        let channel = Channel {
+            engine: context.engine(slot).clone(),
+            slot,
+            profiling: options.profiling,
+            unseen: Mutex::default(),
+            last_end: AtomicU64::new(0),
+        };
+        let (context, channel) = (context.clone(), Arc::new(channel));
+        Ok(Self { context, channel, out_of_order: options.out_of_order, state: Mutex::default() })
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.context.devices()[self.channel.slot]
+    }
+
+    pub(super) fn slot(&self) -> usize {
+        self.channel.slot
+    }
+
+    /// Hands the device all that is ready for it.
+    pub fn flush(&self) -> Result<()> {
+        self.channel.engine.flush();
+        self.channel.engine.check()
+    }
+
+    /// Blocks until every command enqueued so far has ended. Returns a failure that nobody has seen yet.
+    pub fn finish(&self) -> Result<()> {
+        let state = self.state.lock();
+        let events: SmallVec<[Event; 2]> = state.barrier.iter().chain(&state.others).cloned().collect();
+        let serial = state.serial;
+        drop(state);
+        self.channel.engine.wait(serial);
+        events.iter().try_for_each(Event::wait_quietly)?;
+        self.channel.take_failure().map_or_else(|| self.channel.engine.check(), Err)
+    }
+
+    /// A command that ends after its events or, with none, after all earlier commands.
+    pub(crate) fn marker(&self, order: Order) -> Result<Option<Event>> {
+        self.enqueue_fenced(
+            Op::marker(),
+            order,
+            Fence { follows_all: order.after.is_empty(), precedes_all: false },
+        )
+    }
+
+    /// A marker that all later commands wait for.
+    pub(crate) fn barrier(&self, order: Order) -> Result<Option<Event>> {
+        self.enqueue_fenced(
+            Op::marker(),
+            order,
+            Fence { follows_all: order.after.is_empty(), precedes_all: true },
+        )
+    }
+
+    /// Enqueues a validated command. There is an event if the order wants one.
+    pub(super) fn enqueue(&self, op: Op, order: Order) -> Result<Option<Event>> {
+        self.enqueue_fenced(op, order, Fence::default())
+    }
+
+    fn enqueue_fenced(&self, op: Op, order: Order, fence: Fence) -> Result<Option<Event>> {
+        for event in order.after {
+            self.context.check_owns(event.context(), "an event in the wait list")?;
+        }
+        assert!(!strikes(Injected::Panic), "VULCL_FAULT asked for this panic");
+        let (channel, engine) = (&self.channel, &self.channel.engine);
+        engine.check()?;
+        let new_event = || Event::of_command(&self.context, channel);
+        let mut event = (order.wants_event || order.blocking || op.can_fail()).then(new_event);
+        let mut woken = Woken::new();
+
+        let mut state = self.state.lock();
+        self.forget_settled(&mut state, fence.follows_all);
+        let others = if fence.follows_all { &state.others[..] } else { &[] };
+        let mut after = state.serial;
+        let unsettled = |dependency: &&Event| match dependency.standing(channel) {
+            Standing::After(serial) => {
+                after = after.max(serial);
+                false
+            }
+            Standing::Pending | Standing::Failed => true,
+        };
+        let dependencies: SmallVec<_> =
+            state.barrier.iter().chain(others).chain(order.after).filter(unsettled).cloned().collect();
+        let direct = dependencies.is_empty()
+            && self.context.has_one_device()
+            && !op.runs_on_host(channel.slot, engine.has_retired(after));
+        let outcome =
+            direct.then(|| engine.record(&op, channel.slot, event.as_ref(), &mut woken)).transpose()?;
+        let unsettled = if let Some(Outcome::Recorded(serial)) = outcome {
+            state.serial = serial;
+            event.clone().filter(|_| op.can_fail())
+        } else {
+            let event = event.get_or_insert_with(new_event).clone();
+            woken.push_back(Command::new(op, event.clone(), channel.clone(), dependencies, after));
+            Some(event)
+        };
+        if !self.out_of_order || fence.precedes_all {
+            state.barrier = unsettled;
+            if fence.follows_all {
+                state.others.clear();
+            }
+        } else {
+            state.others.extend(unsettled);
+        }
+        drop(state);
+
+        command::run(woken);
+        match &event {
+            Some(event) if order.blocking => event.wait()?,
+            _ => engine.throttle(),
+        }
+        Ok(event.filter(|_| order.wants_event))
+    }
+
+    /// Drops the events that no longer bind new commands. The long list is swept only when it is about to be
+    /// read or to grow.
+    fn forget_settled(&self, state: &mut State, sweep: bool) {
+        let State { serial, barrier, others } = state;
+        let mut settled = |event: &mut Event| match event.standing(&self.channel) {
+            Standing::After(batch) => {
+                *serial = batch.max(*serial);
+                true
+            }
+            Standing::Failed => self.channel.unseen.lock().is_none(),
+            Standing::Pending => false,
+        };
+        barrier.take_if(&mut settled);
+        if !others.is_empty() && (sweep || others.len() == others.capacity()) {
+            others.retain_mut(|event| !settled(event));
+            others.reserve(others.len());
+        }
+    }
+}

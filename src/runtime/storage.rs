@@ -1,0 +1,131 @@
+//! The bytes behind a memory object and its sub-buffers: one copy for each device, migrated on use.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::host::{HostBox, Shadow};
+use super::op::Op;
+use super::stream::{Direction, Transfer};
+use super::{Access, Context, Error, Result};
+use crate::vulkan::{Allocation, Extent, Layout, Location};
+
+/// How much of a migration passes through the host at a time.
+const MIGRATION_STEP: u64 = 64 << 20;
+
+pub struct Storage {
+    pub extent: Extent,
+    /// By the device's slot in the context. A copy never moves.
+    copies: Box<[OnceLock<Arc<Allocation>>]>,
+    /// A bit for each copy that is up to date. Unused in a context with one device.
+    residency: Mutex<u64>,
+    /// Stands in for all of the storage, and is kept since pinning memory is slow.
+    pub shadow: Mutex<Option<Arc<Shadow>>>,
+}
+
+impl Storage {
+    pub fn new(context: &Context, extent: Extent) -> Self {
+        let copies = context.devices().iter().map(|_| OnceLock::new()).collect();
+        Self { extent, copies, residency: Mutex::new(0), shadow: Mutex::default() }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.extent.iter().product()
+    }
+
+    pub fn layout(&self) -> Layout {
+        Layout::packed(0, self.extent)
+    }
+
+    /// Makes sure that the device in `slot` has room for a copy. No lock may be held.
+    pub fn allocate(&self, context: &Context, slot: usize) -> Result<()> {
+        if self.copies[slot].get().is_none() {
+            let copy = context
+                .engine(slot)
+                .allocate(|device| Allocation::new(device, Location::Device, self.size()))?;
+            // Another thread may have been first.
+            let _ = self.copies[slot].set(copy);
+        }
+        Ok(())
+    }
+
+    /// Makes `allocation` the only device's copy.
+    pub fn adopt(&mut self, allocation: Arc<Allocation>) {
+        self.copies[0] = allocation.into();
+    }
+
+    /// Puts the first contents on the first device.
+    pub fn initialize(&mut self, context: &Context, host: &HostBox) -> Result<()> {
+        self.allocate(context, 0)?;
+        *self.residency.get_mut() = 1;
+        self.transfer(context, 0, [0; 3], self.extent, host, Direction::ToDevice).initialize()
+    }
+
+    /// The copy that [`Self::allocate`] made.
+    pub fn on(&self, slot: usize) -> &Arc<Allocation> {
+        self.copies[slot].get().expect("memory is allocated when a command is enqueued")
+    }
+
+    fn transfer<'a>(
+        &'a self,
+        context: &'a Context,
+        slot: usize,
+        origin: Extent,
+        extent: Extent,
+        host: &'a HostBox,
+        direction: Direction,
+    ) -> Transfer<'a> {
+        let layout = self.layout().at(origin);
+        Transfer { engine: context.engine(slot), allocation: self.on(slot), layout, host, extent, direction }
+    }
+
+    fn migrate(&self, context: &Context, from: usize, to: usize) -> Result<()> {
+        for engine in [context.engine(from), context.engine(to)] {
+            engine.wait_until_run(engine.flush())?;
+        }
+        let pieces = super::stream::Pieces::new(self.extent, MIGRATION_STEP);
+        let mut bounce = Vec::<u8>::new();
+        bounce
+            .try_reserve_exact(self.size().min(MIGRATION_STEP) as usize)
+            .map_err(|_| Error::OutOfHostMemory)?;
+        while let Some((origin, extent)) = pieces.take() {
+            // SAFETY: a piece fits in the vector's capacity, and is written before it is read.
+            let host = unsafe { HostBox::new(bounce.as_mut_ptr(), Layout::packed(0, extent)) };
+            self.transfer(context, from, origin, extent, &host, Direction::ToHost).run()?;
+            self.transfer(context, to, origin, extent, &host, Direction::ToDevice).run()?;
+        }
+        Ok(())
+    }
+}
+
+/// Brings the memory that `op` uses to the device in `slot`, and keeps it there while `execute` records or
+/// runs the command. Commands on disjoint parts of one storage thus follow each other whole, from any device.
+pub fn with_resident<T>(
+    context: &Context,
+    slot: usize,
+    op: &Op,
+    execute: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    if context.has_one_device() {
+        return execute();
+    }
+    let mut uses = SmallVec::<[(&Storage, Access); 8]>::new();
+    op.for_each_memory(|memory, access| {
+        match uses.iter_mut().find(|(seen, _)| std::ptr::eq(*seen, memory.storage())) {
+            Some((_, all)) => *all |= access,
+            None => uses.push((memory.storage(), access)),
+        }
+    });
+    uses.sort_by_key(|(storage, _)| std::ptr::from_ref(*storage));
+    let mut held = SmallVec::<[_; 8]>::new();
+    for (storage, access) in uses {
+        let (mut current, here) = (storage.residency.lock(), 1 << slot);
+        if *current != 0 && *current & here == 0 {
+            storage.migrate(context, current.trailing_zeros() as usize, slot)?;
+        }
+        *current = if access.contains(Access::WRITE) { here } else { *current | here };
+        held.push(current);
+    }
+    execute()
+}

@@ -1,0 +1,312 @@
+//! The `VULCL_*` environment variables: one table, which also gives the manual's page.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use log::LevelFilter;
+
+use crate::compiler::Features;
+
+bitflags::bitflags! {
+    /// Device abilities that the runtime uses and the compiler does not see.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Abilities: u32 {
+        /// The host reads and writes device memory at full speed.
+        const UNIFIED_MEMORY = 1 << 0;
+        /// The device works on the application's own pages at full speed.
+        const HOST_IMPORT = 1 << 1;
+        const CALIBRATED_TIMESTAMPS = 1 << 2;
+    }
+}
+
+/// What to treat as absent.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mask {
+    pub features: Features,
+    pub abilities: Abilities,
+}
+
+/// Ceilings on the device's own limits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ceilings {
+    pub group_count: u32,
+    pub group_size: u32,
+    pub push_constants: u32,
+    pub local_memory: u32,
+}
+
+/// A failure that can be injected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Injected {
+    DeviceLost,
+    HostMemory,
+    Panic,
+}
+
+macro_rules! settings {
+    ($($field:ident: $type:ty = $parse:expr, $name:literal, $default:literal, $help:literal;)*) => {
+        #[derive(Debug)]
+        pub(crate) struct Settings {
+            $(pub $field: $type,)*
+        }
+
+        impl Settings {
+            /// A variable with a bad value keeps its default and adds a complaint.
+            fn read(lookup: impl Fn(&str) -> Option<String>, complaints: &mut Vec<String>) -> Self {
+                Self {$(
+                    $field: lookup($name)
+                        .filter(|text| !text.is_empty())
+                        .and_then(|text| {
+                            $parse(&text).map_err(|why| complaints.push(format!("{}={text}: {why}", $name))).ok()
+                        })
+                        .unwrap_or_else(|| $parse($default).expect("defaults are valid")),
+                )*}
+            }
+        }
+
+        #[cfg(test)]
+        const TABLE: &[[&str; 3]] = &[$([$name, $default, $help]),*];
+    };
+}
+
+settings! {
+    log: LevelFilter = level, "VULCL_LOG", "error",
+        "What goes to standard error: `off`, `error` (failed commands, lost output), `warn` (also the reason \
+         for every error code), `info` (also devices and builds) or `debug`.";
+    devices: Vec<String> = list, "VULCL_DEVICES", "",
+        "The devices to show, in order: a comma-separated list of indexes into the default order, or parts of \
+         names. A device named twice is shown twice. By default all are shown, real GPUs first.";
+    cpu_as_gpu: bool = flag, "VULCL_CPU_AS_GPU", "0",
+        "Reports a CPU Vulkan device as a GPU, for applications that discard CPU devices.";
+    strict: bool = flag, "VULCL_STRICT", "0",
+        "Hides `cl_khr_fp64` on a device that flushes double-precision denormals.";
+    memory_limit: Option<u64> = optional_size, "VULCL_MEMORY_LIMIT", "",
+        "Caps the memory that each device reports and gives out.";
+    printf_buffer: u32 = printf_size, "VULCL_PRINTF_BUFFER", "1M",
+        "The room for one kernel launch's `printf` output.";
+    dump: Option<PathBuf> = path, "VULCL_DUMP", "",
+        "A folder that gets each program's source, options and build log, and each kernel's SPIR-V.";
+    validate: bool = flag, "VULCL_VALIDATE", "0",
+        "Runs under the Vulkan validation layer with synchronization checks. Any message is printed and aborts \
+         the process. Without the layer there are no devices.";
+    mask: Mask = mask, "VULCL_MASK", "",
+        "A comma-separated list of device features to treat as absent, from the list below. `unified_memory` \
+         makes any device transfer through staging memory, as a discrete GPU does.";
+    limits: Ceilings = ceilings, "VULCL_LIMITS", "",
+        "Lowers device limits: a comma-separated list of `group_count=N`, `group_size=N`, \
+         `push_constants=SIZE` and `local_memory=SIZE`.";
+    fault: Option<(Injected, u64)> = fault, "VULCL_FAULT", "",
+        "Injects one failure, to test error handling: `device_lost=N` at the Nth submission, `host_memory=N` \
+         at the Nth allocation, or `panic=N` at the Nth command.";
+}
+
+type Parsed<T> = Result<T, String>;
+
+fn level(text: &str) -> Parsed<LevelFilter> {
+    match text {
+        "1" => Ok(LevelFilter::Info),
+        "0" => Ok(LevelFilter::Off),
+        _ => text.parse().map_err(|_| "expected off, error, warn, info or debug".into()),
+    }
+}
+
+fn flag(text: &str) -> Parsed<bool> {
+    match text {
+        "1" | "true" => Ok(true),
+        "0" | "false" => Ok(false),
+        _ => Err("expected 0 or 1".into()),
+    }
+}
+
+fn list(text: &str) -> Parsed<Vec<String>> {
+    Ok(text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect())
+}
+
+fn path(text: &str) -> Parsed<Option<PathBuf>> {
+    Ok((!text.is_empty()).then(|| text.into()))
+}
+
+fn size(text: &str) -> Parsed<u64> {
+    let (digits, unit) = [('K', 1 << 10), ('M', 1 << 20), ('G', 1 << 30)]
+        .into_iter()
+        .find_map(|(suffix, unit)| Some((text.strip_suffix([suffix, suffix.to_ascii_lowercase()])?, unit)))
+        .unwrap_or((text, 1));
+    let count = digits.parse::<u64>().ok().and_then(|count| count.checked_mul(unit));
+    count
+        .filter(|&count| count > 0)
+        .ok_or_else(|| format!("`{text}` is not a positive number such as 64 or 2G"))
+}
+
+fn optional_size(text: &str) -> Parsed<Option<u64>> {
+    (!text.is_empty()).then(|| size(text)).transpose()
+}
+
+fn printf_size(text: &str) -> Parsed<u32> {
+    let bytes = size(text)?;
+    if bytes > 1 << 30 { Err("the most is 1G".into()) } else { Ok(bytes.next_multiple_of(16) as u32) }
+}
+
+fn mask(text: &str) -> Parsed<Mask> {
+    let mut mask = Mask { features: Features::empty(), abilities: Abilities::empty() };
+    for name in list(text)? {
+        let upper = name.to_uppercase();
+        match (Features::from_name(&upper), Abilities::from_name(&upper)) {
+            (Some(feature), _) => mask.features |= feature,
+            (_, Some(ability)) => mask.abilities |= ability,
+            _ => return Err(format!("`{name}` is not one of {}", maskable())),
+        }
+    }
+    Ok(mask)
+}
+
+fn maskable() -> String {
+    let features = Features::all().iter_names().map(|(name, _)| name);
+    let abilities = Abilities::all().iter_names().map(|(name, _)| name);
+    features.chain(abilities).map(|name| format!("`{}`", name.to_lowercase())).collect::<Vec<_>>().join(", ")
+}
+
+fn assignment(text: &str) -> Parsed<(&str, u64)> {
+    let (name, value) = text.split_once('=').ok_or_else(|| format!("`{text}` is not NAME=VALUE"))?;
+    Ok((name, size(value)?))
+}
+
+fn ceilings(text: &str) -> Parsed<Ceilings> {
+    let none = u32::MAX;
+    let mut all = Ceilings { group_count: none, group_size: none, push_constants: none, local_memory: none };
+    for item in list(text)? {
+        let (name, value) = assignment(&item)?;
+        let value = value.try_into().unwrap_or(none);
+        match name {
+            "group_count" => all.group_count = value,
+            "group_size" => all.group_size = value,
+            "local_memory" => all.local_memory = value,
+            "push_constants" if value >= 8 => all.push_constants = value & !3,
+            "push_constants" => return Err("push constants must hold an 8-byte address".into()),
+            _ => {
+                return Err(format!(
+                    "`{name}` is not group_count, group_size, push_constants or local_memory"
+                ));
+            }
+        }
+    }
+    Ok(all)
+}
+
+fn fault(text: &str) -> Parsed<Option<(Injected, u64)>> {
+    if text.is_empty() {
+        return Ok(None);
+    }
+    match assignment(text)? {
+        ("device_lost", count) => Ok(Some((Injected::DeviceLost, count))),
+        ("host_memory", count) => Ok(Some((Injected::HostMemory, count))),
+        ("panic", count) => Ok(Some((Injected::Panic, count))),
+        (name, _) => Err(format!("`{name}` is not device_lost, host_memory or panic")),
+    }
+}
+
+fn loaded() -> &'static (Settings, Vec<String>) {
+    static LOADED: OnceLock<(Settings, Vec<String>)> = OnceLock::new();
+    LOADED.get_or_init(|| {
+        let mut complaints = Vec::new();
+        let lookup = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+        (Settings::read(lookup, &mut complaints), complaints)
+    })
+}
+
+/// The settings, read from the environment on first use.
+pub(crate) fn settings() -> &'static Settings {
+    &loaded().0
+}
+
+/// One sentence for each variable whose value is wrong.
+pub(crate) fn complaints() -> &'static [String] {
+    &loaded().1
+}
+
+/// Counts one chance for `kind` to strike, and says whether it does.
+pub(crate) fn strikes(kind: Injected) -> bool {
+    use std::sync::atomic::{AtomicU64, Ordering};
+    static CHANCES: AtomicU64 = AtomicU64::new(0);
+    settings()
+        .fault
+        .is_some_and(|(wanted, nth)| wanted == kind && CHANCES.fetch_add(1, Ordering::Relaxed) + 1 == nth)
+}
+
+/// Sends the log to standard error, unless the process already has a logger.
+pub(crate) fn log_to_stderr() {
+    struct Stderr;
+    impl log::Log for Stderr {
+        fn enabled(&self, _: &log::Metadata) -> bool {
+            true
+        }
+        fn log(&self, record: &log::Record) {
+            let line = format!("vulcl: {}: {}\n", record.level().as_str().to_lowercase(), record.args());
+            // A closed standard error must not become a panic.
+            let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+        }
+        fn flush(&self) {}
+    }
+    if log::set_logger(&Stderr).is_ok() {
+        log::set_max_level(settings().log);
+    }
+}
+
+/// The text of `docs/settings.md`.
+#[cfg(test)]
+fn settings_manual() -> String {
+    use std::fmt::Write;
+    let mut page = String::from(
+        "# Settings\n\n\
+         <!-- Made from src/settings.rs by `UPDATE_DOCS=1 cargo test --lib settings`. -->\n\n\
+         Settings are environment variables, read once when the library is first used. A size takes the\n\
+         suffix `K`, `M` or `G`, in powers of 1024. After a wrong value the platform has no devices, and the\n\
+         log and `vulcl info` name the variable.\n\n\
+         | Variable | Default | Meaning |\n|---|---|---|\n",
+    );
+    for [name, default, help] in TABLE {
+        let default = if default.is_empty() { String::new() } else { format!("`{default}`") };
+        writeln!(page, "| `{name}` | {default} | {help} |").expect("a string takes any text");
+    }
+    page + &format!("\n## Features that can be masked\n\n{}.\n", maskable())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(name: &str, value: &str) -> (Settings, Vec<String>) {
+        let mut complaints = Vec::new();
+        (Settings::read(|asked| (asked == name).then(|| value.into()), &mut complaints), complaints)
+    }
+
+    #[test]
+    fn values_are_parsed() {
+        assert_eq!(read("VULCL_MEMORY_LIMIT", "3G").0.memory_limit, Some(3 << 30));
+        assert_eq!(read("VULCL_LIMITS", "group_count=7, local_memory=16k").0.limits.local_memory, 16384);
+        let mask = read("VULCL_MASK", "float64,unified_memory").0.mask;
+        assert_eq!((mask.features, mask.abilities), (Features::FLOAT64, Abilities::UNIFIED_MEMORY));
+    }
+
+    #[test]
+    fn a_wrong_value_is_named() {
+        for (name, value) in [
+            ("VULCL_MASK", "flaot64"),
+            ("VULCL_MEMORY_LIMIT", "99999999999999G"),
+            ("VULCL_LIMITS", "group_count=0"),
+            ("VULCL_STRICT", "maybe"),
+        ] {
+            let complaints = read(name, value).1;
+            assert!(matches!(&complaints[..], [only] if only.starts_with(&format!("{name}={value}: "))));
+        }
+    }
+
+    #[test]
+    fn the_manual_is_current() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md");
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, settings_manual()).unwrap();
+        }
+        let page = std::fs::read_to_string(path).unwrap();
+        assert_eq!(page, settings_manual(), "run `UPDATE_DOCS=1 cargo test --lib settings`");
+    }
+}

@@ -1,0 +1,261 @@
+//! A physical device: whether it meets the floor, and what it can do once the settings have had their say.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use ash::{amd, arm, ext, khr, nv, vk};
+
+use super::features::{FeatureSet, Offer, float_controls};
+use super::instance::Instance;
+use super::{ALIGNMENT, quirks};
+use crate::compiler::{Features, Quirks, Target};
+use crate::settings::{Abilities, settings};
+
+/// What the compiler cannot do without.
+const REQUIRED: Features = Features::INT8
+    .union(Features::INT16)
+    .union(Features::INT64)
+    .union(Features::STORAGE8)
+    .union(Features::STORAGE16);
+
+/// Vulkan has no general query for compute units, and applications scale their work by the answer.
+const ASSUMED_COMPUTE_UNITS: u32 = 8;
+
+/// What kind of processor a device is, in the order in which devices are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    DiscreteGpu,
+    IntegratedGpu,
+    VirtualGpu,
+    Other,
+    Cpu,
+}
+
+/// A Vulkan device that is not an OpenCL device, or Vulkan itself if it did not start.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LeftOut {
+    pub name: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
+    pub group_count: [u32; 3],
+    pub group_size: [u32; 3],
+    pub group_invocations: u32,
+    pub subgroup_size: u32,
+    pub compute_units: u32,
+    pub memory_size: u64,
+    pub allocation_size: u64,
+    /// Nanoseconds in one timestamp tick.
+    pub timestamp_period: f64,
+    /// Zero if the queue writes no timestamps.
+    pub timestamp_bits: u32,
+    pub import_alignment: u64,
+}
+
+#[derive(Clone)]
+pub struct Adapter {
+    pub name: String,
+    pub driver: String,
+    pub kind: DeviceKind,
+    pub vendor_id: u32,
+    pub target: Target,
+    pub abilities: Abilities,
+    pub limits: Limits,
+    pub(super) instance: Arc<Instance>,
+    pub(super) handle: vk::PhysicalDevice,
+    pub(super) offer: Arc<Offer>,
+    pub(super) queue_family: u32,
+    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+}
+
+/// The property structures that we read. Those that the device does not know stay zero.
+#[derive(Default)]
+struct Properties {
+    subgroup: vk::PhysicalDeviceSubgroupProperties<'static>,
+    allocation: vk::PhysicalDeviceMaintenance3Properties<'static>,
+    buffer: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    driver: vk::PhysicalDeviceDriverProperties<'static>,
+    floats: vk::PhysicalDeviceFloatControlsProperties<'static>,
+    import: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static>,
+    nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
+    amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
+    arm: vk::PhysicalDeviceShaderCoreBuiltinsPropertiesARM<'static>,
+}
+
+impl Properties {
+    fn query(instance: &ash::Instance, handle: vk::PhysicalDevice, offer: &Offer) -> Self {
+        let mut all = Self::default();
+        let structures: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 9] = [
+            (true, &mut all.subgroup),
+            (true, &mut all.allocation),
+            (offer.version >= vk::API_VERSION_1_3, &mut all.buffer),
+            (offer.has_promoted(khr::driver_properties::NAME), &mut all.driver),
+            (offer.has_promoted(khr::shader_float_controls::NAME), &mut all.floats),
+            (offer.has(ext::external_memory_host::NAME), &mut all.import),
+            (offer.has(nv::shader_sm_builtins::NAME), &mut all.nvidia),
+            (offer.has(amd::shader_core_properties2::NAME), &mut all.amd),
+            (offer.has(arm::shader_core_builtins::NAME), &mut all.arm),
+        ];
+        let known = structures.into_iter().filter(|(known, _)| *known);
+        let mut head =
+            known.fold(vk::PhysicalDeviceProperties2::default(), |head, (_, next)| head.push_next(next));
+        // SAFETY: the device knows every structure in the chain.
+        unsafe { instance.get_physical_device_properties2(handle, &mut head) };
+        all
+    }
+
+    fn compute_units(&self, kind: DeviceKind) -> u32 {
+        if kind == DeviceKind::Cpu {
+            return std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+        }
+        let counts =
+            [self.nvidia.shader_sm_count, self.amd.active_compute_unit_count, self.arm.shader_core_count];
+        counts.into_iter().find(|&count| count > 0).unwrap_or(ASSUMED_COMPUTE_UNITS)
+    }
+}
+
+fn text<E>(name: Result<&CStr, E>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Adapter {
+    pub(super) fn new(instance: &Arc<Instance>, handle: vk::PhysicalDevice) -> Result<Self, LeftOut> {
+        // SAFETY: the handle comes from this instance.
+        let core = unsafe { instance.raw.get_physical_device_properties(handle) };
+        Self::inspect(instance, handle, &core)
+            .map_err(|reason| LeftOut { name: text(core.device_name_as_c_str()), reason })
+    }
+
+    fn inspect(
+        instance: &Arc<Instance>,
+        handle: vk::PhysicalDevice,
+        core: &vk::PhysicalDeviceProperties,
+    ) -> Result<Self, String> {
+        let (raw, settings) = (&instance.raw, settings());
+        if core.api_version < vk::API_VERSION_1_1 {
+            return Err("its driver is older than Vulkan 1.1".into());
+        }
+        // SAFETY: the handle comes from this instance.
+        let (extensions, families, memory) = unsafe {
+            (
+                raw.enumerate_device_extension_properties(handle).unwrap_or_default(),
+                raw.get_physical_device_queue_family_properties(handle),
+                raw.get_physical_device_memory_properties(handle),
+            )
+        };
+        let offer = Offer {
+            version: core.api_version.min(instance.version),
+            extensions: extensions
+                .iter()
+                .filter_map(|e| Some(e.extension_name_as_c_str().ok()?.into()))
+                .collect(),
+        };
+        let queue_family = families
+            .iter()
+            .position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .ok_or("it has no compute queue")?;
+        let properties = Properties::query(raw, handle, &offer);
+        let mut features = (offered_features(raw, handle, &offer)? | float_controls(&properties.floats))
+            - settings.mask.features;
+        if !features.contains(REQUIRED) {
+            let missing: Vec<_> =
+                (REQUIRED - features).iter_names().map(|(name, _)| name.to_lowercase()).collect();
+            return Err(format!("kernels need these features, which it lacks: {}", missing.join(", ")));
+        }
+        let driver_info = text(properties.driver.driver_info_as_c_str());
+        let quirks = quirks::quirks(properties.driver.driver_id, &driver_info, features);
+        if settings.strict && quirks.contains(Quirks::FLUSHES_F64_DENORMALS) {
+            features -= Features::FLOAT64;
+        }
+
+        let kind = match core.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::DiscreteGpu,
+            vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceKind::IntegratedGpu,
+            vk::PhysicalDeviceType::VIRTUAL_GPU => DeviceKind::VirtualGpu,
+            vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
+            _ => DeviceKind::Other,
+        };
+        let mut abilities = Abilities::empty();
+        let shared =
+            memory.memory_types_as_slice().iter().any(|t| t.property_flags.contains(super::memory::UNIFIED));
+        abilities.set(Abilities::UNIFIED_MEMORY, shared && kind != DeviceKind::DiscreteGpu);
+        abilities.set(Abilities::CALIBRATED_TIMESTAMPS, offer.has(ext::calibrated_timestamps::NAME));
+        abilities -= settings.mask.abilities;
+        // A GPU reads imported pages over its bus, far more slowly than its own memory.
+        if kind == DeviceKind::Cpu
+            && abilities.contains(Abilities::UNIFIED_MEMORY)
+            && offer.has(ext::external_memory_host::NAME)
+        {
+            abilities |= Abilities::HOST_IMPORT - settings.mask.abilities;
+        }
+
+        let heaps = memory.memory_heaps_as_slice().iter();
+        let heap =
+            heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL)).map(|heap| heap.size);
+        let memory_size = heap.max().unwrap_or(0).min(settings.memory_limit.unwrap_or(u64::MAX));
+        let stated = [properties.allocation.max_memory_allocation_size, properties.buffer.max_buffer_size];
+        let allocation_size = stated.into_iter().filter(|&size| size > 0).fold(memory_size, u64::min);
+        let (own, ceilings) = (&core.limits, settings.limits);
+        let group_invocations = own.max_compute_work_group_invocations.min(ceilings.group_size);
+        Ok(Self {
+            name: text(core.device_name_as_c_str()),
+            driver: format!("{} {driver_info}", text(properties.driver.driver_name_as_c_str())).trim().into(),
+            kind,
+            vendor_id: core.vendor_id,
+            target: Target {
+                spirv_minor: if offer.version >= vk::API_VERSION_1_2 { 5 } else { 3 },
+                features,
+                quirks,
+                push_constant_size: own.max_push_constants_size.min(ceilings.push_constants),
+                local_memory_size: own.max_compute_shared_memory_size.min(ceilings.local_memory),
+            },
+            abilities,
+            limits: Limits {
+                group_count: own.max_compute_work_group_count.map(|count| count.min(ceilings.group_count)),
+                group_size: own.max_compute_work_group_size.map(|size| size.min(group_invocations)),
+                group_invocations,
+                subgroup_size: properties.subgroup.subgroup_size.clamp(1, group_invocations),
+                compute_units: properties.compute_units(kind),
+                memory_size,
+                allocation_size: allocation_size / ALIGNMENT * ALIGNMENT,
+                timestamp_period: own.timestamp_period.into(),
+                timestamp_bits: families[queue_family].timestamp_valid_bits,
+                import_alignment: properties.import.min_imported_host_pointer_alignment,
+            },
+            instance: instance.clone(),
+            handle,
+            offer: Arc::new(offer),
+            queue_family: queue_family as u32,
+            memory,
+        })
+    }
+
+    pub fn can(&self, ability: Abilities) -> bool {
+        self.abilities.contains(ability)
+    }
+}
+
+fn offered_features(
+    instance: &ash::Instance,
+    handle: vk::PhysicalDevice,
+    offer: &Offer,
+) -> Result<Features, String> {
+    let mut set = FeatureSet::default();
+    let explicit_layout =
+        offer.version >= vk::API_VERSION_1_2 && offer.has(khr::workgroup_memory_explicit_layout::NAME);
+    let mut head = set.chain(offer, explicit_layout);
+    // SAFETY: the device knows every structure in the chain.
+    unsafe { instance.get_physical_device_features2(handle, &mut head) };
+    set.core = head.features;
+    if set.address.buffer_device_address == vk::FALSE {
+        return Err("it lacks buffer device addresses".into());
+    }
+    if set.timeline.timeline_semaphore == vk::FALSE {
+        return Err("it lacks timeline semaphores".into());
+    }
+    Ok(set.features())
+}

@@ -1,0 +1,110 @@
+//! Loads Vulkan, with the validation layer if asked, and lists its devices.
+
+use std::ffi::{CStr, c_void};
+use std::sync::Arc;
+
+use ash::{ext, khr, vk};
+
+use super::{Adapter, LeftOut};
+use crate::settings::settings;
+
+const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+const INSTALL_DRIVER: &str = "install your GPU's Vulkan driver, or lavapipe to run on the CPU (on Debian and \
+                              Ubuntu: apt install mesa-vulkan-drivers)";
+
+/// A Vulkan instance. It is never destroyed, since applications call OpenCL until the process ends.
+pub struct Instance {
+    pub entry: ash::Entry,
+    pub raw: ash::Instance,
+    pub version: u32,
+}
+
+/// Every Vulkan device in the loader's order, or why there is none.
+pub fn adapters() -> Result<Vec<Result<Adapter, LeftOut>>, String> {
+    let instance = Arc::new(Instance::new()?);
+    // SAFETY: the instance is live.
+    let handles = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
+    if handles.is_empty() {
+        return Err(format!("no Vulkan driver found a device: {INSTALL_DRIVER}"));
+    }
+    Ok(handles.into_iter().map(|handle| Adapter::new(&instance, handle)).collect())
+}
+
+impl Instance {
+    fn new() -> Result<Self, String> {
+        // SAFETY: loading the system's Vulkan loader runs only its own initializers.
+        let entry = unsafe { ash::Entry::load() }.map_err(|error| {
+            format!(
+                "the Vulkan loader is missing ({error}): install it (on Debian and Ubuntu: apt install \
+                 libvulkan1), and {INSTALL_DRIVER}"
+            )
+        })?;
+        // SAFETY: these queries have no preconditions.
+        let (version, offered) = unsafe {
+            (entry.try_enumerate_instance_version(), entry.enumerate_instance_extension_properties(None))
+        };
+        let version = version.ok().flatten().ok_or("the Vulkan loader is older than version 1.1")?;
+        let version = version.min(vk::API_VERSION_1_3);
+
+        let (mut layers, mut extensions) = (Vec::new(), Vec::new());
+        let mut flags = vk::InstanceCreateFlags::empty();
+        let portability = khr::portability_enumeration::NAME;
+        if offered.unwrap_or_default().iter().any(|offer| offer.extension_name_as_c_str() == Ok(portability))
+        {
+            extensions.push(portability.as_ptr());
+            flags |= vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
+        }
+        let validate = settings().validate;
+        if validate {
+            layers.push(VALIDATION_LAYER.as_ptr());
+            extensions.extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
+        }
+        let application = vk::ApplicationInfo::default().engine_name(c"vulcl").api_version(version);
+        let mut checks = vk::ValidationFeaturesEXT::default()
+            .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
+        let mut info = vk::InstanceCreateInfo::default()
+            .flags(flags)
+            .application_info(&application)
+            .enabled_layer_names(&layers)
+            .enabled_extension_names(&extensions);
+        if validate {
+            info = info.push_next(&mut checks);
+        }
+        // SAFETY: `info` and all that it points to outlive the call.
+        let raw = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
+            vk::Result::ERROR_LAYER_NOT_PRESENT => {
+                "VULCL_VALIDATE is set, but the Vulkan validation layer is \
+                missing (on Debian and Ubuntu: apt install vulkan-validationlayers)"
+                    .into()
+            }
+            _ => format!("Vulkan did not start ({error:?}): {INSTALL_DRIVER}"),
+        })?;
+        if validate {
+            use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+                .message_severity(Severity::WARNING | Severity::ERROR)
+                .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+                .pfn_user_callback(Some(abort_on_message));
+            // SAFETY: the extension is enabled, and the callback is a plain function.
+            unsafe {
+                ext::debug_utils::Instance::new(&entry, &raw).create_debug_utils_messenger(&info, None)
+            }
+            .map_err(|error| format!("validation messages cannot be received: {error:?}"))?;
+        }
+        Ok(Self { entry, raw, version })
+    }
+}
+
+unsafe extern "system" fn abort_on_message(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT,
+    _: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes valid callback data.
+    let message = unsafe { (*data).message_as_c_str() }.unwrap_or_default();
+    let line = format!("vulcl: validation: {}\n", message.to_string_lossy());
+    // Written directly, so that a test harness cannot capture it and lose it in the abort.
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+    std::process::abort()
+}

@@ -1,0 +1,382 @@
+//! Device memory: size-class pools in front of gpu-allocator, whose own cost grows with its holes.
+
+use std::collections::BTreeSet;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use ash::vk::{self, MemoryPropertyFlags as Flags};
+use gpu_allocator::vulkan as general;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::commands::Marks;
+use super::{Adapter, Device, Error, Result};
+use crate::settings::{Abilities, Injected, settings, strikes};
+
+/// Every allocation's address and size are multiples of this, so a kernel's whole-word accesses stay inside.
+pub const ALIGNMENT: u64 = 128;
+const LARGEST_POOLED: u64 = 2 << 20;
+
+const MAPPED: Flags = Flags::from_raw(Flags::HOST_VISIBLE.as_raw() | Flags::HOST_COHERENT.as_raw());
+const CACHED: Flags = Flags::from_raw(MAPPED.as_raw() | Flags::HOST_CACHED.as_raw());
+pub(super) const UNIFIED: Flags = Flags::from_raw(CACHED.as_raw() | Flags::DEVICE_LOCAL.as_raw());
+
+const USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
+    vk::BufferUsageFlags::STORAGE_BUFFER.as_raw()
+        | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS.as_raw()
+        | vk::BufferUsageFlags::TRANSFER_SRC.as_raw()
+        | vk::BufferUsageFlags::TRANSFER_DST.as_raw(),
+);
+
+/// What memory is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Location {
+    /// Fastest for kernels. The host can reach it only where memory is unified.
+    Device,
+    /// Fast for the host to read and write, and reached by the device's copies.
+    Host,
+    /// Written by the host and read by kernels.
+    Upload,
+}
+
+impl Location {
+    /// Required and unwanted properties, best first.
+    fn preferences(self, unified: bool) -> [(Flags, Flags); 3] {
+        let (local, none) = (Flags::DEVICE_LOCAL, Flags::empty());
+        match self {
+            Self::Device if unified => [(UNIFIED, none), (local, none), (none, none)],
+            Self::Device => [(local, Flags::HOST_VISIBLE), (local, none), (none, none)],
+            Self::Host => [(CACHED, local), (CACHED, none), (MAPPED, none)],
+            Self::Upload => [(MAPPED | local, none), (MAPPED, none), (MAPPED, none)],
+        }
+    }
+}
+
+/// A stretch of a Vulkan buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub buffer: vk::Buffer,
+    pub offset: u64,
+    address: u64,
+    host: Option<NonNull<u8>>,
+}
+
+// SAFETY: the pointer is only an address in a mapping, which any thread may use.
+unsafe impl Send for Span {}
+// SAFETY: as above.
+unsafe impl Sync for Span {}
+
+impl Span {
+    fn skip(self, bytes: u64) -> Self {
+        Self {
+            buffer: self.buffer,
+            offset: self.offset + bytes,
+            address: self.address + bytes,
+            host: self.host.and_then(|host| NonNull::new(host.as_ptr().wrapping_add(bytes as usize))),
+        }
+    }
+}
+
+struct Block {
+    span: Span,
+    memory: general::Allocation,
+}
+
+struct Slab {
+    block: Block,
+    slots: u32,
+    free: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Pool {
+    slabs: FxHashMap<u64, Slab>,
+    /// The slabs with a free slot. Filling the oldest first lets the others drain.
+    open: BTreeSet<u64>,
+    /// The one empty slab that is kept.
+    spare: Option<u64>,
+    next_id: u64,
+}
+
+pub(super) struct Heap {
+    general: general::Allocator,
+    pools: FxHashMap<(Location, u64), Pool>,
+    /// Bytes of [`Location::Device`] given out.
+    used: u64,
+}
+
+enum Backing {
+    Slot { slab: u64, slot: u32 },
+    Block(Block),
+    Imported(vk::DeviceMemory),
+    Freed,
+}
+
+/// Memory with a fixed device address.
+pub struct Allocation {
+    device: Arc<Device>,
+    location: Location,
+    size: u64,
+    backing: Backing,
+    pub(super) span: Span,
+    pub(super) marks: Mutex<Marks>,
+}
+
+/// Four classes to each doubling waste at most a fifth.
+fn size_class(size: u64) -> u64 {
+    size.next_multiple_of((size.next_power_of_two() / 8).max(ALIGNMENT))
+}
+
+impl Heap {
+    pub fn new(adapter: &Adapter, device: &ash::Device) -> Result<Self> {
+        let mut debug_settings = gpu_allocator::AllocatorDebugSettings::default();
+        debug_settings.log_leaks_on_shutdown = false;
+        let general = general::Allocator::new(&general::AllocatorCreateDesc {
+            instance: adapter.instance.raw.clone(),
+            device: device.clone(),
+            physical_device: adapter.handle,
+            debug_settings,
+            buffer_device_address: true,
+            // Pinning host memory is slow, so its first block is small.
+            allocation_sizes: gpu_allocator::AllocationSizes::new(32 << 20, 4 << 20)
+                .with_max_device_memblock_size(256 << 20)
+                .with_max_host_memblock_size(64 << 20),
+        });
+        Ok(Self {
+            general: general.map_err(|_| Error::OutOfHostMemory)?,
+            pools: FxHashMap::default(),
+            used: 0,
+        })
+    }
+
+    fn memory(
+        &mut self,
+        adapter: &Adapter,
+        location: Location,
+        needs: vk::MemoryRequirements,
+        linear: bool,
+    ) -> Result<general::Allocation> {
+        let special = Flags::PROTECTED | Flags::LAZILY_ALLOCATED | Flags::DEVICE_COHERENT_AMD;
+        let types = adapter.memory.memory_types_as_slice();
+        let preferences = location.preferences(adapter.can(Abilities::UNIFIED_MEMORY));
+        let index = preferences.into_iter().find_map(|(required, unwanted)| {
+            (0..types.len()).find(|&index| {
+                let flags = types[index].property_flags;
+                needs.memory_type_bits & (1 << index) != 0
+                    && flags.contains(required)
+                    && !flags.intersects(unwanted | special)
+            })
+        });
+        let requirements = vk::MemoryRequirements {
+            memory_type_bits: 1 << index.ok_or(Error::OutOfDeviceMemory)?,
+            alignment: needs.alignment.max(ALIGNMENT),
+            size: needs.size,
+        };
+        let result = self.general.allocate(&general::AllocationCreateDesc {
+            name: "",
+            requirements,
+            location: gpu_allocator::MemoryLocation::Unknown,
+            linear,
+            allocation_scheme: general::AllocationScheme::GpuAllocatorManaged,
+        });
+        match (result, location) {
+            (Ok(memory), _) => Ok(memory),
+            (Err(_), Location::Device) => Err(Error::OutOfDeviceMemory),
+            (Err(_), Location::Host) => Err(Error::OutOfHostMemory),
+            // The window onto device memory may be small, and shared with other processes.
+            (Err(_), Location::Upload) => self.memory(adapter, Location::Host, needs, linear),
+        }
+    }
+
+    fn block(&mut self, device: &Device, location: Location, size: u64) -> Result<Block> {
+        let raw = &device.raw;
+        // SAFETY: the size is positive, and the buffer is bound once, to memory that meets its requirements.
+        unsafe {
+            let buffer = raw.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(USAGE), None)?;
+            let needs = raw.get_buffer_memory_requirements(buffer);
+            let memory = self
+                .memory(&device.adapter, location, needs, true)
+                .inspect_err(|_| raw.destroy_buffer(buffer, None))?;
+            let reachable = location != Location::Device || device.adapter.can(Abilities::UNIFIED_MEMORY);
+            let coherent = memory.memory_properties().contains(MAPPED);
+            let host = memory.mapped_ptr().filter(|_| reachable && coherent).map(NonNull::cast);
+            let bound = raw.bind_buffer_memory(buffer, memory.memory(), memory.offset());
+            let mut block = Block { span: Span { buffer, offset: 0, address: 0, host }, memory };
+            if let Err(error) = bound {
+                self.free_block(device, block);
+                return Err(error.into());
+            }
+            block.span.address =
+                raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
+            Ok(block)
+        }
+    }
+
+    fn free_block(&mut self, device: &Device, block: Block) {
+        // SAFETY: command lists hold the allocations that they use, so none is using this buffer.
+        unsafe { device.raw.destroy_buffer(block.span.buffer, None) };
+        self.free_memory(block.memory);
+    }
+
+    fn free_memory(&mut self, memory: general::Allocation) {
+        if let Err(error) = self.general.free(memory) {
+            log::error!("device memory was not freed: {error}");
+        }
+    }
+
+    fn take(&mut self, device: &Device, location: Location, size: u64) -> Result<(Span, Backing)> {
+        if size > LARGEST_POOLED {
+            let block = self.block(device, location, size)?;
+            return Ok((block.span, Backing::Block(block)));
+        }
+        let class = size_class(size);
+        if self.pools.entry((location, class)).or_default().open.is_empty() {
+            // Slabs grow with the pool, so their number stays small.
+            let count = self.pools[&(location, class)].slabs.len().min(8);
+            let slots = (((128 << 10) << count) / class).max(1) as u32;
+            let block = self.block(device, location, class * u64::from(slots))?;
+            let pool = self.pools.entry((location, class)).or_default();
+            pool.slabs.insert(pool.next_id, Slab { block, slots, free: (0..slots).rev().collect() });
+            pool.open.insert(pool.next_id);
+            pool.next_id += 1;
+        }
+        let pool = self.pools.entry((location, class)).or_default();
+        let id = *pool.open.first().expect("a slab was just opened");
+        let slab = pool.slabs.get_mut(&id).expect("open slabs exist");
+        let slot = slab.free.pop().expect("an open slab has a free slot");
+        if slab.free.is_empty() {
+            pool.open.remove(&id);
+        }
+        pool.spare.take_if(|spare| *spare == id);
+        Ok((slab.block.span.skip(class * u64::from(slot)), Backing::Slot { slab: id, slot }))
+    }
+
+    fn give_back(&mut self, device: &Device, key: (Location, u64), id: u64, slot: u32) {
+        let pool = self.pools.get_mut(&key).expect("the slot came from this pool");
+        let slab = pool.slabs.get_mut(&id).expect("a slab outlives its slots");
+        slab.free.push(slot);
+        pool.open.insert(id);
+        if slab.free.len() == slab.slots as usize
+            && let Some(older) = pool.spare.replace(id)
+        {
+            pool.open.remove(&older);
+            let slab = pool.slabs.remove(&older).expect("the spare slab exists");
+            self.free_block(device, slab.block);
+        }
+    }
+
+    fn charge(&mut self, location: Location, size: u64) -> Result<()> {
+        if strikes(Injected::HostMemory) {
+            return Err(Error::OutOfHostMemory);
+        }
+        if location == Location::Device {
+            if settings().memory_limit.is_some_and(|limit| self.used + size > limit) {
+                return Err(Error::OutOfDeviceMemory);
+            }
+            self.used += size;
+        }
+        Ok(())
+    }
+
+    fn refund(&mut self, location: Location, size: u64) {
+        if location == Location::Device {
+            self.used -= size;
+        }
+    }
+}
+
+impl Allocation {
+    pub fn new(device: &Arc<Device>, location: Location, size: u64) -> Result<Arc<Self>> {
+        let size = size.max(1).next_multiple_of(ALIGNMENT);
+        let mut heap = device.heap.lock();
+        heap.charge(location, size)?;
+        let (span, backing) =
+            heap.take(device, location, size).inspect_err(|_| heap.refund(location, size))?;
+        Ok(Arc::new(Self { device: device.clone(), location, size, backing, span, marks: Mutex::default() }))
+    }
+
+    /// Lets the device work on the host's own pages, where it can and where that is fast.
+    ///
+    /// # Safety
+    /// The `size` bytes at `host` must stay valid for as long as the allocation is used.
+    pub unsafe fn import(device: &Arc<Device>, host: NonNull<u8>, size: u64) -> Option<Arc<Self>> {
+        const KIND: vk::ExternalMemoryHandleTypeFlags =
+            vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+        let (import, raw, limits) = (device.import.as_ref()?, &device.raw, &device.adapter.limits);
+        let lead = host.addr().get() as u64 % limits.import_alignment;
+        let whole = (lead + size).next_multiple_of(limits.import_alignment);
+        if !lead.is_multiple_of(ALIGNMENT) || whole > limits.allocation_size {
+            return None;
+        }
+        let pages = host.as_ptr().wrapping_sub(lead as usize);
+        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(KIND);
+        let buffer_info = vk::BufferCreateInfo::default().size(whole).usage(USAGE).push_next(&mut external);
+        let mut source =
+            vk::ImportMemoryHostPointerInfoEXT::default().handle_type(KIND).host_pointer(pages.cast());
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut offered = vk::MemoryHostPointerPropertiesEXT::default();
+        // SAFETY: the pages that hold the caller's bytes are mapped, and aligned as the driver asks.
+        unsafe {
+            let query = import.fp().get_memory_host_pointer_properties_ext;
+            query(raw.handle(), KIND, pages.cast(), &mut offered).result().ok()?;
+            let buffer = raw.create_buffer(&buffer_info, None).ok()?;
+            let needs = raw.get_buffer_memory_requirements(buffer);
+            let types = needs.memory_type_bits & offered.memory_type_bits;
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(whole)
+                .memory_type_index(types.trailing_zeros());
+            let memory = (types != 0 && needs.size <= whole)
+                .then(|| raw.allocate_memory(&info.push_next(&mut source).push_next(&mut flags), None).ok())
+                .flatten();
+            let Some(memory) = memory else {
+                raw.destroy_buffer(buffer, None);
+                return None;
+            };
+            let mut allocation = Self {
+                device: device.clone(),
+                location: Location::Host,
+                size,
+                backing: Backing::Imported(memory),
+                span: Span { buffer, offset: 0, address: 0, host: NonNull::new(pages) }.skip(lead),
+                marks: Mutex::default(),
+            };
+            raw.bind_buffer_memory(buffer, memory, 0).ok()?;
+            allocation.span.address +=
+                raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
+            Some(Arc::new(allocation))
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn address(&self) -> u64 {
+        self.span.address
+    }
+
+    /// Where the host sees this memory, if it does.
+    pub fn host(&self) -> Option<NonNull<u8>> {
+        self.span.host
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let device = &*self.device;
+        let mut heap = device.heap.lock();
+        heap.refund(self.location, self.size);
+        match std::mem::replace(&mut self.backing, Backing::Freed) {
+            Backing::Slot { slab, slot } => {
+                heap.give_back(device, (self.location, size_class(self.size)), slab, slot)
+            }
+            Backing::Block(block) => heap.free_block(device, block),
+            // SAFETY: command lists hold the allocations that they use, so none is using this one.
+            Backing::Imported(memory) => unsafe {
+                device.raw.destroy_buffer(self.span.buffer, None);
+                device.raw.free_memory(memory, None);
+            },
+            Backing::Freed => {}
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The only user of Vulkan: devices, memory, pipelines and command recording.
+//!
+//! Objects destroy their handles when dropped, and a [`CommandList`] holds on to all that it mentions. The
+//! layer above validates sizes and ranges.
+
+mod adapter;
+mod commands;
+mod device;
+mod features;
+mod instance;
+mod memory;
+mod pipeline;
+mod quirks;
+mod rect;
+mod transfer;
+
+pub use adapter::{Adapter, DeviceKind, LeftOut, Limits};
+pub use commands::{CommandList, Scratch, Use};
+pub use device::Device;
+pub use instance::adapters;
+pub use memory::{ALIGNMENT, Allocation, Location};
+pub use pipeline::{Pipeline, Shader, Specialization};
+pub use rect::{Extent, Layout};
+
+use ash::vk;
+
+/// Why a Vulkan call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the device is out of memory")]
+    OutOfDeviceMemory,
+    #[error("the host is out of memory")]
+    OutOfHostMemory,
+    #[error("the device is lost")]
+    DeviceLost,
+    #[error("the Vulkan driver returned {0:?}")]
+    Other(vk::Result),
+}
+
+impl From<vk::Result> for Error {
+    fn from(result: vk::Result) -> Self {
+        match result {
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => Self::OutOfDeviceMemory,
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY => Self::OutOfHostMemory,
+            vk::Result::ERROR_DEVICE_LOST => Self::DeviceLost,
+            other => Self::Other(other),
+        }
+    }
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,73 @@
+//! Shader modules, and the compute pipelines specialized from them.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::{Device, Result};
+use crate::compiler::{ENTRY_POINT, KernelModule, spec_id};
+
+/// The values of a kernel module's specialization constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Specialization {
+    pub local_size: [u32; 3],
+    pub dynamic_local_size: u32,
+    pub padded: bool,
+}
+
+pub struct Shader {
+    device: Arc<Device>,
+    raw: vk::ShaderModule,
+}
+
+pub struct Pipeline {
+    /// Some drivers compile at the first dispatch, and read the module then.
+    shader: Arc<Shader>,
+    pub(super) raw: vk::Pipeline,
+}
+
+impl Shader {
+    pub fn new(device: &Arc<Device>, module: &KernelModule) -> Result<Arc<Self>> {
+        let info = vk::ShaderModuleCreateInfo::default().code(&module.spirv);
+        // SAFETY: the compiler emits valid SPIR-V for this device's target.
+        let raw = unsafe { device.raw.create_shader_module(&info, None) }?;
+        Ok(Arc::new(Self { device: device.clone(), raw }))
+    }
+
+    pub fn specialize(self: &Arc<Self>, values: &Specialization) -> Result<Arc<Pipeline>> {
+        let constants = (spec_id::LOCAL_SIZE.into_iter().zip(values.local_size)).chain([
+            (spec_id::DYNAMIC_LOCAL_SIZE, values.dynamic_local_size),
+            (spec_id::PADDED, values.padded.into()),
+        ]);
+        let (mut entries, mut data) = (Vec::new(), Vec::new());
+        for (constant_id, value) in constants {
+            entries.push(vk::SpecializationMapEntry { constant_id, offset: data.len() as u32, size: 4 });
+            data.extend(value.to_ne_bytes());
+        }
+        let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(self.raw)
+            .name(ENTRY_POINT)
+            .specialization_info(&specialization);
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.device.layout);
+        // SAFETY: the module and layout are live, and the runtime checked the values against the limits.
+        let pipelines =
+            unsafe { self.device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        Ok(Arc::new(Pipeline { shader: self.clone(), raw: pipelines.map_err(|(_, error)| error)?[0] }))
+    }
+}
+
+impl Drop for Shader {
+    fn drop(&mut self) {
+        // SAFETY: its pipelines hold the shader, so none is left.
+        unsafe { self.device.raw.destroy_shader_module(self.raw, None) };
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        // SAFETY: command lists hold the pipelines that they use, so none is using this one.
+        unsafe { self.shader.device.raw.destroy_pipeline(self.raw, None) };
+    }
+}

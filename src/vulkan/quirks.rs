@@ -1,0 +1,51 @@
+//! What is known about particular drivers. A driver that is not named here gets the safe assumptions.
+
+use ash::vk;
+
+use crate::compiler::{Features, Quirks};
+
+/// The first Mesa release whose lavapipe is known to have lost the faults of the older ones.
+const MENDED_LAVAPIPE: u32 = 26;
+
+/// `info` is the driver's `driverInfo`.
+pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
+    let safe = Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE;
+    match driver {
+        vk::DriverId::NVIDIA_PROPRIETARY => Quirks::empty(),
+        vk::DriverId::MESA_LLVMPIPE if mesa_major(info).is_some_and(|major| major >= MENDED_LAVAPIPE) => {
+            let mut quirks = safe | Quirks::BROKEN_F64_ROUNDING | Quirks::FLUSHES_F64_DENORMALS;
+            quirks.set(Quirks::UNFUSED_FMA, !host_fuses());
+            quirks
+        }
+        vk::DriverId::MESA_LLVMPIPE => {
+            safe | Quirks::BROKEN_F64_ROUNDING | Quirks::FOLDS_FLOAT_ZERO | Quirks::LOOP_CAP
+        }
+        _ if features.contains(Features::DENORM64) => safe,
+        _ => safe | Quirks::FLUSHES_F64_DENORMALS,
+    }
+}
+
+fn mesa_major(info: &str) -> Option<u32> {
+    info.strip_prefix("Mesa ")?.split('.').next()?.parse().ok()
+}
+
+fn host_fuses() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::arch::is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    cfg!(target_arch = "aarch64")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_known_release_is_trusted_with_long_loops() {
+        let capped =
+            |info| quirks(vk::DriverId::MESA_LLVMPIPE, info, Features::empty()).contains(Quirks::LOOP_CAP);
+        assert!(capped("Mesa 22.3.6 (LLVM 15.0.6)"));
+        assert!(capped("a vendor's build"));
+        assert!(!capped("Mesa 26.2.3 (LLVM 23.1.1)"));
+    }
+}
