@@ -2,10 +2,16 @@
 #![forbid(unsafe_code)]
 
 mod back;
+mod binary;
 mod data;
+mod front;
 pub mod ir;
 mod kernel;
+mod library;
+mod link;
+mod options;
 mod passes;
+mod printf;
 mod program;
 mod target;
 

@@ -1,6 +1,11 @@
 //! Programs: compiled units, libraries and executables.
 
-use super::{DataImage, KernelInfo, KernelModule, Target};
+use std::sync::Arc;
+
+use super::binary::Stored;
+use super::front::{self, Input, Unit};
+use super::options::{Options, Stage, Warnings};
+use super::{DataImage, KernelInfo, KernelModule, Target, back, ir, link, printf};
 
 /// What a program can be used for, as in `CL_PROGRAM_BINARY_TYPE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,14 +37,68 @@ pub struct SourceFile<'a> {
 }
 
 /// A program compiled for one target. Immutable, `Send` and `Sync`.
-pub struct Program {}
+#[derive(Clone)]
+pub struct Program {
+    kind: ProgramKind,
+    target: Target,
+    units: Vec<Arc<Unit>>,
+    log: String,
+    /// Empty unless it is an executable.
+    linked: Arc<Linked>,
+}
 
-#[allow(unused_variables)]
+#[derive(Default)]
+struct Linked {
+    module: ir::Module,
+    kernels: Vec<KernelInfo>,
+    data: DataImage,
+}
+
+fn parse_options(text: &str, stage: Stage) -> Result<Options, BuildError> {
+    Options::parse(text, stage).map_err(BuildError::Options)
+}
+
+fn with_stack(work: impl FnOnce() -> Result<Program, BuildError> + Send) -> Result<Program, BuildError> {
+    front::with_stack(work).map_err(|error| {
+        BuildError::Compile(format!("error: cannot start the compiler's thread: {error}\n"))
+    })?
+}
+
+/// The extensions and features that a unit's preprocessing can have depended on.
+fn features(target: &Target) -> Vec<&'static str> {
+    [target.extensions(), target.c_features()].concat()
+}
+
 impl Program {
+    fn object(
+        source: SourceFile,
+        headers: &[SourceFile],
+        options: Options,
+        target: &Target,
+    ) -> Result<Self, BuildError> {
+        let input = Input { source, headers, preprocessed: false, library: false };
+        let (unit, log) = front::compile(&input, options, target).map_err(BuildError::Compile)?;
+        Ok(Self { log, ..Self::of(ProgramKind::Object, vec![Arc::new(unit)], target) })
+    }
+
+    fn of(kind: ProgramKind, units: Vec<Arc<Unit>>, target: &Target) -> Self {
+        Self { kind, target: target.clone(), units, log: String::new(), linked: Arc::default() }
+    }
+
+    fn into_executable(self) -> Result<Self, BuildError> {
+        let module =
+            link::link(&self.units, &self.target).map_err(|log| BuildError::Link(self.log.clone() + &log))?;
+        let kernels = module.kernels.iter().map(|kernel| kernel.info.clone()).collect();
+        let linked = Arc::new(Linked { data: DataImage::of(&module), kernels, module });
+        Ok(Self { kind: ProgramKind::Executable, linked, ..self })
+    }
+
     /// `clBuildProgram`: compiles and links one source.
     pub fn build(source: SourceFile, options: &str, target: &Target) -> Result<Self, BuildError> {
-        todo!()
+        let options = parse_options(options, Stage::Compile)?;
+        with_stack(|| Self::object(source, &[], options, target)?.into_executable())
     }
+
     /// `clCompileProgram`.
     pub fn compile(
         source: SourceFile,
@@ -47,48 +106,95 @@ impl Program {
         options: &str,
         target: &Target,
     ) -> Result<Self, BuildError> {
-        todo!()
+        let options = parse_options(options, Stage::Compile)?;
+        with_stack(|| Self::object(source, headers, options, target))
     }
+
     /// `clLinkProgram`: an executable, or a library with `-create-library`.
     pub fn link(inputs: &[&Program], options: &str, target: &Target) -> Result<Self, BuildError> {
-        todo!()
+        let options = parse_options(options, Stage::Link)?;
+        let units = inputs.iter().flat_map(|input| input.units.iter().cloned()).collect();
+        let library = Self::of(ProgramKind::Library, units, target);
+        if options.create_library { Ok(library) } else { with_stack(|| library.into_executable()) }
     }
+
     /// `clCreateProgramWithBinary`: a program of the kind that was stored.
     pub fn from_binary(bytes: &[u8], target: &Target) -> Result<Self, BuildError> {
-        todo!()
+        let stored = Stored::read(bytes).map_err(BuildError::Binary)?;
+        let offered = features(target);
+        if let Some(lacking) = stored.features.split_whitespace().find(|feature| !offered.contains(feature)) {
+            return Err(BuildError::Binary(format!(
+                "the program binary was built for a device with {lacking}"
+            )));
+        }
+        let load = || {
+            let mut units = Vec::new();
+            for &(options, bytes) in &stored.units {
+                let input = Input {
+                    source: SourceFile { name: "<binary>", bytes },
+                    headers: &[],
+                    preprocessed: true,
+                    library: false,
+                };
+                // Whatever this release would warn of, the unit was accepted when it was stored.
+                let options =
+                    Options { warnings: Warnings::Hidden, ..parse_options(options, Stage::Compile)? };
+                units.push(Arc::new(front::compile(&input, options, target).map_err(BuildError::Compile)?.0));
+            }
+            let program = Self::of(stored.kind, units, target);
+            if stored.kind == ProgramKind::Executable { program.into_executable() } else { Ok(program) }
+        };
+        with_stack(load).map_err(|error| BuildError::Binary(error.to_string()))
     }
+
     /// `clBuildProgram` on a program that came from a binary of any kind.
     pub fn rebuild(&self, options: &str) -> Result<Self, BuildError> {
-        todo!()
+        parse_options(options, Stage::Compile)?;
+        if self.kind == ProgramKind::Executable {
+            Ok(self.clone())
+        } else {
+            with_stack(|| self.clone().into_executable())
+        }
     }
+
     pub fn to_binary(&self) -> Vec<u8> {
-        todo!()
+        let units = self.units.iter().map(|unit| (unit.options.text.as_str(), &unit.text[..])).collect();
+        Stored { kind: self.kind, features: &features(&self.target).join(" "), units }.write()
     }
+
     pub fn kind(&self) -> ProgramKind {
-        todo!()
+        self.kind
     }
+
     /// The warnings.
     pub fn log(&self) -> &str {
-        todo!()
+        &self.log
     }
+
     /// An executable's kernels, in source order.
     pub fn kernels(&self) -> &[KernelInfo] {
-        todo!()
+        &self.linked.kernels
     }
+
     pub fn data(&self) -> &DataImage {
-        todo!()
+        &self.linked.data
     }
+
     /// Compiles kernel `index` to SPIR-V. The caller keeps the result.
     pub fn kernel_module(&self, index: usize) -> Result<KernelModule, BuildError> {
-        todo!()
+        back::compile_kernel(&self.linked.module, self.data(), index, &self.target)
+            .map_err(BuildError::Compile)
     }
+
     /// The IR text of kernel `index` after all passes, or of the whole linked program before them.
     pub fn ir_text(&self, index: Option<usize>) -> Result<String, BuildError> {
-        todo!()
+        let Some(index) = index else { return Ok(self.linked.module.to_string()) };
+        back::kernel_text(&self.linked.module, self.data(), index, &self.target).map_err(BuildError::Compile)
     }
+
     /// Formats a printf buffer (header included). `data_address` is where [`Self::data`] lies on the
     /// device. Also returns whether output was lost to a full buffer.
     pub fn format_printf(&self, buffer: &[u8], data_address: u64) -> (Vec<u8>, bool) {
-        todo!()
+        printf::format(buffer, |address| self.data().bytes_from(address.checked_sub(data_address)?))
     }
 }

@@ -1,0 +1,335 @@
+//! The built-in functions' names, and the overloads that a call could mean.
+
+mod table;
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::table::{FAMILIES, Family, LIBRARY, MODERN};
+use super::Dialect;
+use super::types::*;
+use crate::compiler::Access;
+use crate::compiler::ir::{AtomicOp, BitOp, FloatMode, FloatOp, IntOp, Op, Query, Space};
+
+/// A rounding suffix. Library code knows each by its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    Even = 0,
+    Zero = 1,
+    Up = 2,
+    Down = 3,
+}
+
+/// How a built-in is lowered.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum How {
+    /// The library's scalar body, for each lane.
+    Lanewise,
+    /// The same, for a body that gives 0 or 1 where a vector needs 0 or -1.
+    Test,
+    /// The library's body for whole vectors.
+    Whole,
+    /// `rounding` is `None` if it is the conversion's default.
+    Convert {
+        saturate: bool,
+        rounding: Option<Rounding>,
+    },
+    Intrinsic(Op),
+    WorkItem(Query),
+    WorkDim,
+    Barrier,
+    Fence,
+    Reduce,
+    Select,
+    Shuffle,
+    VectorLoad,
+    VectorStore,
+    HalfStore(Option<Rounding>),
+    AsyncCopy,
+    WaitEvents,
+    Prefetch,
+    CopyBytes,
+    FillBytes,
+    /// With no operation, the name gives it.
+    Atomic(Option<AtomicOp>),
+    CompareExchange,
+    Flag,
+    Printf,
+    Image,
+}
+
+/// One overload of a built-in.
+#[derive(Clone, Copy, Debug)]
+pub struct Builtin {
+    /// Without a width or rounding suffix.
+    pub name: &'static str,
+    pub how: How,
+    /// The generic type.
+    pub element: Scalar,
+    pub lanes: u8,
+}
+
+impl Builtin {
+    /// Whether it costs about one operation, and has no effect.
+    pub fn is_cheap(&self) -> bool {
+        matches!(self.how, How::Intrinsic(_) | How::WorkItem(_) | How::WorkDim | How::Select | How::Test)
+            || matches!(self.name, "min" | "max" | "fmin" | "fmax" | "abs" | "fabs" | "mad")
+    }
+}
+
+pub struct Candidate {
+    pub builtin: Builtin,
+    pub result: Kind,
+    pub params: SmallVec<[Kind; 4]>,
+}
+
+type Families = SmallVec<[&'static Family; 2]>;
+
+static BY_NAME: LazyLock<FxHashMap<&'static str, Families>> = LazyLock::new(|| {
+    let mut by_name = FxHashMap::<_, Families>::with_capacity_and_hasher(400, Default::default());
+    for family in FAMILIES {
+        family.names.split_ascii_whitespace().for_each(|name| by_name.entry(name).or_default().push(family));
+    }
+    by_name
+});
+
+/// What a name turns out to be.
+enum Meaning {
+    Table { name: &'static str, families: &'static Families, lanes: Option<u8>, rounding: Option<Rounding> },
+    Convert { to: Kind, saturate: bool, rounding: Option<Rounding> },
+    Reinterpret,
+    Intrinsic(Op),
+}
+
+fn split_rounding(name: &str) -> (&str, Option<Rounding>) {
+    let modes = [
+        ("_rte", Rounding::Even),
+        ("_rtz", Rounding::Zero),
+        ("_rtp", Rounding::Up),
+        ("_rtn", Rounding::Down),
+    ];
+    modes
+        .into_iter()
+        .find_map(|(suffix, mode)| Some((name.strip_suffix(suffix)?, Some(mode))))
+        .unwrap_or((name, None))
+}
+
+/// The type that follows `as_`.
+pub fn reinterpreted_type(name: &str) -> Option<Kind> {
+    match name {
+        "size_t" | "uintptr_t" => Some(Kind::SIZE),
+        "ptrdiff_t" | "intptr_t" => Some(Kind::LONG),
+        _ => Kind::numeric(name),
+    }
+}
+
+fn meaning(name: &str) -> Option<Meaning> {
+    let table = |name: &str, lanes, rounding| {
+        BY_NAME.get_key_value(name).map(|(&name, families)| Meaning::Table {
+            name,
+            families,
+            lanes,
+            rounding,
+        })
+    };
+    if let Some(rest) = name.strip_prefix("convert_") {
+        let (rest, rounding) = split_rounding(rest);
+        let (to, saturate) =
+            (Kind::numeric(rest.strip_suffix("_sat").unwrap_or(rest))?, rest.ends_with("_sat"));
+        let float = to.element()?.is_float();
+        let rounding = rounding.filter(|&mode| mode != if float { Rounding::Even } else { Rounding::Zero });
+        return (!(float && saturate)).then_some(Meaning::Convert { to, saturate, rounding });
+    }
+    if let Some(rest) = name.strip_prefix("as_") {
+        return reinterpreted_type(rest).map(|_| Meaning::Reinterpret);
+    }
+    if let Some(rest) = name.strip_prefix("__ir_") {
+        let (float, mode) =
+            rest.strip_prefix("fast_").map_or((rest, FloatMode::Strict), |rest| (rest, FloatMode::Fast));
+        let float = FloatOp::from_name(float).map(|op| Op::Float(op, mode));
+        return float
+            .or(IntOp::from_name(rest).map(Op::Int))
+            .or(BitOp::from_name(rest).map(Op::Bit))
+            .map(Meaning::Intrinsic);
+    }
+    if name.starts_with("vload") || name.starts_with("vstore") {
+        let (rest, rounding) = split_rounding(name);
+        let base = rest.trim_end_matches(|c: char| c.is_ascii_digit());
+        let (lanes, half) = (lanes_of(&rest[base.len()..])?, base.ends_with("half"));
+        let valid = (half || lanes > 1) && (rounding.is_none() || (half && base.starts_with("vstore")));
+        return table(base, Some(lanes), rounding).filter(|_| valid);
+    }
+    table(name, None, None).or_else(|| {
+        // Clang's names for the C library's math functions.
+        let rest = name.strip_prefix("__builtin_")?;
+        let is_math = |name: &&str| BY_NAME.get(name).is_some_and(|families| families[0].elements == "real");
+        table([rest, rest.strip_suffix('f').unwrap_or(rest)].into_iter().find(is_math)?, None, None)
+    })
+}
+
+fn is_offered(family: &Family, dialect: &Dialect) -> bool {
+    match family.needs {
+        "" => true,
+        MODERN => dialect.options.version >= 200,
+        LIBRARY => dialect.library,
+        feature => dialect.has(feature),
+    }
+}
+
+pub(super) fn exists(name: &str, dialect: &Dialect) -> bool {
+    match meaning(name) {
+        Some(Meaning::Table { families, .. }) => is_offered(families[0], dialect),
+        Some(Meaning::Intrinsic(_)) => dialect.library,
+        other => other.is_some(),
+    }
+}
+
+/// What a program lacks, if it cannot call a built-in of this name.
+pub fn requirement(name: &str) -> Option<&'static str> {
+    BY_NAME.get(name).map(|families| families[0].needs).filter(|&needs| !matches!(needs, "" | LIBRARY))
+}
+
+/// The names in the table, for suggestions.
+pub(super) fn names(dialect: &Dialect) -> impl Iterator<Item = &'static str> {
+    FAMILIES
+        .iter()
+        .filter(|family| is_offered(family, dialect))
+        .flat_map(|family| family.names.split_ascii_whitespace())
+}
+
+/// The element types that a list of words stands for.
+pub fn elements(words: &str) -> impl Iterator<Item = Scalar> {
+    Scalar::ELEMENTS.into_iter().filter(|ty| {
+        words
+            .split_ascii_whitespace()
+            .any(|word| word == ty.name() || word == if ty.is_float() { "real" } else { "integer" })
+    })
+}
+
+/// The overloads of a built-in that have a chance with these arguments.
+pub(super) fn candidates(name: &str, args: &[Kind], dialect: &Dialect, types: &mut Types) -> Vec<Candidate> {
+    let offered = |words| {
+        elements(words)
+            .filter(|&ty| (dialect.half || ty != Scalar::Half) && (dialect.double || ty != Scalar::Double))
+    };
+    let mut out: Vec<Candidate> = Vec::new();
+    match meaning(name) {
+        None | Some(Meaning::Reinterpret) => {}
+        Some(Meaning::Convert { to, saturate, rounding }) => {
+            out.extend(offered("integer real").map(|element| Candidate {
+                builtin: Builtin {
+                    name: "__convert",
+                    how: How::Convert { saturate, rounding },
+                    element,
+                    lanes: to.lanes(),
+                },
+                result: to,
+                params: [Kind::Num(element, to.lanes())].into_iter().collect(),
+            }))
+        }
+        Some(Meaning::Intrinsic(op)) => {
+            if let Some(&result @ Kind::Num(element, lanes)) = args.first() {
+                let (arity, fits) = match op {
+                    Op::Float(op, _) => (op.arity(), element.is_float()),
+                    Op::Bit(_) => (1, matches!(element, Scalar::Int | Scalar::UInt)),
+                    _ => (2, !element.is_float()),
+                };
+                let builtin = Builtin { name: "", how: How::Intrinsic(op), element, lanes };
+                out.extend(fits.then(|| Candidate {
+                    builtin,
+                    result,
+                    params: SmallVec::from_elem(result, arity),
+                }));
+            }
+        }
+        Some(Meaning::Table { name, families, lanes, rounding }) => {
+            let shown = args.iter().map(|&arg| types.pointee(arg).map_or(arg, |target| target.kind).lanes());
+            let lanes = lanes.or(shown.into_iter().find(|&lanes| lanes > 1)).unwrap_or(1);
+            for family in
+                families.iter().filter(|family| family.lanes.contains(&lanes) || family.elements == "int")
+            {
+                let how =
+                    if let How::HalfStore(_) = family.how { How::HalfStore(rounding) } else { family.how };
+                let wide_atomics = !name.starts_with("atom") || dialect.has("cl_khr_int64_base_atomics");
+                for element in offered(family.elements).filter(|element| wide_atomics || element.size() < 8) {
+                    let builtin = Builtin { name, how, element, lanes };
+                    for signature in family.signatures.split_ascii_whitespace() {
+                        let candidate = instantiate(builtin, signature, args, types);
+                        out.extend(
+                            candidate.filter(|new| out.last().is_none_or(|last| last.params != new.params)),
+                        );
+                    }
+                }
+            }
+        }
+    }
+    out
+}
+
+fn instantiate(builtin: Builtin, signature: &str, args: &[Kind], types: &mut Types) -> Option<Candidate> {
+    let (result, params) = signature.strip_suffix(')')?.split_once('(')?;
+    let params = params.split(',').filter(|word| !word.is_empty());
+    if params.clone().count() != args.len() {
+        return None;
+    }
+    let last = args.last().map_or(1, |last| last.lanes());
+    let params = params.zip(args).map(|(word, &arg)| parameter(builtin, word, arg, last, types));
+    Some(Candidate {
+        builtin,
+        params: params.collect::<Option<_>>()?,
+        result: named_type(builtin, result, last)?,
+    })
+}
+
+fn named_type(builtin: Builtin, word: &str, last_lanes: u8) -> Option<Kind> {
+    let Builtin { element, lanes, .. } = builtin;
+    Some(match word {
+        "T" => Kind::Num(element, lanes),
+        "S" => Kind::Num(element, 1),
+        "C" => Kind::Num(element, 4),
+        "R" if lanes == 1 => Kind::INT,
+        "I" | "R" => Kind::Num(element.with_sign(true), lanes),
+        "U" => Kind::Num(element.with_sign(false), lanes),
+        "W" => Kind::Num(Scalar::integer(element.size() * 2, element.is_signed()), lanes),
+        "M" | "V" if !last_lanes.is_power_of_two() || !lanes.is_power_of_two() || last_lanes == 1 => {
+            return None;
+        }
+        "M" => Kind::Num(element.with_sign(false), last_lanes),
+        "V" => Kind::Num(element, last_lanes),
+        "A" => Kind::Atomic(element),
+        "intn" => Kind::Num(Scalar::Int, lanes),
+        "void" => Kind::Void,
+        "bool" => Kind::BOOL,
+        "event_t" => Kind::Event,
+        "sampler_t" => Kind::Sampler,
+        _ => Kind::numeric(word)?,
+    })
+}
+
+/// A parameter's type. A pointer takes the argument's address space, and an image its access.
+fn parameter(builtin: Builtin, word: &str, arg: Kind, last_lanes: u8, types: &mut Types) -> Option<Kind> {
+    if let Some(&(_, wanted)) = IMAGE_NAMES.iter().find(|image| image.0 == word) {
+        let needed = match builtin.name.as_bytes()[0] {
+            b'r' => Access::READ,
+            b'w' => Access::WRITE,
+            _ => Access::empty(),
+        };
+        return matches!(arg, Kind::Image(shape, access) if shape == wanted && access.contains(needed))
+            .then_some(arg);
+    }
+    let Some((spaces, target)) = word.split_once(['*', '&']) else {
+        return named_type(builtin, word, last_lanes);
+    };
+    let mut given = types.pointee(arg)?;
+    let allowed = match given.space? {
+        Space::Generic => spaces.starts_with("gl"),
+        space => spaces.contains(&space_name(space)[..1]),
+    };
+    if word.contains('*') {
+        given.qualifiers -= Qualifiers::CONST;
+    }
+    let kind = named_type(builtin, target, last_lanes).filter(|_| allowed)?;
+    Some(types.pointer(Type { kind, ..given }))
+}

@@ -1,0 +1,224 @@
+//! The signature of every built-in function, by family.
+//!
+//! A family is instantiated for each of its element types, with the number of lanes that the call's name or
+//! arguments show. In a signature:
+//!
+//! | Word | Type |
+//! |---|---|
+//! | `T`, `S` | the generic type, and its element |
+//! | `I`, `U`, `W` | the signed and the unsigned type of its size, and the type of twice its size |
+//! | `R` | the result of comparing two `T` |
+//! | `M`, `V` | `U` and `T` with the lanes of the last argument |
+//! | `A` | the atomic type of `S` |
+//! | `C` | a colour: four of `S` |
+//! | `intn` … | that element, with the lanes of `T` |
+//! | `gl*X`, `glpc&X` | a pointer to `X` for writing or for reading, in the spaces whose initials are given |
+
+use super::How::{self, *};
+use crate::compiler::ir::{AtomicOp, Query};
+
+pub struct Family {
+    pub names: &'static str,
+    pub how: How,
+    /// Element types, with `integer` and `real` for all of a kind.
+    pub elements: &'static str,
+    pub lanes: std::ops::RangeInclusive<u8>,
+    pub signatures: &'static str,
+    /// An extension or feature, [`MODERN`] or [`LIBRARY`].
+    pub needs: &'static str,
+}
+
+pub const MODERN: &str = "OpenCL C 3.0 (-cl-std=CL3.0)";
+pub const LIBRARY: &str = "the built-in library";
+const IMAGES: &str = "__opencl_c_images";
+
+const fn generic(names: &'static str, how: How, elements: &'static str, signatures: &'static str) -> Family {
+    Family { names, how, elements, lanes: 1..=16, signatures, needs: "" }
+}
+
+const fn scalar(names: &'static str, how: How, elements: &'static str, signatures: &'static str) -> Family {
+    generic(names, how, elements, signatures).lanes(1, 1)
+}
+
+/// One whose signatures have no generic type.
+const fn fixed(names: &'static str, how: How, signatures: &'static str) -> Family {
+    generic(names, how, "int", signatures)
+}
+
+impl Family {
+    const fn lanes(self, least: u8, most: u8) -> Self {
+        Self { lanes: least..=most, ..self }
+    }
+
+    const fn needs(self, needs: &'static str) -> Self {
+        Self { needs, ..self }
+    }
+}
+
+const ALL: &str = "integer real";
+const WORDS: &str = "int uint";
+const ATOMS: &str = "int uint long ulong";
+const ATOMICS: &str = "int uint long ulong float double";
+const READ_COLOUR: &str = "C(image1d_t,sampler_t,int) C(image1d_t,sampler_t,float) C(image1d_t,int) \
+    C(image1d_buffer_t,int) C(image1d_array_t,sampler_t,int2) C(image1d_array_t,sampler_t,float2) \
+    C(image1d_array_t,int2) C(image2d_t,sampler_t,int2) C(image2d_t,sampler_t,float2) C(image2d_t,int2) \
+    C(image2d_array_t,sampler_t,int4) C(image2d_array_t,sampler_t,float4) C(image2d_array_t,int4) \
+    C(image3d_t,sampler_t,int4) C(image3d_t,sampler_t,float4) C(image3d_t,int4)";
+const READ_DEPTH: &str = "S(image2d_depth_t,sampler_t,int2) S(image2d_depth_t,sampler_t,float2) \
+    S(image2d_depth_t,int2) S(image2d_array_depth_t,sampler_t,int4) S(image2d_array_depth_t,sampler_t,float4) \
+    S(image2d_array_depth_t,int4)";
+const WRITE_COLOUR: &str = "void(image1d_t,int,C) void(image1d_buffer_t,int,C) void(image1d_array_t,int2,C) \
+    void(image2d_t,int2,C) void(image2d_array_t,int4,C) void(image3d_t,int4,C)";
+const WRITE_DEPTH: &str = "void(image2d_depth_t,int2,S) void(image2d_array_depth_t,int4,S)";
+
+#[rustfmt::skip]
+pub static FAMILIES: &[Family] = &[
+    fixed("get_global_id", WorkItem(Query::GlobalId), "ulong(uint)"),
+    fixed("get_local_id", WorkItem(Query::LocalId), "ulong(uint)"),
+    fixed("get_group_id", WorkItem(Query::GroupId), "ulong(uint)"),
+    fixed("get_global_size", WorkItem(Query::GlobalSize), "ulong(uint)"),
+    fixed("get_local_size", WorkItem(Query::LocalSize), "ulong(uint)"),
+    fixed("get_num_groups", WorkItem(Query::NumGroups), "ulong(uint)"),
+    fixed("get_global_offset", WorkItem(Query::GlobalOffset), "ulong(uint)"),
+    fixed("get_enqueued_local_size", WorkItem(Query::EnqueuedLocalSize), "ulong(uint)").needs(MODERN),
+    fixed("get_work_dim", WorkDim, "uint()"),
+    fixed("get_global_linear_id get_local_linear_id", Lanewise, "ulong()").needs(MODERN),
+
+    fixed("barrier", Barrier, "void(uint)"),
+    fixed("work_group_barrier", Barrier, "void(uint) void(uint,uint)").needs(MODERN),
+    fixed("mem_fence read_mem_fence write_mem_fence", Fence, "void(uint)"),
+    fixed("atomic_work_item_fence", Fence, "void(uint,uint,uint)").needs(MODERN),
+
+    generic("acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi erf erfc exp exp2 \
+        exp10 expm1 fabs floor lgamma log log2 log10 log1p logb rint round rsqrt sin sinh sinpi sqrt tan tanh \
+        tanpi tgamma trunc degrees radians sign", Lanewise, "real", "T(T)"),
+    generic("atan2 atan2pi copysign fdim fmod hypot maxmag minmag nextafter pow powr remainder",
+        Lanewise, "real", "T(T,T)"),
+    generic("fma mad", Lanewise, "real", "T(T,T,T)"),
+    generic("fmax fmin", Lanewise, "real", "T(T,T) T(T,S)"),
+    generic("fract modf sincos", Lanewise, "real", "T(T,glp*T)"),
+    generic("frexp lgamma_r", Lanewise, "real", "T(T,glp*intn)"),
+    generic("remquo", Lanewise, "real", "T(T,T,glp*intn)"),
+    generic("ilogb", Lanewise, "real", "intn(T)"),
+    generic("ldexp", Lanewise, "real", "T(T,intn) T(T,int)"),
+    generic("pown rootn", Lanewise, "real", "T(T,intn)"),
+    generic("nan", Lanewise, "real", "T(U)"),
+    generic("half_cos half_exp half_exp2 half_exp10 half_log half_log2 half_log10 half_recip half_rsqrt half_sin \
+        half_sqrt half_tan native_cos native_exp native_exp2 native_exp10 native_log native_log2 native_log10 \
+        native_recip native_rsqrt native_sin native_sqrt native_tan", Lanewise, "float", "T(T)"),
+    generic("half_divide half_powr native_divide native_powr", Lanewise, "float", "T(T,T)"),
+    generic("__divide", Lanewise, "real", "T(T,T)").needs(LIBRARY),
+    scalar("__half_bits", Lanewise, "float double", "ushort(T,int)").needs(LIBRARY),
+
+    generic("max min", Lanewise, ALL, "T(T,T) T(T,S)"),
+    generic("clamp", Lanewise, ALL, "T(T,T,T) T(T,S,S)"),
+    generic("mix", Lanewise, "real", "T(T,T,T) T(T,T,S)"),
+    generic("step", Lanewise, "real", "T(T,T) T(S,T)"),
+    generic("smoothstep", Lanewise, "real", "T(T,T,T) T(S,S,T)"),
+
+    generic("cross", Whole, "real", "T(T,T)").lanes(3, 4),
+    generic("dot distance", Whole, "real", "S(T,T)").lanes(1, 4),
+    generic("length", Whole, "real", "S(T)").lanes(1, 4),
+    generic("normalize", Whole, "real", "T(T)").lanes(1, 4),
+    generic("fast_distance", Whole, "float", "S(T,T)").lanes(1, 4),
+    generic("fast_length", Whole, "float", "S(T)").lanes(1, 4),
+    generic("fast_normalize", Whole, "float", "T(T)").lanes(1, 4),
+
+    generic("abs", Lanewise, "integer", "U(T)"),
+    generic("abs_diff", Lanewise, "integer", "U(T,T)"),
+    generic("add_sat sub_sat hadd rhadd mul_hi rotate", Lanewise, "integer", "T(T,T)"),
+    generic("mad_hi mad_sat", Lanewise, "integer", "T(T,T,T)"),
+    generic("clz popcount", Lanewise, "integer", "T(T)"),
+    generic("ctz", Lanewise, "integer", "T(T)").needs(MODERN),
+    generic("upsample", Lanewise, "char uchar short ushort int uint", "W(T,U)"),
+    generic("mul24", Lanewise, WORDS, "T(T,T)"),
+    generic("mad24", Lanewise, WORDS, "T(T,T,T)"),
+
+    generic("isequal isnotequal isgreater isgreaterequal isless islessequal islessgreater isordered isunordered",
+        Test, "real", "R(T,T)"),
+    generic("isfinite isinf isnan isnormal signbit", Test, "real", "R(T)"),
+    generic("any all", Reduce, "char short int long", "int(T)"),
+    generic("bitselect", Lanewise, ALL, "T(T,T,T)"),
+    generic("select", Select, ALL, "T(T,T,I) T(T,T,U)"),
+    generic("shuffle", Shuffle, ALL, "V(T,M)").lanes(2, 16),
+    generic("shuffle2", Shuffle, ALL, "V(T,T,M)").lanes(2, 16),
+
+    generic("vload", VectorLoad, ALL, "T(ulong,glpc&S)").lanes(2, 16),
+    generic("vstore", VectorStore, ALL, "void(T,ulong,glp*S)").lanes(2, 16),
+    generic("vload_half vloada_half", VectorLoad, "float", "T(ulong,glpc&half)"),
+    generic("vstore_half vstorea_half", HalfStore(None), "float double", "void(T,ulong,glp*half)"),
+
+    generic("async_work_group_copy", AsyncCopy, ALL, "event_t(l*T,g&T,ulong,event_t) event_t(g*T,l&T,ulong,event_t)"),
+    generic("async_work_group_strided_copy", AsyncCopy, ALL,
+        "event_t(l*T,g&T,ulong,ulong,event_t) event_t(g*T,l&T,ulong,ulong,event_t)"),
+    fixed("wait_group_events", WaitEvents, "void(int,glp*event_t)"),
+    generic("prefetch", Prefetch, ALL, "void(g&T,ulong)"),
+
+    scalar("atomic_add atomic_sub atomic_and atomic_or atomic_xor atomic_min atomic_max", Atomic(None), WORDS, "T(gl*T,T)"),
+    scalar("atomic_xchg", Atomic(None), "int uint float", "T(gl*T,T)"),
+    scalar("atomic_inc atomic_dec", Atomic(None), WORDS, "T(gl*T)"),
+    scalar("atomic_cmpxchg", Atomic(None), WORDS, "T(gl*T,T,T)"),
+    scalar("atom_add atom_sub atom_and atom_or atom_xor atom_min atom_max atom_xchg", Atomic(None), ATOMS, "T(gl*T,T)"),
+    scalar("atom_inc atom_dec", Atomic(None), ATOMS, "T(gl*T)"),
+    scalar("atom_cmpxchg", Atomic(None), ATOMS, "T(gl*T,T,T)"),
+
+    scalar("atomic_init atomic_store", Atomic(Some(AtomicOp::Store)), ATOMICS, "void(glp*A,T)").needs(MODERN),
+    scalar("atomic_store_explicit", Atomic(Some(AtomicOp::Store)), ATOMICS,
+        "void(gl*A,T,uint) void(gl*A,T,uint,uint)").needs(MODERN),
+    scalar("atomic_load", Atomic(Some(AtomicOp::Load)), ATOMICS, "T(gl&A)").needs(MODERN),
+    scalar("atomic_load_explicit", Atomic(Some(AtomicOp::Load)), ATOMICS, "T(gl&A,uint) T(gl&A,uint,uint)").needs(MODERN),
+    scalar("atomic_exchange", Atomic(Some(AtomicOp::Exchange)), ATOMICS, "T(gl*A,T)").needs(MODERN),
+    scalar("atomic_exchange_explicit", Atomic(Some(AtomicOp::Exchange)), ATOMICS,
+        "T(gl*A,T,uint) T(gl*A,T,uint,uint)").needs(MODERN),
+    scalar("atomic_compare_exchange_strong atomic_compare_exchange_weak", CompareExchange, ATOMICS,
+        "bool(gl*A,glp*T,T)").needs(MODERN),
+    scalar("atomic_compare_exchange_strong_explicit atomic_compare_exchange_weak_explicit", CompareExchange, ATOMICS,
+        "bool(gl*A,glp*T,T,uint,uint) bool(gl*A,glp*T,T,uint,uint,uint)").needs(MODERN),
+    scalar("atomic_fetch_add atomic_fetch_sub atomic_fetch_and atomic_fetch_or atomic_fetch_xor atomic_fetch_min \
+        atomic_fetch_max", Atomic(None), ATOMS, "T(gl*A,T)").needs(MODERN),
+    scalar("atomic_fetch_add_explicit atomic_fetch_sub_explicit atomic_fetch_and_explicit atomic_fetch_or_explicit \
+        atomic_fetch_xor_explicit atomic_fetch_min_explicit atomic_fetch_max_explicit", Atomic(None), ATOMS,
+        "T(gl*A,T,uint) T(gl*A,T,uint,uint)").needs(MODERN),
+    fixed("atomic_flag_test_and_set", Flag, "bool(gl*A)").needs(MODERN),
+    fixed("atomic_flag_test_and_set_explicit", Flag, "bool(gl*A,uint) bool(gl*A,uint,uint)").needs(MODERN),
+    fixed("atomic_flag_clear", Flag, "void(gl*A)").needs(MODERN),
+    fixed("atomic_flag_clear_explicit", Flag, "void(gl*A,uint) void(gl*A,uint,uint)").needs(MODERN),
+
+    // Its arguments are checked apart.
+    fixed("printf", Printf, ""),
+
+    generic("read_imagef", Image, "float", READ_COLOUR).needs(IMAGES),
+    generic("read_imagef", Image, "float", READ_DEPTH).needs(IMAGES),
+    generic("read_imagei", Image, "int", READ_COLOUR).needs(IMAGES),
+    generic("read_imageui", Image, "uint", READ_COLOUR).needs(IMAGES),
+    generic("read_imageh", Image, "half", READ_COLOUR).needs(IMAGES),
+    generic("write_imagef", Image, "float", WRITE_COLOUR).needs(IMAGES),
+    generic("write_imagef", Image, "float", WRITE_DEPTH).needs(IMAGES),
+    generic("write_imagei", Image, "int", WRITE_COLOUR).needs(IMAGES),
+    generic("write_imageui", Image, "uint", WRITE_COLOUR).needs(IMAGES),
+    generic("write_imageh", Image, "half", WRITE_COLOUR).needs(IMAGES),
+    fixed("get_image_width get_image_channel_data_type get_image_channel_order", Image,
+        "int(image1d_t) int(image1d_buffer_t) int(image1d_array_t) int(image2d_t) int(image2d_array_t) \
+         int(image3d_t) int(image2d_depth_t) int(image2d_array_depth_t)").needs(IMAGES),
+    fixed("get_image_height", Image,
+        "int(image2d_t) int(image2d_array_t) int(image3d_t) int(image2d_depth_t) int(image2d_array_depth_t)").needs(IMAGES),
+    fixed("get_image_depth", Image, "int(image3d_t)").needs(IMAGES),
+    fixed("get_image_dim", Image,
+        "int2(image2d_t) int2(image2d_array_t) int4(image3d_t) int2(image2d_depth_t) int2(image2d_array_depth_t)").needs(IMAGES),
+    fixed("get_image_array_size", Image,
+        "ulong(image1d_array_t) ulong(image2d_array_t) ulong(image2d_array_depth_t)").needs(IMAGES),
+
+    fixed("__builtin_clz __builtin_ctz __builtin_popcount __builtin_parity __builtin_ffs", Lanewise, "int(uint)"),
+    fixed("__builtin_clzl __builtin_ctzl __builtin_popcountl __builtin_clzll __builtin_ctzll __builtin_popcountll \
+        __builtin_parityl __builtin_ffsl", Lanewise, "int(ulong)"),
+    fixed("__builtin_abs", Lanewise, "int(int)"),
+    fixed("__builtin_labs __builtin_llabs", Lanewise, "long(long)"),
+    fixed("__builtin_bswap16", Lanewise, "ushort(ushort)"),
+    fixed("__builtin_bswap32 __builtin_bitreverse32", Lanewise, "uint(uint)"),
+    fixed("__builtin_bswap64 __builtin_bitreverse64", Lanewise, "ulong(ulong)"),
+    fixed("__builtin_rotateleft32 __builtin_rotateright32", Lanewise, "uint(uint,uint)"),
+    fixed("__builtin_rotateleft64 __builtin_rotateright64", Lanewise, "ulong(ulong,ulong)"),
+    scalar("__builtin_add_overflow __builtin_sub_overflow __builtin_mul_overflow", Lanewise, ATOMS, "bool(T,T,glp*T)"),
+    fixed("__builtin_memcpy", CopyBytes, "void(glp*void,glpc&void,ulong)"),
+    fixed("__builtin_memset", FillBytes, "void(glp*void,uchar,ulong)"),
+];

@@ -1,0 +1,155 @@
+//! The build log, in the `file:line:column: error: text` form that editors and applications parse.
+
+use std::fmt::{Display, Write};
+
+use super::limits;
+use super::source::{Loc, Sources};
+use super::symbol::Symbols;
+use crate::compiler::options::Warnings;
+
+/// Proof that an error is in the log.
+#[derive(Clone, Copy, Debug)]
+pub struct Reported;
+
+pub type Result<T> = std::result::Result<T, Reported>;
+
+/// What it takes to show a [`Loc`].
+#[derive(Default)]
+pub struct Origins {
+    pub symbols: Symbols,
+    pub sources: Sources,
+}
+
+/// Macro notes and `#include` lines shown for one message.
+const TRAIL: usize = 6;
+/// Bytes of a source line shown on each side of the caret.
+const EXCERPT: usize = 100;
+
+impl Origins {
+    /// Appends one message, with its source line and the macros that it came through.
+    pub fn render(&self, log: &mut String, severity: &str, loc: Loc, message: &dyn Display) {
+        let root = self.sources.root(loc);
+        let includer = |loc: &Loc| self.sources.position(loc.offset).included_at;
+        let includers: Vec<Loc> = std::iter::successors(includer(&root), includer).take(TRAIL).collect();
+        for loc in includers.iter().rev().filter(|_| severity != "note") {
+            let at = self.sources.position(loc.offset);
+            _ = writeln!(log, "In file included from {}:{}:", at.file, at.line);
+        }
+        self.excerpt(log, severity, root.offset, message);
+        let mut spelled = loc;
+        let mut trail = Vec::new();
+        for expansion in self.sources.expansions(loc) {
+            trail.push((spelled.offset, expansion.name));
+            spelled = expansion.call;
+        }
+        if trail.len() > TRAIL {
+            trail.drain(TRAIL / 2..trail.len() - TRAIL / 2);
+        }
+        for &(offset, name) in trail.iter().rev() {
+            let name = self.symbols.text(name);
+            self.excerpt(log, "note", offset, &format_args!("expanded from macro '{name}'"));
+        }
+    }
+
+    fn excerpt(&self, log: &mut String, severity: &str, offset: u32, message: &dyn Display) {
+        let at = self.sources.position(offset);
+        let mut message = message.to_string().replace('\0', " ");
+        if let Some((end, _)) = message.char_indices().nth(1000) {
+            message.replace_range(end.., "...");
+        }
+        _ = writeln!(log, "{}:{}:{}: {severity}: {message}", at.file, at.line, at.before.len() + 1);
+        // The log reaches applications as a C string, which a NUL would cut short.
+        let show = |bytes| String::from_utf8_lossy(bytes).replace('\0', " ");
+        let before = show(&at.before[at.before.len().saturating_sub(EXCERPT)..]);
+        let after = show(&at.after[..at.after.len().min(EXCERPT)]);
+        let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
+        _ = writeln!(log, "{before}{}\n{indent}^", after.trim_end());
+    }
+}
+
+/// The messages of one unit.
+pub struct Diagnostics {
+    pub origins: Origins,
+    pub log: String,
+    policy: Warnings,
+    errors: u32,
+    warnings: u32,
+    /// Whether the last message was shown, and so whether its notes are.
+    shown: bool,
+    stopped: bool,
+}
+
+impl Diagnostics {
+    pub fn new(policy: Warnings) -> Self {
+        let (origins, log) = Default::default();
+        Self { origins, log, policy, errors: 0, warnings: 0, shown: false, stopped: false }
+    }
+
+    pub fn failed(&self) -> bool {
+        self.errors > 0
+    }
+
+    /// Whether there is no point in reading on.
+    pub fn stopped(&self) -> bool {
+        self.stopped
+    }
+
+    #[cold]
+    pub fn error(&mut self, loc: Loc, message: impl Display) -> Reported {
+        self.shown = !self.stopped;
+        if self.shown {
+            self.origins.render(&mut self.log, "error", loc, &message);
+            self.errors += 1;
+            if self.errors == limits::ERRORS {
+                self.log.push_str("error: too many errors; stopping here\n");
+                self.stopped = true;
+            }
+        }
+        Reported
+    }
+
+    /// An error after which nothing more is read.
+    #[cold]
+    pub fn fatal(&mut self, loc: Loc, message: impl Display) -> Reported {
+        self.error(loc, message);
+        self.stop()
+    }
+
+    /// Ends the reading, after an error.
+    pub fn stop(&mut self) -> Reported {
+        self.stopped = true;
+        Reported
+    }
+
+    #[cold]
+    pub fn warning(&mut self, loc: Loc, message: impl Display) {
+        if self.policy == Warnings::AsErrors {
+            self.error(loc, format_args!("{message} [-Werror]"));
+            return;
+        }
+        self.shown = self.policy == Warnings::Shown && self.warnings < limits::WARNINGS && !self.stopped;
+        if self.shown {
+            self.warnings += 1;
+            self.origins.render(&mut self.log, "warning", loc, &message);
+        }
+    }
+
+    /// Adds to the last message.
+    #[cold]
+    pub fn note(&mut self, loc: Loc, message: impl Display) {
+        if self.shown {
+            self.origins.render(&mut self.log, "note", loc, &message);
+        }
+    }
+}
+
+/// "; did you mean 'x'?" for the candidate nearest to `name`, if any is near.
+pub fn suggestion<S: AsRef<str>>(name: &str, candidates: impl Iterator<Item = S>) -> String {
+    let reach = if name.len() > 64 { 0 } else { name.len().div_ceil(3).min(name.len().saturating_sub(1)) };
+    candidates
+        .filter(|candidate| reach > 0 && candidate.as_ref().len().abs_diff(name.len()) <= reach)
+        .map(|candidate| (strsim::osa_distance(name, candidate.as_ref()), candidate))
+        .filter(|(distance, _)| (1..=reach).contains(distance))
+        .min_by_key(|(distance, _)| *distance)
+        .map_or_else(String::new, |(_, best)| format!("; did you mean '{}'?", best.as_ref()))
+}

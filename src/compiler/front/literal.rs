@@ -1,0 +1,110 @@
+//! The values of number, character and string literals.
+
+use super::fold;
+use super::types::Scalar;
+
+pub enum Number<'a> {
+    Int {
+        value: u64,
+        ty: Scalar,
+    },
+    /// Digits and exponent, and the type that a suffix asks for.
+    Float {
+        digits: &'a str,
+        suffix: Option<Scalar>,
+    },
+}
+
+pub fn number(text: &str) -> Result<Number<'_>, String> {
+    let (radix, body) = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &text[2..]),
+        [b'0', b'b' | b'B', ..] => (2, &text[2..]),
+        [b'0', ..] => (8, text),
+        _ => (10, text),
+    };
+    let end = body.find(|c: char| !c.is_digit(radix.max(10))).unwrap_or(body.len());
+    let (digits, suffix) = body.split_at(end);
+    if suffix.starts_with(['.', 'e', 'E', 'p', 'P']) {
+        let (digits, suffix) = match text.as_bytes() {
+            [.., b'f' | b'F'] => (&text[..text.len() - 1], Some(Scalar::Float)),
+            [.., b'h' | b'H'] => (&text[..text.len() - 1], Some(Scalar::Half)),
+            [.., b'l' | b'L'] => (&text[..text.len() - 1], Some(Scalar::Double)),
+            _ => (text, None),
+        };
+        return Ok(Number::Float { digits, suffix });
+    }
+    let length = suffix.strip_prefix(['u', 'U']).or(suffix.strip_suffix(['u', 'U']));
+    let (unsigned, length) = (length.is_some(), length.unwrap_or(suffix));
+    if !matches!(length, "" | "l" | "L" | "ll" | "LL") {
+        return Err(format!("invalid suffix '{suffix}' on an integer constant"));
+    }
+    let value = u64::from_str_radix(digits, radix).map_err(|error| match error.kind() {
+        std::num::IntErrorKind::PosOverflow => "integer constant is too large for any integer type".into(),
+        _ => format!("invalid digits in the base-{radix} constant '{text}'"),
+    })?;
+    let ty = [Scalar::Int, Scalar::UInt, Scalar::Long]
+        .into_iter()
+        .filter(|ty| length.is_empty() || ty.size() == 8)
+        .filter(|ty| if ty.is_signed() { !unsigned } else { unsigned || radix != 10 })
+        .find(|ty| i128::from(value) <= *ty.range().end())
+        .unwrap_or(Scalar::ULong);
+    Ok(Number::Int { value, ty })
+}
+
+/// The bits of a float literal, rounded once.
+pub fn float(digits: &str, ty: Scalar) -> Option<u64> {
+    let hex = digits.starts_with("0x") || digits.starts_with("0X");
+    match ty {
+        Scalar::Float if !hex => digits.parse::<f32>().ok().map(|value| value.to_bits().into()),
+        Scalar::Double if !hex => digits.parse::<f64>().ok().map(f64::to_bits),
+        // The general parser takes time quadratic in the digits, and accepts an empty exponent.
+        _ if digits.len() > 2000 || (!hex && digits.parse::<f64>().is_err()) => None,
+        _ => fold::parse_float(digits, ty),
+    }
+}
+
+/// The bytes that a quoted literal stands for.
+pub fn unescape(spelling: &[u8]) -> Result<Vec<u8>, String> {
+    let spelling = spelling.strip_prefix(b"L").unwrap_or(spelling);
+    let mut rest = &spelling[1..spelling.len() - 1];
+    let mut bytes = Vec::with_capacity(rest.len() + 1);
+    while let Some(at) = memchr::memchr(b'\\', rest) {
+        bytes.extend_from_slice(&rest[..at]);
+        rest = &rest[at + 1..];
+        let (radix, skip, most) = match rest[0] {
+            b'0'..=b'7' => (8, 0, 3),
+            b'x' => (16, 1, usize::MAX),
+            b'u' => (16, 1, 4),
+            b'U' => (16, 1, 8),
+            letter => {
+                let known = memchr::memchr(letter, b"abfnrtve");
+                bytes.push(known.map_or(letter, |i| b"\x07\x08\x0c\n\r\t\x0b\x1b"[i]));
+                rest = &rest[1..];
+                continue;
+            }
+        };
+        let digits = rest[skip..].iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix));
+        let (count, value) = digits
+            .fold((0, 0u32), |(n, sum), digit| (n + 1, sum.saturating_mul(radix).saturating_add(digit)));
+        if matches!(rest[0], b'u' | b'U') {
+            let c =
+                char::from_u32(value).filter(|_| count == most).ok_or("invalid universal character name")?;
+            bytes.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
+        } else if count == 0 {
+            return Err("'\\x' has no hexadecimal digits after it".into());
+        } else {
+            bytes.push(u8::try_from(value).map_err(|_| "escape sequence is out of range")?);
+        }
+        rest = &rest[skip + count..];
+    }
+    bytes.extend_from_slice(rest);
+    Ok(bytes)
+}
+
+pub fn character(spelling: &[u8]) -> Result<i32, String> {
+    match unescape(spelling)?[..] {
+        [] => Err("empty character constant".into()),
+        [byte] => Ok((byte as i8).into()),
+        ref bytes => Ok(bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte))),
+    }
+}

@@ -1,0 +1,291 @@
+//! One checked function to IR. This file has the statements.
+//!
+//! Every variable is a slot. A vector travels as its lanes, and a struct as a private pointer: an argument
+//! to a copy that the callee owns, and a result to room that the caller passes first.
+
+mod builtins;
+mod calls;
+mod memory;
+mod places;
+mod printf;
+mod synchronization;
+mod values;
+
+use smallvec::SmallVec;
+
+use self::places::Place;
+use super::ast::*;
+use super::source::Loc;
+use super::types::{Kind, Scalar, Type, Types};
+use crate::compiler::ir::{
+    self, BlockId, Builder, CastOp, CmpOp, Edge, FloatMode, FloatOp, FuncId, GlobalId, IntOp, MemAccess, Op,
+    Space, Terminator, Ty, Value,
+};
+use crate::compiler::options::FloatOptions;
+
+type Lanes = SmallVec<[Value; 4]>;
+
+/// A body that the library is asked for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub name: &'static str,
+    /// The macros `T`, `N` and `D`.
+    pub element: Scalar,
+    pub lanes: u8,
+    pub destination: Scalar,
+    /// `None` for a private pointer.
+    pub params: SmallVec<[Option<Kind>; 4]>,
+    pub float: FloatOptions,
+}
+
+/// What a function can refer to outside itself. The linker keeps the errors, so lowering never fails.
+pub trait Context {
+    fn function(&mut self, index: u32, used_at: Loc) -> FuncId;
+    fn global(&mut self, index: u32, used_at: Loc) -> GlobalId;
+    /// Also gives the body's size once inlined.
+    fn library(&mut self, request: Request, used_at: Loc) -> (FuncId, u64);
+    fn error(&mut self, loc: Loc, message: &str);
+    /// How many instructions the function may have.
+    fn budget(&self) -> usize;
+}
+
+struct Lowering<'a> {
+    unit: &'a Unit,
+    tree: &'a Tree,
+    types: &'a Types,
+    body: &'a Body,
+    context: &'a mut dyn Context,
+    b: Builder,
+    mode: FloatMode,
+    /// Each variable's address, once it is used.
+    locals: Vec<Option<Value>>,
+    labels: Vec<Option<BlockId>>,
+    /// Where a struct result goes.
+    result: Option<Place>,
+    break_to: Option<BlockId>,
+    continue_to: Option<BlockId>,
+    budget: usize,
+}
+
+/// The IR types of a value's lanes.
+fn lane_types(types: &Types, kind: Kind) -> impl Iterator<Item = Ty> + use<> {
+    std::iter::repeat_n(types.ir(kind), kind.lanes().into())
+}
+
+/// The IR types of a function's parameters and results.
+pub fn ir_signature(tree: &Tree, function: &Function) -> (Vec<Ty>, Vec<Ty>) {
+    let signature = tree.types.signature(function.signature);
+    let in_memory = Some(signature.result).filter(|result| result.is_aggregate());
+    let params = in_memory.iter().chain(&signature.params).flat_map(|&kind| lane_types(&tree.types, kind));
+    (params.collect(), lane_types(&tree.types, signature.result).filter(|_| in_memory.is_none()).collect())
+}
+
+/// Lowers a function that has a body.
+pub fn lower(unit: &Unit, function: &Function, context: &mut dyn Context) -> ir::Function {
+    let (tree, body) = (&unit.tree, function.body.as_ref().expect("only a definition is lowered"));
+    let (params, results) = ir_signature(tree, function);
+    let fast = unit.options.float.contains(FloatOptions::UNSAFE_MATH) && !unit.is_library;
+    let mut this = Lowering {
+        unit,
+        tree,
+        types: &tree.types,
+        body,
+        budget: context.budget(),
+        context,
+        b: Builder::new(unit.name(function.name), &params, &results),
+        mode: if fast { FloatMode::Fast } else { FloatMode::Strict },
+        locals: vec![None; body.locals.len()],
+        labels: vec![None; body.labels as usize],
+        result: None,
+        break_to: None,
+        continue_to: None,
+    };
+    let signature = tree.types.signature(function.signature);
+    let mut incoming = this.b.func.params().to_vec().into_iter();
+    if signature.result.is_aggregate() {
+        this.result = incoming.next().map(|pointer| Place::new(pointer, tree.types.align(signature.result)));
+    }
+    for (index, &kind) in (0..).zip(&signature.params) {
+        let lanes: Lanes = incoming.by_ref().take(kind.lanes().into()).collect();
+        if kind.is_aggregate() {
+            this.locals[index as usize] = Some(lanes[0]);
+        } else {
+            let place = this.local(index);
+            this.store(place, &lanes);
+        }
+    }
+    this.statements(&body.statements);
+    // Falling off the end is only undefined if the caller uses the result.
+    let undefined = results.iter().map(|&ty| this.b.constant(ty, 0)).collect();
+    this.b.terminate(Terminator::Return(undefined));
+    this.b.finish()
+}
+
+impl Lowering<'_> {
+    /// Whether the function has outgrown its budget, after which the linker refuses it.
+    fn is_overgrown(&self) -> bool {
+        self.b.func.insts.len() > self.budget
+    }
+
+    /// Ends the current block with a jump, and goes on in its target.
+    fn fall_into(&mut self, block: BlockId) {
+        self.b.jump(block, &[]);
+        self.b.switch_to(block);
+    }
+
+    /// Ends the current block. What follows can only be reached through a label.
+    fn leave(&mut self, terminator: Terminator) {
+        self.b.terminate(terminator);
+        let dead = self.b.block();
+        self.b.switch_to(dead);
+    }
+
+    fn label(&mut self, label: u32) -> BlockId {
+        *self.labels[label as usize].get_or_insert_with(|| self.b.block())
+    }
+
+    fn statements(&mut self, statements: &[Stmt]) {
+        for statement in statements {
+            self.statement(statement);
+        }
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        match *statement {
+            Stmt::Expr(expr) => self.discard(expr),
+            Stmt::Init(local, initializer) => _ = self.initialize(local, initializer),
+            Stmt::If { ref arms, ref otherwise, has_labels } => {
+                self.if_statement(arms, otherwise, has_labels)
+            }
+            Stmt::Loop(ref looped) => self.loop_statement(looped),
+            Stmt::Switch(ref switch) => self.switch_statement(switch),
+            Stmt::Label(label) => {
+                let block = self.label(label);
+                self.fall_into(block);
+            }
+            Stmt::Goto(label) => {
+                let block = self.label(label);
+                self.leave(Terminator::Jump(block.into()));
+            }
+            Stmt::Break | Stmt::Continue => {
+                let target = if let Stmt::Break = statement { self.break_to } else { self.continue_to };
+                self.leave(Terminator::Jump(target.expect("the parser checked it").into()));
+            }
+            Stmt::Return(value) => {
+                let mut results = Lanes::new();
+                match (value, self.result) {
+                    (Some(value), Some(place)) => self.evaluate_into(place, value),
+                    (Some(value), None) => results = self.value(value),
+                    (None, _) => {}
+                }
+                self.leave(Terminator::Return(results));
+            }
+        }
+    }
+
+    fn if_statement(&mut self, arms: &[(ExprId, Vec<Stmt>)], otherwise: &[Stmt], has_labels: bool) {
+        let (end, mut last) = (self.b.block(), otherwise);
+        for (condition, body) in arms {
+            // Code that cannot run is left out, with the functions that only it calls.
+            match self.tree.constant(*condition).filter(|_| !has_labels) {
+                Some(0) => continue,
+                Some(_) => {
+                    last = body;
+                    break;
+                }
+                None => {}
+            }
+            let (condition, then, next) = (self.scalar(*condition), self.b.block(), self.b.block());
+            self.b.branch(condition, then, next);
+            self.b.switch_to(then);
+            self.statements(body);
+            self.b.jump(end, &[]);
+            self.b.switch_to(next);
+        }
+        self.statements(last);
+        self.fall_into(end);
+    }
+
+    fn loop_statement(&mut self, looped: &Loop) {
+        let (header, latch, end) = (self.b.block(), self.b.block(), self.b.block());
+        self.b.func.block_mut(header).unroll = looped.unroll;
+        self.fall_into(header);
+        if looped.tests_first {
+            let body = self.b.block();
+            self.loop_test(looped.condition, body, end);
+            self.b.switch_to(body);
+        }
+        let outer = (self.break_to.replace(end), self.continue_to.replace(latch));
+        self.statements(&looped.body);
+        (self.break_to, self.continue_to) = outer;
+        self.fall_into(latch);
+        if let Some(step) = looped.step {
+            self.discard(step);
+        }
+        self.loop_test(looped.condition.filter(|_| !looped.tests_first), header, end);
+        self.b.switch_to(end);
+    }
+
+    fn loop_test(&mut self, condition: Option<ExprId>, again: BlockId, end: BlockId) {
+        let Some(condition) = condition.map(|condition| self.scalar(condition)) else {
+            return self.b.jump(again, &[]);
+        };
+        match self.b.func.constant(condition) {
+            Some(holds) => self.b.jump(if holds != 0 { again } else { end }, &[]),
+            None => self.b.branch(condition, again, end),
+        }
+    }
+
+    fn switch_statement(&mut self, switch: &Switch) {
+        let (value, end) = (self.scalar(switch.value), self.b.block());
+        let mut edges: Vec<Edge> = switch.cases.iter().map(|case| self.label(case.1).into()).collect();
+        edges.push(switch.default.map_or(end, |label| self.label(label)).into());
+        self.leave(Terminator::Switch {
+            value,
+            cases: switch.cases.iter().map(|case| case.0).collect(),
+            edges,
+        });
+        let outer = self.break_to.replace(end);
+        self.statements(&switch.body);
+        self.break_to = outer;
+        self.fall_into(end);
+    }
+
+    /// `for (i = start; i < end; i += step) body(i)`, with unsigned numbers.
+    fn counted_loop(&mut self, start: Value, end: Value, step: Value, body: impl FnOnce(&mut Self, Value)) {
+        let (header, inside, after) = (self.b.block(), self.b.block(), self.b.block());
+        let index = self.b.block_param(header, self.b.ty(start));
+        self.b.jump(header, &[start]);
+        self.b.switch_to(header);
+        let more = self.b.cmp(CmpOp::ULt, index, end);
+        self.b.branch(more, inside, after);
+        self.b.switch_to(inside);
+        body(self, index);
+        let next = self.b.int(IntOp::Add, index, step);
+        self.b.jump(header, &[next]);
+        self.b.switch_to(after);
+    }
+
+    /// Runs `arm(true)` or `arm(false)`, and gives the values of the one that ran.
+    fn diamond(&mut self, condition: Value, mut arm: impl FnMut(&mut Self, bool) -> Lanes) -> Lanes {
+        let (then, otherwise, join) = (self.b.block(), self.b.block(), self.b.block());
+        self.b.branch(condition, then, otherwise);
+        let mut values = Lanes::new();
+        for (block, holds) in [(then, true), (otherwise, false)] {
+            self.b.switch_to(block);
+            values = arm(self, holds);
+            self.b.jump(join, &values);
+        }
+        self.b.switch_to(join);
+        values.iter().map(|&value| self.b.block_param(join, self.b.ty(value))).collect()
+    }
+
+    fn when(&mut self, condition: Value, mut then: impl FnMut(&mut Self)) {
+        self.diamond(condition, |this, holds| {
+            if holds {
+                then(this);
+            }
+            Lanes::new()
+        });
+    }
+}

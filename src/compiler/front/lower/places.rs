@@ -1,0 +1,236 @@
+//! Objects: their addresses, and reading, writing and initializing them.
+
+use super::*;
+
+/// An address, and what is known of it.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub pointer: Value,
+    pub access: MemAccess,
+}
+
+impl Place {
+    pub fn new(pointer: Value, align: u32) -> Self {
+        Self { pointer, access: MemAccess::aligned(align) }
+    }
+}
+
+/// What an assignment writes: an object, or some lanes of a vector.
+#[derive(Clone, Copy)]
+pub struct Target {
+    place: Place,
+    picked: Option<Selection>,
+}
+
+impl Lowering<'_> {
+    pub(super) fn temporary(&mut self, ty: impl Into<Type>) -> Place {
+        let ty = ty.into();
+        let align = self.types.align(ty);
+        Place::new(self.b.slot(self.types.size(ty) as u32, align), align)
+    }
+
+    pub(super) fn local(&mut self, index: u32) -> Place {
+        let Local { ty, align, .. } = self.body.locals[index as usize];
+        let pointer =
+            self.locals[index as usize].get_or_insert_with(|| self.b.slot(self.types.size(ty) as u32, align));
+        Place::new(*pointer, align)
+    }
+
+    fn global(&mut self, index: u32, loc: Loc) -> Place {
+        let global = &self.tree.globals[index as usize];
+        let id = self.context.global(index, loc);
+        Place::new(self.b.push(Op::Global(id), Ty::Ptr(global.space()), &[]), global.align)
+    }
+
+    pub(super) fn at(&mut self, place: Place, offset: u64) -> Place {
+        Place { pointer: self.b.ptr_offset(place.pointer, offset), access: place.access.offset(offset) }
+    }
+
+    /// The place `index` steps of `stride` bytes further on.
+    pub(super) fn indexed(&mut self, place: Place, index: Value, stride: u64) -> Place {
+        if let Some(index) = self.b.func.constant(index) {
+            return self.at(place, index.wrapping_mul(stride));
+        }
+        let offset = if stride == 1 { index } else { self.b.int_imm(IntOp::Mul, index, stride) };
+        Place { pointer: self.b.ptr_add(place.pointer, offset), access: place.access.offset(stride) }
+    }
+
+    /// What a pointer expression points to.
+    pub(super) fn pointed(&mut self, expr: ExprId) -> Place {
+        let pointer = self.scalar(expr);
+        self.pointed_by(pointer, self.tree.kind(expr))
+    }
+
+    pub(super) fn pointed_by(&self, pointer: Value, kind: Kind) -> Place {
+        let target = self.types.pointee(kind).expect("the parser checked it");
+        Place {
+            pointer,
+            access: MemAccess { align: self.types.align(target), volatile: target.is_volatile() },
+        }
+    }
+
+    /// Where an object is. A struct that is only a value has a place too.
+    pub(super) fn place(&mut self, expr: ExprId) -> Place {
+        let Expr { node, ty, loc, .. } = *self.tree.expr(expr);
+        let mut place = match node {
+            Node::Local(index) => self.local(index),
+            Node::Global(index) => self.global(index, loc),
+            Node::Literal(local, initializer) => self.initialize(local, initializer),
+            Node::Deref(pointer) => self.pointed(pointer),
+            Node::Member(whole, offset) => {
+                let whole = self.place(whole);
+                self.at(whole, offset.into())
+            }
+            Node::Element(array, index) => {
+                let (array, index) = (self.place(array), self.scalar(index));
+                self.indexed(array, index, self.types.size(ty))
+            }
+            Node::Lane(vector, index) => {
+                let (target, mut index) = (self.target(vector), self.scalar(index));
+                let count = self.tree.kind(vector).lanes();
+                let lanes = (0..count).map(|i| target.picked.map_or(i, |picked| picked.get(i)));
+                let lanes: Lanes = lanes.map(|lane| self.b.constant(Ty::I32, lane.into())).collect();
+                index = match target.picked {
+                    Some(_) => self.pick(&lanes, index),
+                    None => self.b.int_imm(IntOp::And, index, u64::from(count.next_power_of_two()) - 1),
+                };
+                let index = self.b.resize(index, Ty::I64, false);
+                self.indexed(target.place, index, self.types.size(ty))
+            }
+            Node::Load(object) => self.place(object),
+            Node::Assign(target, value) => {
+                let (source, place) = (self.place(value), self.place(target));
+                self.copy(place, source, self.types.size(ty));
+                place
+            }
+            Node::Comma(first, second) => {
+                self.discard(first);
+                self.place(second)
+            }
+            Node::Statements(block, value) => {
+                self.statements(&self.tree.blocks[block as usize]);
+                self.place(value)
+            }
+            Node::Conditional(condition, a, b) => {
+                let (condition, place) = (self.scalar(condition), self.temporary(ty));
+                self.diamond(condition, |this, holds| {
+                    this.evaluate_into(place, if holds { a } else { b });
+                    Lanes::new()
+                });
+                place
+            }
+            _ => Place::new(self.scalar(expr), self.types.align(ty)),
+        };
+        place.access.volatile |= ty.is_volatile();
+        place
+    }
+
+    pub(super) fn target(&mut self, expr: ExprId) -> Target {
+        match self.tree.expr(expr).node {
+            Node::Swizzle(vector, picked) => Target { place: self.place(vector), picked: Some(picked) },
+            _ => Target { place: self.place(expr), picked: None },
+        }
+    }
+
+    fn lane_place(&mut self, target: Target, lane: u8, ty: Ty) -> Place {
+        let lane = target.picked.map_or(lane, |picked| picked.get(lane));
+        self.at(target.place, u64::from(lane) * u64::from(ty.size()))
+    }
+
+    pub(super) fn read(&mut self, target: Target, kind: Kind) -> Lanes {
+        let ty = self.types.ir(kind);
+        let lane = |lane| {
+            let Place { pointer, access } = self.lane_place(target, lane, ty);
+            if ty != Ty::Bool {
+                return self.b.load(ty, pointer, access);
+            }
+            let byte = self.b.load(Ty::I8, pointer, access);
+            self.b.cmp_imm(CmpOp::Ne, byte, 0)
+        };
+        (0..kind.lanes()).map(lane).collect()
+    }
+
+    pub(super) fn write(&mut self, target: Target, lanes: &[Value]) {
+        for (lane, &value) in (0..).zip(lanes) {
+            let value =
+                if self.b.ty(value) == Ty::Bool { self.b.resize(value, Ty::I8, false) } else { value };
+            let Place { pointer, access } = self.lane_place(target, lane, self.b.ty(value));
+            self.b.store(pointer, value, access);
+        }
+    }
+
+    pub(super) fn load(&mut self, place: Place, kind: Kind) -> Lanes {
+        self.read(Target { place, picked: None }, kind)
+    }
+
+    pub(super) fn store(&mut self, place: Place, lanes: &[Value]) {
+        self.write(Target { place, picked: None }, lanes);
+    }
+
+    pub(super) fn copy(&mut self, to: Place, from: Place, size: u64) {
+        let (align, volatile) =
+            (to.access.align.min(from.access.align), to.access.volatile || from.access.volatile);
+        if size > 0 {
+            let op = Op::Copy { size: size as u32, access: MemAccess { align, volatile } };
+            self.b.push(op, Ty::Void, &[to.pointer, from.pointer]);
+        }
+    }
+
+    fn clear(&mut self, place: Place, size: u64) {
+        if size > 0 {
+            self.b.push(Op::Zero { size: size as u32, access: place.access }, Ty::Void, &[place.pointer]);
+        }
+    }
+
+    /// Stores a value of any type.
+    pub(super) fn evaluate_into(&mut self, place: Place, expr: ExprId) {
+        if self.tree.kind(expr).is_aggregate() {
+            let source = self.place(expr);
+            self.copy(place, source, self.types.size(self.tree.kind(expr)));
+        } else {
+            let lanes = self.value(expr);
+            self.store(place, &lanes);
+        }
+    }
+
+    pub(super) fn initialize(&mut self, local: u32, initializer: u32) -> Place {
+        let (mut place, ty) = (self.local(local), self.body.locals[local as usize].ty);
+        place.access.volatile = ty.is_volatile();
+        let (steps, size) = (&self.tree.initializers[initializer as usize], self.types.size(ty));
+        let covered = steps.iter().try_fold(0, |end, step| match *step {
+            Init::Value(offset, value) if offset <= end => {
+                Some(end.max(offset + self.types.size(self.tree.kind(value))))
+            }
+            Init::Image(_) => Some(size),
+            _ => None,
+        });
+        if covered != Some(size) {
+            self.clear(place, size);
+        }
+        for step in steps {
+            match *step {
+                Init::Value(offset, value) => {
+                    let part = self.at(place, offset);
+                    self.evaluate_into(part, value);
+                }
+                Init::Bytes(offset, ref bytes) => {
+                    for (at, &byte) in (offset..).zip(bytes) {
+                        if !self.is_overgrown() {
+                            let (part, byte) = (self.at(place, at), self.b.constant(Ty::I8, byte.into()));
+                            self.store(part, &[byte]);
+                        }
+                    }
+                }
+                Init::Clear(offset, size) => {
+                    let part = self.at(place, offset);
+                    self.clear(part, size);
+                }
+                Init::Image(global) => {
+                    let image = self.global(global, self.tree.globals[global as usize].loc);
+                    self.copy(place, image, size);
+                }
+            }
+        }
+        place
+    }
+}

@@ -1,0 +1,134 @@
+//! Barriers, fences and atomics.
+
+use super::super::builtins::{Builtin, How};
+use super::builtins::Arg;
+use super::*;
+use crate::compiler::ir::{AtomicOp, Order, Scope};
+
+/// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.
+const BOTH_FENCES: u64 = 3;
+
+impl Lowering<'_> {
+    /// A `memory_order`. One that is absent or not constant is the strongest.
+    fn order(&self, arg: Option<&Arg>) -> Order {
+        match arg.and_then(|arg| self.b.func.constant(arg.1[0])) {
+            Some(0) => Order::Relaxed,
+            Some(2) => Order::Acquire,
+            Some(3) => Order::Release,
+            Some(4) => Order::AcqRel,
+            _ => Order::SeqCst,
+        }
+    }
+
+    /// A `memory_scope`. One that is absent or not constant is the widest.
+    fn scope(&self, arg: Option<&Arg>) -> Scope {
+        match arg.and_then(|arg| self.b.func.constant(arg.1[0])) {
+            Some(0 | 1 | 4) => Scope::WorkGroup,
+            _ => Scope::Device,
+        }
+    }
+
+    pub(super) fn fence(&mut self, how: How, args: &[Arg]) -> Lanes {
+        let barrier = |memory| Op::Barrier { execution: Scope::WorkGroup, memory };
+        let (op, flags) = match (how, args) {
+            (How::WaitEvents, _) => (barrier(Scope::WorkGroup), self.b.constant(Ty::I32, BOTH_FENCES)),
+            (How::Barrier, [flags]) => (barrier(Scope::WorkGroup), flags.1[0]),
+            (How::Barrier, _) => (barrier(self.scope(args.get(1))), args[0].1[0]),
+            // Programs use `mem_fence` to publish results to other work-groups.
+            (_, [flags]) => (Op::Fence(Order::AcqRel, Scope::Device), flags.1[0]),
+            _ if self.order(args.get(1)) == Order::Relaxed => return Lanes::new(),
+            _ => (Op::Fence(self.order(args.get(1)), self.scope(args.get(2))), args[0].1[0]),
+        };
+        self.b.push(op, Ty::Void, &[flags]);
+        Lanes::new()
+    }
+
+    /// One atomic operation on an object of type `ty`. Floats go through it as their bits.
+    fn atomic(
+        &mut self,
+        op: AtomicOp,
+        pointer: Value,
+        operands: &[Value],
+        ty: Ty,
+        order: Order,
+        scope: Scope,
+    ) -> Option<Value> {
+        let bits = Ty::int(ty.size());
+        let mut args = Lanes::from_slice(&[pointer]);
+        args.extend(operands.iter().map(|&operand| self.b.cast(CastOp::Bitcast, operand, bits)));
+        let scope = if self.b.ty(pointer) == Ty::Ptr(Space::Local) { Scope::WorkGroup } else { scope };
+        let stores = op == AtomicOp::Store;
+        let old = self.b.push(Op::Atomic(op, order, scope), if stores { Ty::Void } else { bits }, &args);
+        (!stores).then(|| self.b.cast(CastOp::Bitcast, old, ty))
+    }
+
+    pub(super) fn atomic_function(&mut self, builtin: Builtin, op: Option<AtomicOp>, args: &[Arg]) -> Lanes {
+        let (ty, pointer, signed) = (builtin.element.ir(), args[0].1[0], builtin.element.is_signed());
+        if builtin.name == "atomic_init" {
+            self.store(self.pointed_by(pointer, args[0].0), &args[1].1);
+            return Lanes::new();
+        }
+        let word = builtin.name.trim_end_matches("_explicit").rsplit('_').next().unwrap_or_default();
+        let op = op.unwrap_or_else(|| match word {
+            "inc" => AtomicOp::Add,
+            "dec" => AtomicOp::Sub,
+            "xchg" => AtomicOp::Exchange,
+            "min" if signed => AtomicOp::SMin,
+            "max" if signed => AtomicOp::SMax,
+            "min" => AtomicOp::UMin,
+            "max" => AtomicOp::UMax,
+            _ => AtomicOp::from_name(word).expect("the table has no other name"),
+        });
+        let count = match op {
+            AtomicOp::Load => 0,
+            AtomicOp::CompareExchange => 2,
+            _ => 1,
+        };
+        let operands: Lanes =
+            (1..=count).map(|i| args.get(i).map_or_else(|| self.b.constant(ty, 1), |arg| arg.1[0])).collect();
+        let c11 = self.types.pointee(args[0].0).is_some_and(|target| matches!(target.kind, Kind::Atomic(_)));
+        let order = if c11 { self.order(args.get(count + 1)) } else { Order::Relaxed };
+        self.atomic(op, pointer, &operands, ty, order, self.scope(args.get(count + 2))).into_iter().collect()
+    }
+
+    /// `(object, expected, desired, success order, failure order, scope)`
+    pub(super) fn compare_exchange(&mut self, builtin: Builtin, args: &[Arg]) -> Value {
+        let bits = builtin.element.with_sign(false);
+        let place = self.pointed_by(args[1].1[0], args[1].0);
+        let expected = self.load(place, Kind::Num(bits, 1))[0];
+        let order = match (self.order(args.get(3)), self.order(args.get(4))) {
+            (success, Order::Relaxed) => success,
+            (Order::Release, Order::Acquire) => Order::AcqRel,
+            (success, failure) => success.max(failure),
+        };
+        let operands = [expected, args[2].1[0]];
+        let old = self.atomic(
+            AtomicOp::CompareExchange,
+            args[0].1[0],
+            &operands,
+            bits.ir(),
+            order,
+            self.scope(args.get(5)),
+        );
+        let old = old.expect("only a store gives nothing");
+        let failed = self.b.cmp(CmpOp::Ne, old, expected);
+        self.when(failed, |this| this.store(place, &[old]));
+        self.b.int_imm(IntOp::Xor, failed, 1)
+    }
+
+    /// Sets a flag and gives its old state, or clears it if the result is `void`.
+    pub(super) fn atomic_flag(&mut self, args: &[Arg], result: Kind) -> Lanes {
+        let sets = result != Kind::Void;
+        let (op, value) =
+            (if sets { AtomicOp::Exchange } else { AtomicOp::Store }, self.b.constant(Ty::I32, sets.into()));
+        let old = self.atomic(
+            op,
+            args[0].1[0],
+            &[value],
+            Ty::I32,
+            self.order(args.get(1)),
+            self.scope(args.get(2)),
+        );
+        old.map(|old| self.is_nonzero(old)).into_iter().collect()
+    }
+}

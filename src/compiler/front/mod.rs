@@ -1,0 +1,100 @@
+//! OpenCL C to a checked [`Unit`], and from there to IR.
+
+pub mod ast;
+mod builtins;
+mod diagnostics;
+pub mod fold;
+mod lexer;
+pub mod limits;
+mod literal;
+pub mod lower;
+mod parse;
+mod preprocess;
+mod source;
+mod symbol;
+pub mod types;
+
+pub use self::ast::Unit;
+pub use self::builtins::elements;
+use self::diagnostics::Diagnostics;
+pub use self::source::Loc;
+use super::ir::Space;
+use super::options::Options;
+use super::{Quirks, SourceFile, Target};
+
+pub struct Input<'a> {
+    pub source: SourceFile<'a>,
+    pub headers: &'a [SourceFile<'a>],
+    /// The source is a [`Unit::text`], in which no macro is left.
+    pub preprocessed: bool,
+    /// The source is part of the built-in library.
+    pub library: bool,
+}
+
+/// The language that a unit is written in: the options, and what the device adds.
+struct Dialect<'a> {
+    options: &'a Options,
+    library: bool,
+    /// Extensions and optional features.
+    features: Vec<&'static str>,
+    double: bool,
+    half: bool,
+    fused_fma: bool,
+    /// What a pointer points into if it does not say.
+    default_space: Space,
+}
+
+impl<'a> Dialect<'a> {
+    fn new(options: &'a Options, library: bool, target: &Target) -> Self {
+        let features = [target.extensions(), target.c_features()].concat();
+        let has = |name| features.contains(&name);
+        let generic = options.version >= 200 && !library && has("__opencl_c_generic_address_space");
+        Self {
+            options,
+            library,
+            double: has("cl_khr_fp64"),
+            half: has("cl_khr_fp16"),
+            fused_fma: !target.quirks.contains(Quirks::UNFUSED_FMA),
+            default_space: if generic { Space::Generic } else { Space::Private },
+            features,
+        }
+    }
+
+    fn has(&self, feature: &str) -> bool {
+        self.features.contains(&feature)
+    }
+
+    /// Whether the unit may use an optional feature that came after OpenCL C 1.2.
+    fn has_modern(&self, feature: &str) -> bool {
+        self.options.version >= 200 && self.has(feature)
+    }
+}
+
+/// Gives the unit and its warnings, or the build log. It needs the stack of [`with_stack`].
+pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit, String), String> {
+    let dialect = Dialect::new(&options, input.library, target);
+    let mut diag = Diagnostics::new(options.warnings);
+    let Ok(mut tokens) = preprocess::preprocess(input, &dialect, &mut diag) else { return Err(diag.log) };
+    let mut text = Vec::new();
+    for token in &mut tokens {
+        if !input.library {
+            text.extend_from_slice(diag.origins.symbols.bytes(token.sym));
+            text.push(if token.sym == symbol::sym::SEMI { b'\n' } else { b' ' });
+        }
+        token.sym = token.sym.canonical();
+    }
+    let tree = parse::parse(&tokens, &dialect, &mut diag);
+    if diag.failed() {
+        return Err(diag.log);
+    }
+    Ok((Unit { tree, origins: diag.origins, options, is_library: input.library, text }, diag.log))
+}
+
+/// Runs `work` on a stack that is deep enough for the nesting limit, whatever the caller's is.
+pub fn with_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
+    std::thread::scope(|scope| {
+        let builder =
+            std::thread::Builder::new().name("vulcl-compile".into()).stack_size(limits::STACK_BYTES);
+        Ok(builder.spawn_scoped(scope, work)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}

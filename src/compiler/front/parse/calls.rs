@@ -1,0 +1,251 @@
+//! Calls, and the choice among overloads.
+
+use super::builtins::{Builtin, How};
+use super::*;
+
+/// The overload that some argument types lead to.
+#[derive(Clone)]
+pub struct Resolved {
+    builtin: u32,
+    result: Kind,
+    params: SmallVec<[Kind; 4]>,
+}
+
+/// How far an argument is from a parameter, nearest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Exact,
+    Promotion,
+    Conversion,
+    Splat,
+    IncompatiblePointer,
+}
+
+type Ranks = SmallVec<[Rank; 8]>;
+
+enum Choice {
+    None,
+    One(usize, Ranks),
+    Ambiguous,
+}
+
+impl Parser<'_> {
+    /// `name "(" arguments ")"`, after the name.
+    pub(super) fn call(&mut self, name: Token) -> Result<ExprId> {
+        let declared = self.scopes.get(name.sym);
+        let text = &self.diag.origins.symbols.text(name.sym);
+        if declared.is_none() && is_special_form(text) {
+            let form = text["__builtin_".len()..].to_owned();
+            return self.nested(|this| this.special_form(&form, name.loc));
+        }
+        let is_builtin = builtins::exists(text, self.dialect);
+        if declared.is_none() && !is_builtin {
+            return Err(self.undeclared(name, false));
+        }
+        let mut args = self.arguments()?;
+        for arg in &mut args {
+            *arg = self.rvalue(*arg)?;
+        }
+        let Some(Binding::Function(latest)) = declared else { return self.builtin_call(name, &args) };
+        let function = &self.tree.functions[latest as usize];
+        if !function.overloadable && function.next_overload.is_none() && !is_builtin {
+            return self.function_call(latest, &args, name.loc);
+        }
+        let overloads: Vec<u32> = self.overloads(latest).collect();
+        match self.choose(overloads.iter().map(|&index| &self.signature_of(index).params[..]), &args) {
+            Choice::One(index, ranks) => {
+                // A declaration hides the built-in of its name unless it says that it is an overload.
+                let inexact = ranks.iter().any(|&rank| rank != Rank::Exact);
+                if is_builtin
+                    && inexact
+                    && function.overloadable
+                    && self.builtin_is_as_near(name, &args, &ranks)
+                {
+                    return self.builtin_call(name, &args);
+                }
+                self.function_call(overloads[index], &args, name.loc)
+            }
+            _ if is_builtin => self.builtin_call(name, &args),
+            choice => Err(self.no_overload(name, &args, &choice)),
+        }
+    }
+
+    fn builtin_is_as_near(&mut self, name: Token, args: &[ExprId], declared: &Ranks) -> bool {
+        let candidates = self.builtin_candidates(name, args);
+        match self.choose(candidates.iter().map(|candidate| &candidate.params[..]), args) {
+            Choice::One(_, ranks) => ranks.iter().zip(declared).all(|(own, other)| own <= other),
+            _ => false,
+        }
+    }
+
+    fn function_call(&mut self, function: u32, args: &[ExprId], loc: Loc) -> Result<ExprId> {
+        let Signature { result, params } = self.signature_of(function);
+        let (result, params) = (*result, SmallVec::<[Kind; 16]>::from_slice(params));
+        if params.len() != args.len() {
+            let Function { name, loc: declared, .. } = self.tree.functions[function as usize];
+            let (name, wanted, given) = (self.name(name), params.len(), args.len());
+            self.error(loc, format_args!("'{name}' takes {wanted} arguments, but has {given}"));
+            self.diag.note(declared, format_args!("'{name}' is declared here"));
+            return Err(Reported);
+        }
+        if result != Kind::Void {
+            self.check_complete(result.into(), loc)?;
+        }
+        let list = self.converted_list(args, &params)?;
+        self.add(Node::Call(function, list), result, loc)
+    }
+
+    fn converted_list(&mut self, args: &[ExprId], params: &[Kind]) -> Result<List> {
+        let args: Result<Exprs> =
+            args.iter().zip(params).map(|(&arg, &param)| self.assigned(arg, param)).collect();
+        Ok(self.list(&args?))
+    }
+
+    fn rank(&self, arg: ExprId, to: Kind) -> Option<Rank> {
+        use Scalar::*;
+        let (from, types) = (self.kind(arg), &self.tree.types);
+        Some(match (from, to) {
+            _ if from == to => Rank::Exact,
+            (Kind::Num(a, 1), Kind::Num(b, 1)) => match (a, b) {
+                (Float, Double) | (Half, Float) => Rank::Promotion,
+                _ if a.promoted() == b => Rank::Promotion,
+                _ => Rank::Conversion,
+            },
+            (Kind::Num(_, 1), Kind::Num(..)) => Rank::Splat,
+            (_, Kind::Pointer(_) | Kind::Event) if self.is_null(arg) => Rank::Conversion,
+            (Kind::Pointer(_), Kind::BOOL) => Rank::Conversion,
+            (_, Kind::Sampler) if from.is_integer() => Rank::Conversion,
+            _ => match types.pointee(from).zip(types.pointee(to))? {
+                (a, b) if !Self::space_within(a, b) => return None,
+                (a, b) if !b.qualifiers.contains(a.qualifiers) => Rank::IncompatiblePointer,
+                (a, b) if self.compatible(a.kind, b.kind) && a.space == b.space => Rank::Promotion,
+                (a, b) if self.compatible(a.kind, b.kind) || a.kind == Kind::Void || b.kind == Kind::Void => {
+                    Rank::Conversion
+                }
+                _ => Rank::IncompatiblePointer,
+            },
+        })
+    }
+
+    /// The candidate that is no worse than any other in every argument, and better in one.
+    fn choose<'p>(&self, candidates: impl Iterator<Item = &'p [Kind]>, args: &[ExprId]) -> Choice {
+        let rank = |(index, params): (usize, &[Kind])| {
+            let ranks = args.iter().zip(params).map(|(&arg, &param)| self.rank(arg, param));
+            Some((index, ranks.collect::<Option<Ranks>>().filter(|_| params.len() == args.len())?))
+        };
+        let mut viable: Vec<(usize, Ranks)> = candidates.enumerate().filter_map(rank).collect();
+        let sound = |candidate: &(usize, Ranks)| !candidate.1.contains(&Rank::IncompatiblePointer);
+        if viable.iter().any(sound) {
+            viable.retain(sound);
+        }
+        let Some((best, ranks)) = viable.iter().min_by_key(|candidate| &candidate.1) else {
+            return Choice::None;
+        };
+        let beaten =
+            |other: &Ranks| other != ranks && ranks.iter().zip(other).all(|(own, other)| own <= other);
+        match viable.iter().all(|(index, other)| index == best || beaten(other)) {
+            true => Choice::One(*best, ranks.clone()),
+            false => Choice::Ambiguous,
+        }
+    }
+
+    #[cold]
+    fn no_overload(&mut self, name: Token, args: &[ExprId], choice: &Choice) -> Reported {
+        let types: Vec<String> = args.iter().take(20).map(|&arg| self.show(self.kind(arg))).collect();
+        let (text, types) = (self.name(name.sym), types.join(", "));
+        match choice {
+            Choice::Ambiguous => self.error(
+                name.loc,
+                format_args!("call to '{text}' with ({types}) is ambiguous; cast the arguments"),
+            ),
+            _ => {
+                self.error(name.loc, format_args!("no matching function for call to '{text}' with ({types})"))
+            }
+        }
+    }
+
+    fn builtin_candidates(&mut self, name: Token, args: &[ExprId]) -> Vec<builtins::Candidate> {
+        let kinds: Vec<Kind> = args.iter().map(|&arg| self.kind(arg)).collect();
+        builtins::candidates(
+            &self.diag.origins.symbols.text(name.sym),
+            &kinds,
+            self.dialect,
+            &mut self.tree.types,
+        )
+    }
+
+    fn builtin_call(&mut self, name: Token, args: &[ExprId]) -> Result<ExprId> {
+        let text = self.diag.origins.symbols.text(name.sym);
+        if let (Some(to), &[arg]) = (text.strip_prefix("as_").and_then(builtins::reinterpreted_type), args) {
+            self.check_value_type(to, name.loc)?;
+            return self.reinterpret(arg, to, name.loc);
+        }
+        if text == "printf" {
+            return self.printf(args, name.loc);
+        }
+        let key = (name.sym, args.iter().map(|&arg| self.kind(arg)).collect());
+        let resolved = match self.resolved.get(&key) {
+            Some(resolved) => resolved.clone(),
+            None => {
+                let mut candidates = self.builtin_candidates(name, args);
+                let chosen = match self.choose(candidates.iter().map(|candidate| &candidate.params[..]), args)
+                {
+                    Choice::One(index, _) => candidates.swap_remove(index),
+                    choice => return Err(self.no_overload(name, args, &choice)),
+                };
+                self.check_value_type(chosen.result, name.loc)?;
+                self.tree.builtins.push(chosen.builtin);
+                let builtin = self.tree.builtins.len() as u32 - 1;
+                let resolved = Resolved { builtin, result: chosen.result, params: chosen.params };
+                self.resolved.insert(key, resolved.clone());
+                resolved
+            }
+        };
+        let list = self.converted_list(args, &resolved.params)?;
+        // A conversion with the default rounding is the cast of each lane, which constants can go through.
+        if let How::Convert { saturate: false, rounding: None } =
+            self.tree.builtins[resolved.builtin as usize].how
+        {
+            return self.convert(self.tree.list(list)[0], resolved.result);
+        }
+        self.add(Node::Builtin(resolved.builtin, list), resolved.result, name.loc)
+    }
+
+    fn check_value_type(&mut self, kind: Kind, loc: Loc) -> Result<()> {
+        self.check_supported(kind, loc);
+        if kind.element() == Some(Scalar::Half) { self.check_half(loc) } else { Ok(()) }
+    }
+
+    pub(super) fn builtin_node(
+        &mut self,
+        builtin: Builtin,
+        args: &[ExprId],
+        result: Kind,
+        loc: Loc,
+    ) -> Result<ExprId> {
+        self.tree.builtins.push(builtin);
+        let list = self.list(args);
+        self.add(Node::Builtin(self.tree.builtins.len() as u32 - 1, list), result, loc)
+    }
+
+    fn printf(&mut self, args: &[ExprId], loc: Loc) -> Result<ExprId> {
+        let format = args.first().and_then(|&format| self.tree.types.pointee(self.kind(format)));
+        if format.and_then(|format| format.space) != Some(Space::Constant) {
+            return Err(self.error(loc, "printf's format must be a string in the constant address space"));
+        }
+        let mut promoted = Exprs::new();
+        for &arg in args {
+            promoted.push(match self.kind(arg) {
+                Kind::Num(ty, 1) => self.convert(arg, Kind::Num(ty.promoted(), 1))?,
+                Kind::Num(..) | Kind::Pointer(_) => arg,
+                kind => {
+                    return Err(
+                        self.error(self.loc_of(arg), format_args!("printf cannot print {}", self.show(kind)))
+                    );
+                }
+            });
+        }
+        let builtin = Builtin { name: "printf", how: How::Printf, element: Scalar::Int, lanes: 1 };
+        self.builtin_node(builtin, &promoted, Kind::INT, loc)
+    }
+}

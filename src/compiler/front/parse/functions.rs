@@ -1,0 +1,243 @@
+//! Declarations and definitions of functions, and the rules for kernels.
+
+use std::ops::Range;
+
+use super::declarators::Param;
+use super::*;
+use crate::compiler::{ArgInfo, ArgKind, KernelInfo};
+
+/// The function whose body is being read.
+pub struct OpenFunction {
+    pub index: u32,
+    pub result: Kind,
+    pub locals: Vec<Local>,
+    pub label_count: u32,
+    /// How many labels have been placed so far.
+    pub placed: u32,
+    pub labels: FxHashMap<Sym, NamedLabel>,
+    /// Each `goto`'s label, and the position of that name among the tokens.
+    pub gotos: Vec<(Token, usize)>,
+    /// The tokens of each statement expression, and the one that is being read.
+    pub enclosures: Vec<Range<usize>>,
+    pub enclosure: Option<usize>,
+    pub in_loop: bool,
+    pub can_break: bool,
+    pub switch: Option<statements::Cases>,
+}
+
+pub struct NamedLabel {
+    pub number: u32,
+    pub is_placed: bool,
+    /// The statement expression that it is in, which no `goto` may enter.
+    pub enclosure: Option<usize>,
+}
+
+impl Parser<'_> {
+    pub(super) fn open(&mut self) -> &mut OpenFunction {
+        self.function.as_mut().expect("statements are only read inside a function")
+    }
+
+    /// The functions of one name, latest first.
+    pub(super) fn overloads(&self, latest: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(latest), |&index| self.tree.functions[index as usize].next_overload)
+    }
+
+    pub(super) fn signature_of(&self, function: u32) -> &Signature {
+        self.tree.types.signature(self.tree.functions[function as usize].signature)
+    }
+
+    pub(super) fn declare_function(
+        &mut self,
+        name: Token,
+        signature: u32,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+    ) -> Result<u32> {
+        let overloadable = declarator.attributes.overloadable || self.dialect.library;
+        let latest = match (self.linked.get(&name.sym), self.scopes.get_here(name.sym)) {
+            (Some(&Binding::Function(latest)), None | Some(Binding::Function(_))) => Some(latest),
+            (None, None) => None,
+            _ => return Err(self.error(name.loc, format_args!("redefinition of '{}'", self.name(name.sym)))),
+        };
+        let params = &self.tree.types.signature(signature).params;
+        let same = |&index: &u32| {
+            let overloaded = overloadable || self.tree.functions[index as usize].overloadable;
+            !overloaded || self.signature_of(index).params == *params
+        };
+        let index = match latest.and_then(|latest| self.overloads(latest).find(same)) {
+            Some(index) => index,
+            None if latest.is_some_and(|latest| self.overloads(latest).count() == limits::OVERLOADS) => {
+                return Err(self.error(
+                    name.loc,
+                    format_args!("more than the limit of {} overloads", limits::OVERLOADS),
+                ));
+            }
+            None => {
+                let index = self.tree.functions.len() as u32;
+                self.tree.functions.push(Function {
+                    name: name.sym,
+                    loc: name.loc,
+                    signature,
+                    linkage: Linkage::External,
+                    overloadable,
+                    next_overload: latest,
+                    is_kernel: false,
+                    info: KernelInfo::default(),
+                    body: None,
+                });
+                self.linked.insert(name.sym, Binding::Function(index));
+                index
+            }
+        };
+        self.scopes.bind(name.sym, self.linked[&name.sym]);
+        let function = &mut self.tree.functions[index as usize];
+        if function.signature != signature {
+            let earlier = function.loc;
+            self.error(name.loc, format_args!("conflicting types for '{}'", self.name(name.sym)));
+            self.diag.note(earlier, "the earlier declaration is here");
+            return Err(Reported);
+        }
+        function.is_kernel |= specifiers.kernel;
+        if specifiers.storage == Some(sym::STATIC) {
+            function.linkage = Linkage::Internal;
+        } else if specifiers.inline && function.linkage == Linkage::External {
+            function.linkage = Linkage::Shared;
+        }
+        let info = &mut function.info;
+        info.required_local_size = declarator.attributes.required_local_size.or(info.required_local_size);
+        for text in &declarator.attributes.reported {
+            if info.attributes.len() < 1000 && !info.attributes.contains(text) {
+                info.attributes += if info.attributes.is_empty() { "" } else { " " };
+                info.attributes += text;
+            }
+        }
+        if function.is_kernel && function.linkage == Linkage::Internal {
+            self.error(name.loc, "a kernel cannot be static");
+        } else if function.is_kernel && self.signature_of(index).result != Kind::Void {
+            self.error(name.loc, "a kernel must return void");
+        } else if self.diag.origins.symbols.bytes(name.sym) == b"main" {
+            self.error(name.loc, "a function cannot be called 'main'");
+        }
+        Ok(index)
+    }
+
+    pub(super) fn define_function(&mut self, index: u32, declarator: &Declarator) -> Result<()> {
+        let Function { name, loc, is_kernel, .. } = self.tree.functions[index as usize];
+        if self.tree.functions[index as usize].body.is_some() {
+            self.error(declarator.loc, format_args!("redefinition of '{}'", self.name(name)));
+            self.diag.note(loc, "the earlier definition is here");
+            return Err(Reported);
+        }
+        let Signature { result, params } = self.signature_of(index);
+        let result = *result;
+        if params.len() != declarator.params.len() {
+            return Err(self.error(declarator.loc, "a function's definition must list its parameters"));
+        }
+        if result != Kind::Void {
+            self.check_complete(result.into(), declarator.loc)?;
+        }
+        if is_kernel {
+            let args =
+                declarator.params.iter().filter_map(|param| self.kernel_argument(param).ok()).collect();
+            let (name, options) = (self.name(name), self.dialect.options);
+            let info = &mut self.tree.functions[index as usize].info;
+            (info.name, info.args) = (name, args);
+            info.uniform_work_groups = options.version < 200 || options.uniform_work_groups;
+            self.tree.kernels.push(index);
+        }
+        self.function = Some(OpenFunction {
+            index,
+            result,
+            locals: Vec::new(),
+            label_count: 0,
+            placed: 0,
+            labels: FxHashMap::default(),
+            gotos: Vec::new(),
+            enclosures: Vec::new(),
+            enclosure: None,
+            in_loop: false,
+            can_break: false,
+            switch: None,
+        });
+        let mut statements = Vec::new();
+        let read = self.scoped(|this| {
+            for param in &declarator.params {
+                this.check_complete(param.ty, param.loc)?;
+                if param.ty.kind.element() == Some(Scalar::Half) {
+                    this.check_half(param.loc)?;
+                }
+                let local = this.add_local(param.ty, this.tree.types.align(param.ty));
+                param.name.map_or(Ok(()), |name| this.declare(name, Binding::Local(local)))?;
+            }
+            this.block_items(&mut statements)
+        });
+        let open = self.function.take().expect("it was opened above");
+        read?;
+        self.check_gotos(&open);
+        let function = &mut self.tree.functions[index as usize];
+        function.loc = declarator.loc;
+        function.body = Some(Body { locals: open.locals, labels: open.label_count, statements });
+        Ok(())
+    }
+
+    fn check_gotos(&mut self, open: &OpenFunction) {
+        for &(name, position) in &open.gotos {
+            let label = &open.labels[&name.sym];
+            if !label.is_placed && !self.poisoned.contains(&name.sym) && !self.diag.stopped() {
+                let text = self.name(name.sym);
+                let placed =
+                    open.labels.iter().filter(|label| label.1.is_placed).map(|label| self.name(*label.0));
+                let hint = suggestion(&text, placed);
+                self.error(name.loc, format_args!("use of undeclared label '{text}'{hint}"));
+            } else if label.enclosure.is_some_and(|index| !open.enclosures[index].contains(&position)) {
+                self.error(name.loc, "cannot jump into a statement expression");
+            }
+        }
+    }
+
+    fn kernel_argument(&mut self, param: &Param) -> Result<ArgInfo> {
+        let types = &self.tree.types;
+        let target = types.pointee(param.ty.kind);
+        let kind = match (param.ty.kind, target) {
+            (_, Some(target)) if target.kind.is_pointer() && self.dialect.options.version < 200 => {
+                Err("a kernel's parameter cannot be a pointer to a pointer before OpenCL C 2.0".into())
+            }
+            (_, Some(target)) => match target.space {
+                Some(space @ (Space::Global | Space::Constant)) => Ok(ArgKind::Buffer { space }),
+                Some(Space::Local) => Ok(ArgKind::Local { align: types.align(target) }),
+                _ => {
+                    Err("a kernel's pointer parameter must point to global, constant or local memory".into())
+                }
+            },
+            (Kind::Image(shape, access), _) => Ok(ArgKind::Image { shape, access }),
+            (Kind::Sampler, _) => Ok(ArgKind::Sampler),
+            (kind @ (Kind::BOOL | Kind::Event | Kind::Atomic(_)), _) => {
+                Err(format!("a kernel's parameter cannot have type {}", self.show(kind)))
+            }
+            _ => Ok(ArgKind::Value { size: types.size(param.ty) as u32, align: types.align(param.ty) }),
+        };
+        let kind = kind.map_err(|message| self.error(param.loc, message))?;
+        Ok(ArgInfo {
+            name: param.name.map(|name| self.name(name.sym)).unwrap_or_default(),
+            type_name: self.argument_type_name(param),
+            kind,
+            is_const: target.is_some_and(Type::is_read_only),
+            is_restrict: target.is_some() && param.ty.qualifiers.contains(Qualifiers::RESTRICT),
+            is_volatile: target.is_some_and(Type::is_volatile),
+        })
+    }
+
+    /// The type as it was written, without qualifiers or white space.
+    fn argument_type_name(&self, param: &Param) -> String {
+        let types = &self.tree.types;
+        let base = match param.spelling {
+            Some((keyword, name)) => format!("{keyword}{}", self.name(name)),
+            None => {
+                let inner = |ty: &Type| types.pointee(ty.kind).or(types.elements(*ty).map(|found| found.0));
+                let base = std::iter::successors(Some(param.ty), inner).last().unwrap_or(param.ty);
+                types.describe(base.kind.into(), &self.diag.origins.symbols)
+            }
+        };
+        base + &"*".repeat(param.indirections.into())
+    }
+}

@@ -1,0 +1,359 @@
+//! Initializers, with designators and brace elision, flattened to steps at byte offsets.
+
+use super::*;
+
+/// From this many steps, a constant initializer of a private variable is copied from constant memory.
+const IMAGE_STEPS: usize = 17;
+
+#[derive(Default)]
+struct Steps {
+    list: Vec<Init>,
+    /// The end of the last byte that any step touches.
+    extent: u64,
+}
+
+/// A position in an aggregate.
+#[derive(Clone, Copy)]
+struct Cursor {
+    ty: Type,
+    offset: u64,
+    index: u64,
+}
+
+impl Parser<'_> {
+    /// Reads the initializer of a private variable, and gives its entry in [`Tree::initializers`].
+    pub(super) fn initialize_local(&mut self, index: u32) -> Result<u32> {
+        let (loc, declared) = (self.loc(), self.open().locals[index as usize].ty);
+        let (ty, Steps { mut list, extent }) = self.initializer(declared)?;
+        let size = self.tree.types.size(ty);
+        if extent > size {
+            return Err(self.error(loc, "a flexible array member can only be initialized in constant memory"));
+        }
+        let constant = match list[..] {
+            [Init::Value(0, value)] if !ty.kind.is_aggregate() && !ty.is_volatile() => {
+                self.tree.constant(value)
+            }
+            _ => None,
+        };
+        let local = &mut self.open().locals[index as usize];
+        (local.ty, local.constant) = (ty, constant.filter(|_| ty.is_read_only() || ty.kind == Kind::Sampler));
+        let weight = |step: &Init| if let Init::Bytes(_, bytes) = step { bytes.len() } else { 1 };
+        let steps: usize = list.iter().map(weight).sum();
+        if steps >= IMAGE_STEPS
+            && size <= 256 * steps as u64
+            && self.charge_data(size, loc).is_ok()
+            && let Ok(data) = self.constant_data(&list)
+        {
+            let image = self.add_global(sym::LBRACE, loc, ty.in_space(Space::Constant));
+            self.tree.globals[image as usize].data = Some(data);
+            list = vec![Init::Image(image)];
+        }
+        self.tree.initializers.push(list);
+        Ok(self.tree.initializers.len() as u32 - 1)
+    }
+
+    fn charge_data(&mut self, bytes: u64, loc: Loc) -> Result<()> {
+        self.data_bytes += bytes;
+        if self.data_bytes > limits::DATA_BYTES {
+            let limit = limits::DATA_BYTES >> 20;
+            return Err(self
+                .diag
+                .fatal(loc, format_args!("initialized data passes the limit of {limit} MiB")));
+        }
+        Ok(())
+    }
+
+    pub(super) fn initialize_global(&mut self, index: u32) -> Result<()> {
+        let loc = self.loc();
+        let (ty, steps) = self.initializer(self.tree.globals[index as usize].ty)?;
+        let size = self.tree.types.size(ty).max(steps.extent);
+        self.charge_data(size, loc)?;
+        let data = self.constant_data(&steps.list);
+        let data = data.map_err(|expr| {
+            self.error(self.loc_of(expr), "this initializer is not a compile-time constant")
+        })?;
+        let global = &mut self.tree.globals[index as usize];
+        (global.ty, global.size, global.data, global.is_defined) = (ty, size, Some(data), true);
+        Ok(())
+    }
+
+    /// `"{" … "}"` after `(ty)`.
+    pub(super) fn compound_literal(&mut self, ty: Type, loc: Loc) -> Result<ExprId> {
+        if self.function.is_none() || ty.space == Some(Space::Constant) {
+            let index = self.add_global(sym::LBRACE, loc, ty.in_space(Space::Constant));
+            self.initialize_global(index)?;
+            return Ok(self.leaf(Node::Global(index), self.tree.globals[index as usize].ty, loc));
+        }
+        if ty.space.is_some_and(|space| space != Space::Private) {
+            return Err(self.error(loc, "a compound literal must be in private or constant memory"));
+        }
+        let local = self.add_local(ty.in_space(Space::Private), self.tree.types.align(ty));
+        let initializer = self.initialize_local(local)?;
+        let depth =
+            |step: &Init| if let Init::Value(_, value) = step { self.tree.expr(*value).depth } else { 0 };
+        let depth = self.tree.initializers[initializer as usize].iter().map(depth).max().unwrap_or(0);
+        let ty = self.open().locals[local as usize].ty;
+        self.add_with_depth(Node::Literal(local, initializer), ty, loc, depth.into())
+    }
+
+    /// Gives the steps, and the type with an array's length filled in.
+    fn initializer(&mut self, mut ty: Type) -> Result<(Type, Steps)> {
+        let (loc, mut steps) = (self.loc(), Steps::default());
+        let open_array = self.tree.types.elements(ty).filter(|(_, length)| length.is_none());
+        if open_array.is_none() {
+            self.check_complete(ty, loc)?;
+        }
+        let length = if self.peek() == sym::LBRACE {
+            self.braced(ty, 0, &mut steps)?
+        } else {
+            let value = self.nested(Self::assignment)?;
+            if matches!(ty.kind, Kind::Array(_)) && self.string_for(ty, value).is_none() {
+                return Err(self.error(loc, "an array must be initialized with braces or a string"));
+            }
+            self.fill(ty, 0, value, &mut steps)?;
+            steps.extent
+        };
+        if let Some((element, _)) = open_array {
+            ty = self.array_of(element, Some(length), loc)?;
+        }
+        Ok((ty, steps))
+    }
+
+    /// The bytes of `value`, if it is a string literal and `ty` an array of characters.
+    fn string_for(&self, ty: Type, value: ExprId) -> Option<&[u8]> {
+        let (element, _) = self.tree.types.elements(ty)?;
+        let (Node::Global(index), Kind::Num(Scalar::Char | Scalar::UChar, 1)) =
+            (self.tree.expr(value).node, element.kind)
+        else {
+            return None;
+        };
+        let global = &self.tree.globals[index as usize];
+        global.data.as_ref().filter(|_| global.name == sym::EMPTY).map(|data| &data.bytes[..])
+    }
+
+    /// Initializes a whole object from one expression.
+    fn fill(&mut self, ty: Type, offset: u64, value: ExprId, steps: &mut Steps) -> Result<()> {
+        let mut size = self.tree.types.size(ty);
+        if let Some(mut bytes) = self.string_for(ty, value).map(<[u8]>::to_vec) {
+            self.charge_data(bytes.len() as u64, self.loc_of(value))?;
+            size = self.tree.types.layout(ty).map_or(bytes.len() as u64, |layout| layout.size);
+            if bytes.len() as u64 > size + 1 {
+                self.diag.warning(self.loc_of(value), "the string is too long for its array");
+            }
+            bytes.truncate(size as usize);
+            steps.overwrite(offset, size);
+            steps.list.push(Init::Bytes(offset, bytes));
+        } else {
+            let kind = if let Kind::Atomic(scalar) = ty.kind { Kind::Num(scalar, 1) } else { ty.kind };
+            steps.list.push(Init::Value(offset, self.assigned(value, kind)?));
+        }
+        steps.extent = steps.extent.max(offset + size);
+        Ok(())
+    }
+
+    /// The type and offset of the part that a cursor is at, unless it is past the end.
+    fn part(&self, cursor: Cursor) -> Option<(Type, u64)> {
+        if let Kind::Record(id) = cursor.ty.kind {
+            let field = self.tree.types.record(id).fields.get(cursor.index as usize)?;
+            return Some((field.ty, cursor.offset + field.offset));
+        }
+        let (element, length) = self.tree.types.elements(cursor.ty)?;
+        let offset = cursor.offset.saturating_add(cursor.index.saturating_mul(self.tree.types.size(element)));
+        (length.is_none_or(|length| cursor.index < length) && offset <= limits::TYPE_BYTES)
+            .then_some((element, offset))
+    }
+
+    fn advance(&self, cursor: &mut Cursor) {
+        let is_union = matches!(cursor.ty.kind, Kind::Record(id) if self.tree.types.record(id).is_union);
+        cursor.index = if is_union { u32::MAX.into() } else { cursor.index + 1 };
+    }
+
+    /// `"{" ( designation? initializer ),* "}"`. Gives the number of an array's elements that it reaches.
+    fn braced(&mut self, ty: Type, offset: u64, steps: &mut Steps) -> Result<u64> {
+        let loc = self.bump().loc;
+        steps.overwrite(offset, self.tree.types.size(ty));
+        if !ty.kind.is_aggregate() {
+            return self.nested(|this| this.braced_value(ty, offset, loc, steps)).map(|()| 0);
+        }
+        let mut path: SmallVec<[Cursor; 2]> = SmallVec::from_slice(&[Cursor { ty, offset, index: 0 }]);
+        let mut length = 0;
+        while self.peek() != sym::RBRACE {
+            length = self.nested(|this| this.element(&mut path, steps))?.max(length);
+            if !self.eat(sym::COMMA) {
+                break;
+            }
+        }
+        self.expect(sym::RBRACE)?;
+        Ok(length)
+    }
+
+    /// The content of braces around a scalar or vector.
+    fn braced_value(&mut self, ty: Type, offset: u64, loc: Loc, steps: &mut Steps) -> Result<()> {
+        let mut parts = Exprs::new();
+        while self.peek() != sym::RBRACE {
+            if self.peek() == sym::LBRACE && !ty.kind.is_vector() {
+                self.braced(ty, offset, steps)?;
+                self.eat(sym::COMMA);
+                return self.expect(sym::RBRACE);
+            }
+            parts.push(self.assignment()?);
+            if !self.eat(sym::COMMA) {
+                break;
+            }
+        }
+        self.expect(sym::RBRACE)?;
+        let value = match parts[..] {
+            _ if ty.kind.is_vector() => self.vector(ty.kind, &parts, true, loc)?,
+            [] => self.constant(Kind::INT, 0, loc),
+            [only] => only,
+            [first, second, ..] => {
+                self.diag.warning(self.loc_of(second), "excess elements in an initializer");
+                first
+            }
+        };
+        self.fill(ty, offset, value, steps)
+    }
+
+    /// `designation? initializer`. `path` leads from the braces' object to the next part to fill.
+    fn element(&mut self, path: &mut SmallVec<[Cursor; 2]>, steps: &mut Steps) -> Result<u64> {
+        let loc = self.loc();
+        let designated = matches!(self.peek(), sym::DOT | sym::LBRACKET);
+        let repeats = if designated { self.designation(path)? } else { 0 };
+        let range = (path.len() - 1, steps.list.len());
+        let value = if self.peek() == sym::LBRACE { None } else { Some(self.assignment()?) };
+        if let Some(value) = value.filter(|&value| {
+            !designated && path[0].index == 0 && self.string_for(path[0].ty, value).is_some()
+        }) {
+            self.fill(path[0].ty, path[0].offset, value, steps)?;
+            path[0].index = u64::MAX / 2;
+            return Ok(steps.extent - path[0].offset);
+        }
+        let (ty, offset) = loop {
+            let top = path.len() - 1;
+            match (self.part(path[top]), value) {
+                (None, _) if top > 0 => {
+                    path.pop();
+                    let element = self.part(path[top - 1]).map(|part| self.tree.types.size(part.0));
+                    if element == Some(0) && value.is_some() {
+                        return Err(self.error(loc, "an empty aggregate must be initialized with braces"));
+                    }
+                    self.advance(&mut path[top - 1]);
+                }
+                (None, _) => {
+                    self.diag.warning(loc, "excess elements in an initializer");
+                    return value.map_or_else(|| self.skip_braces(), |_| Ok(())).map(|()| 0);
+                }
+                (Some((ty, offset)), Some(value))
+                    if ty.kind.is_aggregate()
+                        && !(matches!(ty.kind, Kind::Record(_)) && self.kind(value) == ty.kind)
+                        && self.string_for(ty, value).is_none() =>
+                {
+                    path.push(Cursor { ty, offset, index: 0 });
+                }
+                (Some(part), _) => break part,
+            }
+        };
+        match value {
+            Some(value) => self.fill(ty, offset, value, steps)?,
+            None => _ = self.braced(ty, offset, steps)?,
+        }
+        if repeats > 0 {
+            self.repeat(&mut path[range.0..], range.1, repeats, steps, loc)?;
+        }
+        let (length, top) = (path[0].index + 1, path.len() - 1);
+        self.advance(&mut path[top]);
+        Ok(length)
+    }
+
+    /// Copies the steps from `first` on to the next `repeats` elements of the array that `path` starts in.
+    fn repeat(
+        &mut self,
+        path: &mut [Cursor],
+        first: usize,
+        repeats: u64,
+        steps: &mut Steps,
+        loc: Loc,
+    ) -> Result<()> {
+        let stride = self.part(path[0]).map_or(0, |(element, _)| self.tree.types.size(element));
+        let once = steps.list[first..].to_vec();
+        let weight = |step: &Init| if let Init::Bytes(_, bytes) = step { bytes.len() as u64 } else { 1 };
+        self.charge_range(
+            repeats.saturating_mul(once.iter().map(weight).sum::<u64>().saturating_sub(1)),
+            loc,
+        )?;
+        for shift in (1..=repeats).map(|i| i * stride) {
+            for step in &once {
+                steps.list.push(match *step {
+                    Init::Value(_, value) if self.tree.expr(value).cost == Expr::EFFECTS => {
+                        return Err(self.error(loc, "a range of elements needs a value with no side effects"));
+                    }
+                    Init::Value(offset, value) => Init::Value(offset + shift, value),
+                    Init::Bytes(offset, ref bytes) => Init::Bytes(offset + shift, bytes.clone()),
+                    Init::Clear(offset, size) => Init::Clear(offset + shift, size),
+                    Init::Image(_) => unreachable!("an image is made after all the steps"),
+                });
+            }
+        }
+        path[0].index += repeats;
+        path[1..].iter_mut().for_each(|cursor| cursor.offset += repeats * stride);
+        steps.extent = steps.extent.max(path[0].offset + (path[0].index + 1) * stride);
+        Ok(())
+    }
+
+    fn skip_braces(&mut self) -> Result<()> {
+        let mut open = 0;
+        loop {
+            match self.bump().sym {
+                sym::EMPTY => return Err(self.missing(sym::RBRACE)),
+                sym::LBRACE => open += 1,
+                sym::RBRACE if open == 1 => return Ok(()),
+                sym::RBRACE => open -= 1,
+                _ => {}
+            }
+        }
+    }
+
+    /// `( "." name | "[" constant ( "..." constant )? "]" )+ "="`. Gives how many more elements a range has.
+    fn designation(&mut self, path: &mut SmallVec<[Cursor; 2]>) -> Result<u64> {
+        let (mut ty, mut offset) = (path[0].ty, path[0].offset);
+        path.clear();
+        loop {
+            let (token, mut repeats) = (self.bump(), 0);
+            if token.sym == sym::DOT {
+                let name = self.identifier()?;
+                for (index, field) in self.member_path(ty.kind, name)? {
+                    path.push(Cursor { ty, offset, index: index.into() });
+                    (ty, offset) = (field.ty, offset + field.offset);
+                }
+            } else {
+                let range = self.constant_range()?;
+                self.expect(sym::RBRACKET)?;
+                let cursor =
+                    |index: i128| Some(Cursor { ty, offset, index: u32::try_from(index).ok()?.into() });
+                let last =
+                    cursor(*range.end()).and_then(|last| self.part(last)).filter(|_| !range.is_empty());
+                let first =
+                    cursor(*range.start()).filter(|_| matches!(ty.kind, Kind::Array(_)) && last.is_some());
+                let Some((first, part)) = first.and_then(|first| Some((first, self.part(first)?))) else {
+                    return Err(self.error(token.loc, format_args!("{} has no such element", self.show(ty))));
+                };
+                path.push(first);
+                (ty, offset) = part;
+                repeats = (range.end() - range.start()) as u64;
+            }
+            if repeats > 0 || !matches!(self.peek(), sym::DOT | sym::LBRACKET) {
+                self.expect(sym::ASSIGN)?;
+                return Ok(repeats);
+            }
+        }
+    }
+}
+
+impl Steps {
+    /// Forgets what earlier designators put in an object that is now initialized whole.
+    fn overwrite(&mut self, offset: u64, size: u64) {
+        if offset < self.extent {
+            self.list.push(Init::Clear(offset, size));
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! What names mean, scope by scope, and the names that the language declares itself.
+
+use super::*;
+use crate::compiler::Access;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Binding {
+    Local(u32),
+    Global(u32),
+    /// The latest of its overloads.
+    Function(u32),
+    Typedef(Type),
+    Constant(u64, Scalar),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tag {
+    Record(u32),
+    /// The underlying type, once it is defined.
+    Enum(Option<Scalar>),
+}
+
+/// A name's meanings, each with the depth of its scope. The language's own names are at depth 0.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    binding: Option<(Binding, u32)>,
+    tag: Option<(Tag, u32)>,
+}
+
+#[derive(Default)]
+pub struct Scopes {
+    /// Indexed by [`Sym`].
+    entries: Vec<Entry>,
+    /// What to put back when scopes end.
+    hidden: Vec<(Sym, Entry)>,
+    /// Where each open scope starts in `hidden`.
+    starts: Vec<usize>,
+}
+
+impl Scopes {
+    /// 1 at program scope.
+    pub fn depth(&self) -> u32 {
+        self.starts.len() as u32
+    }
+
+    pub fn get(&self, name: Sym) -> Option<Binding> {
+        Some(self.entries.get(name.index())?.binding?.0)
+    }
+
+    /// The name's meaning, if the innermost scope gave it.
+    pub fn get_here(&self, name: Sym) -> Option<Binding> {
+        self.entries.get(name.index())?.binding.filter(|found| found.1 == self.depth()).map(|found| found.0)
+    }
+
+    pub fn tag(&self, name: Sym, here: bool) -> Option<Tag> {
+        self.entries[name.index()].tag.filter(|found| !here || found.1 == self.depth()).map(|found| found.0)
+    }
+
+    fn entry(&mut self, name: Sym) -> &mut Entry {
+        self.hidden.push((name, self.entries[name.index()]));
+        &mut self.entries[name.index()]
+    }
+
+    pub fn bind(&mut self, name: Sym, binding: Binding) {
+        self.entry(name).binding = Some((binding, self.depth()));
+    }
+
+    pub fn bind_tag(&mut self, name: Sym, tag: Tag) {
+        self.entry(name).tag = Some((tag, self.depth()));
+    }
+}
+
+/// The meaning of a name that needs no declaration.
+fn predeclared(name: &str, dialect: &Dialect) -> Option<Binding> {
+    use Scalar::*;
+    let ty = |kind: Kind| Some(Binding::Typedef(kind.into()));
+    let int = |value| Some(Binding::Constant(value, Int));
+    let size = |name| match name {
+        "size_t" | "uintptr_t" => Some(ULong),
+        "ptrdiff_t" | "intptr_t" => Some(Long),
+        _ => None,
+    };
+    match name {
+        "bool" | "_Bool" => return ty(Kind::BOOL),
+        "true" => return Some(Binding::Constant(1, Bool)),
+        "false" => return Some(Binding::Constant(0, Bool)),
+        "sampler_t" => return ty(Kind::Sampler),
+        "event_t" => return ty(Kind::Event),
+        "cl_mem_fence_flags" => return ty(Kind::Num(UInt, 1)),
+        _ => {}
+    }
+    if let Some(kind) = Kind::numeric(name).or(size(name).map(|scalar| Kind::Num(scalar, 1))) {
+        return ty(kind);
+    }
+    if let Some(&(_, shape)) = IMAGE_NAMES.iter().find(|image| image.0 == name) {
+        return ty(Kind::Image(shape, Access::READ));
+    }
+    match name {
+        _ if dialect.options.version < 200 => None,
+        "memory_order" | "memory_scope" => ty(Kind::Num(UInt, 1)),
+        "memory_order_relaxed" | "memory_scope_work_item" => int(0),
+        "memory_scope_work_group" => int(1),
+        "memory_order_acquire" | "memory_scope_device" => int(2),
+        "memory_order_release" | "memory_scope_all_svm_devices" | "memory_scope_all_devices" => int(3),
+        "memory_order_acq_rel" | "memory_scope_sub_group" => int(4),
+        "memory_order_seq_cst" => int(5),
+        "atomic_flag" => ty(Kind::Atomic(Int)),
+        _ => {
+            let inner = name.strip_prefix("atomic_")?;
+            ty(Kind::Atomic(
+                size(inner).or_else(|| Kind::numeric(inner)?.scalar()).filter(|inner| inner.size() >= 4)?,
+            ))
+        }
+    }
+}
+
+impl Parser<'_> {
+    /// Binds those of the language's own names that the unit mentions, and opens the program scope.
+    pub(super) fn predeclare(&mut self) {
+        let symbols = &self.diag.origins.symbols;
+        self.scopes.entries.resize(symbols.all().len(), Entry::default());
+        let mut seen = vec![false; symbols.all().len()];
+        for token in self.tokens.iter().filter(|&&token| Self::is_identifier(token)) {
+            if !std::mem::replace(&mut seen[token.sym.index()], true)
+                && let Some(binding) = predeclared(&symbols.text(token.sym), self.dialect)
+            {
+                self.scopes.bind(token.sym, binding);
+            }
+        }
+        self.scopes.starts.push(self.scopes.hidden.len());
+    }
+
+    pub(super) fn scoped<T>(&mut self, rule: impl FnOnce(&mut Self) -> T) -> T {
+        let (start, contract) = (self.scopes.hidden.len(), self.contract);
+        self.scopes.starts.push(start);
+        let result = rule(self);
+        self.scopes.starts.pop();
+        for (name, entry) in self.scopes.hidden.drain(start..).rev() {
+            self.scopes.entries[name.index()] = entry;
+        }
+        self.contract = contract;
+        result
+    }
+
+    /// Binds a name that the innermost scope must not have yet.
+    pub(super) fn declare(&mut self, name: Token, binding: Binding) -> Result<()> {
+        if self.scopes.get_here(name.sym).is_some() {
+            return Err(self.error(name.loc, format_args!("redefinition of '{}'", self.name(name.sym))));
+        }
+        self.scopes.bind(name.sym, binding);
+        Ok(())
+    }
+
+    pub(super) fn starts_type(&self, token: Token) -> bool {
+        token.sym.is_specifier() || matches!(self.scopes.get(token.sym), Some(Binding::Typedef(_)))
+    }
+
+    /// Reports a name that means nothing, and suggests a type's or else another thing's.
+    #[cold]
+    pub(super) fn undeclared(&mut self, name: Token, as_type: bool) -> Reported {
+        if !self.poisoned.insert(name.sym) && self.diag.failed() {
+            return Reported;
+        }
+        let (symbols, text) = (&self.diag.origins.symbols, self.name(name.sym));
+        let wanted = |&sym: &Sym| match self.scopes.get(sym) {
+            Some(binding) => matches!(binding, Binding::Typedef(_)) == as_type,
+            None => sym.is_keyword() && (as_type || !sym.is_specifier()),
+        };
+        let widths = ["", "2", "3", "4", "8", "16"];
+        let own: Vec<String> = match as_type {
+            true => {
+                Scalar::ELEMENTS.iter().flat_map(|ty| widths.map(|n| format!("{}{n}", ty.name()))).collect()
+            }
+            false if self.ahead(usize::from(self.peek() == name.sym)).sym == sym::LPAREN => {
+                builtins::names(self.dialect).map(String::from).collect()
+            }
+            false => Vec::new(),
+        };
+        let declared = symbols.all().filter(wanted).map(|sym| symbols.text(sym).into_owned());
+        let message = match text.as_str() {
+            "pipe" | "reserve_id_t" | "read_pipe" | "write_pipe" => {
+                "the device does not support pipes".into()
+            }
+            "queue_t" | "ndrange_t" | "clk_event_t" | "enqueue_kernel" | "get_default_queue" => {
+                "the device does not support device-side enqueue".into()
+            }
+            "asm" => "inline assembly is not supported".into(),
+            _ => match builtins::requirement(&text) {
+                Some(needs) if !as_type => format!("'{text}' requires {needs}"),
+                _ => {
+                    let what = if as_type { "unknown type name" } else { "use of undeclared identifier" };
+                    format!("{what} '{text}'{}", suggestion(&text, declared.chain(own)))
+                }
+            },
+        };
+        self.error(name.loc, message)
+    }
+}

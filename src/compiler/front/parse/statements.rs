@@ -1,0 +1,330 @@
+//! Statements. Blocks leave no trace in the tree, since names are resolved here.
+
+use super::functions::NamedLabel;
+use super::*;
+
+/// The labels of the innermost `switch`.
+pub struct Cases {
+    ty: Scalar,
+    cases: Vec<(u64, u32)>,
+    seen: FxHashSet<u64>,
+    default: Option<u32>,
+}
+
+impl Parser<'_> {
+    /// `"{" ( declaration | statement )* "}"`, in the scope that is open.
+    pub(super) fn block_items(&mut self, out: &mut Vec<Stmt>) -> Result<()> {
+        self.items_and_value(out).map(drop)
+    }
+
+    /// The same, saying whether the last item is an expression statement.
+    fn items_and_value(&mut self, out: &mut Vec<Stmt>) -> Result<bool> {
+        let opening = self.loc();
+        self.expect(sym::LBRACE)?;
+        let mut has_value = false;
+        while !self.eat(sym::RBRACE) {
+            if self.at_end() {
+                self.missing(sym::RBRACE);
+                self.diag.note(opening, "to match this '{'");
+                return Err(self.diag.stop());
+            }
+            let start = self.at;
+            match self.item(out) {
+                Ok(is_expression) => has_value = is_expression,
+                Err(_) => self.recover(start),
+            }
+        }
+        Ok(has_value)
+    }
+
+    fn starts_declaration(&self) -> bool {
+        let (token, next) = (self.token(), self.ahead(1));
+        // Two names in a row can only be an unknown type and its variable.
+        let unknown =
+            Self::is_identifier(token) && Self::is_identifier(next) && self.scopes.get(token.sym).is_none();
+        self.starts_type(token) || token.sym == sym::STATIC_ASSERT || unknown
+    }
+
+    /// A declaration or statement with its labels. Says whether it is an expression statement.
+    fn item(&mut self, out: &mut Vec<Stmt>) -> Result<bool> {
+        self.prefixes(out)?;
+        if self.peek() == sym::RBRACE {
+            return Ok(false);
+        }
+        if self.starts_declaration() {
+            self.unroll = Unroll::Unspecified;
+            self.nested(|this| this.declaration(out))?;
+            return Ok(false);
+        }
+        let is_expression = !matches!(self.peek(), sym::LBRACE | sym::SEMI | sym::FOR);
+        let before = out.len();
+        self.statement(out)?;
+        Ok(is_expression && matches!(out[before..], [Stmt::Expr(_)]))
+    }
+
+    /// Labels, pragmas, and attributes that belong to no declaration.
+    fn prefixes(&mut self, out: &mut Vec<Stmt>) -> Result<()> {
+        loop {
+            match self.peek() {
+                sym::PRAGMA_MARK => self.pragma()?,
+                sym::EXTENSION => self.at += 1,
+                sym::CASE | sym::DEFAULT => self.case_label(out)?,
+                sym::ATTRIBUTE => {
+                    let start = self.at;
+                    while self.eat(sym::ATTRIBUTE) {
+                        self.skip_parentheses()?;
+                    }
+                    let declares = self.starts_declaration();
+                    self.at = start;
+                    if declares {
+                        return Ok(());
+                    }
+                    self.attributes(&mut Attributes::default())?;
+                }
+                _ if self.ahead(1).sym == sym::COLON && Self::is_identifier(self.token()) => {
+                    let name = self.token();
+                    self.at += 2;
+                    let enclosure = self.open().enclosure;
+                    let label = self.named_label(name.sym);
+                    label.enclosure = enclosure;
+                    out.push(Stmt::Label(label.number));
+                    if std::mem::replace(&mut label.is_placed, true) {
+                        self.error(name.loc, format_args!("redefinition of label '{}'", self.name(name.sym)));
+                    }
+                    self.open().placed += 1;
+                }
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    fn named_label(&mut self, name: Sym) -> &mut NamedLabel {
+        let open = self.open();
+        open.labels.entry(name).or_insert_with(|| {
+            open.label_count += 1;
+            NamedLabel { number: open.label_count - 1, is_placed: false, enclosure: None }
+        })
+    }
+
+    /// `( "case" constant ( "..." constant )? | "default" ) ":"`
+    fn case_label(&mut self, out: &mut Vec<Stmt>) -> Result<()> {
+        let (keyword, loc) = (self.bump(), self.loc());
+        let values = if keyword.sym == sym::CASE { Some(self.constant_range()?) } else { None };
+        self.expect(sym::COLON)?;
+        let open = self.open();
+        let label = open.label_count;
+        let Some(switch) = &mut open.switch else {
+            return Err(self.error(keyword.loc, "this label is not inside a switch"));
+        };
+        let mut repeated = values.is_none() && switch.default.replace(label).is_some();
+        for value in values.into_iter().flatten() {
+            let bits = value as u64 & switch.ty.ir().mask();
+            repeated |= !switch.seen.insert(bits);
+            switch.cases.push((bits, label));
+        }
+        open.label_count += 1;
+        open.placed += 1;
+        out.push(Stmt::Label(label));
+        if repeated {
+            self.error(loc, "duplicate case in this switch");
+        }
+        Ok(())
+    }
+
+    /// The statement that another one governs.
+    fn substatement(&mut self) -> Result<Vec<Stmt>> {
+        let mut out = Vec::new();
+        self.prefixes(&mut out)?;
+        self.statement(&mut out)?;
+        Ok(out)
+    }
+
+    fn statement(&mut self, out: &mut Vec<Stmt>) -> Result<()> {
+        let unroll = std::mem::take(&mut self.unroll);
+        let keyword = self.token();
+        let statement = match keyword.sym {
+            sym::LBRACE => return self.nested(|this| this.scoped(|this| this.block_items(out))),
+            sym::IF => self.nested(|this| this.scoped(Self::if_statement))?,
+            sym::SWITCH => self.nested(|this| this.scoped(Self::switch_statement))?,
+            sym::WHILE | sym::DO | sym::FOR => {
+                self.nested(|this| this.scoped(|this| this.loop_statement(unroll, out)))?
+            }
+            sym::SEMI => return self.expect(sym::SEMI),
+            _ => {
+                let statement = self.simple_statement(keyword)?;
+                // A `;` missing at the end of a line need not cost the next statement.
+                if let Err(reported) = self.expect(sym::SEMI)
+                    && self.token().kind != TokenKind::Word
+                {
+                    return Err(reported);
+                }
+                statement
+            }
+        };
+        out.push(statement);
+        Ok(())
+    }
+
+    fn simple_statement(&mut self, first: Token) -> Result<Stmt> {
+        if self.at_assembly() {
+            return Err(self.error(first.loc, "inline assembly is not supported"));
+        }
+        if !matches!(first.sym, sym::GOTO | sym::BREAK | sym::CONTINUE | sym::RETURN) {
+            let expr = self.expression()?;
+            return Ok(Stmt::Expr(self.discarded(expr)?));
+        }
+        self.bump();
+        match first.sym {
+            sym::GOTO => {
+                let (position, name) = (self.at, self.identifier()?);
+                self.open().gotos.push((name, position));
+                Ok(Stmt::Goto(self.named_label(name.sym).number))
+            }
+            sym::BREAK if self.open().can_break => Ok(Stmt::Break),
+            sym::BREAK => Err(self.error(first.loc, "'break' is not inside a loop or switch")),
+            sym::CONTINUE if self.open().in_loop => Ok(Stmt::Continue),
+            sym::CONTINUE => Err(self.error(first.loc, "'continue' is not inside a loop")),
+            _ => {
+                let result = self.open().result;
+                let value = if self.peek() == sym::SEMI { None } else { Some(self.expression()?) };
+                match (value, value.is_some_and(|value| self.kind(value) != Kind::Void)) {
+                    (_, true) if result == Kind::Void => {
+                        Err(self.error(first.loc, "a void function cannot return a value"))
+                    }
+                    (Some(value), true) => Ok(Stmt::Return(Some(self.assigned(value, result)?))),
+                    _ if result == Kind::Void => Ok(Stmt::Return(value)),
+                    _ => Err(self
+                        .error(first.loc, format_args!("this function must return {}", self.show(result)))),
+                }
+            }
+        }
+    }
+
+    /// `"(" expression ")"`, as a `bool`. An error in it does not hide those in the statement after it.
+    fn condition(&mut self) -> Result<ExprId> {
+        let (start, loc) = (self.at, self.loc());
+        self.expect(sym::LPAREN)?;
+        let condition = self.expression().and_then(|expr| self.truth(expr));
+        let Ok(condition) = condition else {
+            self.at = start;
+            self.skip_parentheses()?;
+            return Ok(self.constant(Kind::BOOL, 0, loc));
+        };
+        self.expect(sym::RPAREN)?;
+        Ok(condition)
+    }
+
+    /// `"if" condition statement ( "else" "if" condition statement )* ( "else" statement )?`
+    fn if_statement(&mut self) -> Result<Stmt> {
+        let placed = self.open().placed;
+        let (mut arms, mut otherwise) = (Vec::new(), Vec::new());
+        while self.eat(sym::IF) {
+            arms.push((self.condition()?, self.substatement()?));
+            if !self.eat(sym::ELSE) {
+                break;
+            }
+            if self.peek() != sym::IF {
+                otherwise = self.substatement()?;
+                break;
+            }
+        }
+        Ok(Stmt::If { arms, otherwise, has_labels: self.open().placed != placed })
+    }
+
+    /// `"switch" "(" expression ")" statement`
+    fn switch_statement(&mut self) -> Result<Stmt> {
+        let loc = self.bump().loc;
+        self.expect(sym::LPAREN)?;
+        let value = self.expression().and_then(|expr| self.rvalue(expr))?;
+        self.expect(sym::RPAREN)?;
+        let Some(ty) = self.kind(value).scalar().filter(|ty| !ty.is_float()).map(Scalar::promoted) else {
+            return Err(self
+                .error(loc, format_args!("a switch needs an integer, not {}", self.show(self.kind(value)))));
+        };
+        let value = self.convert(value, Kind::Num(ty, 1))?;
+        let open = self.open();
+        let cases = Cases { ty, cases: Vec::new(), seen: FxHashSet::default(), default: None };
+        let outer = (open.switch.replace(cases), std::mem::replace(&mut open.can_break, true));
+        let body = self.substatement();
+        let open = self.open();
+        let Cases { cases, default, .. } = open.switch.take().expect("it was set above");
+        (open.switch, open.can_break) = outer;
+        Ok(Stmt::Switch(Box::new(Switch { value, cases, default, body: body? })))
+    }
+
+    fn loop_body(&mut self) -> Result<Vec<Stmt>> {
+        let open = self.open();
+        let outer = (open.in_loop, open.can_break);
+        (open.in_loop, open.can_break) = (true, true);
+        let body = self.substatement();
+        let open = self.open();
+        (open.in_loop, open.can_break) = outer;
+        body
+    }
+
+    /// `while`, `do` or `for`. The first clause of a `for` goes to `out`.
+    fn loop_statement(&mut self, unroll: Unroll, out: &mut Vec<Stmt>) -> Result<Stmt> {
+        let keyword = self.bump().sym;
+        let (mut condition, mut step) = (None, None);
+        if keyword == sym::WHILE {
+            condition = Some(self.condition()?);
+        } else if keyword == sym::FOR {
+            self.expect(sym::LPAREN)?;
+            if self.starts_declaration() {
+                self.declaration(out)?;
+            } else {
+                out.extend(self.clause(sym::SEMI, Self::discarded)?.map(Stmt::Expr));
+            }
+            condition = self.clause(sym::SEMI, Self::truth)?;
+            step = self.clause(sym::RPAREN, Self::discarded)?;
+        }
+        let body = self.loop_body()?;
+        if keyword == sym::DO {
+            self.expect(sym::WHILE)?;
+            condition = Some(self.condition()?);
+            self.expect(sym::SEMI)?;
+        }
+        Ok(Stmt::Loop(Box::new(Loop { condition, tests_first: keyword != sym::DO, step, body, unroll })))
+    }
+
+    /// `expression? end`
+    fn clause(
+        &mut self,
+        end: Sym,
+        finish: fn(&mut Self, ExprId) -> Result<ExprId>,
+    ) -> Result<Option<ExprId>> {
+        let expr = if self.peek() == end {
+            None
+        } else {
+            Some(self.expression().and_then(|expr| finish(self, expr))?)
+        };
+        self.expect(end)?;
+        Ok(expr)
+    }
+
+    /// `"{" item* "}"` inside parentheses, whose value is that of its last statement.
+    pub(super) fn statement_expression(&mut self) -> Result<ExprId> {
+        let (loc, start) = (self.loc(), self.at);
+        let Some(open) = &mut self.function else {
+            return Err(self.error(loc, "a statement expression must be inside a function"));
+        };
+        let index = open.enclosures.len();
+        open.enclosures.push(start..start);
+        let outer = (open.switch.take(), open.enclosure.replace(index));
+        let deepest = std::mem::replace(&mut self.deepest, self.nesting);
+        let mut statements = Vec::new();
+        let has_value = self.scoped(|this| this.items_and_value(&mut statements));
+        let (end, depth) = (self.at, self.deepest - self.nesting);
+        self.deepest = self.deepest.max(deepest);
+        let open = self.open();
+        (open.switch, open.enclosure) = outer;
+        open.enclosures[index].end = end;
+        let value = match statements.pop_if(|_| matches!(has_value, Ok(true))) {
+            Some(Stmt::Expr(value)) => self.rvalue(value)?,
+            _ => has_value.map(|_| self.nothing(loc))?,
+        };
+        self.tree.blocks.push(statements);
+        let node = Node::Statements(self.tree.blocks.len() as u32 - 1, value);
+        self.add_with_depth(node, self.kind(value).into(), loc, depth)
+    }
+}

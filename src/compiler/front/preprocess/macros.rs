@@ -1,0 +1,503 @@
+//! Macro definition and replacement.
+//!
+//! A replacement goes onto a stack of pending tokens, above a mark. Its macro is disabled until the mark
+//! is popped, and a token that names a disabled macro is painted for good.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::super::lexer::scan;
+use super::super::source::Expansion;
+use super::*;
+
+pub(super) struct Macro {
+    loc: Loc,
+    /// `None` for an object-like macro.
+    params: Option<usize>,
+    variadic: bool,
+    body: Vec<Piece>,
+    special: Option<Special>,
+    disabled: Cell<bool>,
+}
+
+struct Piece {
+    token: Token,
+    role: Role,
+    /// `##` joins it to the next piece.
+    pasted: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Plain,
+    Param(usize),
+    /// `#param`.
+    Quoted(usize),
+    /// `__VA_OPT__(…)`, whose content is this many pieces after it.
+    Optional(usize),
+}
+
+/// Macros whose replacement is computed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Special {
+    File,
+    Line,
+    Counter,
+    Date,
+    Time,
+    Pragma,
+    HasInclude,
+    HasAttribute,
+    HasBuiltin,
+    HasFeature,
+}
+
+/// The arguments of one use of a macro.
+#[derive(Default)]
+struct Arguments {
+    /// As written, followed by the expansions made so far.
+    tokens: Vec<Token>,
+    written: SmallVec<[Range<usize>; 6]>,
+    expanded: SmallVec<[Option<Range<usize>>; 6]>,
+}
+
+impl Preprocessor<'_> {
+    pub(super) fn define_special(&mut self) {
+        for (name, special) in [
+            ("__FILE__", Special::File),
+            ("__LINE__", Special::Line),
+            ("__COUNTER__", Special::Counter),
+            ("__DATE__", Special::Date),
+            ("__TIME__", Special::Time),
+            ("_Pragma", Special::Pragma),
+            ("__has_include", Special::HasInclude),
+            ("__has_attribute", Special::HasAttribute),
+            ("__has_builtin", Special::HasBuiltin),
+            ("__has_feature", Special::HasFeature),
+            ("__has_extension", Special::HasFeature),
+        ] {
+            use Special::*;
+            let params = (!matches!(special, File | Line | Counter | Date | Time)).then_some(1);
+            let (loc, body, disabled) = Default::default();
+            let name = self.symbols().intern(name);
+            let definition = Macro { loc, params, variadic: false, body, special: Some(special), disabled };
+            self.set_macro(name, Some(definition));
+        }
+    }
+
+    fn definition(&self, name: Sym) -> Option<&Rc<Macro>> {
+        self.macros.get(name.index())?.as_ref()
+    }
+
+    pub(super) fn is_defined(&self, name: Sym) -> bool {
+        self.definition(name).is_some()
+    }
+
+    pub(super) fn set_macro(&mut self, name: Sym, definition: Option<Macro>) {
+        if self.macros.len() <= name.index() {
+            self.macros.resize(name.index() + 64, None);
+        }
+        self.macros[name.index()] = definition.map(Rc::new);
+    }
+
+    pub(super) fn define(&mut self, line: &[Token], end: Loc) -> Result<()> {
+        let name = self.macro_name(line, end)?;
+        let (loc, mut rest) = (line[0].loc, &line[1..]);
+        let (mut params, mut variadic) = (FxHashMap::default(), false);
+        let function_like = rest.first().is_some_and(|token| token.sym == sym::LPAREN && !token.spaced);
+        if function_like {
+            (rest, variadic) = self.parameters(&rest[1..], end, &mut params)?;
+        }
+        let mut body: Vec<Piece> = Vec::with_capacity(rest.len());
+        // The open `__VA_OPT__` piece, and the parentheses open inside it.
+        let mut optional: Option<(usize, u32)> = None;
+        while let [token, tail @ ..] = rest {
+            rest = tail;
+            let role = match (token.sym, &mut optional) {
+                (sym::PASTE, _) => match body.last_mut().filter(|_| !rest.is_empty()) {
+                    Some(last) => {
+                        last.pasted = true;
+                        continue;
+                    }
+                    None => {
+                        return Err(self.diag.error(token.loc, "'##' cannot be at either end of a macro"));
+                    }
+                },
+                (sym::HASH, _) if function_like => {
+                    let Some(&index) = rest.first().and_then(|next| params.get(&next.sym)) else {
+                        return Err(self.diag.error(token.loc, "'#' is not followed by a macro parameter"));
+                    };
+                    rest = &rest[1..];
+                    Role::Quoted(index)
+                }
+                (sym::VA_OPT, None)
+                    if variadic && rest.first().is_some_and(|next| next.sym == sym::LPAREN) =>
+                {
+                    rest = &rest[1..];
+                    optional = Some((body.len(), 0));
+                    Role::Optional(0)
+                }
+                (sym::RPAREN, Some((start, 0))) => {
+                    body[*start].role = Role::Optional(body.len() - *start - 1);
+                    optional = None;
+                    continue;
+                }
+                (sym::LPAREN | sym::RPAREN, Some((_, open))) => {
+                    *open = if token.sym == sym::LPAREN { *open + 1 } else { *open - 1 };
+                    Role::Plain
+                }
+                _ => params.get(&token.sym).map_or(Role::Plain, |&index| Role::Param(index)),
+            };
+            body.push(Piece {
+                token: Token { spaced: token.spaced && !body.is_empty(), ..*token },
+                role,
+                pasted: false,
+            });
+        }
+        if optional.is_some() {
+            return Err(self.diag.error(end, "expected ')' to close __VA_OPT__"));
+        }
+        let params = function_like.then_some(params.len());
+        // Portable sources define constants such as `M_PI` in their own way, and mean no harm.
+        if let Some(old) = self.definition(name).filter(|old| old.loc.offset >= self.predefined_end) {
+            let key = |piece: &Piece| (piece.token.sym, piece.token.spaced, piece.role, piece.pasted);
+            if old.params != params || !old.body.iter().map(key).eq(body.iter().map(key)) {
+                let previous = old.loc;
+                self.diag.warning(loc, format_args!("macro '{}' is redefined", self.text(line[0])));
+                self.diag.note(previous, "the previous definition is here");
+            }
+        }
+        self.set_macro(
+            name,
+            Some(Macro { loc, params, variadic, body, special: None, disabled: false.into() }),
+        );
+        Ok(())
+    }
+
+    /// Reads `a, b, ...)`. Gives the tokens after it, and whether the macro is variadic.
+    fn parameters<'t>(
+        &mut self,
+        mut rest: &'t [Token],
+        end: Loc,
+        params: &mut FxHashMap<Sym, usize>,
+    ) -> Result<(&'t [Token], bool)> {
+        let at = |rest: &[Token], i: usize| {
+            rest.get(i).copied().unwrap_or(Token::new(TokenKind::End, sym::EMPTY, end))
+        };
+        if at(rest, 0).sym == sym::RPAREN {
+            return Ok((&rest[1..], false));
+        }
+        loop {
+            let first = at(rest, 0);
+            let (name, length, variadic) = match first.kind {
+                TokenKind::Word if at(rest, 1).sym == sym::ELLIPSIS => (first.sym, 2, true),
+                TokenKind::Word => (first.sym, 1, false),
+                _ if first.sym == sym::ELLIPSIS => (sym::VA_ARGS, 1, true),
+                _ => return Err(self.diag.error(first.loc, "expected a macro parameter")),
+            };
+            if params.insert(name, params.len()).is_some() {
+                return Err(self.diag.error(first.loc, "duplicate macro parameter"));
+            }
+            match at(rest, length).sym {
+                sym::RPAREN => return Ok((&rest[length + 1..], variadic)),
+                sym::COMMA if !variadic => rest = &rest[length + 1..],
+                _ => {
+                    return Err(self.diag.error(at(rest, length).loc, "expected ')' after macro parameters"));
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn charge(&mut self, tokens: usize, loc: Loc) -> Result<()> {
+        self.copied += tokens;
+        if self.copied > limits::MACRO_TOKENS {
+            let limit = limits::MACRO_TOKENS;
+            return Err(self
+                .diag
+                .fatal(loc, format_args!("macro expansion passes the limit of {limit} tokens")));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn pop_pending(&mut self) -> Option<Token> {
+        loop {
+            let mut token = self.pending.pop()?;
+            match (token.kind, self.definition(token.sym)) {
+                (TokenKind::MacroEnd, Some(definition)) => definition.disabled.set(false),
+                (TokenKind::MacroEnd, None) => {}
+                (_, definition) => {
+                    token.painted |= definition.is_some_and(|definition| definition.disabled.get());
+                    return Some(token);
+                }
+            }
+        }
+    }
+
+    /// The next token, after macro replacement.
+    #[inline]
+    pub(super) fn expanded(&mut self) -> Result<Token> {
+        loop {
+            let token = self.unexpanded()?;
+            if token.kind != TokenKind::Word || token.painted {
+                return Ok(token);
+            }
+            if token.sym == sym::DEFINED && self.in_condition {
+                return self.defined(token);
+            }
+            let Some(definition) = self.definition(token.sym).cloned() else { return Ok(token) };
+            if !self.replace(token, &definition)? {
+                return Ok(token);
+            }
+        }
+    }
+
+    /// Replaces the macros in a list of tokens, which can take nothing from the text after it.
+    pub(super) fn expand_all(&mut self, tokens: &[Token], loc: Loc) -> Result<Vec<Token>> {
+        let mut out = tokens.to_vec();
+        let range = self.expand_range(&mut out, 0..tokens.len(), loc)?;
+        out.drain(..range.start);
+        Ok(out)
+    }
+
+    /// Expands a range of `tokens`, and gives the range that holds the result.
+    fn expand_range(
+        &mut self,
+        tokens: &mut Vec<Token>,
+        range: Range<usize>,
+        loc: Loc,
+    ) -> Result<Range<usize>> {
+        let active = |token: &Token| token.sym == sym::DEFINED || self.is_defined(token.sym);
+        if !tokens[range.clone()].iter().any(active) {
+            return Ok(range);
+        }
+        if self.depth == limits::NESTING {
+            let limit = limits::NESTING;
+            return Err(self
+                .diag
+                .fatal(loc, format_args!("macro arguments are nested past the limit of {limit}")));
+        }
+        self.charge(range.len(), loc)?;
+        let (start, floor) = (tokens.len(), self.pending.len());
+        self.pending.push(Token::new(TokenKind::End, sym::EMPTY, loc));
+        self.pending.extend(tokens[range].iter().rev());
+        self.depth += 1;
+        let result = loop {
+            match self.expanded() {
+                Ok(token) if token.kind == TokenKind::End => break Ok(start..tokens.len()),
+                Ok(token) => tokens.push(token),
+                Err(reported) => break Err(reported),
+            }
+        };
+        self.depth -= 1;
+        while self.pending.len() > floor {
+            self.pop_pending();
+        }
+        result
+    }
+
+    /// Pushes the replacement of the macro that `name` names. False if it needs arguments and has none.
+    fn replace(&mut self, name: Token, definition: &Macro) -> Result<bool> {
+        let mut args = Arguments::default();
+        if let Some(params) = definition.params {
+            let next = self.unexpanded()?;
+            if next.sym != sym::LPAREN {
+                self.pending.push(next);
+                return Ok(false);
+            }
+            self.arguments(name, params, definition.variadic, &mut args)?;
+        }
+        if let Some(special) = definition.special {
+            self.special(special, name, &args.tokens)?;
+            return Ok(true);
+        }
+        self.charge(4 + definition.body.len(), name.loc)?;
+        let expansion = self.diag.origins.sources.expand(Expansion { name: name.sym, call: name.loc });
+        let mut out = self.substitute(definition, &mut args, expansion, name.loc)?;
+        if let Some(first) = out.first_mut() {
+            first.spaced = name.spaced;
+        }
+        definition.disabled.set(true);
+        self.pending.push(Token { kind: TokenKind::MacroEnd, ..name });
+        self.pending.extend(out.iter().rev());
+        Ok(true)
+    }
+
+    /// Reads the arguments after a `(`.
+    fn arguments(&mut self, name: Token, params: usize, variadic: bool, args: &mut Arguments) -> Result<()> {
+        let (mut open, mut start) = (0u32, 0);
+        loop {
+            let token = self.unexpanded()?;
+            let in_tail = variadic && args.written.len() + 1 == params;
+            match token.sym {
+                _ if token.kind == TokenKind::End => {
+                    let message = format!("the arguments of macro '{}' have no closing ')'", self.text(name));
+                    return Err(self.diag.fatal(name.loc, message));
+                }
+                sym::RPAREN if open == 0 => break,
+                sym::COMMA if open == 0 && !in_tail => {
+                    args.written.push(start..args.tokens.len());
+                    start = args.tokens.len();
+                    continue;
+                }
+                sym::LPAREN => open += 1,
+                sym::RPAREN => open -= 1,
+                _ => {}
+            }
+            self.charge(1, name.loc)?;
+            args.tokens.push(token);
+        }
+        if params > 0 || !args.tokens.is_empty() || !args.written.is_empty() {
+            args.written.push(start..args.tokens.len());
+        }
+        if variadic && args.written.len() + 1 == params {
+            args.written.push(0..0);
+        }
+        if args.written.len() != params {
+            let (text, given) = (self.text(name), args.written.len());
+            self.diag
+                .error(name.loc, format_args!("macro '{text}' takes {params} arguments, but has {given}"));
+            if self.diag.stopped() {
+                return Err(super::super::diagnostics::Reported);
+            }
+            args.written.resize(params, 0..0);
+        }
+        args.expanded.resize(params, None);
+        Ok(())
+    }
+
+    fn expanded_argument(&mut self, args: &mut Arguments, index: usize, call: Loc) -> Result<Range<usize>> {
+        if args.expanded[index].is_none() {
+            args.expanded[index] =
+                Some(self.expand_range(&mut args.tokens, args.written[index].clone(), call)?);
+        }
+        Ok(args.expanded[index].clone().unwrap_or_default())
+    }
+
+    fn substitute(
+        &mut self,
+        definition: &Macro,
+        args: &mut Arguments,
+        expansion: u32,
+        call: Loc,
+    ) -> Result<Vec<Token>> {
+        let mut out: Vec<Token> = Vec::with_capacity(definition.body.len() + args.tokens.len());
+        let tail = definition.params.filter(|_| definition.variadic).map(|params| params - 1);
+        // Whether `##` comes before this piece, and whether its left operand has any token.
+        let (mut pasting, mut has_left) = (false, false);
+        let mut pieces = definition.body.iter();
+        while let Some(piece) = pieces.next() {
+            let mut own = [Token { loc: Loc { expansion, ..piece.token.loc }, ..piece.token }];
+            let tokens: &[Token] = match piece.role {
+                Role::Plain => &own,
+                Role::Quoted(index) => {
+                    own[0].sym = self.quote(&args.tokens[args.written[index].clone()], call)?;
+                    own[0].kind = TokenKind::String;
+                    &own
+                }
+                Role::Optional(length) => {
+                    if length > 0 && self.expanded_argument(args, args.written.len() - 1, call)?.is_empty() {
+                        let pasted = pieces.nth(length - 1).is_some_and(|last| last.pasted);
+                        (has_left, pasting) = (has_left && pasting, pasted);
+                    }
+                    continue;
+                }
+                Role::Param(index) if pasting || piece.pasted => {
+                    // GNU's `, ## __VA_ARGS__` drops the comma when there are no arguments.
+                    if pasting && tail == Some(index) && has_left && out[out.len() - 1].sym == sym::COMMA {
+                        pasting = false;
+                        out.truncate(out.len() - usize::from(args.written[index].is_empty()));
+                    }
+                    &args.tokens[args.written[index].clone()]
+                }
+                Role::Param(index) => {
+                    let range = self.expanded_argument(args, index, call)?;
+                    &args.tokens[range]
+                }
+            };
+            self.charge(tokens.len() - usize::from(piece.role == Role::Plain), call)?;
+            has_left &= pasting;
+            if let [first, rest @ ..] = tokens {
+                match out.last_mut() {
+                    Some(left) if has_left => self.paste(left, *first, own[0].loc)?,
+                    _ => out.push(Token { spaced: piece.token.spaced, ..*first }),
+                }
+                out.extend_from_slice(rest);
+                has_left = true;
+            }
+            pasting = piece.pasted;
+        }
+        Ok(out)
+    }
+
+    fn paste(&mut self, left: &mut Token, right: Token, loc: Loc) -> Result<()> {
+        let symbols = self.symbols();
+        let text = [symbols.bytes(left.sym), symbols.bytes(right.sym)].concat();
+        self.charge(4 + text.len() / 4, loc)?;
+        match scan(&text, self.symbols()) {
+            (kind, sym, length) if length == text.len() && kind != TokenKind::OpenComment => {
+                *left = Token { kind, sym, painted: false, spaced: left.spaced, loc };
+            }
+            _ => {
+                let text = String::from_utf8_lossy(&text);
+                self.diag.error(loc, format_args!("pasting forms '{text}', which is not a token"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The `#` operator.
+    fn quote(&mut self, tokens: &[Token], loc: Loc) -> Result<Sym> {
+        let mut text = vec![b'"'];
+        for (i, token) in tokens.iter().enumerate() {
+            let length = self.symbols().bytes(token.sym).len();
+            self.charge(1 + length / 2, loc)?;
+            if token.spaced && i > 0 {
+                text.push(b' ');
+            }
+            let literal = matches!(token.kind, TokenKind::String | TokenKind::Char);
+            for &byte in self.symbols().bytes(token.sym) {
+                if byte == b'"' || (literal && byte == b'\\') {
+                    text.push(b'\\');
+                }
+                text.push(byte);
+            }
+        }
+        text.push(b'"');
+        match scan(&text, self.symbols()) {
+            (TokenKind::String, sym, length) if length == text.len() => Ok(sym),
+            _ => Err(self.diag.error(loc, "'#' forms an invalid string literal")),
+        }
+    }
+
+    fn special(&mut self, special: Special, name: Token, args: &[Token]) -> Result<()> {
+        self.charge(
+            4 + self.pending.len().min(self.diag.origins.sources.expansions(name.loc).count()),
+            name.loc,
+        )?;
+        let sources = &self.diag.origins.sources;
+        let position = || sources.position(sources.root(name.loc).offset);
+        let text = match special {
+            Special::Pragma => return self.pragma_operator(args, name.loc),
+            Special::File => format!(
+                "\"{}\"",
+                position().file.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
+            ),
+            Special::Line => position().line.to_string(),
+            Special::Counter => {
+                self.counter += 1;
+                (self.counter - 1).to_string()
+            }
+            // Fixed, so that the same source always gives the same program.
+            Special::Date => "\"Jan  1 1970\"".into(),
+            Special::Time => "\"00:00:00\"".into(),
+            _ => u8::from(self.has(special, args, name.loc)?).to_string(),
+        };
+        let (kind, sym, _) = scan(text.as_bytes(), self.symbols());
+        self.pending.push(Token { kind, sym, ..name });
+        Ok(())
+    }
+}
