@@ -1,0 +1,83 @@
+"""Checks of the numerical and password-recovery programs that Debian packages."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from harness import Harness, require, tail
+
+# Hashes, key derivations, ciphers and archives. 6100 keeps pointers in structs; 17200 has case labels in loops.
+HASHCAT_MODES = "0 100 1400 1700 6100 17200 900 1000 300 500 600 1500 3000 3200 5100 6000 10800 11500 17400 12000"
+
+
+def clinfo(harness: Harness) -> str:
+    version = harness.install("clinfo")
+    output = harness.run(["clinfo"])
+    require(re.search(r"Platform Name +vulcl", output), "the platform is missing")
+    require(re.search(r"Number of devices +[1-9]", output), "there is no device")
+    errors = re.findall(r".*(?:: error -?\d+|size mismatch).*", output)
+    require(not errors, "\n".join(errors))
+    return f"{version}, no query fails"
+
+
+def clpeak(harness: Harness) -> str:
+    version = harness.install("clpeak")
+    output = harness.run(["clpeak"])
+    require(not re.search(r"error|Build Log|\(-\d+\)", output, re.IGNORECASE), tail(output))
+    for section in ("Global memory bandwidth", "Single-precision", "Integer compute", "Transfer", "launch latency"):
+        require(section in output, f"the section '{section}' is missing")
+    figures = re.findall(r": +\d+\.\d+", output)
+    return f"{version}, {len(figures)} figures"
+
+
+def clblast(harness: Harness) -> str:
+    version = harness.install("clblast-tests", "clblast-utils")
+    programs = sorted(path.name for path in Path("/usr/bin").glob("clblast_test_x*"))
+    programs = ["clblast_test_xaxpy", "clblast_test_xdot"] if harness.quick else programs
+    passed = 0
+    for program in programs:
+        output = re.sub(r"\x1b\[[\d;]*m", "", harness.run([program, "-q"]))
+        counts = [sum(map(int, re.findall(rf"(\d+) test\(s\) {kind}", output))) for kind in ("passed", "failed")]
+        require(counts[0] > 0 and counts[1] == 0, f"{program}: {counts[0]} passed, {counts[1]} failed")
+        passed += counts[0]
+    if harness.quick:
+        return f"{version}, {passed} tests in {len(programs)} programs"
+    output = harness.run(["clblast_tuner_xaxpy", "-n", "262144", "-runs", "1"])
+    require("results match" in output and not re.search(r"L2 error|error -\d", output), tail(output))
+    return f"{version}, {passed} tests in {len(programs)} programs, and the xaxpy tuner"
+
+
+def clfft(harness: Harness) -> str:
+    version = harness.install("clfft-client")
+    shapes = ["-x 1024", "-x 360", "-x 64 -y 48", "-x 32 -y 16 -z 20"]
+    runs = [shape.split() + precision for shape in shapes for precision in ([], ["--double"])]
+    for arguments in runs:
+        output = harness.run(["clFFT-client", "-p", "1", *arguments])
+        require("PASS" in output and "FAIL" not in output, tail(output))
+    return f"{version}, {len(runs)} transforms"
+
+
+def hashcat(harness: Harness) -> str:
+    version = harness.install("hashcat", "python3-bcrypt")
+    common = ["hashcat", "--potfile-disable", "--backend-vector-width", "1", "--backend-ignore-cuda"]
+    script = "import bcrypt; print(bcrypt.hashpw(b'vulkan', bcrypt.gensalt(4)).decode())"
+    hashes = {
+        "0": (hashlib.md5(b"vulkan").hexdigest(), "vu?l?l?l?l"),
+        "1400": (hashlib.sha256(b"vulkan").hexdigest(), "vu?l?l?l?l"),
+        "3200": (harness.run(["/usr/bin/python3", "-c", script]).strip(), "vulk?l?l"),
+    }
+    for mode, (digest, mask) in list(hashes.items())[: 1 if harness.quick else None]:
+        output = harness.run([*common, "-a", "3", "-O", "-m", mode, digest, mask])
+        require(f"{digest}:vulkan" in output, tail(output))
+    if harness.quick:
+        return f"{version}, recovers a word from MD5"
+    for mode in HASHCAT_MODES.split():
+        output = harness.run([*common, "--benchmark", "-w", "1", "-m", mode])
+        require("Speed.#" in output and not re.search(r"self-test failed|Skipping", output), tail(output))
+    return f"{version}, recovers {len(hashes)} words, and {len(HASHCAT_MODES.split())} modes pass their self-tests"
+
+
+def piglit(harness: Harness) -> str:
+    version = harness.install("piglit")
+    shard = ["--shard", "1/40"] if harness.quick else []
+    return f"{version}, {harness.run([harness.vulcl, 'test', '--piglit', *shard]).splitlines()[-1]}"

@@ -1,0 +1,72 @@
+"""Checks of the applications that come from PyPI."""
+
+import tarfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+from harness import HERE, Harness, require
+
+PYOPENCL = "pyopencl==2026.1.5"
+OPENCV = "opencv-python-headless==5.1.0.95"
+TINYGRAD = "tinygrad==0.14.0"
+
+
+def tests_with(report: Path, *outcomes: str) -> set[str]:
+    """The tests in a JUnit report that have one of these outcomes, without their parameters."""
+    return {
+        f"{case.get('classname', '').split('.')[-1]}.py::{case.get('name', '').split('[')[0]}"
+        for case in ElementTree.parse(report).iter("testcase")
+        if any(child.tag in outcomes for child in case)
+    }
+
+
+def pyopencl(harness: Harness) -> str:
+    python = harness.pip("install", PYOPENCL, "pytest", "mako", "scipy")
+    variables = {"PYOPENCL_TEST": "0", "PYOPENCL_CTX": "0", "PYOPENCL_NO_CACHE": "1"}
+    arrays = harness.run([python, HERE / "pyopencl_arrays.py"], variables).splitlines()[-1]
+    if harness.quick:
+        return f"{PYOPENCL}, {arrays}"
+
+    harness.install("pocl-opencl-icd")
+    harness.pip("download", "--no-deps", "--no-binary", "pyopencl", "--dest", harness.work, PYOPENCL)
+    with tarfile.open(next(harness.work.glob("pyopencl*.tar.gz"))) as archive:
+        for member in archive:
+            path = Path(member.name)
+            if path.parent.name == "test" and (contents := archive.extractfile(member)):
+                (harness.work / path.name).write_bytes(contents.read())
+    ours, theirs = harness.work / "ours.xml", harness.work / "theirs.xml"
+    harness.run([python, "-m", "pytest", "-rfEs", f"--junitxml={ours}"], variables, may_fail=True)
+    require(ours.exists(), "pytest did not finish")
+    failed = tests_with(ours, "failure", "error")
+    if failed:
+        harness.run([python, "-m", "pytest", f"--junitxml={theirs}", *failed], variables, on_peer=True, may_fail=True)
+        own = failed - (tests_with(theirs, "failure", "error") if theirs.exists() else set())
+        require(not own, f"these fail on vulcl and not on the peer: {sorted(own)}")
+    cases = list(ElementTree.parse(ours).iter("testcase"))
+    skipped = sum(case.find("skipped") is not None for case in cases)
+    require(len(cases) > 2 * skipped, f"{skipped} of {len(cases)} tests were skipped")
+    return f"{PYOPENCL}, {len(cases)} tests, {skipped} skipped; failing here and on the peer: {sorted(failed) or 'none'}"
+
+
+def opencv(harness: Harness) -> str:
+    python = harness.pip("install", OPENCV)
+    variables = {
+        "OPENCV_OPENCL_DEVICE": ":GPU:0",
+        "OPENCV_OPENCL_RAISE_ERROR": "1",
+        "OPENCV_OPENCL_CACHE_ENABLE": "0",
+        "VULCL_DUMP": str(harness.work / "dump"),
+    }
+    return f"{OPENCV}, {harness.run([python, HERE / 'opencv_operations.py'], variables).splitlines()[-1]}"
+
+
+def tinygrad(harness: Harness) -> str:
+    harness.install("clang")
+    python = harness.pip("install", TINYGRAD, "numpy")
+    ours, theirs = (
+        [float(loss) for loss in harness.run([python, HERE / "tinygrad_training.py"], {"DEV": device}).split()]
+        for device in ("CL", "CPU")
+    )
+    require(ours[-1] < ours[0] / 2, f"the loss went only from {ours[0]} to {ours[-1]}")
+    gap = max(abs(a - b) / b for a, b in zip(ours, theirs, strict=True))
+    require(gap < 1e-3, f"the losses part from the CPU's by {gap}: {ours} against {theirs}")
+    return f"{TINYGRAD}, loss {ours[0]:.3f} to {ours[-1]:.3f} in {len(ours)} steps, within {gap:.0e} of the CPU's"
