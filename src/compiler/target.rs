@@ -2,6 +2,8 @@
 
 use bitflags::bitflags;
 
+use super::ir::Ty;
+
 bitflags! {
     /// Vulkan features that the device has and that were enabled on it.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,6 +101,16 @@ impl Target {
     /// Whether the device has all of `features`.
     pub fn has(&self, features: Features) -> bool {
         self.features.contains(features)
+    }
+
+    /// Whether the device can both compute with an integer type and keep it in memory.
+    pub(super) fn has_type(&self, ty: Ty) -> bool {
+        self.has(match ty {
+            Ty::I8 => Features::INT8 | Features::STORAGE8,
+            Ty::I16 => Features::INT16 | Features::STORAGE16,
+            Ty::I64 => Features::INT64,
+            _ => Features::empty(),
+        })
     }
 
     /// The OpenCL C extensions that kernels may use. Each is also a predefined macro.

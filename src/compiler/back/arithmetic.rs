@@ -69,7 +69,7 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
         Op::Pack => {
             let pair = w.vector(Ty::I32, 2);
             let words = w.value(Code::CompositeConstruct, pair, args);
-            apply(w, Core(Code::Bitcast), ty, &[words])
+            if w.splits_int64 { words } else { apply(w, Core(Code::Bitcast), ty, &[words]) }
         }
         _ => unreachable!("the passes leave no {op}"),
     }

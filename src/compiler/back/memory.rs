@@ -162,7 +162,8 @@ impl<'a> Memory<'a> {
         let key = [pointee, decoration.map_or(0, |decoration| decoration as u32)];
         let block = w.once(Code::TypeForwardPointer, &key, |w| w.block(pointee, decoration));
         let block_pointer = w.pointer(StorageClass::PhysicalStorageBuffer, block);
-        let base = w.value(Code::ConvertUToPtr, block_pointer, &[place]);
+        let convert = if w.splits_int64 { Code::Bitcast } else { Code::ConvertUToPtr };
+        let base = w.value(convert, block_pointer, &[place]);
         w.value(Code::AccessChain, ty, &[base, zero])
     }
 

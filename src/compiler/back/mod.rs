@@ -26,6 +26,7 @@ pub fn compile_kernel(
     let mut lowered = passes::lower(module, data, index, target)?;
     nesting::skip_empty_blocks(&mut lowered.func);
     let mut writer = writer::Writer::default();
+    writer.splits_int64 = !target.has(super::Features::INT64);
     body::emit(&mut writer, &lowered, &structure::structure(&lowered.func)?, target);
     let spirv = assemble::assemble(writer, target);
     if spirv[3] > MAX_IDS {

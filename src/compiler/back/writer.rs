@@ -41,6 +41,8 @@ pub fn literal(ty: Ty, bits: u64) -> SmallVec<[u32; 2]> {
 
 #[derive(Default)]
 pub struct Writer {
+    /// Whether `I64` is a pair of words.
+    pub splits_int64: bool,
     last_id: Id,
     pub capabilities: BTreeSet<Capability>,
     pub annotations: Section,
@@ -99,6 +101,7 @@ impl Writer {
             Ty::I8 => (1, Capability::Int8),
             Ty::I16 => (2, Capability::Int16),
             Ty::I32 => (3, Capability::Shader),
+            Ty::I64 if self.splits_int64 => return self.vector(Ty::I32, 2),
             Ty::I64 => (4, Capability::Int64),
             Ty::F16 => (5, Capability::Float16),
             Ty::F32 => (6, Capability::Shader),
@@ -153,6 +156,10 @@ impl Writer {
         self.once(Code::Constant, &[id, bits as u32, (bits >> 32) as u32], |w| match (ty, bits) {
             (Ty::Bool, 0) => w.global(Code::ConstantFalse, id, &[]),
             (Ty::Bool, _) => w.global(Code::ConstantTrue, id, &[]),
+            (Ty::I64, _) if w.splits_int64 => {
+                let words = [bits as u32, (bits >> 32) as u32].map(|word| w.word(word));
+                w.global(Code::ConstantComposite, id, &words)
+            }
             _ => w.global(Code::Constant, id, &literal(ty, bits)),
         })
     }

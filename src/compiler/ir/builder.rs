@@ -88,21 +88,37 @@ impl Builder {
         arms[0].1.iter().map(|&value| self.block_param(join, self.ty(value))).collect()
     }
 
-    /// Runs `body` at least once. It takes the loop's value, and gives the next one and whether to go round
-    /// again. Gives the last such value.
-    pub fn repeat(&mut self, first: Value, body: impl FnOnce(&mut Self, Value) -> (Value, Value)) -> Value {
+    /// Runs `body` at least once. It takes the loop's values, and gives the next ones and whether to go round
+    /// again. Gives the last such values.
+    pub fn repeat(
+        &mut self,
+        first: &[Value],
+        body: impl FnOnce(&mut Self, &[Value]) -> (Values, Value),
+    ) -> Values {
         let before = self.current;
         let header = self.begin([before]);
-        let carried = self.block_param(header, self.ty(first));
-        let (next, again) = body(self, carried);
+        let carried: Values = first.iter().map(|&value| self.block_param(header, self.ty(value))).collect();
+        let (next, again) = body(self, &carried);
         let latch = self.current;
         let after = self.begin([latch]);
         self.switch_to(before);
-        self.jump(header, &[first]);
+        self.jump(header, first);
         self.switch_to(latch);
-        self.branch(again, Edge { to: header, args: [next].into_iter().collect() }, after);
+        self.branch(again, Edge { to: header, args: next.clone() }, after);
         self.switch_to(after);
         next
+    }
+
+    /// [`Self::repeat`] for one value.
+    pub fn repeat_one(
+        &mut self,
+        first: Value,
+        body: impl FnOnce(&mut Self, Value) -> (Value, Value),
+    ) -> Value {
+        self.repeat(&[first], |b, carried| {
+            let (next, again) = body(b, carried[0]);
+            (Values::from_slice(&[next]), again)
+        })[0]
     }
 
     pub fn block_param(&mut self, block: BlockId, ty: Ty) -> Value {

@@ -22,6 +22,7 @@ pub fn evaluate(op: Op, ty: Ty, from: Ty, args: &[u64]) -> Option<u64> {
         Op::Cmp(op) => Some(compare(op, from, args[0], args[1]).into()),
         Op::Cast(op) => cast(op, ty, from, args[0]),
         Op::PtrAdd => Some(args[0].wrapping_add(args[1])),
+        Op::Extract(word) => Some(args[0] >> (32 * word)),
         Op::Pack => Some(args[0] | args[1] << 32),
         _ => None,
     }

@@ -25,6 +25,10 @@ impl Builder {
             Op::Cast(op) => self.fold_cast(op, ty, args[0]),
             Op::Select => self.fold_select(ty, args[0], args[1], args[2]),
             Op::PtrAdd => self.fold_ptr_add(args[0], args[1]),
+            Op::Extract(word) => {
+                let whole = self.func.inst(args[0]);
+                (whole.op == Op::Pack).then(|| whole.args[word as usize])
+            }
             _ => None,
         }
     }

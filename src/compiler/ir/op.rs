@@ -270,7 +270,7 @@ pub enum Op {
     Select,
     /// `(pointer, I64 byte offset)`.
     PtrAdd,
-    /// `(tuple)`.
+    /// `(tuple)`, or `(I64)` for its low or high word.
     Extract(u32),
     /// `(I32 dimension)`, giving an `I64`, with OpenCL's answer for a dimension out of range.
     WorkItem(Query),

@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::Context;
 use super::dead::Replacements;
 use super::origins::{Origins, sources};
 use crate::compiler::ir::*;
-use crate::compiler::{ArgKind, KernelInfo, Source};
+use crate::compiler::{ArgInfo, ArgKind, Source, Target};
 
 /// The lowest local and private address, which keeps them all away from null.
 const FIRST_ADDRESS: u64 = 1 << 16;
@@ -57,12 +58,17 @@ struct Set {
     widest_atomic: u32,
 }
 
+/// The type itself, or a word for a narrow one that the device lacks.
+pub fn storable(ty: Ty, target: &Target) -> Ty {
+    if ty.size() < 4 && !target.has_type(ty) { Ty::I32 } else { ty }
+}
+
 impl Set {
     /// An access that is wider than this type is split, and a narrower one reads and writes part of it.
-    fn element(&self, space: Space) -> Ty {
+    fn element(&self, space: Space, target: &Target) -> Ty {
         let widest = self.types.keys().map(|ty| ty.size()).max().unwrap_or(4);
         let is_uniform = self.types.keys().all(|ty| ty.size() == widest);
-        let size = if is_uniform { widest } else { widest.min(4) };
+        let size = storable(Ty::int(if is_uniform { widest } else { widest.min(4) }), target).size();
         let has_partial_stores = self.narrowest_store.is_some_and(|store| store < size);
         if space == Space::Local && (self.widest_atomic > 0 || has_partial_stores) {
             return Ty::int(self.widest_atomic.max(4));
@@ -75,16 +81,10 @@ impl Set {
 
 impl Placement {
     /// With `as_views`, the whole space is one region.
-    pub fn of(
-        func: &Function,
-        origins: &Origins,
-        module: &Module,
-        info: &KernelInfo,
-        space: Space,
-        as_views: bool,
-    ) -> Self {
+    pub fn of(func: &Function, origins: &Origins, context: &Context, space: Space, as_views: bool) -> Self {
+        let Context { module, info, target, .. } = context;
         let (sets, set_of) = alias_sets(func, origins, module, space, as_views);
-        let arg_align = |arg: &crate::compiler::ArgInfo| match arg.kind {
+        let arg_align = |arg: &ArgInfo| match arg.kind {
             ArgKind::Local { align } => align,
             _ => 16,
         };
@@ -100,7 +100,7 @@ impl Placement {
         let mut end = FIRST_ADDRESS;
         let mut regions = FxHashMap::default();
         for (key, mut set) in sets {
-            let lane = set.element(space);
+            let lane = set.element(space, target);
             set.variables.sort_by_key(|(_, slot)| std::cmp::Reverse(slot.align));
             let align = set.variables.first().map_or(1, |(_, slot)| slot.align).max(lane.size());
             let start = end.next_multiple_of(align.into());

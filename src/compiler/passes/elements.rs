@@ -1,25 +1,25 @@
-//! Carries out an access of any scalar type on an array that has one element type.
+//! Carries out an access of any scalar type on memory that has one element type: an array, or the words of a
+//! device that has no narrower access.
 
 use super::bytes::{self, Part};
 use crate::compiler::ir::*;
 
 /// The first element that an access touches.
 pub struct Element {
-    pub array: u32,
+    /// An [`Op::Element`] or [`Op::Address`], of which `index` is the operand.
+    pub pointer: Op,
     pub space: Space,
     pub lane: Ty,
     pub index: Value,
-    /// The access's offset in the array, in bytes.
+    /// The access's offset from the start of some element, in bytes.
     pub byte: Value,
 }
 
-const RELAXED: (Order, Scope) = (Order::Relaxed, Scope::WorkGroup);
-
 impl Element {
     /// Does `op` on the element that lies `distance` bytes further on.
-    fn apply(&self, b: &mut Builder, distance: i64, op: Op, ty: Ty, operands: &[Value]) -> Value {
-        let index = b.int_imm(IntOp::Add, self.index, distance as u64 / u64::from(self.lane.size()));
-        let pointer = b.push(Op::Element(self.array), Ty::Ptr(self.space), &[index]);
+    pub fn apply(&self, b: &mut Builder, distance: i64, op: Op, ty: Ty, operands: &[Value]) -> Value {
+        let index = b.int_imm(IntOp::Add, self.index, distance as u64 / u64::from(self.lane.size().max(1)));
+        let pointer = b.push(self.pointer, Ty::Ptr(self.space), &[index]);
         let args: Values = [pointer].into_iter().chain(operands.iter().copied()).collect();
         b.push(op, ty, &args)
     }
@@ -71,11 +71,11 @@ impl Element {
                 let part = bytes::extract(b, &[(0, value)], at, self.lane);
                 self.apply(b, at, Op::Store(access), Ty::Void, &[part]);
             }
-        } else if self.space == Space::Local {
+        } else if self.space != Space::Private {
             // Another work-item may be storing to the element's other bytes.
             let (keep, set) = self.masks(b, value);
             for (op, mask) in [(AtomicOp::And, keep), (AtomicOp::Or, set)] {
-                self.apply(b, 0, Op::Atomic(op, RELAXED.0, RELAXED.1), self.lane, &[mask]);
+                self.apply(b, 0, Op::Atomic(op, Order::Relaxed, Scope::Device), self.lane, &[mask]);
             }
         } else {
             let old = self.apply(b, 0, Op::Load(access), self.lane, &[]);
@@ -94,11 +94,11 @@ impl Element {
         operands: &[Value],
     ) -> Value {
         let guess = b.constant(self.lane, 0);
-        let whole = b.repeat(guess, |b, expected| {
+        let whole = b.repeat_one(guess, |b, expected| {
             let old = self.part_of(b, expected, ty);
             let new = updated(b, op, old, operands);
             let desired = self.with_part(b, expected, new);
-            let exchange = Op::Atomic(AtomicOp::CompareExchange, order, RELAXED.1);
+            let exchange = Op::Atomic(AtomicOp::CompareExchange, order, Scope::WorkGroup);
             let seen = self.apply(b, 0, exchange, self.lane, &[expected, desired]);
             (seen, b.cmp(CmpOp::Ne, seen, expected))
         });

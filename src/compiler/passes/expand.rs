@@ -69,7 +69,7 @@ fn copy(b: &mut Builder, to: Value, from: Option<Value>, size: u32, access: MemA
     let trips = if size / access.align.min(8) > MOST_UNROLLED { size / step } else { 0 };
     if trips > 0 {
         let zero = b.constant(Ty::I32, 0);
-        b.repeat(zero, |b, index| {
+        b.repeat_one(zero, |b, index| {
             let wide = b.cast(CastOp::ZExt, index, Ty::I64);
             let offset = b.int_imm(IntOp::Mul, wide, step.into());
             block(b, offset, step, access.offset(step.into()));

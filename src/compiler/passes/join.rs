@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::bytes::{self, Part};
 use super::rewrite::rewrite;
 use crate::compiler::ir::*;
+use crate::compiler::{Features, Target};
 
 const WIDEST: u32 = 16;
 
@@ -39,6 +40,8 @@ struct Chunk {
 
 #[derive(Default)]
 struct Plan {
+    /// Whether vectors of `I64` exist.
+    has_wide_lanes: bool,
     chunks: Vec<Chunk>,
     /// Per member, its chunk and its offset.
     members: FxHashMap<Value, (usize, i64)>,
@@ -51,9 +54,9 @@ struct Runs {
     by_base: FxHashMap<Value, Vec<Member>>,
 }
 
-/// With `local`, accesses to local memory are joined too.
-pub fn join(func: Function, local: bool) -> Function {
-    let mut plan = Plan::default();
+pub fn join(func: Function, target: &Target) -> Function {
+    let local = target.has(Features::EXPLICIT_LOCAL_LAYOUT);
+    let mut plan = Plan { has_wide_lanes: target.has_type(Ty::I64), ..Plan::default() };
     for block in &func.blocks {
         let mut open: [Runs; 3] = Default::default();
         for &value in &block.insts {
@@ -147,8 +150,9 @@ impl Plan {
             return;
         }
         let first = members[0].ty;
-        let is_natural =
-            first.size() >= 4 && first.space().is_none() && members.iter().all(|m| m.ty == first);
+        let is_natural = (matches!(first, Ty::I32 | Ty::F32 | Ty::F64)
+            || (first == Ty::I64 && self.has_wide_lanes))
+            && members.iter().all(|m| m.ty == first);
         let lane = if is_natural { first } else { Ty::int(size.min(4)) };
         self.members.extend(members.iter().map(|member| (member.value, (self.chunks.len(), member.offset))));
         self.chunks.push(Chunk { offset, size, lane, left: members.len(), parts: SmallVec::new() });

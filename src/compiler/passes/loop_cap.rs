@@ -16,7 +16,7 @@ pub fn detect_loop_cap(func: Function) -> Function {
     let zero = opaque_zero(&mut b);
     let two = b.int_imm(IntOp::Add, zero, 2);
     // The step is not linear, so that the driver cannot work the loop out without running it.
-    let left = b.repeat(two, |b, left| {
+    let left = b.repeat_one(two, |b, left| {
         let next = b.int_imm(IntOp::LShr, left, 1);
         (next, b.cmp_imm(CmpOp::Ne, next, 0))
     });

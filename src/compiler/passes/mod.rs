@@ -10,6 +10,7 @@ mod expand;
 mod generic;
 mod inline;
 mod inputs;
+mod int64;
 mod join;
 mod legalize;
 mod loop_cap;
@@ -20,6 +21,7 @@ mod promote;
 mod reducible;
 mod rewrite;
 mod tables;
+mod widen;
 mod work_items;
 
 pub use arrays::Array;
@@ -64,12 +66,16 @@ pub fn lower(module: &Module, data: &DataImage, index: usize, target: &Target) -
     let (mut func, layout) = inputs::lay_out_block(tidy(func, "legalization"), info, target, &mut result);
     func = tidy(func, "inputs");
     if kernel.optimize {
-        func = tidy(join::join(func, target.has(Features::EXPLICIT_LOCAL_LAYOUT)), "joining");
+        func = tidy(join::join(func, target), "joining");
     }
     let read_only = effects::analyze(&func, info, &mut result);
     let context = Context { module, data, info, target };
     let (func, arrays) = place::place(&func, &context, &layout, &read_only, &mut result)?;
-    Ok(Lowered { func: tidy(func, "placement"), arrays, module: result })
+    let mut func = widen::widen(tidy(func, "placement"), target);
+    if !target.has(Features::INT64) {
+        func = int64::split(func);
+    }
+    Ok(Lowered { func: tidy(func, "emulation"), arrays, module: result })
 }
 
 /// Runs the verifier, in builds with debug assertions.

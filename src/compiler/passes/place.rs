@@ -2,7 +2,7 @@
 //!
 //! Device and generic pointers become `I64`. Local and private ones become `I32`.
 
-use super::arrays::{Array, Placement, Region};
+use super::arrays::{Array, Placement, Region, storable};
 use super::elements::{Element, access_element};
 use super::inputs::Layout;
 use super::origins::Origins;
@@ -29,7 +29,7 @@ pub fn place(
     let origins = Origins::of(func);
     let views = context.target.has(Features::EXPLICIT_LOCAL_LAYOUT);
     let [local, private] = [(Space::Local, views), (Space::Private, false)]
-        .map(|(space, views)| Placement::of(func, &origins, context.module, context.info, space, views));
+        .map(|(space, views)| Placement::of(func, &origins, context, space, views));
     for (kind, size, limit) in
         [("local", local.size, MAX_LOCAL_SIZE), ("private", private.size, MAX_PRIVATE_SIZE)]
     {
@@ -148,8 +148,20 @@ impl Placer<'_> {
                     matches!(inst.op, Op::LoadWide { .. } | Op::Load(MemAccess { volatile: false, .. }));
                 let is_constant = is_plain && self.read_only[inst.args[0].index()];
                 let space = if is_constant { Space::Constant } else { Space::Global };
-                args[0] = b.push(Op::Address, Ty::Ptr(space), &[args[0]]);
-                b.push(inst.op, ty, &args)
+                let mut element = Element {
+                    pointer: Op::Address,
+                    space,
+                    lane: args.get(1).map_or(ty, |&value| b.ty(value)),
+                    index: args[0],
+                    byte: args[0],
+                };
+                if storable(element.lane, self.context.target) != element.lane {
+                    (element.lane, element.byte) = (Ty::I32, b.low_word(args[0]));
+                    element.index = b.int_imm(IntOp::And, args[0], !3);
+                    access_element(b, &element, inst.op, ty, &args[1..])
+                } else {
+                    element.apply(b, 0, inst.op, ty, &args[1..])
+                }
             }
         };
         if inst.ty.space().is_some() { b.resize(result, self.ty(inst.ty), false) } else { result }
@@ -163,6 +175,7 @@ impl Placer<'_> {
             Op::StoreWide => (b.ty(args[1]), args.len() as u8 - 1),
             _ => (args.get(1).map_or(ty, |&value| b.ty(value)), 1),
         };
+        let lane = storable(lane, self.context.target);
         // A pointer with no variable to point to is never followed in a well-defined program.
         let Some(mut region) = placement.region(&self.origins, pointer) else {
             let nowhere = Array { space, lane, lanes, size: 16, is_dynamic: false, is_view: false };
@@ -171,7 +184,7 @@ impl Placer<'_> {
             let index = b.constant(Ty::I32, 0);
             return access_element(
                 b,
-                &Element { array, space, lane, index, byte: index },
+                &Element { pointer: Op::Element(array), space, lane, index, byte: index },
                 op,
                 ty,
                 &args[1..],
@@ -185,8 +198,13 @@ impl Placer<'_> {
         let index = self
             .scaled_index(b, site, pointer, region.start, stride)
             .unwrap_or_else(|| b.int_imm(IntOp::UDiv, byte, stride.into()));
-        let element =
-            Element { array: self.arrays.number(region), space, lane: region.array.lane, index, byte };
+        let element = Element {
+            pointer: Op::Element(self.arrays.number(region)),
+            space,
+            lane: region.array.lane,
+            index,
+            byte,
+        };
         access_element(b, &element, op, ty, &args[1..])
     }
 
