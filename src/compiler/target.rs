@@ -51,6 +51,17 @@ bitflags! {
     }
 }
 
+impl Features {
+    /// Without the features that are of no use because another is missing.
+    pub fn usable(self) -> Self {
+        let needs = [(Self::FLOAT16, Self::INT16 | Self::STORAGE16), (Self::INT64_ATOMICS, Self::INT64)];
+        needs
+            .into_iter()
+            .filter(|&(_, needed)| !self.contains(needed))
+            .fold(self, |rest, (feature, _)| rest - feature)
+    }
+}
+
 bitflags! {
     /// Driver behaviour that Vulkan has no query for.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -11,13 +11,6 @@ use super::{ALIGNMENT, quirks};
 use crate::compiler::{Features, Quirks, Target};
 use crate::settings::{Abilities, settings};
 
-/// What the compiler cannot do without.
-const REQUIRED: Features = Features::INT8
-    .union(Features::INT16)
-    .union(Features::INT64)
-    .union(Features::STORAGE8)
-    .union(Features::STORAGE16);
-
 /// Vulkan has no general query for compute units, and applications scale their work by the answer.
 const ASSUMED_COMPUTE_UNITS: u32 = 8;
 
@@ -161,11 +154,7 @@ impl Adapter {
         let properties = Properties::query(raw, handle, &offer);
         let mut features = (offered_features(raw, handle, &offer)? | float_controls(&properties.floats))
             - settings.mask.features;
-        if !features.contains(REQUIRED) {
-            let missing: Vec<_> =
-                (REQUIRED - features).iter_names().map(|(name, _)| name.to_lowercase()).collect();
-            return Err(format!("kernels need these features, which it lacks: {}", missing.join(", ")));
-        }
+        features = features.usable();
         let driver_info = text(properties.driver.driver_info_as_c_str());
         let quirks = quirks::quirks(properties.driver.driver_id, &driver_info, features);
         if settings.strict && quirks.contains(Quirks::FLUSHES_F64_DENORMALS) {
