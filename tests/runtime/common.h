@@ -1,0 +1,83 @@
+/* What the runtime's test programs share. A failed check ends the process with its line. */
+#define _GNU_SOURCE
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static inline void check_equal(long long found, long long wanted, const char *text, const char *file, int line) {
+    if (found != wanted) {
+        fprintf(stderr, "%s:%d: %s is %lld, not %lld\n", file, line, text, found, wanted);
+        _exit(1);
+    }
+}
+
+#define EQUAL(found, wanted) check_equal((found), (wanted), #found, __FILE__, __LINE__)
+#define CHECK(condition) EQUAL(!!(condition), 1)
+#define OK(call) EQUAL(call, CL_SUCCESS)
+/* Calls a function whose last parameter is errcode_ret. */
+#define MAKE(function, ...) \
+    ({ \
+        cl_int function##_status; \
+        __auto_type made_ = function(__VA_ARGS__, &function##_status); \
+        OK(function##_status); \
+        made_; \
+    })
+#define SET(kernel, index, value) OK(clSetKernelArg(kernel, index, sizeof(value), &(value)))
+
+static cl_device_id devices[4];
+static cl_uint device_count;
+static cl_context context;
+static cl_command_queue queue;
+static char last_report[1024];
+
+static void CL_CALLBACK remember(const char *sentence, const void *info, size_t size, void *data) {
+    (void)info, (void)size, (void)data;
+    snprintf(last_report, sizeof last_report, "%s", sentence);
+}
+
+static inline cl_command_queue make_queue(cl_device_id device, cl_command_queue_properties bits) {
+    return MAKE(clCreateCommandQueueWithProperties, context, device, (cl_queue_properties[]){CL_QUEUE_PROPERTIES, bits, 0});
+}
+
+/* Makes a context of the devices, and an in-order queue on the first. */
+static inline void open_devices(void) {
+    OK(clGetDeviceIDs(NULL, CL_DEVICE_TYPE_ALL, COUNT(devices), devices, &device_count));
+    context = MAKE(clCreateContext, NULL, device_count, devices, remember, NULL);
+    queue = make_queue(devices[0], 0);
+}
+
+static inline cl_program build(const char *source) {
+    cl_program program = MAKE(clCreateProgramWithSource, context, 1, &source, NULL);
+    OK(clBuildProgram(program, 0, NULL, "-cl-std=CL3.0", NULL, NULL));
+    return program;
+}
+
+/* The kernel `k` of a source. */
+static inline cl_kernel make_kernel(const char *source) {
+    cl_program program = build(source);
+    cl_kernel kernel = MAKE(clCreateKernel, program, "k");
+    OK(clReleaseProgram(program));
+    return kernel;
+}
+
+static inline cl_int status_of(cl_event event) {
+    cl_int status;
+    OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    return status;
+}
+
+static inline double seconds(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+/* Waits for another thread to make a condition true. */
+#define EVENTUALLY(condition) \
+    for (int tries_ = 0; __atomic_thread_fence(__ATOMIC_SEQ_CST), !(condition); usleep(1000)) CHECK(++tries_ < 60000)

@@ -1,0 +1,102 @@
+//! Runs the C programs beside this file against the shared library, with no loader. Each scenario has a
+//! process of its own, since settings are read once and some scenarios end the process.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// Makes any device move data as a discrete GPU does.
+const STAGED: (&str, &str) = ("VULCL_MASK", "unified_memory");
+const TWO_DEVICES: (&str, &str) = ("VULCL_DEVICES", "0,0");
+/// The layer keeps memory and threads of its own, and its state does not outlive its static destructors.
+const NO_LAYER: [(&str, &str); 2] = [("VULCL_VALIDATE", "0"), ("VK_INSTANCE_LAYERS", "")];
+
+fn library() -> PathBuf {
+    std::env::current_exe().unwrap().with_file_name("libvulcl.so")
+}
+
+fn compile(name: &str, link: bool) -> PathBuf {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/runtime/{name}.c"));
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("runtime-{name}"));
+    let mut cc = Command::new("cc");
+    cc.args(["-O1", "-Wall", "-pthread", "-o"])
+        .arg(&program)
+        .arg(source)
+        .args(link.then(library))
+        .arg("-ldl");
+    assert!(cc.status().expect("a C compiler is needed").success(), "{name}.c did not compile");
+    program
+}
+
+fn run(program: &Path, args: &[&str], env: &[(&str, &str)]) {
+    let mut command = Command::new("timeout");
+    command.arg("600").arg(program).args(args).env("VULCL_DEVICES", "0").envs(env.iter().copied());
+    let output = command.output().unwrap();
+    let [out, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    print!("{out}");
+    assert!(output.status.success(), "{args:?} with {env:?} ended with {}:\n{errors}", output.status);
+}
+
+/// Runs a scenario with the device's own memory, and again with staging.
+fn scenario(name: &str, env: &[(&str, &str)]) {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| compile("scenarios", true));
+    run(&PROGRAM, &[name], env);
+    run(&PROGRAM, &[name], &[env, &[STAGED]].concat());
+}
+
+macro_rules! scenarios {
+    ($($name:ident: $env:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            scenario(stringify!($name), &$env);
+        }
+    )*};
+}
+
+scenarios! {
+    out_of_device_memory: [("VULCL_MEMORY_LIMIT", "64M")];
+    lost_device: [("VULCL_FAULT", "device_lost=5")];
+    panic: [("VULCL_FAULT", "panic=1")];
+    released_in_flight: [];
+    failure_reaches_dependants: [];
+    callbacks_call_opencl: [];
+    long_loop: [];
+    exit_with_work_queued: [];
+    forks: [];
+    calls_at_exit: NO_LAYER;
+    idle: NO_LAYER;
+}
+
+#[test]
+fn out_of_host_memory() {
+    for allocation in 1..=10 {
+        scenario("out_of_host_memory", &[("VULCL_FAULT", &format!("host_memory={allocation}"))]);
+    }
+}
+
+#[test]
+fn large_transfers() {
+    scenario("large_transfers", &[]);
+    scenario("large_transfers", &[TWO_DEVICES]);
+}
+
+#[test]
+fn unloading() {
+    run(&compile("unload", false), &[library().to_str().unwrap()], &[]);
+}
+
+/// `MODEL_COMMANDS` sets the length of each of the four runs.
+#[test]
+fn random_graphs_match_the_model() {
+    let (program, commands) =
+        (compile("model", true), std::env::var("MODEL_COMMANDS").unwrap_or("3000".into()));
+    for (seed, env) in [&[][..], &[STAGED], &[TWO_DEVICES], &[STAGED, TWO_DEVICES]].into_iter().enumerate() {
+        run(&program, &[&seed.to_string(), &commands], env);
+    }
+}
+
+/// `CHURN_CYCLES` sets the length.
+#[test]
+fn memory_stays_flat() {
+    run(&compile("churn", true), &[&std::env::var("CHURN_CYCLES").unwrap_or("10000".into())], &NO_LAYER);
+}
