@@ -1,2 +1,27 @@
 // The math library's files, by their path under `shaders/`.
-files!["math/basic.cl"]
+files![
+    "math/arc.cl",
+    "math/bits.h",
+    "math/common.cl",
+    "math/compare.cl",
+    "math/divide.cl",
+    "math/erf.cl",
+    "math/exp.cl",
+    "math/exp.h",
+    "math/exponent.cl",
+    "math/fma.cl",
+    "math/gamma.cl",
+    "math/geometric.cl",
+    "math/half.cl",
+    "math/hyperbolic.cl",
+    "math/log.cl",
+    "math/log.h",
+    "math/native.cl",
+    "math/pow.cl",
+    "math/real.h",
+    "math/remainder.cl",
+    "math/roots.cl",
+    "math/round.cl",
+    "math/tables.h",
+    "math/trig.cl",
+]

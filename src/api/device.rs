@@ -146,7 +146,11 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
             answer.ulong(ieee | only_if(!target.quirks.contains(Quirks::UNFUSED_FMA), CL_FP_FMA))
         }
         // `cl_khr_fp64` requires the denormal bit. `VULCL_STRICT` hides the extension where it is untrue.
-        CL_DEVICE_DOUBLE_FP_CONFIG => answer.ulong(only_if(double, ieee | CL_FP_FMA | CL_FP_DENORM)),
+        CL_DEVICE_DOUBLE_FP_CONFIG => {
+            // OpenCL 1.2 requires the directed roundings, which a kernel can reach only in conversions.
+            let directed = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
+            answer.ulong(only_if(double, ieee | directed | CL_FP_FMA | CL_FP_DENORM))
+        }
 
         CL_DEVICE_ADDRESS_BITS => answer.uint(64),
         CL_DEVICE_GLOBAL_MEM_SIZE => answer.ulong(limits.memory_size),

@@ -79,6 +79,10 @@ bitflags! {
         const FOLDS_FLOAT_ZERO = 1 << 4;
         /// Loops end silently once a kernel has run 65,535 iterations in all (old lavapipe).
         const LOOP_CAP = 1 << 5;
+        /// `Fma` on halves may round twice, though the wider ones are fused (lavapipe).
+        const UNFUSED_HALF_FMA = 1 << 6;
+        /// `NMin` and `NMax` compare denormals as zeros, but return them unflushed (lavapipe).
+        const MISORDERS_DENORMALS = 1 << 7;
     }
 }
 
