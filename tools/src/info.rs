@@ -5,22 +5,21 @@ use anyhow::Result;
 use indicatif::HumanBytes;
 use opencl_sys::*;
 
-const INSTALL: &str = "\
-vulcl needs the Vulkan loader and a Vulkan driver. On Debian or Ubuntu:
-    sudo apt install libvulkan1 mesa-vulkan-drivers
-That covers AMD and Intel GPUs, and lavapipe, which runs on the CPU. NVIDIA's comes with its GPU driver.";
-
 pub fn run() -> Result<u8> {
     println!("vulcl {}", env!("CARGO_PKG_VERSION"));
     let devices = Driver::default().devices()?;
-    for (index, device) in devices.iter().enumerate() {
-        println!("\nDevice {index}: {}", device.info(CL_DEVICE_NAME)?.text());
+    for (index, (device, own)) in devices.iter().zip(vulcl::Platform::get().devices()).enumerate() {
+        println!("\nDevice {index}: {}", own.name());
+        println!("  {:<16}{}", "Vulkan driver", own.driver());
         for (name, value) in describe(device)? {
             println!("  {name:<16}{value}");
         }
     }
+    for left_out in vulcl::Platform::get().left_out() {
+        println!("\nLeft out: {}\n  {}", left_out.name, left_out.reason);
+    }
     if devices.is_empty() {
-        println!("\nThere is no usable device.\n{INSTALL}");
+        println!("\nThere is no usable device.");
     }
     Ok(devices.is_empty().into())
 }
@@ -34,7 +33,6 @@ fn describe(device: &Device) -> Result<Vec<(&'static str, String)>> {
     Ok(vec![
         ("Type", if is_cpu { "CPU" } else { "GPU" }.into()),
         ("Version", text(CL_DEVICE_VERSION)?),
-        ("Driver", text(CL_DRIVER_VERSION)?),
         ("Global memory", bytes(CL_DEVICE_GLOBAL_MEM_SIZE)?),
         ("Largest buffer", bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?),
         ("Local memory", bytes(CL_DEVICE_LOCAL_MEM_SIZE)?),

@@ -62,7 +62,7 @@ impl Driver {
     /// Every device of the chosen platform.
     pub fn devices(&self) -> anyhow::Result<Vec<Device>> {
         let (list_platforms, behind_loader) = if self.is_built_in() {
-            load(&crate::launch::library()?)?
+            (vulcl::dispatch_table().clGetPlatformIDs.expect("vulcl has every entry point"), false)
         } else {
             load(self.library.as_deref().unwrap_or(Path::new(Self::LOADER)))?
         };

@@ -127,6 +127,10 @@ impl Options {
         let chosen = self.select(&sources)?;
         let versions = sources.iter().map(|source| (source.name.into(), source.version.clone()));
         let mut run = Run::new(Device::of(&device)?, versions.collect());
+        if self.driver.is_built_in() {
+            run.device.driver +=
+                &format!(" on {}", vulcl::Platform::get().devices()[self.driver.device].driver());
+        }
         if let Some(out) = self.out.as_ref().filter(|out| out.join(JOURNAL).exists()) {
             ensure!(
                 self.resume || self.redo,
