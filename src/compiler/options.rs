@@ -78,15 +78,19 @@ fn inside(text: &str, quote: char) -> Option<&str> {
     text.strip_prefix(quote)?.strip_suffix(quote)
 }
 
+fn unquoted(word: &str) -> &str {
+    inside(word, '"').or(inside(word, '\'')).unwrap_or(word)
+}
+
 fn directory(word: &str) -> String {
-    inside(word, '\'').unwrap_or(word).replace('"', "").replace("\\ ", " ")
+    unquoted(word).replace('"', "").replace("\\ ", " ")
 }
 
 /// `NAME` or `NAME=VALUE`, as the text after `#define`.
 ///
 /// Quotes around a value that has white space only hold it together. Any others make a literal.
 fn definition(word: &str) -> String {
-    let word = inside(word, '"').or(inside(word, '\'')).unwrap_or(word);
+    let word = unquoted(word);
     let (name, value) = word.split_once('=').unwrap_or((word, "1"));
     let grouped = |inner: &&str| inner.contains(char::is_whitespace) || inner.contains('"');
     let value = inside(value, '"')
@@ -118,7 +122,7 @@ impl Options {
         stage: Stage,
     ) -> Result<(), String> {
         let unsafe_math = FloatOptions::UNSAFE_MATH | FloatOptions::MAD | FloatOptions::NO_SIGNED_ZEROS;
-        match inside(word, '"').unwrap_or(word) {
+        match unquoted(word) {
             "-create-library" if stage == Stage::Link => self.create_library = true,
             "-enable-link-options" if stage == Stage::Link => {}
             "-cl-mad-enable" => self.float |= FloatOptions::MAD,

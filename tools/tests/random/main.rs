@@ -1,0 +1,105 @@
+//! Runs random, well-defined programs on vulcl, with and without its optimizations, and compares the results
+//! with those of the host's C compiler.
+//!
+//! `SEEDS=1000..2000 cargo test -p vulcl-tools --test random` runs other programs than the default ones. A
+//! program that disagrees or crashes is left in `target/tmp/`.
+
+mod expressions;
+mod statements;
+
+use std::fmt::Write;
+use std::path::Path;
+use std::process::Command;
+
+use vulcl_tools::client::{Arg, Driver, Range, Session};
+
+const DEFAULT_SEEDS: std::ops::Range<u64> = 0..200;
+/// The work-items of the one work-group.
+const ITEMS: usize = 4;
+/// The 64-bit words of the buffer that each work-item owns. The last gets its checksum.
+const WORDS: usize = 9;
+
+/// The two spellings of one program.
+#[derive(Clone, Copy, PartialEq)]
+enum Language {
+    OpenCl,
+    C,
+}
+
+/// SplitMix64, so that a seed means the same program in every release.
+struct Random(u64);
+
+impl Random {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    }
+}
+
+fn input() -> Vec<u64> {
+    let mut random = Random(1);
+    (0..ITEMS * WORDS).map(|_| random.next()).collect()
+}
+
+/// What the programs leave in their buffers when the C compiler builds them, checked for undefined behaviour.
+fn reference(seeds: &[u64]) -> Vec<Vec<u64>> {
+    let folder = tempfile::tempdir().unwrap();
+    let words: Vec<String> = input().iter().map(|word| format!("{word}ul")).collect();
+    let mut source = format!("#define ITEMS {ITEMS}\n#define INPUT {}\n{}", words.join(","), include_str!("host.h"));
+    seeds.iter().for_each(|&seed| source += &statements::program(seed, Language::C));
+    source += "int main(void) {\n";
+    seeds.iter().for_each(|seed| writeln!(source, "launch(k{seed});").unwrap());
+    std::fs::write(folder.path().join("host.c"), source + "}\n").unwrap();
+    let flags = "-w -Wno-psabi -fsigned-char -fno-strict-aliasing -fno-sanitize-recover -o host host.c";
+    let checks = "-fsanitize=shift,integer-divide-by-zero,signed-integer-overflow,bounds";
+    let built = Command::new("cc").current_dir(&folder).args(flags.split(' ')).arg(checks).output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    let ran = Command::new(folder.path().join("host")).output().unwrap();
+    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
+    let words: Vec<u64> = bytemuck::pod_collect_to_vec(&ran.stdout);
+    assert_eq!(words.len(), seeds.len() * ITEMS * WORDS);
+    words.chunks(ITEMS * WORDS).map(<[u64]>::to_vec).collect()
+}
+
+fn run(session: &Session, source: &str, seed: u64, options: &str) -> vulcl_tools::client::Result<Vec<u64>> {
+    let kernel = session.kernel(&session.build(source, options)?, &format!("k{seed}"))?;
+    let buffer = session.buffer(&input())?;
+    session.set_args(&kernel, &[Arg::Buffer(&buffer)])?;
+    session.wait(&session.launch(&kernel, &Range::new(&[ITEMS], &[ITEMS]))?)?;
+    session.read(&buffer, ITEMS * WORDS)
+}
+
+#[test]
+fn random_programs_agree_with_the_c_compiler() {
+    let seeds = std::env::var("SEEDS").map_or(DEFAULT_SEEDS, |text| {
+        let (start, end) = text.split_once("..").expect("SEEDS is START..END");
+        start.parse().unwrap()..end.parse().unwrap()
+    });
+    let seeds: Vec<u64> = seeds.collect();
+    assert!(!seeds.is_empty(), "SEEDS is an empty range");
+    let session = Session::new(Driver::default().open().unwrap(), 0).unwrap();
+    let mut wrong = Vec::new();
+    for batch in seeds.chunks(100) {
+        for (&seed, expected) in batch.iter().zip(reference(batch)) {
+            let source = statements::program(seed, Language::OpenCl);
+            let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}.cl"));
+            std::fs::write(&path, &source).unwrap();
+            let before = wrong.len();
+            for options in ["", "-cl-opt-disable"] {
+                match run(&session, &source, seed, options) {
+                    Ok(got) if got == expected => continue,
+                    Ok(got) => eprintln!("{} {options}:\n     got {got:x?}\nexpected {expected:x?}", path.display()),
+                    Err(error) => eprintln!("{} {options}: {error}", path.display()),
+                }
+                wrong.push(seed);
+            }
+            if wrong.len() == before {
+                std::fs::remove_file(path).unwrap();
+            }
+        }
+        eprintln!("up to seed {}: {} wrong", batch[batch.len() - 1], wrong.len());
+    }
+    assert!(wrong.is_empty(), "these seeds disagree: {wrong:?}");
+}
