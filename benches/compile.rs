@@ -45,7 +45,8 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-const SMALL: &str = "kernel void blend(global float4 *out, global const float4 *in, float weight, uint count) {
+const SMALL: &str =
+    "kernel void blend(global float4 *out, global const float4 *in, float weight, uint count) {
     size_t i = get_global_id(0);
     if (i < count) out[i] = mad(in[i], weight, fmax(out[i], 0.0f));
 }";
@@ -64,7 +65,10 @@ fn generated(functions: usize) -> String {
         );
     }
     let calls: String = (0..functions).map(|i| format!("x = f{i}(v, x);\n")).collect();
-    source + "kernel void k(global uint *v) { uint x = v[get_global_id(0)];\n" + &calls + "v[get_global_id(0)] = x; }"
+    source
+        + "kernel void k(global uint *v) { uint x = v[get_global_id(0)];\n"
+        + &calls
+        + "v[get_global_id(0)] = x; }"
 }
 
 /// The time to a linked program, and to the SPIR-V of all its kernels.
@@ -100,7 +104,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let result = match &args[..] {
         [file, options @ ..] => measure(file, &std::fs::read(file)?, &options.join(" ")),
         [] => measure("small kernel", SMALL.as_bytes(), "").and_then(|()| {
-            [100, 1000, 10_000].into_iter().try_for_each(|n| measure(&format!("{n} functions"), generated(n).as_bytes(), ""))
+            [100, 1000, 10_000]
+                .into_iter()
+                .try_for_each(|n| measure(&format!("{n} functions"), generated(n).as_bytes(), ""))
         }),
     };
     result.map_err(|log| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::front::ast::{self, Linkage};
 use super::front::lower::{self, Context, Request};
@@ -28,6 +28,7 @@ struct Linker<'a> {
     exported_functions: FxHashMap<String, Item>,
     exported_globals: FxHashMap<String, Item>,
     module: Module,
+    kernel_names: FxHashSet<String>,
     functions: FxHashMap<Item, FuncId>,
     globals: FxHashMap<Item, GlobalId>,
     /// The library's tables, so that one which several files include is stored once.
@@ -72,6 +73,7 @@ pub fn link(units: &[Arc<Unit>], target: &Target) -> Result<Module, String> {
         exported_functions: FxHashMap::default(),
         exported_globals: FxHashMap::default(),
         module: Module::default(),
+        kernel_names: FxHashSet::default(),
         functions: FxHashMap::default(),
         globals: FxHashMap::default(),
         tables: FxHashMap::default(),
@@ -137,7 +139,7 @@ impl Linker<'_> {
         let unit = self.units[item.0].clone();
         let source = &unit.tree.functions[item.1 as usize];
         let name = &source.info.name;
-        if self.errors.is_empty() && self.module.kernels.iter().any(|kernel| kernel.info.name == *name) {
+        if !self.kernel_names.insert(name.clone()) && self.errors.is_empty() {
             self.report(item.0, source.loc, format_args!("two kernels are called '{name}'"));
         }
         let function = self.declare(item);

@@ -51,22 +51,23 @@ pub enum Stage {
 fn split(text: &str) -> Result<Vec<&str>, String> {
     let (mut words, mut rest) = (Vec::new(), text.trim_start());
     while !rest.is_empty() {
-        let (mut quote, mut escaped) = (None, false);
+        let (mut quote, mut escaped, mut last) = (None, false, ' ');
         let end = rest.find(|c: char| {
+            // An apostrophe inside a word, as in a folder's name, quotes nothing.
+            let opens = c == '"' || (c == '\'' && !(last.is_lowercase() || last.is_ascii_digit()));
+            last = c;
             match c {
                 _ if std::mem::take(&mut escaped) => return false,
                 '\\' => escaped = true,
-                '"' | '\'' if quote.is_none() => quote = Some(c),
                 _ if quote == Some(c) => quote = None,
+                _ if opens && quote.is_none() => quote = Some(c),
                 _ => {}
             }
             c.is_whitespace() && quote.is_none()
         });
-        if quote == Some('"') && !rest.ends_with("\\\"") {
+        if quote.is_some() && !rest.trim_end().ends_with("\\\"") {
             return Err(format!("the option {rest} has no closing quote"));
         }
-        // A lone apostrophe, as in a folder's name, quotes nothing.
-        let end = if quote == Some('\'') { rest.find(char::is_whitespace) } else { end };
         let (word, after) = rest.split_at(end.unwrap_or(rest.len()));
         words.push(word);
         rest = after.trim_start();

@@ -41,7 +41,10 @@ pub struct SourceFile<'a> {
 pub struct Program {
     kind: ProgramKind,
     target: Target,
+    /// Empty in an executable, which has no more use for them.
     units: Vec<Arc<Unit>>,
+    /// The options and the preprocessed text of each unit.
+    texts: Vec<(String, Arc<[u8]>)>,
     log: String,
     /// Empty unless it is an executable.
     linked: Arc<Linked>,
@@ -82,7 +85,8 @@ impl Program {
     }
 
     fn of(kind: ProgramKind, units: Vec<Arc<Unit>>, target: &Target) -> Self {
-        Self { kind, target: target.clone(), units, log: String::new(), linked: Arc::default() }
+        let texts = units.iter().map(|unit| (unit.options.text.clone(), unit.text.clone())).collect();
+        Self { kind, target: target.clone(), units, texts, log: String::new(), linked: Arc::default() }
     }
 
     fn into_executable(self) -> Result<Self, BuildError> {
@@ -90,7 +94,7 @@ impl Program {
             link::link(&self.units, &self.target).map_err(|log| BuildError::Link(self.log.clone() + &log))?;
         let kernels = module.kernels.iter().map(|kernel| kernel.info.clone()).collect();
         let linked = Arc::new(Linked { data: DataImage::of(&module), kernels, module });
-        Ok(Self { kind: ProgramKind::Executable, linked, ..self })
+        Ok(Self { kind: ProgramKind::Executable, units: Vec::new(), linked, ..self })
     }
 
     /// `clBuildProgram`: compiles and links one source.
@@ -113,6 +117,9 @@ impl Program {
     /// `clLinkProgram`: an executable, or a library with `-create-library`.
     pub fn link(inputs: &[&Program], options: &str, target: &Target) -> Result<Self, BuildError> {
         let options = parse_options(options, Stage::Link)?;
+        if inputs.iter().any(|input| input.kind == ProgramKind::Executable) {
+            return Err(BuildError::Link("error: an executable cannot be linked again\n".into()));
+        }
         let units = inputs.iter().flat_map(|input| input.units.iter().cloned()).collect();
         let library = Self::of(ProgramKind::Library, units, target);
         if options.create_library { Ok(library) } else { with_stack(|| library.into_executable()) }
@@ -158,7 +165,7 @@ impl Program {
     }
 
     pub fn to_binary(&self) -> Vec<u8> {
-        let units = self.units.iter().map(|unit| (unit.options.text.as_str(), &unit.text[..])).collect();
+        let units = self.texts.iter().map(|(options, text)| (options.as_str(), &text[..])).collect();
         Stored { kind: self.kind, features: &features(&self.target).join(" "), units }.write()
     }
 

@@ -366,7 +366,27 @@ pub struct Unit {
     pub options: Options,
     pub is_library: bool,
     /// Its tokens after preprocessing, for program binaries.
-    pub text: Vec<u8>,
+    pub text: std::sync::Arc<[u8]>,
+}
+
+/// Takes nested statements apart in a loop, since a unit can be dropped on a thread with a small stack.
+impl Drop for Unit {
+    fn drop(&mut self) {
+        let mut blocks = std::mem::take(&mut self.tree.blocks);
+        blocks.extend(self.tree.functions.drain(..).filter_map(|function| Some(function.body?.statements)));
+        while let Some(block) = blocks.pop() {
+            for statement in block {
+                match statement {
+                    Stmt::If { arms, otherwise, .. } => {
+                        blocks.extend(arms.into_iter().map(|arm| arm.1).chain([otherwise]))
+                    }
+                    Stmt::Loop(looped) => blocks.push(looped.body),
+                    Stmt::Switch(switch) => blocks.push(switch.body),
+                    _ => {}
+                }
+            }
+        }
+    }
 }
 
 impl Unit {

@@ -8,11 +8,11 @@ pub const NESTING: u32 = 8192;
 /// Pointers, arrays and structs inside one type.
 pub const TYPE_DEPTH: u16 = 256;
 pub const INCLUDE_DEPTH: usize = 200;
-pub const INCLUDES: u32 = 50_000;
+pub const INCLUDES: u32 = 10_000;
 /// Source text read by one unit, counting a file each time that it is included.
-pub const SOURCE_BYTES: usize = 256 << 20;
+pub const SOURCE_BYTES: usize = 64 << 20;
 /// Tokens that macro expansion may copy.
-pub const MACRO_TOKENS: usize = 32_000_000;
+pub const MACRO_TOKENS: usize = 10_000_000;
 /// Tokens left after preprocessing.
 pub const TOKENS: usize = 12_000_000;
 pub const ERRORS: u32 = 20;

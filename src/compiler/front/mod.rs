@@ -87,7 +87,10 @@ pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit
     if diag.failed() {
         return Err(diag.log);
     }
-    Ok((Unit { tree, origins: diag.origins, options, is_library: input.library, text }, diag.log))
+    Ok((
+        Unit { tree, origins: diag.origins, options, is_library: input.library, text: text.into() },
+        diag.log,
+    ))
 }
 
 /// Runs `work` on a stack that is deep enough for the nesting limit, whatever the caller's is.

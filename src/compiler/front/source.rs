@@ -32,7 +32,9 @@ impl Text {
     pub fn new(raw: &[u8]) -> Result<Self, &'static str> {
         let wide = match raw {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 0, 0xfe, 0xff, ..] => true,
-            [a, 0, b, 0, ..] | [0, a, 0, b, ..] => *a != 0 && *b != 0,
+            [a, 0, 0, 0, b, 0, ..] | [0, 0, 0, a, 0, 0, 0, b, ..] | [a, 0, b, 0, ..] | [0, a, 0, b, ..] => {
+                *a != 0 && *b != 0
+            }
             _ => false,
         };
         if wide {

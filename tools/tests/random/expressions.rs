@@ -103,12 +103,16 @@ impl Generator {
 
     /// An object of type `ty` somewhere in a region.
     pub fn in_region(&mut self, ty: Type, writing: bool, depth: u32) -> String {
-        let regions: Vec<Region> = self.scope.regions.iter().filter(|region| region.writable || !writing).cloned().collect();
+        let regions: Vec<Region> =
+            self.scope.regions.iter().filter(|region| region.writable || !writing).cloned().collect();
         let Region { pointer, space, bytes, .. } = self.pick(&regions);
         let index = self.index(bytes / ty.bytes, depth);
         match self.below(4) {
             0 => format!("(*({space} {ty} *)((ulong)({pointer}) + {index} * sizeof({ty})))"),
-            1 => format!("(*({space} {ty} *)(({space} char *)({pointer}) + {bytes} - ({index} + 1) * {}))", ty.bytes),
+            1 => format!(
+                "(*({space} {ty} *)(({space} char *)({pointer}) + {bytes} - ({index} + 1) * {}))",
+                ty.bytes
+            ),
             _ => format!("(({space} {ty} *)({pointer}))[{index}]"),
         }
     }
@@ -125,7 +129,9 @@ impl Generator {
                 (self.in_region(ty, writing, depth), ty)
             }
             _ => match self.pick(&self.scope.objects.clone()) {
-                (name, ty) if ty.lanes > 1 => (format!("{name}[{}]", self.index(ty.lanes, depth)), ty.element()),
+                (name, ty) if ty.lanes > 1 => {
+                    (format!("{name}[{}]", self.index(ty.lanes, depth)), ty.element())
+                }
                 scalar => scalar,
             },
         }
@@ -134,7 +140,11 @@ impl Generator {
     pub fn scalar(&mut self, depth: u32) -> (String, Type) {
         if depth == 0 || self.below(6) == 0 {
             let ty = self.scalar_type();
-            return if self.below(4) == 0 { (format!("({})", self.literal(ty)), ty) } else { self.object(false, depth) };
+            return if self.below(4) == 0 {
+                (format!("({})", self.literal(ty)), ty)
+            } else {
+                self.object(false, depth)
+            };
         }
         let ((a, x), (b, y)) = (self.scalar(depth - 1), self.scalar(depth - 1));
         let (common, left) = (x.common(y), x.promoted());
@@ -147,7 +157,11 @@ impl Generator {
             }
             3 | 4 => (format!("({a} {} {b})", self.pick(&["&", "|", "^"])), common),
             5 => {
-                let divisor = if self.below(2) == 0 { format!("(({b} & 127) + 1)") } else { format!("(-2 - ({b} & 127))") };
+                let divisor = if self.below(2) == 0 {
+                    format!("(({b} & 127) + 1)")
+                } else {
+                    format!("(-2 - ({b} & 127))")
+                };
                 (format!("({a} {} {divisor})", self.pick(&["/", "%"])), common)
             }
             6 => {
@@ -158,7 +172,9 @@ impl Generator {
                     _ => (format!("(({}){a} << {count})", left.unsigned()), left.unsigned()),
                 }
             }
-            7 | 8 => (format!("({a} {} {b})", self.pick(&["<", "<=", ">", ">=", "==", "!=", "&&", "||"])), INT),
+            7 | 8 => {
+                (format!("({a} {} {b})", self.pick(&["<", "<=", ">", ">=", "==", "!=", "&&", "||"])), INT)
+            }
             9 => (format!("({} ? {a} : {b})", self.condition(depth - 1)), common),
             10 => match self.below(3) {
                 0 => (format!("(!{a})"), INT),
@@ -196,38 +212,63 @@ impl Generator {
             0 | 1 if !known.is_empty() => {
                 let (name, own) = self.pick(&known);
                 let lanes: Vec<String> = (0..ty.lanes).map(|_| self.below(own.lanes).to_string()).collect();
-                let c = format!("__builtin_convertvector(__builtin_shufflevector({name}, {name}, {}), {ty})", lanes.join(","));
+                let c = format!(
+                    "__builtin_convertvector(__builtin_shufflevector({name}, {name}, {}), {ty})",
+                    lanes.join(",")
+                );
                 self.spelled(format!("convert_{ty}({name}.s{})", lanes.concat()), c)
             }
             0..3 => {
                 let lanes: Vec<String> = (0..ty.lanes).map(|_| self.scalar(0).0).collect();
-                self.spelled(format!("(({ty})({}))", lanes.join(", ")), format!("(({ty}){{{}}})", lanes.join(", ")))
+                self.spelled(
+                    format!("(({ty})({}))", lanes.join(", ")),
+                    format!("(({ty}){{{}}})", lanes.join(", ")),
+                )
             }
             3 | 4 => {
-                let (a, op, b) = (self.vector(unsigned, depth), self.pick(&["+", "-", "*"]), self.vector(unsigned, depth));
+                let (a, op, b) =
+                    (self.vector(unsigned, depth), self.pick(&["+", "-", "*"]), self.vector(unsigned, depth));
                 self.reinterpreted(ty, &format!("({a} {op} {b})"))
             }
-            5 => format!("({} {} ~{})", self.vector(ty, depth), self.pick(&["&", "|", "^"]), self.vector(ty, depth)),
+            5 => format!(
+                "({} {} ~{})",
+                self.vector(ty, depth),
+                self.pick(&["&", "|", "^"]),
+                self.vector(ty, depth)
+            ),
             6 => {
                 let (a, b) = (self.vector(ty, depth), self.vector(ty, depth));
                 let divisor = format!("(({b} & ({0})63) + ({0})1)", ty.element());
                 match self.below(3) {
-                    0 => self.spelled(format!("({a} >> {b})"), format!("({a} >> ({b} & {}))", 8 * ty.bytes - 1)),
+                    0 => self
+                        .spelled(format!("({a} >> {b})"), format!("({a} >> ({b} & {}))", 8 * ty.bytes - 1)),
                     _ => format!("({a} {} {divisor})", self.pick(&["/", "%"])),
                 }
             }
             7 => {
                 let [a, b, x, y] = [(); 4].map(|()| self.vector(ty, depth / 2));
                 let test = format!("({a} {} {b})", self.pick(&["<", ">=", "!="]));
-                self.spelled(format!("({test} ? {x} : {y})"), format!("(({ty}){test} & {x} | ~({ty}){test} & {y})"))
+                self.spelled(
+                    format!("({test} ? {x} : {y})"),
+                    format!("(({ty}){test} & {x} | ~({ty}){test} & {y})"),
+                )
             }
             8 => {
                 let (other, size) = (self.scalar_type(), ty.bytes * ty.lanes);
-                let other = if matches!(size / other.bytes, 2 | 4 | 8) { Type { lanes: size / other.bytes, ..other } } else { unsigned };
+                let other = if matches!(size / other.bytes, 2 | 4 | 8) {
+                    Type { lanes: size / other.bytes, ..other }
+                } else {
+                    unsigned
+                };
                 let source = self.vector(other, depth);
                 self.reinterpreted(ty, &source)
             }
-            _ => format!("({} ? {} : {})", self.condition(depth), self.vector(ty, depth), self.vector(ty, depth)),
+            _ => format!(
+                "({} ? {} : {})",
+                self.condition(depth),
+                self.vector(ty, depth),
+                self.vector(ty, depth)
+            ),
         }
     }
 }

@@ -47,7 +47,8 @@ fn input() -> Vec<u64> {
 fn reference(seeds: &[u64]) -> Vec<Vec<u64>> {
     let folder = tempfile::tempdir().unwrap();
     let words: Vec<String> = input().iter().map(|word| format!("{word}ul")).collect();
-    let mut source = format!("#define ITEMS {ITEMS}\n#define INPUT {}\n{}", words.join(","), include_str!("host.h"));
+    let mut source =
+        format!("#define ITEMS {ITEMS}\n#define INPUT {}\n{}", words.join(","), include_str!("host.h"));
     seeds.iter().for_each(|&seed| source += &statements::program(seed, Language::C));
     source += "int main(void) {\n";
     seeds.iter().for_each(|seed| writeln!(source, "launch(k{seed});").unwrap());
@@ -90,7 +91,9 @@ fn random_programs_agree_with_the_c_compiler() {
             for options in ["", "-cl-opt-disable"] {
                 match run(&session, &source, seed, options) {
                     Ok(got) if got == expected => continue,
-                    Ok(got) => eprintln!("{} {options}:\n     got {got:x?}\nexpected {expected:x?}", path.display()),
+                    Ok(got) => {
+                        eprintln!("{} {options}:\n     got {got:x?}\nexpected {expected:x?}", path.display())
+                    }
                     Err(error) => eprintln!("{} {options}: {error}", path.display()),
                 }
                 wrong.push(seed);

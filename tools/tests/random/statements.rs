@@ -33,10 +33,23 @@ struct Position {
 
 pub fn program(seed: u64, language: Language) -> String {
     let mut g = Generator { random: Random(seed), language, scope: Scope::default() };
-    let members = (0..2 + g.below(2)).map(|_| if g.below(5) == 0 { g.vector_type() } else { g.scalar_type() }).collect();
+    let members = (0..2 + g.below(2))
+        .map(|_| if g.below(5) == 0 { g.vector_type() } else { g.scalar_type() })
+        .collect();
     let array_member = g.scalar_type();
     let (labels, unplaced, cases) = Default::default();
-    let mut writer = Writer { g, seed, members, array_member, functions: 0, labels, unplaced, label_count: 0, cases, in_function: true };
+    let mut writer = Writer {
+        g,
+        seed,
+        members,
+        array_member,
+        functions: 0,
+        labels,
+        unplaced,
+        label_count: 0,
+        cases,
+        in_function: true,
+    };
     let mut text = writer.declarations();
     for _ in 0..writer.g.below(3) {
         text += &writer.function();
@@ -92,13 +105,18 @@ impl Writer {
         self.see_region("p", "", 16, true);
         let (variables, body) = (self.variables(2), self.stretch(3));
         self.functions += 1;
-        format!("static S{seed} f{seed}_{index}(global ulong *g, ulong *p, S{seed} s, S{seed} *other, {ty} x) {{\n{variables}{body}return s;\n}}\n")
+        format!(
+            "static S{seed} f{seed}_{index}(global ulong *g, ulong *p, S{seed} s, S{seed} *other, {ty} x) {{\n{variables}{body}return s;\n}}\n"
+        )
     }
 
     fn kernel(&mut self) -> String {
         let (seed, storage) = (self.seed, self.g.spelled("local".into(), "static".into()));
-        let mut text = format!("kernel void k{seed}(global ulong *buffer) {{\n{storage} ulong shared[{ITEMS}];\n");
-        text += &format!("int id = get_local_id(0);\nglobal ulong *g = buffer + id * {WORDS};\nshared[id] = g[7];\n");
+        let mut text =
+            format!("kernel void k{seed}(global ulong *buffer) {{\n{storage} ulong shared[{ITEMS}];\n");
+        text += &format!(
+            "int id = get_local_id(0);\nglobal ulong *g = buffer + id * {WORDS};\nshared[id] = g[7];\n"
+        );
         text += "ulong w[4] = {g[0], [2] = g[1]}, u[2] = {g[2], g[3]}, *p = w;\nstruct { ulong *to; } held = {u};\n";
         text += &format!("S{seed} s = {{.a = {{g[4], g[5], id}}}}, t = {{.a[1] = g[6]}}, *other = &t;\n");
         (self.g.scope, self.in_function) = (Scope::default(), false);
@@ -113,7 +131,12 @@ impl Writer {
         text += &self.stretch(4);
         if self.g.below(2) == 0 {
             text += &format!("for (int round = 0; round < {}; round++) {{\n", 1 + self.g.below(2));
-            text += &format!("{}if (round != {}) {{\n{}}}\n}}\n", self.stretch(2), self.g.below(3), self.exchange());
+            text += &format!(
+                "{}if (round != {}) {{\n{}}}\n}}\n",
+                self.stretch(2),
+                self.g.below(3),
+                self.exchange()
+            );
         }
         let lanes = |(name, ty): &(String, Type)| match ty.lanes {
             1 => vec![name.clone()],
@@ -121,7 +144,9 @@ impl Writer {
         };
         text += "other = &t;\nulong sum = fuel;\n";
         let mut seen: Vec<String> = self.g.scope.objects.iter().flat_map(lanes).collect();
-        seen.extend((0..4).map(|i| format!("(s.a[{i}] ^ 3ul * t.a[{i}] ^ 5 * w[{i}] ^ {} * u[{}])", 7 + i, i % 2)));
+        seen.extend(
+            (0..4).map(|i| format!("(s.a[{i}] ^ 3ul * t.a[{i}] ^ 5 * w[{i}] ^ {} * u[{}])", 7 + i, i % 2)),
+        );
         seen.iter().for_each(|value| text += &format!("sum = sum * 1000003 + {value};\n"));
         text + &format!("g[{}] = sum ^ shared[id];\n}}\n", WORDS - 1)
     }
@@ -129,7 +154,12 @@ impl Writer {
     /// Reads what other work-items wrote to local memory.
     fn exchange(&mut self) -> String {
         let own = self.g.scope.regions.clone();
-        self.g.scope.regions = vec![Region { pointer: "shared".into(), space: "local", bytes: 8 * ITEMS as u64, writable: false }];
+        self.g.scope.regions = vec![Region {
+            pointer: "shared".into(),
+            space: "local",
+            bytes: 8 * ITEMS as u64,
+            writable: false,
+        }];
         let ty = self.g.scalar_type();
         let read = self.g.in_region(ty, false, 2);
         self.g.scope.regions = own;
@@ -190,15 +220,25 @@ impl Writer {
     }
 
     fn jump(&mut self, at: Position) -> String {
-        let mut choices: Vec<String> = self.labels.iter().map(|label| format!("&& fuel-- > 0) goto L{label};")).collect();
-        for (allowed, text) in [(at.can_break, ") break;"), (at.can_continue, ") continue;"), (self.in_function, ") return *other;")] {
+        let mut choices: Vec<String> =
+            self.labels.iter().map(|label| format!("&& fuel-- > 0) goto L{label};")).collect();
+        for (allowed, text) in [
+            (at.can_break, ") break;"),
+            (at.can_continue, ") continue;"),
+            (self.in_function, ") return *other;"),
+        ] {
             choices.extend(allowed.then(|| text.into()));
         }
-        if choices.is_empty() { self.effect() } else { format!("if ({} {}", self.g.condition(1), self.g.pick(&choices)) }
+        if choices.is_empty() {
+            self.effect()
+        } else {
+            format!("if ({} {}", self.g.condition(1), self.g.pick(&choices))
+        }
     }
 
     fn effect(&mut self) -> String {
-        let vectors: Vec<_> = self.g.scope.objects.iter().filter(|object| object.1.lanes > 1).cloned().collect();
+        let vectors: Vec<_> =
+            self.g.scope.objects.iter().filter(|object| object.1.lanes > 1).cloned().collect();
         match self.g.below(14) {
             0 => {
                 let (name, ty) = self.g.pick(&vectors);
@@ -207,23 +247,37 @@ impl Writer {
             1 => {
                 let (name, ty) = self.g.pick(&vectors);
                 let (first, pair) = (self.g.below(ty.lanes), Type { lanes: 2, ..ty });
-                let (second, value) = ((first + 1 + self.g.below(ty.lanes - 1)) % ty.lanes, self.g.vector(pair, 1));
-                let c = format!("{{ {pair} pair = {value}; {name}[{first}] = pair[0]; {name}[{second}] = pair[1]; }}");
+                let (second, value) =
+                    ((first + 1 + self.g.below(ty.lanes - 1)) % ty.lanes, self.g.vector(pair, 1));
+                let c = format!(
+                    "{{ {pair} pair = {value}; {name}[{first}] = pair[0]; {name}[{second}] = pair[1]; }}"
+                );
                 self.g.spelled(format!("{name}.s{first}{second} = {value};"), c)
             }
             2 | 3 if self.functions > 0 => {
                 let (index, argument) = (self.g.below(self.functions), self.g.scalar(1).0);
-                let [to, from, pointer] = [["s", "*other"], ["s", "*other"], ["&s", "other"]].map(|choices| self.g.pick(&choices));
+                let [to, from, pointer] =
+                    [["s", "*other"], ["s", "*other"], ["&s", "other"]].map(|choices| self.g.pick(&choices));
                 // Through a temporary, since C may build a result in its destination.
-                format!("{{ S{0} result = f{0}_{index}(g, p, {from}, {pointer}, {argument}); {to} = result; }}", self.seed)
+                format!(
+                    "{{ S{0} result = f{0}_{index}(g, p, {from}, {pointer}, {argument}); {to} = result; }}",
+                    self.seed
+                )
             }
             4 if !self.in_function => {
-                let [to, from] = [&["p", "held.to"][..], &["w", "u", "p", "held.to"]].map(|choices| self.g.pick(choices));
+                let [to, from] =
+                    [&["p", "held.to"][..], &["w", "u", "p", "held.to"]].map(|choices| self.g.pick(choices));
                 format!("{to} = {} ? {from} : w + {};", self.g.condition(0), self.g.index(2, 1))
             }
             5 if !self.in_function => format!("other = {} ? &s : &t;", self.g.condition(0)),
             6 => format!("{} = {} ? s : *other;", self.g.pick(&["s", "*other"]), self.g.condition(0)),
-            7 => format!("{} {} ({} ^= {});", self.g.condition(1), self.g.pick(&["&&", "||"]), self.g.object(true, 0).0, self.g.scalar(1).0),
+            7 => format!(
+                "{} {} ({} ^= {});",
+                self.g.condition(1),
+                self.g.pick(&["&&", "||"]),
+                self.g.object(true, 0).0,
+                self.g.scalar(1).0
+            ),
             _ => {
                 let (target, ty) = self.g.object(true, 1);
                 let wraps = !ty.signed && ty.bytes >= 4;

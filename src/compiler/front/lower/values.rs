@@ -312,10 +312,37 @@ impl Lowering<'_> {
         }
     }
 
+    fn needs_branch(&self, condition: ExprId, a: ExprId, b: ExprId) -> bool {
+        !self.tree.kind(condition).is_vector() && self.tree.expr(a).cost.max(self.tree.expr(b).cost) > CHEAP
+    }
+
+    /// A chain of `?:` has one join, as one of `else if` has, so that its length does not count as nesting.
+    fn branching(&mut self, mut test: Value, mut a: ExprId, mut b: ExprId) -> Lanes {
+        let join = self.b.block();
+        loop {
+            let (then, otherwise) = (self.b.block(), self.b.block());
+            self.b.branch(test, then, otherwise);
+            self.b.switch_to(then);
+            let values = self.value(a);
+            self.b.jump(join, &values);
+            self.b.switch_to(otherwise);
+            match self.tree.expr(b).node {
+                Node::Conditional(condition, x, y) if self.needs_branch(condition, x, y) => {
+                    (test, a, b) = (self.scalar(condition), x, y);
+                }
+                _ => break,
+            }
+        }
+        let values = self.value(b);
+        self.b.jump(join, &values);
+        self.b.switch_to(join);
+        values.iter().map(|&value| self.b.block_param(join, self.b.ty(value))).collect()
+    }
+
     fn conditional(&mut self, condition: ExprId, a: ExprId, b: ExprId) -> Lanes {
         let tests = self.value(condition);
-        if tests.len() == 1 && self.tree.expr(a).cost.max(self.tree.expr(b).cost) > CHEAP {
-            return self.diamond(tests[0], |this, holds| this.value(if holds { a } else { b }));
+        if self.needs_branch(condition, a, b) {
+            return self.branching(tests[0], a, b);
         }
         let (a, b) = (self.value(a), self.value(b));
         let lane = |i: usize| {

@@ -147,17 +147,16 @@ impl Parser<'_> {
             }
             "pack" => self.pack_pragma(end, word.loc),
             name => {
-                let count = match self.name(next.sym).as_str() {
-                    _ if name == "nounroll" => Ok(1),
-                    _ if !has_more => Ok(0),
-                    "full" | "enable" => Ok(0),
-                    "disable" => Ok(1),
-                    _ => self.integer_constant(),
+                let unroll = match self.name(next.sym).as_str() {
+                    _ if name == "nounroll" => Ok(Unroll::By(1)),
+                    _ if !has_more => Ok(Unroll::Full),
+                    "full" | "enable" => Ok(Unroll::Full),
+                    "disable" => Ok(Unroll::By(1)),
+                    _ => self
+                        .integer_constant()
+                        .map(|count| Unroll::By(count.clamp(1, u32::MAX.into()) as u32)),
                 };
-                count.map(|count| {
-                    self.unroll =
-                        u32::try_from(count).ok().filter(|&n| n > 0).map_or(Unroll::Full, Unroll::By);
-                })
+                unroll.map(|unroll| self.unroll = unroll)
             }
         };
         self.at = end;

@@ -41,9 +41,10 @@ impl Parser<'_> {
         let steps: usize = list.iter().map(weight).sum();
         if steps >= IMAGE_STEPS
             && size <= 256 * steps as u64
-            && self.charge_data(size, loc).is_ok()
+            && size <= limits::PRIVATE_BYTES
             && let Ok(data) = self.constant_data(&list)
         {
+            self.charge_data(size, loc)?;
             let image = self.add_global(sym::LBRACE, loc, ty.in_space(Space::Constant));
             self.tree.globals[image as usize].data = Some(data);
             list = vec![Init::Image(image)];
@@ -141,10 +142,13 @@ impl Parser<'_> {
                 self.diag.warning(self.loc_of(value), "the string is too long for its array");
             }
             bytes.truncate(size as usize);
-            steps.overwrite(offset, size);
+            self.overwrite(offset, size, steps)?;
             steps.list.push(Init::Bytes(offset, bytes));
         } else {
             let kind = if let Kind::Atomic(scalar) = ty.kind { Kind::Num(scalar, 1) } else { ty.kind };
+            if offset < steps.extent {
+                self.charge_data(size, self.loc_of(value))?;
+            }
             steps.list.push(Init::Value(offset, self.assigned(value, kind)?));
         }
         steps.extent = steps.extent.max(offset + size);
@@ -171,7 +175,7 @@ impl Parser<'_> {
     /// `"{" ( designation? initializer ),* "}"`. Gives the number of an array's elements that it reaches.
     fn braced(&mut self, ty: Type, offset: u64, steps: &mut Steps) -> Result<u64> {
         let loc = self.bump().loc;
-        steps.overwrite(offset, self.tree.types.size(ty));
+        self.overwrite(offset, self.tree.types.size(ty), steps)?;
         if !ty.kind.is_aggregate() {
             return self.nested(|this| this.braced_value(ty, offset, loc, steps)).map(|()| 0);
         }
@@ -347,13 +351,13 @@ impl Parser<'_> {
             }
         }
     }
-}
 
-impl Steps {
     /// Forgets what earlier designators put in an object that is now initialized whole.
-    fn overwrite(&mut self, offset: u64, size: u64) {
-        if offset < self.extent {
-            self.list.push(Init::Clear(offset, size));
+    fn overwrite(&mut self, offset: u64, size: u64, steps: &mut Steps) -> Result<()> {
+        if offset < steps.extent {
+            self.charge_data(size, self.loc())?;
+            steps.list.push(Init::Clear(offset, size));
         }
+        Ok(())
     }
 }

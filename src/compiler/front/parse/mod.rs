@@ -67,6 +67,7 @@ struct Parser<'a> {
     unroll: Unroll,
     data_bytes: u64,
     range_values: u64,
+    recoveries: u32,
 }
 
 pub fn parse(tokens: &[Token], dialect: &Dialect, diag: &mut Diagnostics) -> Tree {
@@ -89,6 +90,7 @@ pub fn parse(tokens: &[Token], dialect: &Dialect, diag: &mut Diagnostics) -> Tre
         unroll: Unroll::Unspecified,
         data_bytes: 0,
         range_values: 0,
+        recoveries: 0,
     };
     parser.predeclare();
     while !parser.at_end() {
@@ -211,6 +213,11 @@ impl Parser<'_> {
 
     /// Moves past the statement or declaration that starts at `start`, or to the `}` that cuts it short.
     fn recover(&mut self, start: usize) {
+        // Errors that follow from an earlier one are not reported, so they need a bound of their own.
+        self.recoveries += 1;
+        if self.recoveries > 10 * limits::ERRORS {
+            self.diag.stop();
+        }
         let failed_at = std::mem::replace(&mut self.at, start);
         let (mut braces, mut parens) = (0u32, 0u32);
         let in_for = self.peek() == sym::FOR;

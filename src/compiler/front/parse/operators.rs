@@ -65,7 +65,14 @@ impl Parser<'_> {
             (x @ Kind::Num(..), y) if x == y => x,
             _ => return Err(self.invalid_operands(a, b, loc, "")),
         };
-        Ok((self.convert(a, common)?, self.convert(b, common)?))
+        // A scalar goes by way of the element type, so that `true` is 1 here and not a cast's -1.
+        let mut widen = |operand| {
+            let lanes = self.kind(operand).lanes();
+            let operand =
+                self.convert(operand, common.element().map_or(common, |element| Kind::Num(element, lanes)))?;
+            self.convert(operand, common)
+        };
+        Ok((widen(a)?, widen(b)?))
     }
 
     pub(super) fn infix(&mut self, operator: Operator, a: ExprId, b: ExprId, loc: Loc) -> Result<ExprId> {

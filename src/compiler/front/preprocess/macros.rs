@@ -316,7 +316,8 @@ impl Preprocessor<'_> {
         }
         self.charge(4 + definition.body.len(), name.loc)?;
         let expansion = self.diag.origins.sources.expand(Expansion { name: name.sym, call: name.loc });
-        let mut out = self.substitute(definition, &mut args, expansion, name.loc)?;
+        let mut out = SmallVec::new();
+        self.substitute(definition, &mut args, expansion, name.loc, &mut out)?;
         if let Some(first) = out.first_mut() {
             first.spaced = name.spaced;
         }
@@ -383,8 +384,9 @@ impl Preprocessor<'_> {
         args: &mut Arguments,
         expansion: u32,
         call: Loc,
-    ) -> Result<Vec<Token>> {
-        let mut out: Vec<Token> = Vec::with_capacity(definition.body.len() + args.tokens.len());
+        out: &mut SmallVec<[Token; 16]>,
+    ) -> Result<()> {
+        out.reserve(definition.body.len() + args.tokens.len());
         let tail = definition.params.filter(|_| definition.variadic).map(|params| params - 1);
         // Whether `##` comes before this piece, and whether its left operand has any token.
         let (mut pasting, mut has_left) = (false, false);
@@ -430,7 +432,7 @@ impl Preprocessor<'_> {
             }
             pasting = piece.pasted;
         }
-        Ok(out)
+        Ok(())
     }
 
     fn paste(&mut self, left: &mut Token, right: Token, loc: Loc) -> Result<()> {
@@ -474,10 +476,7 @@ impl Preprocessor<'_> {
     }
 
     fn special(&mut self, special: Special, name: Token, args: &[Token]) -> Result<()> {
-        self.charge(
-            4 + self.pending.len().min(self.diag.origins.sources.expansions(name.loc).count()),
-            name.loc,
-        )?;
+        self.charge(4 + self.diag.origins.sources.expansions(name.loc).count(), name.loc)?;
         let sources = &self.diag.origins.sources;
         let position = || sources.position(sources.root(name.loc).offset);
         let text = match special {

@@ -15,7 +15,7 @@ const ALWAYS: &str = "
     ULONG_MAX 0xffffffffffffffffUL
     FLT_DIG 6  FLT_MANT_DIG 24  FLT_MAX_10_EXP 38  FLT_MAX_EXP 128  FLT_MIN_10_EXP (-37)  FLT_MIN_EXP (-125)
     FLT_RADIX 2  FLT_MAX 0x1.fffffep127f  FLT_MIN 0x1p-126f  FLT_EPSILON 0x1p-23f  MAXFLOAT 0x1.fffffep127f
-    HUGE_VALF __builtin_inff()  INFINITY __builtin_inff()  NAN as_float(0x7fffffff)
+    HUGE_VALF __builtin_inff()  INFINITY __builtin_inff()  NAN __builtin_astype(0x7fffffff,float)
     FP_ILOGB0 (-2147483647-1)  FP_ILOGBNAN 2147483647
     CLK_LOCAL_MEM_FENCE 1  CLK_GLOBAL_MEM_FENCE 2  CLK_IMAGE_MEM_FENCE 4  ATOMIC_FLAG_INIT 0
     ATOMIC_VAR_INIT(x) (x)
