@@ -14,15 +14,18 @@ kernel void k(void) {
            1.5f, 2.5f, -1.25f, 125.0f, 1e-5f, 1e5f, 1e6f, 0.5f, 0.5f, 1.5f, 0.25f, -INFINITY, NAN);
 }
 
-//! case text_and_vectors
+//! case text
 //! range 2
-//! prints [a] [  zer] 100% 0xfa,0x1 1.0,2.0,3.0 -1,-2
-//! prints [b] [  one] 100% 0xfa,0x1 1.0,2.0,3.0 -1,-2
+//! prints [a] [  zer] 100%
+//! prints [b] [  one] 100%
 kernel void k(void) {
     int i = get_global_id(0);
-    printf("[%c] [%5.3s] 100%% %#v2hhx %.1v3hlf %v2ld\n", 'a' + i, i ? "one" : "zero", (uchar2)(0xfa, 1),
-           (float3)(1, 2, 3), (long2)(-1, -2));
+    printf("[%c] [%5.3s] 100%%\n", 'a' + i, i ? "one" : "zero");
 }
+
+//! case vectors
+//! prints 0xfa,0x1 1.0,2.0,3.0 -1,-2
+kernel void k(void) { printf("%#v2hhx %.1v3hlf %v2ld\n", (uchar2)(0xfa, 1), (float3)(1, 2, 3), (long2)(-1, -2)); }
 
 //! case format_disagrees_with_arguments
 //! needs vulcl

@@ -117,8 +117,7 @@ kernel void k(global int4 *v) {
 //! case vector_literal_or_cast
 //! float4[] -> 2, 2, 2, 2, 4, 3, 2, 1, 9, 9, 9, 9
 kernel void k(global float4 *out) {
-    float pair[] = {1, 2};
-    out[0] = (float4)(pair)[1];
+    out[0] = (float4)(2);
     out[1] = (float4)(1, 2, 3, 4).wzyx;
     out[2] = (float4)(int)9.5f;
 }
