@@ -8,7 +8,7 @@ use super::handle::{self, Handle, Kind};
 use super::info::{Answer, unknown};
 use super::platform::{self, version};
 use crate::runtime::{
-    self, ALIGNMENT, Context, Device, DeviceKind, Error, Features, MAX_PARAMETER_SIZE, Quirks,
+    self, ALIGNMENT, Context, Device, DeviceKind, Error, Features, ImageShape, MAX_PARAMETER_SIZE, Quirks,
 };
 use crate::settings::settings;
 
@@ -38,7 +38,7 @@ impl Kind for ClDevice {
 impl ClDevice {
     pub fn device_type(&self) -> cl_device_type {
         match self.0.kind() {
-            DeviceKind::Cpu if !settings().cpu_as_gpu => CL_DEVICE_TYPE_CPU,
+            _ if self.0.is_cpu() => CL_DEVICE_TYPE_CPU,
             DeviceKind::Other => CL_DEVICE_TYPE_ACCELERATOR,
             _ => CL_DEVICE_TYPE_GPU,
         }
@@ -198,26 +198,29 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
         | CL_DEVICE_SVM_CAPABILITIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => answer.ulong(0),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => answer.size(0),
-        _ => image_info(name, answer),
+        _ => image_info(device, name, answer),
     }
 }
 
-fn image_info(name: cl_device_info, answer: Answer) -> Result {
+fn image_info(device: &Device, name: cl_device_info, answer: Answer) -> Result {
+    let count = |count: cl_uint| if device.has_images() { count } else { 0 };
+    let largest = |shape, axis: usize| device.largest_image(shape)[axis];
     match name {
-        CL_DEVICE_IMAGE_SUPPORT => answer.flag(false),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => answer.uint(0),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH
-        | CL_DEVICE_IMAGE2D_MAX_HEIGHT
-        | CL_DEVICE_IMAGE3D_MAX_WIDTH
-        | CL_DEVICE_IMAGE3D_MAX_HEIGHT
-        | CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => answer.size(0),
+        CL_DEVICE_IMAGE_SUPPORT => answer.flag(device.has_images()),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => answer.uint(count(runtime::READ_IMAGES)),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            answer.uint(count(runtime::WRITE_IMAGES))
+        }
+        CL_DEVICE_MAX_SAMPLERS => answer.uint(count(runtime::SAMPLERS)),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
+            answer.uint(count(runtime::IMAGE_ALIGNMENT))
+        }
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => answer.size(largest(ImageShape::D2, 0)),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
+            answer.size(largest(ImageShape::D3, 0))
+        }
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => answer.size(largest(ImageShape::D1Buffer, 0)),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => answer.size(largest(ImageShape::D2Array, 2)),
         _ => unknown(name),
     }
 }

@@ -11,13 +11,17 @@ use super::context::{ClContext, ErrorCallback, ObjectCallback};
 use super::error::{Result, Subject, guard, pointer, refuse, status};
 use super::event::{ClEvent, EventCallback};
 use super::handle::{Handle, Kind, get, release, retain};
+use super::image::RawPart;
 use super::info::Answer;
 use super::kernel::{ClKernel, RawRange};
 use super::memory::ClMemory;
 use super::program::{BuildCall, ClProgram};
 use super::queue::{ClQueue, Enqueue};
+use super::sampler::ClSampler;
 use super::transfer::RawRect;
-use super::{args, context, device, event, image, kernel, memory, platform, program, queue, transfer};
+use super::{
+    args, context, device, event, image, kernel, memory, platform, program, queue, sampler, transfer,
+};
 use crate::runtime::Direction::{ToDevice, ToHost};
 
 type Sizes = *const usize;
@@ -135,7 +139,7 @@ entry_points! {
     "1.0" clReleaseCommandQueue(queue: Handle) -> status = release::<ClQueue>(queue);
     "1.0" clGetCommandQueueInfo(queue: Handle, name: cl_uint) -> query(answer) = queue::info(queue, name, answer);
     "1.0" clSetCommandQueueProperty(queue: Handle, bits: cl_bitfield, enable: cl_bool, old: *mut cl_bitfield) -> status =
-        queue::set_property(queue, bits, enable, old);
+        queue::set_property(queue);
     "1.0" clFlush(queue: Handle) -> status = Ok(get::<ClQueue>(queue)?.queue.flush()?);
     "1.0" clFinish(queue: Handle) -> status = Ok(get::<ClQueue>(queue)?.queue.finish()?);
     "1.0" clEnqueueMarker(queue: Handle, event: *mut Handle) -> status = queue::marker_1_0(queue, event);
@@ -189,35 +193,45 @@ entry_points! {
     "1.0" clGetSupportedImageFormats(context: Handle, flags: cl_mem_flags, kind: cl_uint, room: cl_uint,
         out: *mut cl_image_format, count: *mut cl_uint) -> status = image::supported_formats(context, flags, kind, room, out, count);
     "1.0" clCreateImage2D(context: Handle, flags: cl_mem_flags, format: *const cl_image_format, width: usize, height: usize,
-        row: usize, host: Data) -> object = absent::<ClContext, _>(context, "images");
+        row: usize, host: Data) -> object =
+        image::create_1_0(context, flags, format, (width, height, None), (row, 0), host);
     "1.0" clCreateImage3D(context: Handle, flags: cl_mem_flags, format: *const cl_image_format, width: usize, height: usize,
-        depth: usize, row: usize, slice: usize, host: Data) -> object = absent::<ClContext, _>(context, "images");
+        depth: usize, row: usize, slice: usize, host: Data) -> object =
+        image::create_1_0(context, flags, format, (width, height, Some(depth)), (row, slice), host);
     "1.2" clCreateImage(context: Handle, flags: cl_mem_flags, format: *const cl_image_format, shape: *const cl_image_desc,
-        host: Data) -> object = absent::<ClContext, _>(context, "images");
+        host: Data) -> object =
+        image::create(context, null(), flags, format, shape, host);
     "3.0" clCreateImageWithProperties(context: Handle, properties: *const cl_properties, flags: cl_mem_flags,
-        format: *const cl_image_format, shape: *const cl_image_desc, host: Data) -> object = absent::<ClContext, _>(context, "images");
-    "1.0" clGetImageInfo(image: Handle, name: cl_uint) -> query(answer) = refuse(CL_INVALID_MEM_OBJECT, "it is not an image");
+        format: *const cl_image_format, shape: *const cl_image_desc, host: Data) -> object =
+        image::create(context, properties, flags, format, shape, host);
+    "1.0" clGetImageInfo(image: Handle, name: cl_uint) -> query(answer) = image::info(image, name, answer);
     "1.0" clEnqueueReadImage(queue: Handle, image: Handle, blocking: cl_bool, origin: Sizes, region: Sizes, row: usize,
-        slice: usize, host: Data) -> command(call) = absent::<ClQueue, _>(queue, "images");
+        slice: usize, host: Data) -> command(call) =
+        image::host(call.blocking(blocking), ToHost, RawPart(image, origin, region), (row, slice), host);
     "1.0" clEnqueueWriteImage(queue: Handle, image: Handle, blocking: cl_bool, origin: Sizes, region: Sizes, row: usize,
-        slice: usize, host: ConstData) -> command(call) = absent::<ClQueue, _>(queue, "images");
+        slice: usize, host: ConstData) -> command(call) =
+        image::host(call.blocking(blocking), ToDevice, RawPart(image, origin, region), (row, slice), host);
     "1.2" clEnqueueFillImage(queue: Handle, image: Handle, color: ConstData, origin: Sizes, region: Sizes) -> command(call) =
-        absent::<ClQueue, _>(queue, "images");
+        image::fill(call, RawPart(image, origin, region), color);
     "1.0" clEnqueueCopyImage(queue: Handle, from: Handle, to: Handle, from_origin: Sizes, to_origin: Sizes, region: Sizes)
-        -> command(call) = absent::<ClQueue, _>(queue, "images");
+        -> command(call) =
+        image::copy(call, RawPart(from, from_origin, region), RawPart(to, to_origin, region));
     "1.0" clEnqueueCopyImageToBuffer(queue: Handle, image: Handle, buffer: Handle, origin: Sizes, region: Sizes,
-        offset: usize) -> command(call) = absent::<ClQueue, _>(queue, "images");
+        offset: usize) -> command(call) =
+        image::copy_with_buffer(call, CL_COMMAND_COPY_IMAGE_TO_BUFFER, RawPart(image, origin, region), buffer, offset);
     "1.0" clEnqueueCopyBufferToImage(queue: Handle, buffer: Handle, image: Handle, offset: usize, origin: Sizes,
-        region: Sizes) -> command(call) = absent::<ClQueue, _>(queue, "images");
+        region: Sizes) -> command(call) =
+        image::copy_with_buffer(call, CL_COMMAND_COPY_BUFFER_TO_IMAGE, RawPart(image, origin, region), buffer, offset);
     "1.0" clEnqueueMapImage(queue: Handle, image: Handle, blocking: cl_bool, flags: cl_map_flags, origin: Sizes,
-        region: Sizes, row: *mut usize, slice: *mut usize) -> mapping(call) = absent::<ClQueue, _>(queue, "images");
+        region: Sizes, row: *mut usize, slice: *mut usize) -> mapping(call) =
+        image::map(call.blocking(blocking), RawPart(image, origin, region), flags, row, slice);
     "1.0" clCreateSampler(context: Handle, normalized: cl_bool, addressing: cl_uint, filter: cl_uint) -> object =
-        absent::<ClContext, _>(context, "images");
+        sampler::create(context, [normalized, addressing, filter], null());
     "2.0" clCreateSamplerWithProperties(context: Handle, properties: *const cl_properties) -> object =
-        absent::<ClContext, _>(context, "images");
-    "1.0" clRetainSampler(sampler: Handle) -> status = refuse(CL_INVALID_SAMPLER, "it is not a sampler");
-    "1.0" clReleaseSampler(sampler: Handle) -> status = refuse(CL_INVALID_SAMPLER, "it is not a sampler");
-    "1.0" clGetSamplerInfo(sampler: Handle, name: cl_uint) -> query(answer) = refuse(CL_INVALID_SAMPLER, "it is not a sampler");
+        sampler::create(context, [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST], properties);
+    "1.0" clRetainSampler(sampler: Handle) -> status = retain::<ClSampler>(sampler);
+    "1.0" clReleaseSampler(sampler: Handle) -> status = release::<ClSampler>(sampler);
+    "1.0" clGetSamplerInfo(sampler: Handle, name: cl_uint) -> query(answer) = sampler::info(sampler, name, answer);
 
     "1.0" clCreateProgramWithSource(context: Handle, count: cl_uint, strings: *mut *const c_char, lengths: Sizes) -> object =
         program::create_with_source(context, count, strings, lengths);

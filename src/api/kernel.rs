@@ -13,6 +13,7 @@ use super::info::{Answer, unknown};
 use super::memory::ClMemory;
 use super::program::ClProgram;
 use super::queue::{ClQueue, Enqueue};
+use super::sampler::ClSampler;
 use crate::runtime::{Access, ArgKind, Context, Error, Kernel, NdRange, Space};
 
 pub struct ClKernel {
@@ -84,7 +85,12 @@ pub unsafe fn set_arg(kernel: Handle, index: cl_uint, size: usize, value: *const
                 sized(expected as usize)?;
                 kernel.set_value(index, std::slice::from_raw_parts(value.cast(), size))?;
             }
-            (ArgKind::Buffer { .. }, null) => {
+            (ArgKind::Sampler, false) => {
+                sized(size_of::<Handle>())?;
+                let sampler = handle::get::<ClSampler>(value.cast::<Handle>().read_unaligned())?;
+                kernel.set_sampler(index, sampler.sampler)?;
+            }
+            (ArgKind::Buffer { .. }, null) | (ArgKind::Image { .. }, null @ false) => {
                 sized(size_of::<Handle>())?;
                 let memory =
                     if null { std::ptr::null_mut() } else { value.cast::<Handle>().read_unaligned() };

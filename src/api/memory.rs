@@ -82,7 +82,7 @@ pub unsafe fn info(memory: Handle, name: cl_mem_info, answer: Answer) -> Result 
     let object = unsafe { handle::get::<ClMemory>(memory) }?;
     let memory = &object.memory;
     match name {
-        CL_MEM_TYPE => answer.uint(CL_MEM_OBJECT_BUFFER),
+        CL_MEM_TYPE => answer.uint(super::image::object_type(memory)),
         CL_MEM_FLAGS => answer.ulong(memory.flags().bits()),
         CL_MEM_SIZE => answer.size(memory.size()),
         CL_MEM_HOST_PTR => answer.of(memory.host_pointer()),
@@ -92,7 +92,7 @@ pub unsafe fn info(memory: Handle, name: cl_mem_info, answer: Answer) -> Result 
         CL_MEM_ASSOCIATED_MEMOBJECT => {
             answer.of(object.parent.as_ref().map_or(std::ptr::null_mut(), Shared::handle))
         }
-        CL_MEM_OFFSET => answer.size(memory.offset()),
+        CL_MEM_OFFSET => answer.size(if memory.image().is_some() { 0 } else { memory.offset() }),
         CL_MEM_USES_SVM_POINTER => answer.flag(false),
         CL_MEM_PROPERTIES => answer.list(&object.properties.0),
         _ => unknown(name),

@@ -17,6 +17,7 @@ mod memory;
 mod platform;
 mod program;
 mod queue;
+mod sampler;
 mod transfer;
 
 pub use entry::dispatch_table;

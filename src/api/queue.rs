@@ -99,21 +99,10 @@ pub unsafe fn info(queue: Handle, name: cl_command_queue_info, answer: Answer) -
     }
 }
 
-pub unsafe fn set_property(
-    queue: Handle,
-    bits: cl_command_queue_properties,
-    enable: cl_bool,
-    old: *mut cl_command_queue_properties,
-) -> Result {
+pub unsafe fn set_property(queue: Handle) -> Result {
     // SAFETY: it is the application's handle.
-    let present = unsafe { handle::get::<ClQueue>(queue) }?.bits;
-    check_bits(bits)?;
-    if present & bits != if enable == CL_FALSE { 0 } else { bits } {
-        return refuse(CL_INVALID_OPERATION, "since OpenCL 1.1, a queue's properties cannot change");
-    }
-    // SAFETY: it is the application's pointer.
-    unsafe { put(old, present) };
-    Ok(())
+    unsafe { handle::get::<ClQueue>(queue) }?;
+    refuse(CL_INVALID_OPERATION, "since OpenCL 1.1, a queue's properties cannot change")
 }
 
 /// The arguments that every enqueue call has.

@@ -114,6 +114,8 @@ pub struct KernelModule {
     pub private_size: u32,
     /// Whether any result can depend on how work-items are grouped.
     pub observes_work_group: bool,
+    /// The descriptors of set 0. With none, there is no set.
+    pub bindings: Vec<super::Binding>,
 }
 
 /// One input in the argument block, in the host's byte order.
@@ -159,6 +161,11 @@ pub enum Source {
     /// 32 bits: where a `local` argument starts among the dynamic local bytes, aligned to its pointee
     /// and to 16.
     LocalOffset(u32),
+    /// 32 bits: an image argument's texels or layers along an axis.
+    ImageSize(u32, u8),
+    /// 64 bits: the bytes between the rows of an image argument that lies in a buffer. [`Source::Buffer`] is
+    /// its first row's address.
+    ImagePitch(u32),
     /// The bytes of a by-value argument.
     Value(u32),
 }

@@ -387,10 +387,6 @@ impl Context for Linker<'_> {
         found
     }
 
-    fn error(&mut self, loc: Loc, message: &str) {
-        self.report(self.current, loc, message);
-    }
-
     fn budget(&self) -> usize {
         limits::INSTRUCTIONS.saturating_sub(self.instructions)
     }

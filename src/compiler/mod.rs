@@ -5,6 +5,7 @@ mod back;
 mod binary;
 mod data;
 mod front;
+mod image;
 pub mod ir;
 mod kernel;
 mod library;
@@ -16,6 +17,7 @@ mod program;
 mod target;
 
 pub use data::DataImage;
+pub use image::*;
 pub use kernel::*;
 pub use program::*;
 pub use target::*;

@@ -189,7 +189,13 @@ impl Program {
 
     /// Compiles kernel `index` to SPIR-V. The caller keeps the result.
     pub fn kernel_module(&self, index: usize) -> Result<KernelModule, BuildError> {
-        back::compile_kernel(&self.linked.module, self.data(), index, &self.target)
+        self.specialized_module(index, &[])
+    }
+
+    /// The same, for these [`super::ImageTraits::bits`] and [`super::Sampler::bits`] of its image and sampler
+    /// arguments, in their order. Those that are missing are assumed.
+    pub fn specialized_module(&self, index: usize, constants: &[u32]) -> Result<KernelModule, BuildError> {
+        back::compile_kernel(&self.linked.module, self.data(), index, constants, &self.target)
             .map_err(BuildError::Compile)
     }
 

@@ -104,7 +104,7 @@ impl Default for Target {
     fn default() -> Self {
         Self {
             spirv_minor: 5,
-            features: Features::all() - Features::EXPLICIT_LOCAL_LAYOUT - Features::IMAGES,
+            features: Features::all() - Features::EXPLICIT_LOCAL_LAYOUT,
             quirks: Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE,
             push_constant_size: 128,
             local_memory_size: 32 << 10,
@@ -140,6 +140,10 @@ impl Target {
             ("cl_khr_int64_extended_atomics", Features::INT64_ATOMICS),
             ("cl_khr_fp16", Features::FLOAT16),
             ("cl_khr_fp64", Features::FLOAT64),
+            ("cl_khr_3d_image_writes", Features::IMAGES),
+            ("cl_khr_depth_images", Features::IMAGES),
+            ("cl_khr_image2d_from_buffer", Features::IMAGES),
+            ("cl_khr_srgb_image_writes", Features::IMAGES),
         ])
     }
 
@@ -149,6 +153,8 @@ impl Target {
             ("__opencl_c_int64", Features::empty()),
             ("__opencl_c_fp64", Features::FLOAT64),
             ("__opencl_c_images", Features::IMAGES),
+            ("__opencl_c_3d_image_writes", Features::IMAGES),
+            ("__opencl_c_read_write_images", Features::IMAGES),
         ])
     }
 

@@ -36,6 +36,17 @@ pub enum Error {
     #[error("a memory object with flags {flags:#x} does not let the host {action} it")]
     HostAccess { flags: u64, action: &'static str },
 
+    #[error("channel order {order:#x} and channel type {channel_type:#x} do not make a valid format here")]
+    ImageFormat { order: u32, channel_type: u32 },
+    #[error("{0} is not supported for this type of image")]
+    UnsupportedFormat(String),
+    #[error("the images have different formats: {0}")]
+    FormatMismatch(String),
+    #[error("the image's size is {size:?}, but the device allows at most {limit:?}")]
+    ImageSize { size: [u64; 3], limit: [u64; 3] },
+    #[error("the image has size {size:?} and pitches {pitches:?}, but {rule}")]
+    ImageDescriptor { size: [u64; 3], pitches: (u64, u64), rule: &'static str },
+
     #[error("{0}")]
     BuildOptions(String),
     #[error("{0}")]

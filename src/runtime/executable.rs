@@ -11,7 +11,7 @@ use super::engine::Engine;
 use super::host::HostBox;
 use super::stream::{Direction, Transfer};
 use super::{Error, Result};
-use crate::compiler::{self, KernelInfo, KernelModule, Source};
+use crate::compiler::{self, ArgKind, KernelInfo, KernelModule, Source};
 use crate::vulkan::{Allocation, Layout, Location, Pipeline, Shader, Specialization};
 
 pub struct Executable {
@@ -25,7 +25,8 @@ pub struct Executable {
 
 #[derive(Default)]
 struct Slot {
-    code: OnceLock<Arc<Code>>,
+    /// By the formats of the image arguments and the values of the samplers.
+    variants: RwLock<FxHashMap<Box<[u32]>, Arc<Code>>>,
     /// Makes threads that need the same kernel share one compilation.
     compiling: Mutex<()>,
 }
@@ -40,7 +41,7 @@ pub struct Code {
     pub module: KernelModule,
     pub prints: bool,
     pub reports_faults: bool,
-    shader: Arc<Shader>,
+    pub shader: Arc<Shader>,
     pipelines: RwLock<FxHashMap<Specialization, Arc<Pipeline>>>,
 }
 
@@ -56,17 +57,19 @@ impl Executable {
         &self.compiled.kernels()[kernel]
     }
 
-    pub fn code(&self, kernel: usize) -> Result<&Arc<Code>> {
+    /// `constants` is as for [`compiler::Program::specialized_module`].
+    pub fn code(&self, kernel: usize, constants: &[u32]) -> Result<Arc<Code>> {
         let slot = &self.kernels[kernel];
-        if let Some(code) = slot.code.get() {
+        let known = || slot.variants.read().get(constants).cloned();
+        if let Some(code) = known() {
             return Ok(code);
         }
         let _compiling = slot.compiling.lock();
-        if let Some(code) = slot.code.get() {
+        if let Some(code) = known() {
             return Ok(code);
         }
         let name = &self.info(kernel).name;
-        let mut module = self.compiled.kernel_module(kernel).map_err(|error| {
+        let mut module = self.compiled.specialized_module(kernel, constants).map_err(|error| {
             let error = Error::KernelLimit { kernel: name.clone(), reason: error.to_string() };
             // The application saw a clean build, and has no log to look in.
             log::error!("{error}");
@@ -74,15 +77,21 @@ impl Executable {
         })?;
         if let Some(stem) = &self.dump {
             let bytes: Vec<u8> = module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-            super::program::dump(stem, &format!("{name}.spv"), &bytes);
+            let variant: String = constants.iter().map(|constant| format!("-{constant:x}")).collect();
+            super::program::dump(stem, &format!("{name}{variant}.spv"), &bytes);
+        }
+        for (arg, used) in self.info(kernel).args.iter().zip(&mut module.access) {
+            if let ArgKind::Image { access, .. } = arg.kind {
+                *used = access;
+            }
         }
         let shader = Shader::new(&self.engine.device, &module)?;
         module.spirv = Vec::new();
         let reads = |source| module.fields.iter().any(|field| field.source == source);
         let (prints, reports_faults) = (reads(Source::PrintfBuffer), reads(Source::FaultWord));
-        Ok(slot.code.get_or_init(|| {
-            Arc::new(Code { module, prints, reports_faults, shader, pipelines: RwLock::default() })
-        }))
+        let code = Arc::new(Code { module, prints, reports_faults, shader, pipelines: RwLock::default() });
+        slot.variants.write().insert(constants.into(), code.clone());
+        Ok(code)
     }
 
     /// Puts the program's constants and variables on the device, if it has any. No lock may be held.

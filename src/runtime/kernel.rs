@@ -8,7 +8,7 @@ use super::executable::Executable;
 use super::memory::WeakMemory;
 use super::ndrange::Rules;
 use super::{ArgKind, Device, Error, Memory, Program, Result};
-use crate::compiler::{ArgInfo, KernelInfo, KernelModule};
+use crate::compiler::{ArgInfo, ImageShape, KernelInfo, KernelModule, Sampler};
 
 /// The argument bytes that devices promise. The argument block itself has no limit.
 pub const MAX_PARAMETER_SIZE: usize = 4096;
@@ -19,6 +19,7 @@ pub(super) enum Arg {
     /// The bytes are in [`Args::bytes`].
     Value,
     Null,
+    Sampler(Sampler),
     /// An argument does not keep its object alive.
     Memory(WeakMemory),
     Local {
@@ -165,7 +166,7 @@ impl Kernel {
             ArgKind::Buffer { .. } => "a buffer or null",
             ArgKind::Local { .. } => "a size with no value, since it is local memory",
             ArgKind::Value { .. } => "given by value",
-            ArgKind::Image { .. } => "an image of its type that allows its access",
+            ArgKind::Image { .. } => "an image whose flags allow its access",
             ArgKind::Sampler => "a sampler",
         };
         Error::ArgValue { kernel: self.name().into(), index, expected }
@@ -175,7 +176,7 @@ impl Kernel {
         Error::ArgSize { kernel: self.name().into(), index, size, expected: expected.to_string() }
     }
 
-    pub(super) fn set(&self, index: usize, value: Arg) {
+    fn set(&self, index: usize, value: Arg) {
         Arc::make_mut(&mut self.args.lock()).values[index] = value;
     }
 
@@ -192,13 +193,43 @@ impl Kernel {
         Ok(())
     }
 
-    /// Sets a pointer argument. The kernel does not keep the object alive; a launch does.
+    /// Sets a pointer or image argument. The kernel does not keep the object alive; a launch does.
     pub fn set_memory(&self, index: usize, memory: Option<&Memory>) -> Result<()> {
-        let ArgKind::Buffer { .. } = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
+        match (self.arg(index)?.kind, memory) {
+            (ArgKind::Buffer { .. }, _) => {
+                memory.map_or(Ok(()), |memory| memory.check_buffer("arg_value"))?
+            }
+            (ArgKind::Image { shape, access }, Some(memory)) => {
+                let wanted = match shape {
+                    ImageShape::D2Depth => ImageShape::D2,
+                    ImageShape::D2ArrayDepth => ImageShape::D2Array,
+                    other => other,
+                };
+                if memory.as_image("arg_value")?.shape != wanted {
+                    return Err(Error::MemoryKind {
+                        name: "arg_value",
+                        expected: "an image of the argument's type",
+                    });
+                }
+                if !memory.flags().kernel_access().contains(access) {
+                    return Err(self.wrong_value(index));
+                }
+            }
+            (ArgKind::Image { .. }, None) => {
+                return Err(Error::MemoryKind { name: "arg_value", expected: "an image" });
+            }
+            _ => return Err(self.wrong_value(index)),
+        }
         if memory.is_some_and(|memory| memory.context() != self.program.context()) {
             return Err(Error::MemoryKind { name: "arg_value", expected: "of the kernel's context" });
         }
         self.set(index, memory.map_or(Arg::Null, |memory| Arg::Memory(memory.downgrade())));
+        Ok(())
+    }
+
+    pub(crate) fn set_sampler(&self, index: usize, sampler: Sampler) -> Result<()> {
+        let ArgKind::Sampler = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
+        self.set(index, Arg::Sampler(sampler));
         Ok(())
     }
 
@@ -234,7 +265,7 @@ impl Kernel {
     /// Bytes of local memory, with the arguments as they are now, and of private memory.
     pub(crate) fn memory_use(&self, device: &Device) -> Result<(u64, u64)> {
         let entry = self.entry_on(device)?;
-        let module = &entry.executable.code(entry.index)?.module;
+        let module = &entry.executable.code(entry.index, &[])?.module;
         let dynamic = self.args().local_offset(usize::MAX);
         Ok((dynamic.saturating_add(module.static_local_size.into()), module.private_size.into()))
     }

@@ -6,13 +6,14 @@ use smallvec::SmallVec;
 
 use super::engine::Batch;
 use super::executable::Code;
+use super::image::Image;
 use super::kernel::{Arg, Args, Entry};
 use super::ndrange::{Plan, Region, Rules};
 use super::op::{Op, Step};
 use super::{Access, Context, Error, Event, Kernel, Memory, NdRange, Order, Queue, Result};
-use crate::compiler::Source;
+use crate::compiler::{ArgKind, Binding, ImageStorage, ImageTraits, Source};
 use crate::settings::settings;
-use crate::vulkan::{Allocation, Layout, Location, Pipeline, Specialization, Use};
+use crate::vulkan::{Allocation, Layout, Location, Pipeline, READ_IMAGES, Specialization, Use, WRITE_IMAGES};
 
 /// The printf buffer's count and capacity, and padding.
 const PRINTF_HEADER: u64 = 16;
@@ -62,27 +63,36 @@ impl Queue {
     ) -> Result<Option<Event>> {
         self.context().check_owns(kernel.program().context(), "kernel")?;
         let entry = kernel.entry(self.slot())?;
-        let code = entry.executable.code(entry.index)?;
         let args = kernel.args();
-        let mut memories = SmallVec::new();
+        let missing = |index, problem| Error::ArgMissing { kernel: kernel.name().into(), index, problem };
+        let (mut memories, mut constants, mut released) =
+            (SmallVec::new(), SmallVec::<[u32; 16]>::new(), Vec::new());
         for (index, value) in args.values.iter().enumerate() {
-            let missing = |problem| Error::ArgMissing { kernel: kernel.name().into(), index, problem };
             match value {
-                Arg::Unset => return Err(missing("is not set")),
+                Arg::Unset => return Err(missing(index, "is not set")),
                 Arg::Memory(memory) => match memory.upgrade() {
                     Some(memory) => {
                         self.admit(&memory, "an argument")?;
+                        constants.extend(self.image_traits(&memory).map(ImageTraits::bits));
                         memories.push((index as u32, memory));
                     }
-                    None if code.module.access[index].is_empty()
-                        && code.module.untraced_access.is_empty() => {}
-                    None => return Err(missing("is a memory object that has been released")),
+                    None if matches!(entry.info().args[index].kind, ArgKind::Image { .. }) => {
+                        return Err(missing(index, "is an image that has been released"));
+                    }
+                    None => released.push(index),
                 },
+                Arg::Sampler(sampler) => constants.push(sampler.bits()),
                 Arg::Value | Arg::Null | Arg::Local { .. } => {}
             }
         }
+        let code = entry.executable.code(entry.index, &constants)?;
+        let is_used = |index: &usize| !(code.module.access[*index] | code.module.untraced_access).is_empty();
+        if let Some(index) = released.into_iter().find(is_used) {
+            return Err(missing(index, "is a buffer that has been released"));
+        }
+        check_image_count(kernel, &code.module.bindings)?;
         let plan = range.plan(&entry.rules(&code.module), self.device().limits())?;
-        let dynamic_local_size = self.dynamic_local_size(kernel, code, &args)?;
+        let dynamic_local_size = self.dynamic_local_size(kernel, &code, &args)?;
         if range.is_empty() {
             return self.enqueue(Op::marker(), order);
         }
@@ -97,7 +107,7 @@ impl Queue {
                 })?);
             }
         }
-        let (context, entry, code) = (self.context().clone(), entry.clone(), code.clone());
+        let (context, entry) = (self.context().clone(), entry.clone());
         self.enqueue(Op::Launch(Launch { context, entry, code, args, memories, plan, pipelines }), order)
     }
 
@@ -109,8 +119,18 @@ impl Queue {
             return Err(Error::ArgMissing { kernel: kernel.name().into(), index, problem: "is not set" });
         }
         let rules =
-            Rules { observes_groups: true, ..entry.rules(&entry.executable.code(entry.index)?.module) };
+            Rules { observes_groups: true, ..entry.rules(&entry.executable.code(entry.index, &[])?.module) };
         Ok(range.plan(&rules, self.device().limits())?.local)
+    }
+
+    fn image_traits(&self, memory: &Memory) -> Option<ImageTraits> {
+        let (format, mut storage) =
+            (memory.image()?.format, memory.storage().on(self.slot()).image_storage());
+        // OpenCL lets a GPU filter with coarse weights. From a CPU, applications get full precision.
+        if self.device().is_cpu() {
+            storage = storage.min(ImageStorage::Decoded);
+        }
+        Some(format.traits(storage))
     }
 
     fn dynamic_local_size(&self, kernel: &Kernel, code: &Code, args: &Args) -> Result<u32> {
@@ -123,6 +143,18 @@ impl Queue {
         }
         Ok(bucket(needed).min(room) as u32)
     }
+}
+
+fn check_image_count(kernel: &Kernel, bindings: &[Binding]) -> Result<()> {
+    let read = bindings.iter().filter(|binding| matches!(binding, Binding::Sampled { .. })).count();
+    let written = bindings.iter().filter(|binding| matches!(binding, Binding::Storage { .. })).count();
+    if read <= READ_IMAGES as usize && written <= WRITE_IMAGES as usize {
+        return Ok(());
+    }
+    let reason = format!(
+        "it reads {read} images and writes {written}, and the limits are {READ_IMAGES} and {WRITE_IMAGES}"
+    );
+    Err(Error::KernelLimit { kernel: kernel.name().into(), reason })
 }
 
 impl Launch {
@@ -182,6 +214,9 @@ impl Launch {
         let data = executable.data().map(|data| whole(&data.allocation, module.data_access | Access::READ));
         let output = printf.as_ref().map(|(buffer, _)| whole(buffer, Access::WRITE));
         list.declare(arguments.chain(data).chain(output), !module.untraced_access.is_empty());
+        list.bind_images(&self.code.shader, |arg| {
+            self.memory(arg).expect("images are never null").storage().on(slot)
+        })?;
 
         let push_size = module.push_size as usize;
         block.clear();
@@ -219,6 +254,10 @@ impl Launch {
         Some(&self.memories[position].1)
     }
 
+    fn image(&self, index: u32) -> &Image {
+        self.memory(index).and_then(Memory::image).expect("the argument was checked to be an image")
+    }
+
     /// Fills in the argument block for one region.
     fn lay_out(&self, block: &mut [u8], region: &Region, addresses: &Addresses, slot: usize) {
         let Plan { range, local, .. } = &self.plan;
@@ -232,6 +271,8 @@ impl Launch {
                 Source::Buffer(index) => self
                     .memory(index)
                     .map_or(0, |memory| memory.storage().on(slot).address() + memory.offset()),
+                Source::ImageSize(index, axis) => self.image(index).size[usize::from(axis)],
+                Source::ImagePitch(index) => self.image(index).layout.row_pitch,
                 Source::LocalOffset(index) => self.args.local_offset(index as usize),
                 Source::FirstGlobalId(axis) => {
                     let axis = usize::from(axis);

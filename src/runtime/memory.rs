@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::callbacks::{Callback, Destructors};
 use super::host::{HostBox, HostPointer};
+use super::image::Image;
 use super::map::Mapping;
 use super::storage::Storage;
 use super::{ALIGNMENT, Access, Context, Error, Result};
@@ -97,7 +98,7 @@ impl MemFlags {
     }
 }
 
-/// A buffer in global memory.
+/// A buffer or an image in global memory.
 #[derive(Clone)]
 pub struct Memory(pub(super) Arc<Inner>);
 
@@ -113,6 +114,7 @@ pub(super) struct Inner {
     pub range: Range<u64>,
     /// The application's memory behind the first of those, with `USE_HOST_PTR`.
     pub host: Option<HostPointer>,
+    pub image: Option<Image>,
 }
 
 /// A memory object that may have been released.
@@ -136,6 +138,7 @@ impl Inner {
             context: context.clone(),
             flags,
             host: None,
+            image: None,
         }
     }
 }
@@ -161,6 +164,8 @@ impl Memory {
             return Err(Error::BufferSize { size, limit });
         }
         flags.check_pointer(host)?;
+        let home =
+            context.devices().iter().position(|device| size <= device.limits().allocation_size).unwrap_or(0);
         let mut storage = Storage::new(context, [size, 1, 1]);
         let kept = NonNull::new(host).filter(|_| flags.contains(MemFlags::USE_HOST_PTR));
         let importable = kept.filter(|_| context.has_one_device());
@@ -170,7 +175,7 @@ impl Memory {
             Some(imported) => storage.adopt(imported),
             // SAFETY: the caller vouches for the bytes.
             None if !host.is_null() => {
-                storage.initialize(context, &unsafe { HostBox::new(host, storage.layout()) })?
+                storage.initialize(context, home, &unsafe { HostBox::new(host, storage.layout()) })?
             }
             None if context.has_one_device() => storage.allocate(context, 0)?,
             None => {}
@@ -180,7 +185,7 @@ impl Memory {
     }
 
     pub(crate) fn sub_buffer(&self, flags: MemFlags, origin: u64, size: u64) -> Result<Self> {
-        if self.0.parent.is_some() {
+        if self.0.parent.is_some() || self.0.image.is_some() {
             return Err(Error::MemoryKind { name: "buffer", expected: "a whole buffer" });
         }
         let flags = flags.inherit(self.0.flags)?;

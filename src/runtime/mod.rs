@@ -11,7 +11,10 @@ mod engine;
 mod error;
 mod event;
 mod executable;
+mod format;
 mod host;
+mod image;
+mod image_transfer;
 mod kernel;
 mod launch;
 mod map;
@@ -32,6 +35,9 @@ pub use context::Context;
 pub use error::{Error, Result};
 pub(crate) use event::Times;
 pub use event::{Event, Failure, Status};
+pub(crate) use format::ImageFormat;
+pub(crate) use image::{IMAGE_ALIGNMENT, ImageRequest};
+pub(crate) use image_transfer::Part;
 pub use kernel::Kernel;
 pub(crate) use kernel::MAX_PARAMETER_SIZE;
 pub(crate) use map::MapFlags;
@@ -47,6 +53,8 @@ pub(crate) use rect::Rect;
 pub(crate) use stream::Direction;
 
 // The parts of a kernel's signature and a device's description that callers see.
-pub(crate) use crate::compiler::{Access, ArgKind, Features, ProgramKind, Quirks, SourceFile, ir::Space};
-pub(crate) use crate::vulkan::{ALIGNMENT, Extent};
+pub(crate) use crate::compiler::{
+    Access, Addressing, ArgKind, Features, ImageShape, ProgramKind, Quirks, Sampler, SourceFile, ir::Space,
+};
+pub(crate) use crate::vulkan::{ALIGNMENT, Extent, READ_IMAGES, SAMPLERS, WRITE_IMAGES};
 pub use crate::vulkan::{DeviceKind, LeftOut};

@@ -177,6 +177,11 @@ impl Device {
         &self.0.adapter.limits
     }
 
+    /// Whether applications are told that the device is a CPU.
+    pub(crate) fn is_cpu(&self) -> bool {
+        self.kind() == DeviceKind::Cpu && !settings().cpu_as_gpu
+    }
+
     pub(crate) fn vendor_id(&self) -> u32 {
         self.0.adapter.vendor_id
     }

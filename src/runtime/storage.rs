@@ -9,13 +9,14 @@ use super::host::{HostBox, Shadow};
 use super::op::Op;
 use super::stream::{Direction, Transfer};
 use super::{Access, Context, Error, Result};
-use crate::vulkan::{Allocation, Extent, Layout, Location};
+use crate::vulkan::{Allocation, Extent, ImageSpec, Layout, Location};
 
 /// How much of a migration passes through the host at a time.
 const MIGRATION_STEP: u64 = 64 << 20;
 
 pub struct Storage {
     pub extent: Extent,
+    image: Option<ImageSpec>,
     /// By the device's slot in the context. A copy never moves.
     copies: Box<[OnceLock<Arc<Allocation>>]>,
     /// A bit for each copy that is up to date. Unused in a context with one device.
@@ -27,7 +28,11 @@ pub struct Storage {
 impl Storage {
     pub fn new(context: &Context, extent: Extent) -> Self {
         let copies = context.devices().iter().map(|_| OnceLock::new()).collect();
-        Self { extent, copies, residency: Mutex::new(0), shadow: Mutex::default() }
+        Self { extent, image: None, copies, residency: Mutex::new(0), shadow: Mutex::default() }
+    }
+
+    pub fn of_image(context: &Context, spec: ImageSpec) -> Self {
+        Self { image: Some(spec), ..Self::new(context, spec.extent()) }
     }
 
     pub fn size(&self) -> u64 {
@@ -41,9 +46,10 @@ impl Storage {
     /// Makes sure that the device in `slot` has room for a copy. No lock may be held.
     pub fn allocate(&self, context: &Context, slot: usize) -> Result<()> {
         if self.copies[slot].get().is_none() {
-            let copy = context
-                .engine(slot)
-                .allocate(|device| Allocation::new(device, Location::Device, self.size()))?;
+            let copy = context.engine(slot).allocate(|device| match &self.image {
+                Some(spec) => Allocation::new_image(device, spec),
+                None => Allocation::new(device, Location::Device, self.size()),
+            })?;
             // Another thread may have been first.
             let _ = self.copies[slot].set(copy);
         }
@@ -55,11 +61,11 @@ impl Storage {
         self.copies[0] = allocation.into();
     }
 
-    /// Puts the first contents on the first device.
-    pub fn initialize(&mut self, context: &Context, host: &HostBox) -> Result<()> {
-        self.allocate(context, 0)?;
-        *self.residency.get_mut() = 1;
-        self.transfer(context, 0, [0; 3], self.extent, host, Direction::ToDevice).initialize()
+    /// Puts the first contents on the device in `slot`.
+    pub fn initialize(&mut self, context: &Context, slot: usize, host: &HostBox) -> Result<()> {
+        self.allocate(context, slot)?;
+        *self.residency.get_mut() = 1 << slot;
+        self.transfer(context, slot, [0; 3], self.extent, host, Direction::ToDevice).initialize()
     }
 
     /// The copy that [`Self::allocate`] made.

@@ -18,6 +18,14 @@ impl Queue {
     /// Checks that `memory` is of this queue's context, and gives it room on the device.
     pub(super) fn admit(&self, memory: &Memory, name: &'static str) -> Result<()> {
         self.context().check_owns(memory.context(), name)?;
+        if let Some(image) = memory.image() {
+            if !self.device().has_images() {
+                return Err(Error::Operation("the queue's device has no images"));
+            }
+            self.device().check_image_size(image.shape, image.size)?;
+        } else if memory.storage().size() > self.device().limits().allocation_size {
+            return Err(Error::OutOfDeviceMemory);
+        }
         memory.storage().allocate(self.context(), self.slot())
     }
 
@@ -28,6 +36,7 @@ impl Queue {
         offset: u64,
         size: u64,
     ) -> Result<Place> {
+        buffer.check_buffer(name)?;
         self.admit(buffer, name)?;
         Ok(Place {
             memory: buffer.clone(),
@@ -36,6 +45,7 @@ impl Queue {
     }
 
     fn rect_of(&self, buffer: &Memory, name: &'static str, rect: Rect, region: Extent) -> Result<Place> {
+        buffer.check_buffer(name)?;
         self.admit(buffer, name)?;
         Ok(Place {
             memory: buffer.clone(),

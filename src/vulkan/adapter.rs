@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ash::{amd, arm, ext, khr, nv, vk};
 
 use super::features::{FeatureSet, Offer, float_controls};
+use super::image::{RAW_FORMATS, format_features};
 use super::instance::Instance;
 use super::{ALIGNMENT, quirks};
 use crate::compiler::{Features, Quirks, Target};
@@ -13,6 +14,12 @@ use crate::settings::{Abilities, settings};
 
 /// Vulkan has no general query for compute units, and applications scale their work by the answer.
 const ASSUMED_COMPUTE_UNITS: u32 = 8;
+
+/// The images that a kernel may read, and that it may write: OpenCL's least, and all that we promise.
+pub const READ_IMAGES: u32 = 128;
+pub const WRITE_IMAGES: u32 = 64;
+/// The same for samplers. Kernels need a descriptor only for each different one that filters.
+pub const SAMPLERS: u32 = 16;
 
 /// What kind of processor a device is, in the order in which devices are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +54,10 @@ pub struct Limits {
     /// Zero if the queue writes no timestamps.
     pub timestamp_bits: u32,
     pub import_alignment: u64,
+    /// The most texels along a side of a 2D image and of a 3D one, and the most layers.
+    pub image_plane: u32,
+    pub image_volume: u32,
+    pub image_layers: u32,
 }
 
 #[derive(Clone)]
@@ -154,6 +165,9 @@ impl Adapter {
         let properties = Properties::query(raw, handle, &offer);
         let mut features = (offered_features(raw, handle, &offer)? | float_controls(&properties.floats))
             - settings.mask.features;
+        if offers_images(raw, handle, &core.limits) {
+            features |= Features::IMAGES - settings.mask.features;
+        }
         features = features.usable();
         let driver_info = text(properties.driver.driver_info_as_c_str());
         let quirks = quirks::quirks(properties.driver.driver_id, &driver_info, features);
@@ -214,6 +228,9 @@ impl Adapter {
                 timestamp_period: own.timestamp_period.into(),
                 timestamp_bits: families[queue_family].timestamp_valid_bits,
                 import_alignment: properties.import.min_imported_host_pointer_alignment,
+                image_plane: own.max_image_dimension2_d,
+                image_volume: own.max_image_dimension3_d,
+                image_layers: own.max_image_array_layers,
             },
             instance: instance.clone(),
             handle,
@@ -247,4 +264,20 @@ fn offered_features(
         return Err("it lacks timeline semaphores".into());
     }
     Ok(set.features())
+}
+
+/// Whether the device meets the full profile's limits for images.
+fn offers_images(
+    instance: &ash::Instance,
+    handle: vk::PhysicalDevice,
+    limits: &vk::PhysicalDeviceLimits,
+) -> bool {
+    use vk::FormatFeatureFlags as Uses;
+    let uses = Uses::SAMPLED_IMAGE | Uses::STORAGE_IMAGE | Uses::TRANSFER_SRC | Uses::TRANSFER_DST;
+    RAW_FORMATS.into_iter().all(|format| format_features(instance, handle, format).contains(uses))
+        && limits.max_per_stage_descriptor_sampled_images >= READ_IMAGES
+        && limits.max_per_stage_descriptor_storage_images >= WRITE_IMAGES
+        && limits.max_image_dimension2_d >= 16384
+        && limits.max_image_dimension3_d >= 2048
+        && limits.max_image_array_layers >= 2048
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use ash::vk::{self, AccessFlags, PipelineStageFlags as Stages};
 
+use super::descriptors::Pools;
 use super::{ALIGNMENT, Allocation, Device, Location, Pipeline, Result};
 use crate::compiler::Access;
 
@@ -79,6 +80,7 @@ pub struct CommandList {
     pipelines: Vec<Arc<Pipeline>>,
     staging: Page,
     upload: Page,
+    pub(super) descriptors: Pools,
     queries: vk::QueryPool,
     timestamps: u32,
 }
@@ -101,6 +103,7 @@ impl CommandList {
             pipelines: Vec::new(),
             staging: Page::default(),
             upload: Page::default(),
+            descriptors: Pools::default(),
             queries: vk::QueryPool::null(),
             timestamps: 0,
         };
@@ -132,12 +135,14 @@ impl CommandList {
     /// Lets go of everything that the list used.
     pub fn reset(&mut self) -> Result<()> {
         // SAFETY: whoever submitted the list promised not to reset it while it runs.
-        let result =
-            unsafe { self.device.raw.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty()) };
+        let result = unsafe {
+            let reset = self.device.raw.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty());
+            self.descriptors.reset(&self.device.raw).and(reset.map_err(Into::into))
+        };
         self.allocations.clear();
         self.pipelines.clear();
         (self.epoch, self.timestamps, self.staging.used, self.upload.used) = (0, 0, 0, 0);
-        Ok(result?)
+        result
     }
 
     fn barrier_to(&mut self, stages: Stages, access: AccessFlags) {
@@ -165,6 +170,10 @@ impl CommandList {
     /// Declares what the next command uses, with a barrier if that conflicts with this epoch. An `exclusive`
     /// command may use any memory at all.
     pub fn declare<'a>(&mut self, uses: impl Iterator<Item = Use<'a>> + Clone, exclusive: bool) {
+        // The parts of a tiled image are not ranges of bytes.
+        let uses = uses.map(|next| {
+            if next.allocation.image().is_some() { Use { range: 0..u64::MAX, ..next } } else { next }
+        });
         let conflicts = |next: Use| {
             let marks = next.allocation.marks.lock();
             (marks.serial, marks.epoch) == (self.serial, self.epoch)
@@ -176,6 +185,9 @@ impl CommandList {
         }
         for next in uses {
             let mut marks = next.allocation.marks.lock();
+            if let Some(image) = next.allocation.image().filter(|_| marks.serial == 0) {
+                self.initialize_layout(image);
+            }
             if marks.serial != self.serial {
                 self.allocations.push(next.allocation.clone());
             }
@@ -231,7 +243,13 @@ impl CommandList {
                 self.pipelines.push(pipeline.clone());
             }
             if !push.is_empty() {
-                raw.cmd_push_constants(self.raw, self.device.layout, vk::ShaderStageFlags::COMPUTE, 0, push);
+                raw.cmd_push_constants(
+                    self.raw,
+                    pipeline.shader.layout,
+                    vk::ShaderStageFlags::COMPUTE,
+                    0,
+                    push,
+                );
             }
             raw.cmd_dispatch(self.raw, x, y, z);
         }
@@ -279,6 +297,7 @@ impl Drop for CommandList {
         unsafe {
             self.device.raw.destroy_command_pool(self.pool, None);
             self.device.raw.destroy_query_pool(self.queries, None);
+            self.descriptors.destroy(&self.device.raw);
         }
     }
 }

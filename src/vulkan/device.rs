@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use ash::{ext, khr, vk};
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::features::{FeatureSet, PROMOTED};
 use super::memory::Heap;
 use super::{Adapter, CommandList, Error, Result};
-use crate::compiler::Features;
+use crate::compiler::{Features, Sampler};
 use crate::settings::{Abilities, Injected, strikes};
 
 /// Like the instance, a device lasts as long as the process.
@@ -18,8 +19,7 @@ pub struct Device {
     pub adapter: Adapter,
     pub(super) raw: ash::Device,
     pub(super) heap: Mutex<Heap>,
-    /// The layout of every pipeline without descriptors.
-    pub(super) layout: vk::PipelineLayout,
+    pub(super) samplers: Mutex<FxHashMap<Sampler, vk::Sampler>>,
     pub(super) import: Option<ext::external_memory_host::Device>,
     clock: Option<ext::calibrated_timestamps::Device>,
     queue: Mutex<vk::Queue>,
@@ -31,24 +31,15 @@ impl Device {
         let instance = &adapter.instance.raw;
         let raw = create(adapter)?;
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let push = [vk::PushConstantRange::default()
-            .stage_flags(vk::ShaderStageFlags::COMPUTE)
-            .size(adapter.target.push_constant_size)];
         // SAFETY: the device is live, with timeline semaphores and one queue of this family.
-        let (queue, timeline, layout) = unsafe {
-            (
-                raw.get_device_queue(adapter.queue_family, 0),
-                raw.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)?,
-                raw.create_pipeline_layout(
-                    &vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&push),
-                    None,
-                )?,
-            )
+        let (queue, timeline) = unsafe {
+            let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+            (raw.get_device_queue(adapter.queue_family, 0), raw.create_semaphore(&info, None)?)
         };
         Ok(Arc::new(Self {
             adapter: adapter.clone(),
             heap: Mutex::new(Heap::new(adapter, &raw)?),
-            layout,
+            samplers: Mutex::default(),
             import: adapter
                 .can(Abilities::HOST_IMPORT)
                 .then(|| ext::external_memory_host::Device::new(instance, &raw)),

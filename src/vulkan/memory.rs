@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::commands::Marks;
+use super::image::{Image, ImageSpec};
 use super::{Adapter, Device, Error, Result};
 use crate::settings::{Abilities, Injected, settings, strikes};
 
@@ -109,10 +110,11 @@ enum Backing {
     Slot { slab: u64, slot: u32 },
     Block(Block),
     Imported(vk::DeviceMemory),
+    Image(Box<Image>, general::Allocation),
     Freed,
 }
 
-/// Memory with a fixed device address.
+/// Memory with a fixed device address, or an image.
 pub struct Allocation {
     device: Arc<Device>,
     location: Location,
@@ -295,6 +297,37 @@ impl Allocation {
         Ok(Arc::new(Self { device: device.clone(), location, size, backing, span, marks: Mutex::default() }))
     }
 
+    /// An image, whose size counts its texels with no gaps.
+    pub fn new_image(device: &Arc<Device>, spec: &ImageSpec) -> Result<Arc<Self>> {
+        let (location, size) = (Location::Device, spec.extent().iter().product());
+        let span = Span { buffer: vk::Buffer::null(), offset: 0, address: 0, host: None };
+        device.heap.lock().charge(location, size)?;
+        let mut allocation = Self {
+            device: device.clone(),
+            location,
+            size,
+            backing: Backing::Freed,
+            span,
+            marks: Mutex::default(),
+        };
+        let mut image = Box::new(Image::new(device, spec)?);
+        // SAFETY: the image is new, and is bound once, to memory that meets its requirements.
+        let (memory, bound) = unsafe {
+            let needs = device.raw.get_image_memory_requirements(image.raw);
+            let memory = device.heap.lock().memory(&device.adapter, location, needs, false);
+            let memory = memory.inspect_err(|_| image.destroy(device))?;
+            let bound = device.raw.bind_image_memory(image.raw, memory.memory(), memory.offset());
+            (memory, bound)
+        };
+        let made = bound.map_err(Error::from).and_then(|()| image.make_views(device));
+        allocation.backing = Backing::Image(image, memory);
+        made.map(|()| Arc::new(allocation))
+    }
+
+    pub(super) fn image(&self) -> Option<&Image> {
+        if let Backing::Image(image, _) = &self.backing { Some(image) } else { None }
+    }
+
     /// Lets the device work on the host's own pages, where it can and where that is fast.
     ///
     /// # Safety
@@ -376,6 +409,11 @@ impl Drop for Allocation {
                 device.raw.destroy_buffer(self.span.buffer, None);
                 device.raw.free_memory(memory, None);
             },
+            Backing::Image(image, memory) => {
+                // SAFETY: as above.
+                unsafe { image.destroy(device) };
+                heap.free_memory(memory);
+            }
             Backing::Freed => {}
         }
     }

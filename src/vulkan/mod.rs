@@ -5,8 +5,10 @@
 
 mod adapter;
 mod commands;
+mod descriptors;
 mod device;
 mod features;
+mod image;
 mod instance;
 mod memory;
 mod pipeline;
@@ -14,9 +16,10 @@ mod quirks;
 mod rect;
 mod transfer;
 
-pub use adapter::{Adapter, DeviceKind, LeftOut, Limits};
+pub use adapter::{Adapter, DeviceKind, LeftOut, Limits, READ_IMAGES, SAMPLERS, WRITE_IMAGES};
 pub use commands::{CommandList, Scratch, Use};
 pub use device::Device;
+pub use image::{Encoding, ImageSpec};
 pub use instance::adapters;
 pub use memory::{ALIGNMENT, Allocation, Location};
 pub use pipeline::{Pipeline, Shader, Specialization};

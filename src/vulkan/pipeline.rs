@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::{Device, Result};
-use crate::compiler::{ENTRY_POINT, KernelModule, spec_id};
+use crate::compiler::{Binding, ENTRY_POINT, KernelModule, spec_id};
 
 /// The values of a kernel module's specialization constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,20 +18,45 @@ pub struct Specialization {
 pub struct Shader {
     device: Arc<Device>,
     raw: vk::ShaderModule,
+    pub(super) layout: vk::PipelineLayout,
+    /// Null if there are no bindings.
+    pub(super) set_layout: vk::DescriptorSetLayout,
+    pub(super) bindings: Vec<Binding>,
 }
 
 pub struct Pipeline {
     /// Some drivers compile at the first dispatch, and read the module then.
-    shader: Arc<Shader>,
+    pub(super) shader: Arc<Shader>,
     pub(super) raw: vk::Pipeline,
 }
 
 impl Shader {
     pub fn new(device: &Arc<Device>, module: &KernelModule) -> Result<Arc<Self>> {
-        let info = vk::ShaderModuleCreateInfo::default().code(&module.spirv);
-        // SAFETY: the compiler emits valid SPIR-V for this device's target.
-        let raw = unsafe { device.raw.create_shader_module(&info, None) }?;
-        Ok(Arc::new(Self { device: device.clone(), raw }))
+        let mut shader = Self {
+            device: device.clone(),
+            raw: vk::ShaderModule::null(),
+            layout: vk::PipelineLayout::null(),
+            set_layout: vk::DescriptorSetLayout::null(),
+            bindings: module.bindings.clone(),
+        };
+        let mut sets = Vec::new();
+        if !module.bindings.is_empty() {
+            shader.set_layout = device.set_layout(&module.bindings)?;
+            sets.push(shader.set_layout);
+        }
+        let push = vk::PushConstantRange::default()
+            .stage_flags(vk::ShaderStageFlags::COMPUTE)
+            .size(module.push_size);
+        let push = &[push][..usize::from(module.push_size > 0)];
+        let layout = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(push);
+        // SAFETY: the compiler emits valid SPIR-V, within the limits of this device's target.
+        unsafe {
+            shader.layout = device.raw.create_pipeline_layout(&layout, None)?;
+            shader.raw = device
+                .raw
+                .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&module.spirv), None)?;
+        }
+        Ok(Arc::new(shader))
     }
 
     pub fn specialize(self: &Arc<Self>, values: &Specialization) -> Result<Arc<Pipeline>> {
@@ -50,7 +75,7 @@ impl Shader {
             .module(self.raw)
             .name(ENTRY_POINT)
             .specialization_info(&specialization);
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.device.layout);
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
         // SAFETY: the module and layout are live, and the runtime checked the values against the limits.
         let pipelines =
             unsafe { self.device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
@@ -60,8 +85,12 @@ impl Shader {
 
 impl Drop for Shader {
     fn drop(&mut self) {
-        // SAFETY: its pipelines hold the shader, so none is left.
-        unsafe { self.device.raw.destroy_shader_module(self.raw, None) };
+        // SAFETY: its pipelines hold the shader, so none is left. Null handles are ignored.
+        unsafe {
+            self.device.raw.destroy_shader_module(self.raw, None);
+            self.device.raw.destroy_pipeline_layout(self.layout, None);
+            self.device.raw.destroy_descriptor_set_layout(self.set_layout, None);
+        }
     }
 }
 

@@ -29,15 +29,10 @@ impl CommandList {
         (target, to): (&Arc<Allocation>, Layout),
         extent: Extent,
     ) -> Result<()> {
-        let uses = [
-            Use { allocation: source, range: from.span(extent), access: Access::READ },
-            Use { allocation: target, range: to.span(extent), access: Access::WRITE },
-        ];
-        assert!(
-            uses.iter().all(|end| end.range.end <= end.allocation.size()),
-            "a copy leaves its allocation"
-        );
-        self.declare(uses.into_iter(), false);
+        if source.image().is_some() || target.image().is_some() {
+            return self.copy_texels((source, from), (target, to), extent);
+        }
+        self.declare_copy((source, from), (target, to), extent);
         let (source, target) = (source.span, target.span);
         let mut regions = from.shifted(source.offset).runs(to.shifted(target.offset), extent).flat_map(
             |(from, to, size)| {
@@ -79,9 +74,11 @@ impl CommandList {
         extent: Extent,
         pattern: &[u8],
     ) -> Result<()> {
-        layout
-            .runs(layout, extent)
-            .try_for_each(|(start, _, size)| self.fill_range(target, start..start + size, pattern))
+        if target.image().is_none() && extent[1..] == [1, 1] {
+            self.fill_range(target, layout.span(extent), pattern)
+        } else {
+            self.fill_rows((target, layout), extent, pattern)
+        }
     }
 
     fn fill_range(&mut self, target: &Arc<Allocation>, range: Range<u64>, pattern: &[u8]) -> Result<()> {

@@ -29,6 +29,13 @@ static void kernels(void) { OK(clReleaseKernel(MAKE(clCreateKernel, program, "k"
 static void programs(void) { OK(clReleaseProgram(build(SOURCE))); }
 static void user_events(void) { OK(clReleaseEvent(MAKE(clCreateUserEvent, context))); }
 
+static void samplers(void) { OK(clReleaseSampler(MAKE(clCreateSamplerWithProperties, context, NULL))); }
+
+static void images(void) {
+    cl_image_desc shape = {CL_MEM_OBJECT_IMAGE2D, 8, 8};
+    OK(clReleaseMemObject(MAKE(clCreateImage, context, 0, &(cl_image_format){CL_R, CL_FLOAT}, &shape, NULL)));
+}
+
 static void sub_buffers(void) {
     OK(clReleaseMemObject(MAKE(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){0, 4})));
 }
@@ -88,6 +95,8 @@ int main(int argc, char **argv) {
     MEASURE(queues, cycles);
     MEASURE(buffers, cycles);
     MEASURE(sub_buffers, cycles);
+    MEASURE(images, cycles);
+    MEASURE(samplers, cycles);
     MEASURE(programs, cycles);
     MEASURE(kernels, cycles);
 

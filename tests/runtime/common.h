@@ -39,6 +39,7 @@ static char last_report[1024];
 static void CL_CALLBACK remember(const char *sentence, const void *info, size_t size, void *data) {
     (void)info, (void)size, (void)data;
     snprintf(last_report, sizeof last_report, "%s", sentence);
+    if (strstr(sentence, "clBuildProgram")) fprintf(stderr, "%s\n", sentence);
 }
 
 static inline cl_command_queue make_queue(cl_device_id device, cl_command_queue_properties bits) {
@@ -81,3 +82,18 @@ static inline double seconds(clockid_t clock) {
 /* Waits for another thread to make a condition true. */
 #define EVENTUALLY(condition) \
     for (int tries_ = 0; __atomic_thread_fence(__ATOMIC_SEQ_CST), !(condition); usleep(1000)) CHECK(++tries_ < 60000)
+
+typedef struct {
+    const char *name;
+    void (*run)(void);
+} Scenario;
+
+#define SCENARIO(name) {#name, name}
+
+/* Runs the scenario that the program's one argument names. */
+static inline int run_named(const Scenario *scenarios, size_t count, int argc, char **argv) {
+    EQUAL(argc, 2);
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(argv[1], scenarios[i].name)) return scenarios[i].run(), 0;
+    return 2;
+}

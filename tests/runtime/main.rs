@@ -23,7 +23,7 @@ fn compile(name: &str, link: bool) -> PathBuf {
         .arg(&program)
         .arg(source)
         .args(link.then(library))
-        .arg("-ldl");
+        .args(["-ldl", "-lm"]);
     assert!(cc.status().expect("a C compiler is needed").success(), "{name}.c did not compile");
     program
 }
@@ -78,6 +78,37 @@ fn out_of_host_memory() {
 fn large_transfers() {
     scenario("large_transfers", &[]);
     scenario("large_transfers", &[TWO_DEVICES]);
+}
+
+fn images(name: &str, envs: &[&[(&str, &str)]]) {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| compile("images", true));
+    envs.iter().for_each(|env| run(&PROGRAM, &[name], env));
+}
+
+#[test]
+fn every_image_format() {
+    images("every_format", &[&[]]);
+}
+
+/// A device that is reported as a GPU filters in hardware.
+#[test]
+fn every_sampler() {
+    images("every_sampler", &[&[], &[("VULCL_CPU_AS_GPU", "1")]]);
+}
+
+#[test]
+fn wild_image_coordinates() {
+    images("wild_coordinates", &[&[]]);
+}
+
+#[test]
+fn image_hazards_and_migration() {
+    images("hazards_and_migration", &[&[], &[STAGED], &[TWO_DEVICES]]);
+}
+
+#[test]
+fn image_misuse() {
+    images("misuse", &[&[]]);
 }
 
 #[test]

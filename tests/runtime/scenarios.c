@@ -308,20 +308,12 @@ static void forks(void) {
     still_works();
 }
 
-#define SCENARIO(name) {#name, name}
-
 int main(int argc, char **argv) {
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } scenarios[] = {
+    static const Scenario scenarios[] = {
         SCENARIO(out_of_device_memory), SCENARIO(out_of_host_memory), SCENARIO(lost_device), SCENARIO(panic),
         SCENARIO(released_in_flight), SCENARIO(failure_reaches_dependants), SCENARIO(callbacks_call_opencl),
         SCENARIO(long_loop), SCENARIO(large_transfers), SCENARIO(idle), SCENARIO(exit_with_work_queued),
         SCENARIO(calls_at_exit), SCENARIO(forks),
     };
-    EQUAL(argc, 2);
-    for (size_t i = 0; i < COUNT(scenarios); i++)
-        if (!strcmp(argv[1], scenarios[i].name)) return scenarios[i].run(), 0;
-    return 2;
+    return run_named(scenarios, COUNT(scenarios), argc, argv);
 }

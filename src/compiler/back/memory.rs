@@ -114,6 +114,7 @@ impl<'a> Memory<'a> {
     pub fn emit(&self, w: &mut Writer, inst: &Inst, args: &[Id]) -> Id {
         match inst.op {
             Op::Element(_) | Op::Address => return args[0],
+            Op::Texel(texel) => return super::image::emit(w, texel, args, self.has_vulkan_model),
             Op::Load(access) => return self.load(w, inst, args[0], inst.ty, 1, access.volatile),
             Op::LoadWide { lane, lanes } => return self.load(w, inst, args[0], lane, lanes, false),
             Op::Store(access) => self.store(w, inst, args, access.volatile),

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod assemble;
 mod body;
+mod image;
 mod memory;
 mod nesting;
 mod outline;
@@ -21,9 +22,10 @@ pub fn compile_kernel(
     module: &ir::Module,
     data: &DataImage,
     index: usize,
+    constants: &[u32],
     target: &Target,
 ) -> Result<KernelModule, String> {
-    let mut lowered = passes::lower(module, data, index, target)?;
+    let mut lowered = passes::lower(module, data, index, constants, target)?;
     nesting::skip_empty_blocks(&mut lowered.func);
     let mut writer = writer::Writer::default();
     writer.splits_int64 = !target.has(super::Features::INT64);
@@ -42,5 +44,5 @@ pub fn kernel_text(
     index: usize,
     target: &Target,
 ) -> Result<String, String> {
-    Ok(passes::lower(module, data, index, target)?.func.to_string())
+    Ok(passes::lower(module, data, index, &[], target)?.func.to_string())
 }

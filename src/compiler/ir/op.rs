@@ -1,7 +1,7 @@
 //! The IR's operations. Each says what its operands are; the result's type is the instruction's.
 
 use super::{FuncId, GlobalId, SlotId, Ty};
-use crate::compiler::{Access, Source};
+use crate::compiler::{Access, ImageDimensions, ImageView, Source};
 
 /// Declares an enum whose variants have names in the text form.
 macro_rules! named {
@@ -221,6 +221,48 @@ named! {
     }
 }
 
+/// Operations on an image, which is the first operand, an `I64`. Coordinates are three values, which lie inside
+/// the image unless they are floats, and a texel is a `Tuple` or four operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageOp {
+    /// The `I32` number of texels or layers along an axis.
+    Size(u8),
+    /// An `I32` that says whether [`Self::Decode`] may be used.
+    CanDecode,
+    /// `(sampler)`: an `I32` that says whether [`Self::Filter`] may be used.
+    CanFilter,
+    /// `(coordinates)`: the texel's bits in `I32` words.
+    Load,
+    /// `(coordinates)`: the stored channels as `F32`.
+    Decode,
+    /// `(sampler, F32 coordinates)`: the stored channels, interpolated.
+    Filter,
+    /// `(coordinates, words)`.
+    Store,
+}
+
+/// An image access through a descriptor: `(coordinates)`, and for a write, the words after them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Texel {
+    pub kind: TexelKind,
+    pub binding: u16,
+    pub view: ImageView,
+    pub dimensions: ImageDimensions,
+    /// Bytes in a texel.
+    pub size: u8,
+    /// The kernel may both read and write the image.
+    pub shared: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TexelKind {
+    Fetch,
+    /// With the sampler at this binding.
+    Sample(u16),
+    Read,
+    Write,
+}
+
 /// How memory is read or written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MemAccess {
@@ -300,6 +342,7 @@ pub enum Op {
     },
     /// The callee's arguments. Gives `Void`, the one result, or a `Tuple` of several.
     Call(FuncId),
+    Image(ImageOp),
 
     // Only the passes make these.
     /// The `I32` at this byte offset of the push constants. It belongs to no block.
@@ -318,6 +361,7 @@ pub enum Op {
     /// `(I64 device address)`: points there, for the one access that follows. A constant pointer promises
     /// that nothing writes there while the kernel runs.
     Address,
+    Texel(Texel),
 }
 
 impl Op {
@@ -362,6 +406,8 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Load(access) => access.volatile,
+            Self::Image(op) => op == ImageOp::Store,
+            Self::Texel(texel) => texel.kind == TexelKind::Write,
             Self::LoadWide { .. } | Self::Element(_) | Self::Address => false,
             _ => !self.is_pure(),
         }

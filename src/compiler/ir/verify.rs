@@ -112,6 +112,14 @@ fn is_well_typed(op: Op, ty: Ty, args: &[Ty], module: &Module) -> bool {
             };
             ty == result && (callee.blocks.is_empty() || types(callee, callee.params()) == args)
         }),
+        (Op::Image(ImageOp::Size(_) | ImageOp::CanDecode), [Ty::I64])
+        | (Op::Image(ImageOp::CanFilter), [Ty::I64, Ty::I32]) => ty == Ty::I32,
+        (Op::Image(ImageOp::Load | ImageOp::Decode), [Ty::I64, Ty::I32, Ty::I32, Ty::I32])
+        | (Op::Image(ImageOp::Filter), [Ty::I64, Ty::I32, Ty::F32, Ty::F32, Ty::F32])
+        | (Op::Texel(_), [_, _, _]) => ty == Ty::Tuple,
+        (Op::Image(ImageOp::Store), [Ty::I64, rest @ ..]) | (Op::Texel(_), rest) => {
+            ty == Ty::Void && rest == [Ty::I32; 7]
+        }
         (Op::Element(_), [Ty::I32]) | (Op::Address, [Ty::I64]) => ty.space().is_some(),
         _ => false,
     }

@@ -1,12 +1,13 @@
 //! Builds the function that a dispatch runs: it reads the arguments and calls the kernel.
 
 use crate::compiler::ir::*;
-use crate::compiler::{ArgKind, Source};
+use crate::compiler::{ArgKind, ImageTraits, Sampler, Source};
 
-pub fn entry(module: &Module, kernel: &Kernel) -> Function {
+/// `constants` is as for [`crate::compiler::Program::specialized_module`].
+pub fn entry(module: &Module, kernel: &Kernel, constants: &[u32]) -> Function {
     let callee = &module.functions[kernel.function.index()];
     let mut b = Builder::new(kernel.info.name.clone(), &[], &[]);
-    let mut args = Vec::new();
+    let (mut args, mut constants) = (Vec::new(), constants.iter().copied());
     for (index, (arg, &passing)) in (0..).zip(kernel.info.args.iter().zip(&kernel.passing)) {
         let next_ty = |args: &[Value]| callee.ty(callee.params()[args.len()]);
         let mut bytes = || b.push(Op::Input(Source::Value(index)), Ty::Ptr(Space::Constant), &[]);
@@ -32,9 +33,12 @@ pub fn entry(module: &Module, kernel: &Kernel) -> Function {
                     args.push(b.load(ty, pointer, MemAccess::aligned(align.min(16)).offset(offset)));
                 }
             }
-            // An image or a sampler is known by its argument's index.
-            (ArgKind::Image { .. } | ArgKind::Sampler, _) => {
-                args.push(b.constant(next_ty(&args), index.into()))
+            (ArgKind::Image { .. }, _) => {
+                let traits = constants.next().unwrap_or(ImageTraits::ASSUMED.bits());
+                args.push(b.constant(Ty::I64, super::images::handle(index, traits)));
+            }
+            (ArgKind::Sampler, _) => {
+                args.push(b.constant(Ty::I32, constants.next().unwrap_or(Sampler::ASSUMED.bits()).into()));
             }
         }
     }

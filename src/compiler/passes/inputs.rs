@@ -23,9 +23,11 @@ fn size_and_align(source: Source, info: &KernelInfo) -> (u32, u32) {
             ArgKind::Value { size, align } => (size, align.clamp(4, 128)),
             kind => unreachable!("{kind:?} is not passed by value"),
         },
-        Source::RegionSize(_) | Source::EnqueuedLocalSize(_) | Source::WorkDim | Source::LocalOffset(_) => {
-            (4, 4)
-        }
+        Source::ImageSize(..)
+        | Source::RegionSize(_)
+        | Source::EnqueuedLocalSize(_)
+        | Source::WorkDim
+        | Source::LocalOffset(_) => (4, 4),
         _ => (8, 8),
     }
 }

@@ -8,6 +8,7 @@ mod elements;
 mod entry;
 mod expand;
 mod generic;
+mod images;
 mod inline;
 mod inputs;
 mod int64;
@@ -46,7 +47,13 @@ pub struct Lowered {
     pub module: KernelModule,
 }
 
-pub fn lower(module: &Module, data: &DataImage, index: usize, target: &Target) -> Result<Lowered, String> {
+pub fn lower(
+    module: &Module,
+    data: &DataImage,
+    index: usize,
+    constants: &[u32],
+    target: &Target,
+) -> Result<Lowered, String> {
     let kernel = &module.kernels[index];
     let (info, mut result) = (&kernel.info, KernelModule::default());
     let tidy = |mut func: Function, pass: &str| {
@@ -55,7 +62,8 @@ pub fn lower(module: &Module, data: &DataImage, index: usize, target: &Target) -
         func
     };
 
-    let mut func = inline::flatten(module, &entry::entry(module, kernel))?;
+    let mut func = inline::flatten(module, &entry::entry(module, kernel, constants))?;
+    func = images::resolve(func, info, &mut result.bindings)?;
     result.observes_work_group = work_items::observes_work_group(&func);
     func = tidy(work_items::lower(&func, info, !result.observes_work_group), "work-items");
     func = tidy(generic::resolve(expand::expand(func)), "expansion");

@@ -187,6 +187,12 @@ pub static FAMILIES: &[Family] = &[
     // Its arguments are checked apart.
     fixed("printf", Printf, ""),
 
+    fixed("__image_width __image_height __image_depth __image_can_decode", Image, "int(ulong)").needs(LIBRARY),
+    fixed("__image_can_filter", Image, "int(ulong,uint)").needs(LIBRARY),
+    fixed("__image_load", Image, "uint4(ulong,int3)").needs(LIBRARY),
+    fixed("__image_decode", Image, "float4(ulong,int3)").needs(LIBRARY),
+    fixed("__image_filter", Image, "float4(ulong,uint,float3)").needs(LIBRARY),
+    fixed("__image_store", Image, "void(ulong,int3,uint4)").needs(LIBRARY),
     generic("read_imagef", Image, "float", READ_COLOUR).needs(IMAGES),
     generic("read_imagef", Image, "float", READ_DEPTH).needs(IMAGES),
     generic("read_imagei", Image, "int", READ_COLOUR).needs(IMAGES),

@@ -65,10 +65,7 @@ impl Lowering<'_> {
             How::CompareExchange => one(self.compare_exchange(builtin, &args)),
             How::Flag => self.atomic_flag(&args, result),
             How::Printf => one(self.printf(&args)),
-            How::Image => {
-                self.context.error(loc, &format!("'{}' is not implemented", builtin.name));
-                lane_types(self.types, result).map(|ty| self.b.push(Op::Undef, ty, &[])).collect()
-            }
+            How::Image => self.image_function(builtin, &args, result, loc),
         }
     }
 

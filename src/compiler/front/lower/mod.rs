@@ -5,6 +5,7 @@
 
 mod builtins;
 mod calls;
+mod images;
 mod memory;
 mod places;
 mod printf;
@@ -44,7 +45,6 @@ pub trait Context {
     fn global(&mut self, index: u32, used_at: Loc) -> GlobalId;
     /// Also gives the body's size once inlined.
     fn library(&mut self, request: Request, used_at: Loc) -> (FuncId, u64);
-    fn error(&mut self, loc: Loc, message: &str);
     /// How many instructions the function may have.
     fn budget(&self) -> usize;
 }

@@ -1,0 +1,121 @@
+//! The rules of the commands that read, write, copy, fill and map images.
+
+use super::format::ChannelOrder;
+use super::image::{Image, host_layout};
+use super::op::{Op, Place};
+use super::stream::Direction;
+use super::{Error, Event, MapFlags, Memory, Order, Queue, Result, rect};
+use crate::vulkan::{Extent, Layout};
+
+/// Part of an image, in texels.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub image: &'a Memory,
+    pub origin: Extent,
+    pub region: Extent,
+}
+
+/// A mapped part of an image.
+pub struct MappedImage {
+    pub pointer: *mut u8,
+    pub pitches: (u64, u64),
+}
+
+impl Image {
+    fn in_bytes(&self, [x, y, z]: Extent) -> Extent {
+        [x * self.format.texel_size(), y, z]
+    }
+}
+
+impl Queue {
+    fn part_of<'a>(
+        &self,
+        Part { image: memory, origin, region }: Part<'a>,
+        name: &'static str,
+    ) -> Result<(&'a Image, Place, Extent)> {
+        let image = memory.as_image(name)?;
+        self.admit(memory, name)?;
+        rect::check_region(region)?;
+        if (0..3).any(|axis| origin[axis].checked_add(region[axis]).is_none_or(|end| end > image.size[axis]))
+        {
+            return Err(Error::RegionOutOfBounds { name, origin, region });
+        }
+        Ok((
+            image,
+            Place { memory: memory.clone(), layout: image.layout.at(image.in_bytes(origin)) },
+            image.in_bytes(region),
+        ))
+    }
+
+    /// # Safety
+    /// `host` is null or holds the region with these pitches, and is left to the command until it has ended.
+    pub(crate) unsafe fn transfer_image(
+        &self,
+        direction: Direction,
+        part: Part,
+        host: *mut u8,
+        pitches: (u64, u64),
+        order: Order,
+    ) -> Result<Option<Event>> {
+        let (image, place, extent) = self.part_of(part, "image")?;
+        let layout = host_layout(image.shape, extent, pitches)
+            .map_err(|rule| Error::value("(row_pitch, slice_pitch)", pitches, rule))?;
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.transfer_box(direction, place, (host, layout), extent, order) }
+    }
+
+    /// `colour` gives the bits of as many channels as it is asked for.
+    pub(crate) fn fill_image(
+        &self,
+        part: Part,
+        colour: impl FnOnce(usize) -> [u32; 4],
+        order: Order,
+    ) -> Result<Option<Event>> {
+        let (image, place, extent) = self.part_of(part, "image")?;
+        let pattern =
+            image.format.pack(colour(if image.format.order == ChannelOrder::Depth { 1 } else { 4 }));
+        self.enqueue(Op::Fill { place, extent, pattern }, order)
+    }
+
+    pub(crate) fn copy_image(&self, from: Part, to: Part, order: Order) -> Result<Option<Event>> {
+        let formats = [from.image.as_image("src_image")?.format, to.image.as_image("dst_image")?.format];
+        let ((_, from, extent), (_, to, _)) =
+            (self.part_of(from, "src_image")?, self.part_of(to, "dst_image")?);
+        if formats[0] != formats[1] {
+            return Err(Error::FormatMismatch(format!("{formats:?}")));
+        }
+        self.copy_box(from, to, extent, order)
+    }
+
+    /// Copies between an image and packed rows in a buffer.
+    pub(crate) fn copy_with_buffer(
+        &self,
+        part: Part,
+        (buffer, offset): (&Memory, u64),
+        to_image: bool,
+        order: Order,
+    ) -> Result<Option<Event>> {
+        buffer.check_buffer("the buffer")?;
+        let (_, in_image, extent) = self.part_of(part, "the image")?;
+        let mut in_buffer = self.range_of(buffer, "the buffer", offset, extent.iter().product())?;
+        in_buffer.layout = Layout::packed(in_buffer.layout.offset, extent);
+        let (from, to) = if to_image { (in_buffer, in_image) } else { (in_image, in_buffer) };
+        self.copy_box(from, to, extent, order)
+    }
+
+    pub(crate) fn map_image(
+        &self,
+        part: Part,
+        flags: MapFlags,
+        order: Order,
+    ) -> Result<(MappedImage, Option<Event>)> {
+        let (image, place, extent) = self.part_of(part, "image")?;
+        let start = image.host_layout.at(image.in_bytes(part.origin)).offset;
+        let own = part.image.0.host.map(|host| (host.add(start), image.host_layout));
+        let (mapping, event) = self.map_box(place, extent, own, flags, order)?;
+        Ok((
+            MappedImage { pointer: mapping.pointer.0, pitches: image.pitches_of(mapping.host_layout) },
+            event,
+        ))
+    }
+}

@@ -1,0 +1,299 @@
+//! Images, their views, and copies to and from them.
+//!
+//! An image's Vulkan format is the unsigned one of its texel size, whatever its channels mean, and it is
+//! always in the general layout. Callers address it like a packed buffer, with a [`Layout`].
+
+use std::sync::Arc;
+
+use ash::vk::{self, Format};
+
+use super::{Allocation, CommandList, Device, Extent, Layout, Location, Result, Use};
+use crate::compiler::{Access, ImageDimensions, ImageStorage, ImageView};
+
+/// The most bytes of a fill's pattern that are written out in a buffer.
+const FILL_ROWS: u64 = 4 << 20;
+
+const COLOUR: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    base_mip_level: 0,
+    level_count: 1,
+    base_array_layer: 0,
+    layer_count: vk::REMAINING_ARRAY_LAYERS,
+};
+
+pub(super) const RAW_FORMATS: [Format; 5] =
+    [Format::R8_UINT, Format::R16_UINT, Format::R32_UINT, Format::R32G32_UINT, Format::R32G32B32A32_UINT];
+
+/// A kind of channel that hardware turns into a float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Unorm8,
+    Snorm8,
+    Unorm16,
+    Snorm16,
+    Half,
+    Float,
+}
+
+/// The Vulkan format of one, two or four such channels.
+fn decoded_format((encoding, channels): (Encoding, u8)) -> Format {
+    let formats = match encoding {
+        Encoding::Unorm8 => [Format::R8_UNORM, Format::R8G8_UNORM, Format::R8G8B8A8_UNORM],
+        Encoding::Snorm8 => [Format::R8_SNORM, Format::R8G8_SNORM, Format::R8G8B8A8_SNORM],
+        Encoding::Unorm16 => [Format::R16_UNORM, Format::R16G16_UNORM, Format::R16G16B16A16_UNORM],
+        Encoding::Snorm16 => [Format::R16_SNORM, Format::R16G16_SNORM, Format::R16G16B16A16_SNORM],
+        Encoding::Half => [Format::R16_SFLOAT, Format::R16G16_SFLOAT, Format::R16G16B16A16_SFLOAT],
+        Encoding::Float => [Format::R32_SFLOAT, Format::R32G32_SFLOAT, Format::R32G32B32A32_SFLOAT],
+    };
+    formats[channels.ilog2() as usize]
+}
+
+pub(super) fn format_features(
+    instance: &ash::Instance,
+    handle: vk::PhysicalDevice,
+    format: Format,
+) -> vk::FormatFeatureFlags {
+    // SAFETY: the handle comes from this instance, and the format is a core one.
+    unsafe { instance.get_physical_device_format_properties(handle, format) }.optimal_tiling_features
+}
+
+/// What an image is to be.
+#[derive(Clone, Copy, Debug)]
+pub struct ImageSpec {
+    pub dimensions: ImageDimensions,
+    /// Texels in a row, rows, and slices or layers.
+    pub size: [u32; 3],
+    pub texel_size: u8,
+    /// The encoding and number of channels, if a decoded view is wanted.
+    pub channels: Option<(Encoding, u8)>,
+}
+
+impl ImageSpec {
+    pub fn extent(&self) -> Extent {
+        let [width, height, depth] = self.size.map(u64::from);
+        [width * u64::from(self.texel_size), height, depth]
+    }
+}
+
+/// The handles of an [`Allocation`] that is an image.
+pub(super) struct Image {
+    pub raw: vk::Image,
+    spec: ImageSpec,
+    storage: ImageStorage,
+    views: [vk::ImageView; 2],
+}
+
+impl Image {
+    /// An image with no memory and no views yet.
+    pub fn new(device: &Device, spec: &ImageSpec) -> Result<Self> {
+        use vk::ImageUsageFlags as Usage;
+        let [width, height, depth] = spec.size;
+        let (kind, depth, layers) = match spec.dimensions {
+            ImageDimensions::Volume => (vk::ImageType::TYPE_3D, depth, 1),
+            _ => (vk::ImageType::TYPE_2D, 1, depth),
+        };
+        let adapter = &device.adapter;
+        let features = spec
+            .channels
+            .map(|channels| format_features(&adapter.instance.raw, adapter.handle, decoded_format(channels)));
+        let storage = match features.unwrap_or_default() {
+            features if features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR) => {
+                ImageStorage::Filtered
+            }
+            features if features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE) => ImageStorage::Decoded,
+            _ => ImageStorage::Raw,
+        };
+        let info = vk::ImageCreateInfo::default()
+            .flags(vk::ImageCreateFlags::MUTABLE_FORMAT)
+            .image_type(kind)
+            .format(RAW_FORMATS[spec.texel_size.ilog2() as usize])
+            .extent(vk::Extent3D { width, height, depth })
+            .mip_levels(1)
+            .array_layers(layers)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(Usage::SAMPLED | Usage::STORAGE | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        // SAFETY: the device offers images only if the raw formats have these uses, and the size was checked.
+        let raw = unsafe { device.raw.create_image(&info, None) }?;
+        Ok(Self { raw, spec: *spec, storage, views: Default::default() })
+    }
+
+    /// Makes the views of an image that has its memory.
+    pub fn make_views(&mut self, device: &Device) -> Result<()> {
+        let kind = match self.spec.dimensions {
+            ImageDimensions::Plane => vk::ImageViewType::TYPE_2D,
+            ImageDimensions::Layers => vk::ImageViewType::TYPE_2D_ARRAY,
+            ImageDimensions::Volume => vk::ImageViewType::TYPE_3D,
+        };
+        let info =
+            vk::ImageViewCreateInfo::default().image(self.raw).view_type(kind).subresource_range(COLOUR);
+        let mut sampled = vk::ImageViewUsageCreateInfo::default().usage(vk::ImageUsageFlags::SAMPLED);
+        // SAFETY: the image's format is mutable, and both formats have its texel size.
+        unsafe {
+            let raw = info.format(RAW_FORMATS[self.spec.texel_size.ilog2() as usize]);
+            self.views[ImageView::Raw as usize] = device.raw.create_image_view(&raw, None)?;
+            if let Some(channels) = self.spec.channels.filter(|_| self.storage >= ImageStorage::Decoded) {
+                let decoded = info.format(decoded_format(channels)).push_next(&mut sampled);
+                self.views[ImageView::Decoded as usize] = device.raw.create_image_view(&decoded, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn view(&self, view: ImageView) -> vk::ImageView {
+        self.views[view as usize]
+    }
+
+    /// # Safety
+    /// Nothing uses the image now or later.
+    pub unsafe fn destroy(&self, device: &Device) {
+        // SAFETY: the caller vouches for it, and null views are ignored.
+        unsafe {
+            self.views.iter().for_each(|&view| device.raw.destroy_image_view(view, None));
+            device.raw.destroy_image(self.raw, None);
+        }
+    }
+
+    /// The layer and first texel of slice `z` of the box at `layout`.
+    fn locate(&self, layout: Layout, z: u64) -> (vk::ImageSubresourceLayers, vk::Offset3D) {
+        let ([row, height, _], offset) = (self.spec.extent(), layout.at([0, 0, z]).offset);
+        let (x, y, z) =
+            (offset % row / u64::from(self.spec.texel_size), offset / row % height, offset / (row * height));
+        let (z, layer) = if self.spec.dimensions == ImageDimensions::Volume { (z, 0) } else { (0, z) };
+        let layers = vk::ImageSubresourceLayers::default().aspect_mask(COLOUR.aspect_mask).layer_count(1);
+        (layers.base_array_layer(layer as u32), vk::Offset3D { x: x as i32, y: y as i32, z: z as i32 })
+    }
+
+    fn slice_extent(&self, [width, height, _]: Extent) -> vk::Extent3D {
+        vk::Extent3D {
+            width: (width / u64::from(self.spec.texel_size)) as u32,
+            height: height as u32,
+            depth: 1,
+        }
+    }
+}
+
+impl Allocation {
+    /// How much the hardware can do with the texels that this memory holds.
+    pub fn image_storage(&self) -> ImageStorage {
+        self.image().map_or(ImageStorage::Buffer, |image| image.storage)
+    }
+}
+
+type End<'a> = (&'a Arc<Allocation>, Layout);
+
+impl CommandList {
+    /// Takes a new image into the general layout.
+    pub(super) fn initialize_layout(&self, image: &Image) {
+        use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
+        let barrier = vk::ImageMemoryBarrier::default()
+            .dst_access_mask(
+                Access::SHADER_READ | Access::SHADER_WRITE | Access::TRANSFER_READ | Access::TRANSFER_WRITE,
+            )
+            .new_layout(vk::ImageLayout::GENERAL)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(image.raw)
+            .subresource_range(COLOUR);
+        let (stages, flags) = (Stages::COMPUTE_SHADER | Stages::TRANSFER, vk::DependencyFlags::empty());
+        // SAFETY: the buffer is recording, and no command has used the image.
+        unsafe {
+            self.device.raw.cmd_pipeline_barrier(self.raw, stages, stages, flags, &[], &[], &[barrier])
+        };
+    }
+
+    /// A copy with an image at one end or both.
+    pub(super) fn copy_texels(&mut self, from: End, to: End, extent: Extent) -> Result<()> {
+        const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
+        let (image, in_image, (buffer, in_buffer)) = match (from.0.image(), to.0.image()) {
+            (Some(source), Some(target)) => {
+                self.declare_copy(from, to, extent);
+                let region = |z| {
+                    let ((src_subresource, src_offset), (dst_subresource, dst_offset)) =
+                        (source.locate(from.1, z), target.locate(to.1, z));
+                    vk::ImageCopy {
+                        src_subresource,
+                        src_offset,
+                        dst_subresource,
+                        dst_offset,
+                        extent: source.slice_extent(extent),
+                    }
+                };
+                let regions: Vec<_> = (0..extent[2]).map(region).collect();
+                // SAFETY: the buffer is recording, and the list holds the images, which have one texel size.
+                unsafe {
+                    self.device
+                        .raw
+                        .cmd_copy_image(self.raw, source.raw, GENERAL, target.raw, GENERAL, &regions)
+                };
+                return Ok(());
+            }
+            (Some(image), None) => (image, from.1, to),
+            (None, Some(image)) => (image, to.1, from),
+            (None, None) => unreachable!("one end is an image"),
+        };
+        let (texel, at) = (u64::from(image.spec.texel_size), in_buffer.shifted(buffer.span.offset));
+        if !(at.offset | at.row_pitch | at.slice_pitch).is_multiple_of(texel)
+            || at.row_pitch > i32::MAX as u64
+        {
+            // Vulkan counts a buffer's rows in whole texels.
+            let between = Allocation::new(&self.device, Location::Device, extent.iter().product())?;
+            let between = (&between, Layout::packed(0, extent));
+            self.copy(from, between, extent)?;
+            return self.copy(between, to, extent);
+        }
+        self.declare_copy(from, to, extent);
+        let region = |z| {
+            let (image_subresource, image_offset) = image.locate(in_image, z);
+            vk::BufferImageCopy {
+                buffer_offset: at.at([0, 0, z]).offset,
+                buffer_row_length: (at.row_pitch / texel) as u32,
+                buffer_image_height: 0,
+                image_subresource,
+                image_offset,
+                image_extent: image.slice_extent(extent),
+            }
+        };
+        let (regions, raw, buffer): (Vec<_>, _, _) =
+            ((0..extent[2]).map(region).collect(), &self.device.raw, buffer.span.buffer);
+        // SAFETY: the buffer is recording, the list holds both ends, and the regions lie inside them.
+        unsafe {
+            match from.0.image() {
+                Some(_) => raw.cmd_copy_image_to_buffer(self.raw, image.raw, GENERAL, buffer, &regions),
+                None => raw.cmd_copy_buffer_to_image(self.raw, buffer, image.raw, GENERAL, &regions),
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills some rows in a buffer, and copies them over the box.
+    pub(super) fn fill_rows(
+        &mut self,
+        (target, layout): End,
+        [width, height, depth]: Extent,
+        pattern: &[u8],
+    ) -> Result<()> {
+        let rows = (FILL_ROWS / width).clamp(1, height);
+        let source = Allocation::new(&self.device, Location::Device, width * rows)?;
+        self.fill((&source, Layout::packed(0, [width * rows, 1, 1])), [width * rows, 1, 1], pattern)?;
+        let every_slice = Layout { offset: 0, row_pitch: width, slice_pitch: 0 };
+        (0..height).step_by(rows as usize).try_for_each(|y| {
+            self.copy(
+                (&source, every_slice),
+                (target, layout.at([0, y, 0])),
+                [width, rows.min(height - y), depth],
+            )
+        })
+    }
+
+    pub(super) fn declare_copy(&mut self, from: End, to: End, extent: Extent) {
+        let uses = [
+            Use { allocation: from.0, range: from.1.span(extent), access: Access::READ },
+            Use { allocation: to.0, range: to.1.span(extent), access: Access::WRITE },
+        ];
+        assert!(
+            uses.iter().all(|end| end.range.end <= end.allocation.size()),
+            "a copy leaves its allocation"
+        );
+        self.declare(uses.into_iter(), false);
+    }
+}
