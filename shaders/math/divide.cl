@@ -51,20 +51,20 @@ T sqrt(T x) {
 
 #else
 
-// Vulkan's bound holds for divisors from 2^-126 to 2^126.
+// Vulkan's bound holds for divisors from 2^-126 to 2^126. Some drivers make a strict division exact, and slow.
 T __divide(T a, T b) {
     T factor = __ir_fabs(b) > 0x1p126f ? 0.25f : 1.0f;
 #if HAS_DENORM32 && !OPT_DENORMS_ARE_ZERO
     factor = __ir_fabs(b) < 0x1p-126f ? 0x1p24f : factor;
     return __ir_fdiv(a * factor, b * factor);
 #else
-    return __ir_fdiv(a, b * factor) * factor;
+    return __ir_fast_fdiv(a, b * factor) * factor;
 #endif
 }
 
-// Vulkan's own square root may be 4.5 ulp off, so this is one Newton step from the inverse root.
+// Where the square root may be 4.5 ulp off, as Vulkan allows, this is one Newton step from the inverse root.
 T sqrt(T x) {
-    if (RELAXED) return __ir_sqrt(x);
+    if (RELAXED || !QUIRK_LOOSE_SQRT) return __ir_sqrt(x);
     T r = __ir_rsqrt(x), s = x * r, twice = x + x;
     return twice == __ir_fabs(x) ? twice : MAD(MAD(-s, r, 1), 0.5f * s, s);
 }

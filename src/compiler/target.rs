@@ -83,6 +83,11 @@ bitflags! {
         const UNFUSED_HALF_FMA = 1 << 6;
         /// `NMin` and `NMax` compare denormals as zeros, but return them unflushed (lavapipe).
         const MISORDERS_DENORMALS = 1 << 7;
+        /// A load whose address is the same for all work-items is done even if none of them gets there, as
+        /// behind a test for null or after a loop's last iteration (new lavapipe).
+        const LOADS_WHEN_IDLE = 1 << 12;
+        /// fp32 `Sqrt` may be more than 3 ulp off. Assumed of every driver not measured to be better.
+        const LOOSE_SQRT = 1 << 13;
     }
 }
 
@@ -105,7 +110,7 @@ impl Default for Target {
         Self {
             spirv_minor: 5,
             features: Features::all() - Features::EXPLICIT_LOCAL_LAYOUT,
-            quirks: Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE,
+            quirks: Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE | Quirks::LOOSE_SQRT,
             push_constant_size: 128,
             local_memory_size: 32 << 10,
         }

@@ -9,13 +9,13 @@ const MENDED_LAVAPIPE: u32 = 26;
 
 /// `info` is the driver's `driverInfo`.
 pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
-    let safe = Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE;
+    let safe = Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE | Quirks::LOOSE_SQRT;
     match driver {
         vk::DriverId::NVIDIA_PROPRIETARY => Quirks::empty(),
         vk::DriverId::MESA_LLVMPIPE if mesa_major(info).is_some_and(|major| major >= MENDED_LAVAPIPE) => {
             let mut quirks = safe | Quirks::BROKEN_F64_ROUNDING | Quirks::FLUSHES_F64_DENORMALS;
             quirks.set(Quirks::UNFUSED_FMA, !host_fuses());
-            quirks | Quirks::UNFUSED_HALF_FMA | Quirks::MISORDERS_DENORMALS
+            quirks | Quirks::UNFUSED_HALF_FMA | Quirks::MISORDERS_DENORMALS | Quirks::LOADS_WHEN_IDLE
         }
         vk::DriverId::MESA_LLVMPIPE => {
             safe | Quirks::BROKEN_F64_ROUNDING | Quirks::FOLDS_FLOAT_ZERO | Quirks::LOOP_CAP

@@ -63,7 +63,14 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
             let operands = [args[0], w.constant(ty, yes), w.constant(ty, 0)];
             apply(w, Core(Code::Select), ty, &operands)
         }
-        Op::Cast(op) => apply(w, Core(cast(op)), ty, args),
+        Op::Cast(op) => {
+            let id = apply(w, Core(cast(op)), ty, args);
+            // Or else drivers cancel a conversion against the one that undoes it.
+            if op != CastOp::Bitcast && (ty.is_float() || from.is_float()) {
+                w.decorate(id, Decoration::NoContraction, &[]);
+            }
+            id
+        }
         Op::Select => apply(w, Core(Code::Select), ty, args),
         Op::Extract(index) => apply(w, Core(Code::CompositeExtract), ty, &[args[0], index]),
         Op::Pack => {

@@ -3,7 +3,6 @@
 //! It aims at what later passes need: constants, a pointer as `base + constant`, and 32-bit arithmetic.
 //! Operands are already folded, so no rule looks more than a fixed distance back.
 
-use super::evaluate::evaluate;
 use super::*;
 
 /// How far back index arithmetic is followed.

@@ -15,6 +15,7 @@ mod verify;
 
 pub use builder::Builder;
 pub use cfg::{Cfg, DomTree};
+pub use evaluate::evaluate;
 pub use op::*;
 pub use verify::verify;
 

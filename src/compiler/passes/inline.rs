@@ -6,20 +6,21 @@ use rustc_hash::FxHashMap;
 
 use super::reducible::make_reducible;
 use super::rewrite::{Site, rewrite, simplify, splice};
-use super::{dead, generic, promote, tables};
+use super::{dead, generic, promote, tables, unroll};
 use crate::compiler::ir::*;
 
 /// The most instructions that a function may have once its calls are inlined.
 const MAX_INSTRUCTIONS: usize = 4_000_000;
-/// Each round frees the variables whose addresses were held in those that the last one promoted.
-const PROMOTION_ROUNDS: usize = 8;
+/// Each round frees the variables whose addresses were held in those that the last one promoted, or unrolls
+/// one more level of loops.
+const ROUNDS: usize = 12;
 
 fn callees(func: &Function) -> impl Iterator<Item = FuncId> {
     func.placed().filter_map(|(_, inst)| if let Op::Call(callee) = inst.op { Some(callee) } else { None })
 }
 
-/// `root`, optimized and with no call left.
-pub fn flatten(module: &Module, root: &Function) -> Result<Function, String> {
+/// `root`, simplified and with no call left. With `optimize`, loops are unrolled too.
+pub fn flatten(module: &Module, root: &Function, optimize: bool) -> Result<Function, String> {
     let mut done = FxHashMap::<FuncId, Function>::default();
     // A function waits here, already prepared, while its callees are finished.
     let mut stack = vec![(None, prepare(module, root)?)];
@@ -35,7 +36,7 @@ pub fn flatten(module: &Module, root: &Function) -> Result<Function, String> {
             continue;
         }
         let (id, (func, _)) = stack.pop().expect("the root is finished last");
-        let func = finish(module, inline(module, &func, &done)?);
+        let func = finish(module, inline(module, &func, &done)?, optimize);
         match id {
             Some(id) => done.insert(id, func),
             None => return Ok(func),
@@ -95,10 +96,10 @@ fn inline(module: &Module, func: &Function, done: &FxHashMap<FuncId, Function>) 
     Ok(func)
 }
 
-fn finish(module: &Module, mut func: Function) -> Function {
-    for _ in 0..PROMOTION_ROUNDS {
+fn finish(module: &Module, mut func: Function, optimize: bool) -> Function {
+    for _ in 0..ROUNDS {
         let changed = dead::remove_dead(&mut func) | promote::promote(&mut func);
-        if !changed && !generic::infer(&mut func) {
+        if !changed && !generic::infer(&mut func) && !(optimize && unroll::unroll_fully(&mut func)) {
             break;
         }
         func = rewrite(&func, |out, site| tables::read(out, site, module));

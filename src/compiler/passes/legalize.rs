@@ -20,6 +20,10 @@ pub fn legalize(func: &Function, target: &Target) -> Function {
                 let args: Values = args.iter().map(|&arg| hide_zero(b, arg)).collect();
                 Some(b.push(op, ty, &args))
             }
+            op @ Op::Load(_) if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) => {
+                let pointer = make_divergent(b, args[0])?;
+                Some(b.push(op, ty, &[pointer]))
+            }
             _ => None,
         }
     })
@@ -99,6 +103,20 @@ fn round_by_floor(b: &mut Builder, op: FloatOp, x: Value) -> Value {
 pub fn opaque_zero(b: &mut Builder) -> Value {
     let dimensions = b.push(Op::Input(Source::WorkDim), Ty::I32, &[]);
     b.int_imm(IntOp::LShr, dimensions, 2)
+}
+
+/// The same device pointer, in a form that may differ between work-items. Gives `None` for a pointer that is
+/// always valid.
+fn make_divergent(b: &mut Builder, pointer: Value) -> Option<Value> {
+    let base = b.func.inst(b.func.base_and_offset(pointer).0);
+    let is_valid = matches!(base.op, Op::Global(_) | Op::Input(Source::Value(_)));
+    (!is_valid && matches!(base.ty, Ty::Ptr(Space::Global | Space::Constant))).then(|| {
+        let (id, zero) =
+            (b.push(Op::Dispatch(Dispatch::GlobalInvocationId, 0), Ty::I32, &[]), opaque_zero(b));
+        let masked = b.int(IntOp::And, id, zero);
+        let offset = b.cast(CastOp::ZExt, masked, Ty::I64);
+        b.ptr_add(pointer, offset)
+    })
 }
 
 fn hide_zero(b: &mut Builder, value: Value) -> Value {

@@ -22,6 +22,7 @@ mod promote;
 mod reducible;
 mod rewrite;
 mod tables;
+mod unroll;
 mod widen;
 mod work_items;
 
@@ -62,10 +63,13 @@ pub fn lower(
         func
     };
 
-    let mut func = inline::flatten(module, &entry::entry(module, kernel, constants))?;
+    let mut func = inline::flatten(module, &entry::entry(module, kernel, constants), kernel.optimize)?;
     func = images::resolve(func, info, &mut result.bindings)?;
     result.observes_work_group = work_items::observes_work_group(&func);
     func = tidy(work_items::lower(&func, info, !result.observes_work_group), "work-items");
+    if kernel.optimize && unroll::overlap_loads(&mut func) {
+        func = tidy(rewrite::simplify(&func), "unrolling");
+    }
     func = tidy(generic::resolve(expand::expand(func)), "expansion");
     func = legalize::legalize(&func, target);
     if target.quirks.contains(Quirks::LOOP_CAP) {
