@@ -49,8 +49,8 @@ T direction(T y, T x, bool in_turns) {
     T ratio = __ir_fabs(steep ? x : y) / __ir_fabs(steep ? y : x);
     T quarters = steep ? 1 : left ? 2 : 0;
     if (is_nan(ratio)) {
-        // Two infinities make a diagonal, and two zeros lie on an axis.
-        if (magnitude(x) == INFINITY_BITS) quarters = left ? 1.5f : 0.5f;
+        // Two infinities make a diagonal, and two zeros or flushed denormals lie on the x axis.
+        quarters = magnitude(x) == INFINITY_BITS ? (left ? 1.5f : 0.5f) : left ? 2 : 0;
         if (!is_nan(x) & !is_nan(y)) ratio = 0;
     }
     T part = atan_reduced(ratio), result = angle(quarters, steep != left ? -part : part, in_turns);

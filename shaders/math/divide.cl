@@ -64,7 +64,7 @@ T __divide(T a, T b) {
 
 // Where the square root may be 4.5 ulp off, as Vulkan allows, this is one Newton step from the inverse root.
 T sqrt(T x) {
-    if (RELAXED || !QUIRK_LOOSE_SQRT) return __ir_sqrt(x);
+    if (!QUIRK_LOOSE_SQRT) return __ir_sqrt(x);
     T r = __ir_rsqrt(x), s = x * r, twice = x + x;
     return twice == __ir_fabs(x) ? twice : MAD(MAD(-s, r, 1), 0.5f * s, s);
 }

@@ -2,7 +2,7 @@
 #pragma provides float double: exp exp2 exp10 expm1
 #include "math/exp.h"
 
-#if RELAXED
+#if RELAXED && !QUIRK_LOOSE_EXP_LOG
 T exp(T x) { return native_exp(x); }
 T exp2(T x) { return native_exp2(x); }
 T exp10(T x) { return native_exp10(x); }

@@ -3,7 +3,14 @@
 #pragma provides float: fast_length fast_distance fast_normalize
 #include "math/bits.h"
 
-T dot(TN a, TN b) {
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define WITH_LANES(name) JOIN(name, N)
+
+// Scaling by 2^SHIFT or its inverse makes any vector's squares safe.
+#define SHIFT (T_BITS == 32 ? 100 : 600)
+
+T sum_of_products(TN a, TN b) {
 #if N == 1
     return a * b;
 #else
@@ -18,6 +25,22 @@ T dot(TN a, TN b) {
 #endif
 }
 
+#if RESCUE_DENORMALS
+#define SCALE(v, n) ldexp(v, n)
+#define APART(a, b) fmax(fdim(a, b), fdim(b, a))
+#else
+#define SCALE(v, n) ((v) * POWER_OF_2(n))
+#define APART(a, b) ((a) - (b))
+#endif
+
+T dot(TN a, TN b) {
+#if RESCUE_DENORMALS
+    if (sum_of_products(a, a) + sum_of_products(b, b) < POWER_OF_2(-800))
+        return scale(sum_of_products(SCALE(a, SHIFT), SCALE(b, SHIFT)), -2 * SHIFT);
+#endif
+    return sum_of_products(a, b);
+}
+
 #if N > 2
 TN cross(TN a, TN b) {
     TN result = 0;
@@ -29,53 +52,54 @@ TN cross(TN a, TN b) {
 #if N == 1
 
 T length(T v) { return __ir_fabs(v); }
-T distance(T a, T b) { return __ir_fabs(a - b); }
+T distance(T a, T b) { return __ir_fabs(APART(a, b)); }
 T normalize(T v) { return is_nan(v) | (magnitude(v) == 0) ? v : with_sign((T)1, v); }
 
 #elif T_BITS == 16
 
-#define PASTE(a, b) a##b
-#define CONVERT(to, lanes, v) PASTE(convert_##to, lanes)(v)
-T length(TN v) { return (T)length(CONVERT(float, N, v)); }
-T distance(TN a, TN b) { return (T)distance(CONVERT(float, N, a), CONVERT(float, N, b)); }
-TN normalize(TN v) { return CONVERT(half, N, normalize(CONVERT(float, N, v))); }
+T length(TN v) { return (T)length(WITH_LANES(convert_float)(v)); }
+T distance(TN a, TN b) { return (T)distance(WITH_LANES(convert_float)(a), WITH_LANES(convert_float)(b)); }
+TN normalize(TN v) { return WITH_LANES(convert_half)(normalize(WITH_LANES(convert_float)(v))); }
 
 #else
 
-#define SHIFT (T_BITS == 32 ? 100 : 600)
-
-// Scales v by a power of two if its squares would overflow or underflow. Gives the sum of squares, and in
-// `undo` the inverse of the scale.
-T safe_square(TN *v, T *undo) {
-    T sum = dot(*v, *v);
-    *undo = 1;
+// The sum of the squares of v 2^shift, where `shift` keeps them from overflowing and underflowing.
+T safe_square(TN v, int *shift) {
+    T sum = sum_of_products(v, v);
+    *shift = 0;
     if (!is_between_powers(sum, T_BITS == 32 ? -100 : -900, BIAS + 1)) {
-        *undo = sum < 1 ? POWER_OF_2(-SHIFT) : POWER_OF_2(SHIFT);
-        *v *= sum < 1 ? POWER_OF_2(SHIFT) : POWER_OF_2(-SHIFT);
-        sum = dot(*v, *v);
+        *shift = sum < 1 ? SHIFT : -SHIFT;
+        v = SCALE(v, *shift);
+        sum = sum_of_products(v, v);
     }
     return sum;
 }
 
 T length(TN v) {
-    T undo, sum = safe_square(&v, &undo);
-    return sqrt(sum) * undo;
+    int shift;
+    T root = sqrt(safe_square(v, &shift));
+    return SCALE(root, -shift);
 }
 
-T distance(TN a, TN b) { return length(a - b); }
+T distance(TN a, TN b) { return length(APART(a, b)); }
 
 TN normalize(TN v) {
-    T undo;
-    TN scaled = v;
-    T sum = safe_square(&scaled, &undo);
+    int shift;
+    T sum = safe_square(v, &shift);
     if (sum == T_INFINITY) {
-        scaled = copysign(isinf(v) ? (TN)1 : (TN)0, v);
-        sum = dot(scaled, scaled), undo = 1;
+        v = copysign(isinf(v) ? (TN)1 : (TN)0, v);
+        sum = sum_of_products(v, v), shift = 0;
     }
+    if (sum == 0) return v;
     T factor = rsqrt(sum);
+#if RESCUE_DENORMALS
+    WITH_LANES(int) exponents;
+    TN fractions = frexp(v, &exponents);
+    return ldexp(fractions * factor, exponents + shift);
+#else
     // Scaling down comes last, or it could flush an element whose share of the result is normal.
-    if (undo > 1) return v * factor * POWER_OF_2(-SHIFT);
-    return sum == 0 ? v : scaled * factor;
+    return shift == 0 ? v * factor : shift > 0 ? SCALE(v, SHIFT) * factor : SCALE(v * factor, -SHIFT);
+#endif
 }
 
 #endif

@@ -2,7 +2,7 @@
 #pragma provides float double: log log2 log10 log1p
 #include "math/log.h"
 
-#if RELAXED
+#if RELAXED && !QUIRK_LOOSE_EXP_LOG
 T log(T x) { return native_log(x); }
 T log2(T x) { return native_log2(x); }
 T log10(T x) { return native_log10(x); }
@@ -11,12 +11,12 @@ T log(T x) { return natural_log(x); }
 
 T log2(T x) {
     T e, f = split_for_log(x, &e);
-    return e + MAD(f, LOG2_E, MAD(log_tail(f), LOG2_E, f * LOG2_E_LO));
+    return e + MAD(f, LOG2_E, MAD(log_tail(f, (T)0), LOG2_E, f * LOG2_E_LO));
 }
 
 T log10(T x) {
     T e, f = split_for_log(x, &e);
-    T fraction = MAD(f, LOG10_E, MAD(log_tail(f), LOG10_E, f * LOG10_E_LO));
+    T fraction = MAD(f, LOG10_E, MAD(log_tail(f, (T)0), LOG10_E, f * LOG10_E_LO));
     return __ir_fabs(e) < T_INFINITY ? MAD(e, LOG10_2_HI, MAD(e, LOG10_2_REST, fraction)) : e;
 }
 #endif

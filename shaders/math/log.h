@@ -23,20 +23,20 @@ T split_for_log(T x, T *e) {
     return f;
 }
 
-// log(1 + f) - f.
-T log_tail(T f) {
+// log(1 + f) - f + addend.
+T log_tail(T f, T addend) {
 #if T_BITS == 32
-    return f * f * LOG1P_POLYNOMIAL(f);
+    return MAD(f * f, LOG1P_POLYNOMIAL(f), addend);
 #else
     // log(1 + f) = 2 atanh(s), and 2s = f - s f.
     T s = f * reciprocal(2 + f), z = s * s;
-    return s * MAD(z, TWICE_ATANH_POLYNOMIAL(z), -f);
+    return MAD(s, MAD(z, TWICE_ATANH_POLYNOMIAL(z), -f), addend);
 #endif
 }
 
 T natural_log(T x) {
     T e, f = split_for_log(x, &e);
-    return MAD(e, LN2, f + log_tail(f));
+    return MAD(e, LN2, log_tail(f, f));
 }
 
 // log(1 + x) + n log(2), for a finite x above -1.
@@ -47,7 +47,7 @@ T log_1_plus(T x, int n) {
     if (x > 0x1p60f) lost = 0;
     if (e == 0) f = x, lost = 0;
     T whole = e + n;
-    return MAD(whole, LN2_HI, f + (log_tail(f) + MAD(whole, LN2_REST, lost)));
+    return MAD(whole, LN2_HI, f + log_tail(f, MAD(whole, LN2_REST, lost)));
 }
 
 // log(x) with enough extra bits that exp(y log(x)) stays within a few ulp. Only `hi` means anything

@@ -88,6 +88,9 @@ bitflags! {
         const LOADS_WHEN_IDLE = 1 << 12;
         /// fp32 `Sqrt` may be more than 3 ulp off. Assumed of every driver not measured to be better.
         const LOOSE_SQRT = 1 << 13;
+        /// `Exp2` and `Log2` may be as inexact as Vulkan allows, which is a little more than OpenCL's unsafe
+        /// math does. Assumed of every driver not known to do better.
+        const LOOSE_EXP_LOG = 1 << 14;
     }
 }
 
@@ -110,7 +113,10 @@ impl Default for Target {
         Self {
             spirv_minor: 5,
             features: Features::all() - Features::EXPLICIT_LOCAL_LAYOUT,
-            quirks: Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE | Quirks::LOOSE_SQRT,
+            quirks: Quirks::UNFUSED_FMA
+                | Quirks::INEXACT_F64_DIVIDE
+                | Quirks::LOOSE_SQRT
+                | Quirks::LOOSE_EXP_LOG,
             push_constant_size: 128,
             local_memory_size: 32 << 10,
         }

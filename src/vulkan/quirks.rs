@@ -9,7 +9,7 @@ const MENDED_LAVAPIPE: u32 = 26;
 
 /// `info` is the driver's `driverInfo`.
 pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
-    let safe = Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE | Quirks::LOOSE_SQRT;
+    let safe = Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE | Quirks::LOOSE_SQRT | Quirks::LOOSE_EXP_LOG;
     match driver {
         vk::DriverId::NVIDIA_PROPRIETARY => Quirks::empty(),
         vk::DriverId::MESA_LLVMPIPE if mesa_major(info).is_some_and(|major| major >= MENDED_LAVAPIPE) => {

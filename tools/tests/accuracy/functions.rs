@@ -94,6 +94,10 @@ fn logb(x: f64) -> f64 {
     if ordinary(x) { exponent(x).into() } else { cr::log(x.abs()) }
 }
 
+fn ilogb(Args { x, .. }: Args) -> f64 {
+    if x.is_nan() { INTEGER_LIMIT } else { logb(x).clamp(-INTEGER_LIMIT, INTEGER_LIMIT) }
+}
+
 fn gamma_sign(x: f64) -> f64 {
     match x {
         _ if x <= 0.0 && x.floor() == x => 0.0,
@@ -194,7 +198,7 @@ pub const FUNCTIONS: &[Function] = functions! {
     "fract.second", "(fract(x, &t), t)", EXACT, |a| a.x.floor();
     "frexp", "frexp(x, &k)", EXACT, |a| if ordinary(a.x) { ldexp(a.x, -1 - exponent(a.x)) } else { a.x };
     "frexp.second", "(frexp(x, &k), k)", EXACT, |a| if ordinary(a.x) { logb(a.x) + 1.0 } else { 0.0 };
-    "ilogb", "clamp(ilogb(x), -LIMIT, LIMIT)", EXACT, |a| logb(a.x).min(INTEGER_LIMIT).max(-INTEGER_LIMIT);
+    "ilogb", "clamp(ilogb(x), -LIMIT, LIMIT)", EXACT, ilogb;
     "ldexp", "ldexp(x, n)", EXACT, |a| ldexp(a.x, a.n);
     "lgamma_r.second", "(lgamma_r(x, &k), isnan(x) ? 1 : k)", EXACT, |a| gamma_sign(a.x);
     "logb", "logb(x)", EXACT, |a| logb(a.x);
