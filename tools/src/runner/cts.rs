@@ -1,9 +1,10 @@
 //! A build of the Khronos OpenCL-CTS as tests.
 
 use super::{Source, Test, process, results::Status, variable};
-use crate::launch::Environment;
+use crate::{client::Device, launch::Environment};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use opencl_sys::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 use std::{collections::HashMap, ffi::OsString, fs, path::Path, time::Duration};
 use wildmatch::WildMatch;
 
@@ -95,16 +96,27 @@ const SUITES: &[(&str, &str, Option<&str>, Option<&str>)] = {
 /// The variable that names the file for a program's results.
 pub const RESULTS_VARIABLE: &str = "CL_CONFORMANCE_RESULTS_FILENAME";
 
-/// `env` selects the driver, and `device` is a platform's and a device's index.
-pub fn source(given: &Path, set: Set, env: &Environment, device: (usize, usize)) -> Result<Source> {
+/// The variables that make the CTS use the last of a platform's `devices`. It numbers them within a type.
+pub fn choose(devices: &[Device]) -> Result<Environment> {
+    let kind = |device: &Device| {
+        let bits: u64 = device.info(CL_DEVICE_TYPE)?.value();
+        let kinds = [(CL_DEVICE_TYPE_GPU, "gpu"), (CL_DEVICE_TYPE_CPU, "cpu")];
+        Ok(kinds.into_iter().find(|kind| bits & kind.0 != 0).map_or("accelerator", |kind| kind.1))
+    };
+    let kinds = devices.iter().map(kind).collect::<Result<Vec<_>>>()?;
+    let Some((kind, earlier)) = kinds.split_last() else { return Ok(Vec::new()) };
+    Ok(vec![
+        variable("CL_DEVICE_TYPE", kind),
+        variable("CL_PLATFORM_INDEX", devices[0].platform_index.to_string()),
+        variable("CL_DEVICE_INDEX", earlier.iter().filter(|other| *other == kind).count().to_string()),
+    ])
+}
+
+/// `env` selects the driver and the device.
+pub fn source(given: &Path, set: Set, env: &Environment) -> Result<Source> {
     let root =
         given.canonicalize().with_context(|| format!("cannot open the CTS folder {}", given.display()))?;
     let root = Some(root.join("test_conformance")).filter(|inner| inner.is_dir()).unwrap_or(root);
-    let choice = [
-        variable("CL_DEVICE_TYPE", "all"),
-        variable("CL_PLATFORM_INDEX", device.0.to_string()),
-        variable("CL_DEVICE_INDEX", device.1.to_string()),
-    ];
     let (mut tests, mut missing) = (Vec::new(), Vec::new());
     for &(suite, program, short, full) in SUITES {
         let Some(mode) = (if set == Set::Short { short } else { full }) else { continue };
@@ -121,7 +133,7 @@ pub fn source(given: &Path, set: Set, env: &Environment, device: (usize, usize))
                 .collect(),
             // Some suites read files beside their program.
             folder: program.parent().map(Path::to_owned),
-            env: [env, &choice[..]].concat(),
+            env: env.clone(),
             timeout: Duration::from_secs(seconds),
             judge,
         };

@@ -202,8 +202,11 @@ impl Options {
             None => launch::environment(&launch::library()?, scratch, false)?,
         };
         if let Some(folder) = &self.cts {
-            let platform = device.map_or(0, |device| device.platform_index);
-            sources.push(cts::source(folder, self.set, &env, (platform, self.driver.device))?);
+            let choice = match device {
+                Some(_) => cts::choose(&self.driver.devices()?[..=self.driver.device])?,
+                None => Vec::new(),
+            };
+            sources.push(cts::source(folder, self.set, &[env.clone(), choice].concat())?);
         }
         if let Some(folder) = &self.piglit {
             sources.push(piglit::source(
