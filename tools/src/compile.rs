@@ -27,7 +27,7 @@ pub struct Compile {
     /// Compile this kernel alone
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
-    /// OpenCL build options, such as -cl-std=CL3.0 or -DN=4
+    /// Build options as clBuildProgram takes them, such as -cl-std=CL3.0 -DN=4
     #[arg(last = true)]
     options: Vec<String>,
 }
@@ -36,7 +36,7 @@ impl Compile {
     pub fn run(&self) -> Result<u8> {
         let name = self.file.to_string_lossy();
         let bytes = fs::read(&self.file).with_context(|| format!("cannot read {name}"))?;
-        let options = shlex::try_join(self.options.iter().map(String::as_str))?;
+        let options = self.options.join(" ");
         let program =
             match Program::build(SourceFile { name: &name, bytes: &bytes }, &options, &Target::default()) {
                 Ok(program) => program,

@@ -1,0 +1,75 @@
+//! `vulcl info`, `vulcl exec` and `vulcl compile`.
+
+use std::{fs, path::Path, process::Command};
+
+fn vulcl(folder: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_vulcl"));
+    command.current_dir(folder).env("XDG_CACHE_HOME", folder);
+    command
+}
+
+/// Gives all that the command printed.
+#[track_caller]
+fn exits_with(code: i32, command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert_eq!(output.status.code(), Some(code), "{command:?}\n{text}");
+    text
+}
+
+#[test]
+fn info_lists_a_device_or_says_what_to_install() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(exits_with(0, vulcl(folder.path()).arg("info")).contains("Device 0: "));
+    let no_driver = [("VK_DRIVER_FILES", "none.json"), ("VK_ICD_FILENAMES", "none.json")];
+    assert!(exits_with(1, vulcl(folder.path()).arg("info").envs(no_driver)).contains("mesa-vulkan-drivers"));
+}
+
+#[test]
+fn exec_runs_the_example_with_and_without_the_loader() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/ragged.c");
+    exits_with(
+        0,
+        Command::new("cc")
+            .args([source, "-Wall", "-Werror", "-lOpenCL", "-o"])
+            .arg(folder.path().join("ragged")),
+    );
+    for arguments in [&["exec", "--", "./ragged"][..], &["exec", "--drop-in", "./ragged"]] {
+        let text = exits_with(0, vulcl(folder.path()).args(arguments));
+        assert!(text.starts_with("vulcl: ") && text.ends_with(": 0 wrong\n"), "{text}");
+    }
+    let libraries = exits_with(0, vulcl(folder.path()).args(["exec", "--drop-in", "ldd", "./ragged"]));
+    assert!(libraries.contains("vulcl/exec/"), "{libraries}");
+    assert!(!exits_with(0, vulcl(folder.path()).args(["exec", "ldd", "./ragged"])).contains("vulcl/exec/"));
+}
+
+#[test]
+fn exec_passes_on_arguments_and_the_exit_code() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(
+        exits_with(7, vulcl(folder.path()).args(["exec", "sh", "-c", "echo \"$0\"; exit 7", "a b"])),
+        "a b\n"
+    );
+    assert!(exits_with(2, vulcl(folder.path()).args(["exec", "./absent"])).contains("cannot run ./absent"));
+}
+
+#[test]
+fn compile_checks_and_writes() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "kernel void a(global int *v) { *v = VALUE; }\nkernel void b(global float *v) { *v += 1; }";
+    fs::write(folder.path().join("k.cl"), source).unwrap();
+    let compile = |code, arguments: &[&str]| {
+        exits_with(code, vulcl(folder.path()).args(["compile", "k.cl"]).args(arguments))
+    };
+    assert!(compile(1, &[]).contains("k.cl:1:37"));
+    assert_eq!(compile(0, &["--", "-DVALUE=\"1 + 2\""]), "");
+    assert!(compile(0, &["--emit", "ir", "-k", "b", "--", "-DVALUE=1"]).contains("fadd"));
+    assert!(compile(2, &["-o", "k.spv", "--", "-DVALUE=1"]).contains("--kernel"));
+    assert!(compile(2, &["-k", "c", "--", "-DVALUE=1"]).contains("no kernel c"));
+    compile(0, &["-o", "k.spv", "-k", "a", "--", "-DVALUE=1"]);
+    exits_with(
+        0,
+        Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(folder.path().join("k.spv")),
+    );
+}

@@ -1,0 +1,52 @@
+//! Every case's kernels pass `spirv-val`, also for devices unlike the one at hand.
+
+use std::process::Command;
+use vulcl::compiler::{Features, Program, Quirks, SourceFile, Target};
+use vulcl_tools::cases::{self, Body};
+
+fn validate_all(target: &Target, environment: &str) {
+    let (file, mut faults, mut count) = (tempfile::NamedTempFile::new().unwrap(), Vec::new(), 0);
+    let offered = [target.extensions(), target.c_features(), vec!["vulcl", "non-uniform"]].concat();
+    let mut seen = std::collections::HashSet::new();
+    for case in cases::load(None, None).unwrap() {
+        let Body::Kernel(kernel) = &case.body else { continue };
+        if kernel.must_fail_to_build() || kernel.needs.iter().any(|need| !offered.contains(&need.as_str())) {
+            continue;
+        }
+        let source = SourceFile { name: &case.name, bytes: kernel.source.as_bytes() };
+        let program = Program::build(source, &kernel.options, target).unwrap_or_else(|log| panic!("{log}"));
+        for index in 0..program.kernels().len() {
+            let module = program.kernel_module(index).unwrap_or_else(|log| panic!("{}: {log}", case.name));
+            if seen.insert(module.spirv.clone()) {
+                std::fs::write(&file, bytemuck::cast_slice(&module.spirv)).unwrap();
+                let output =
+                    Command::new("spirv-val").args(["--target-env", environment]).arg(file.path()).output();
+                let output = output.expect("spirv-val is installed, as by tools/test");
+                if !output.status.success() || !output.stderr.is_empty() {
+                    faults.push(format!("{}: {}", case.name, String::from_utf8_lossy(&output.stderr)));
+                }
+                count += 1;
+            }
+        }
+    }
+    assert!(count > 0 && faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn with_every_feature() {
+    let target = Target {
+        features: Features::all(),
+        quirks: Quirks::empty(),
+        push_constant_size: 256,
+        ..Target::default()
+    };
+    validate_all(&target, "vulkan1.2");
+}
+
+#[test]
+fn with_no_feature_and_every_quirk() {
+    validate_all(
+        &Target { spirv_minor: 3, features: Features::empty(), quirks: Quirks::all(), ..Target::default() },
+        "vulkan1.1",
+    );
+}
