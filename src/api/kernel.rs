@@ -79,21 +79,22 @@ pub unsafe fn set_arg(kernel: Handle, index: cl_uint, size: usize, value: *const
     };
     // SAFETY: the value has `size` bytes, which is checked before it is read.
     unsafe {
+        let handle_value = || match value.is_null() {
+            true => Ok(std::ptr::null_mut()),
+            false => sized(size_of::<Handle>()).map(|()| value.cast::<Handle>().read_unaligned()),
+        };
         match (kernel.arg(index)?.kind, value.is_null()) {
             (ArgKind::Local { .. }, true) => kernel.set_local(index, size)?,
             (ArgKind::Value { size: expected, .. }, false) => {
                 sized(expected as usize)?;
                 kernel.set_value(index, std::slice::from_raw_parts(value.cast(), size))?;
             }
-            (ArgKind::Sampler, false) => {
-                sized(size_of::<Handle>())?;
-                let sampler = handle::get::<ClSampler>(value.cast::<Handle>().read_unaligned())?;
-                kernel.set_sampler(index, sampler.sampler)?;
+            (ArgKind::Sampler, _) => {
+                let sampler = handle::get::<ClSampler>(handle_value()?)?;
+                kernel.set_sampler(index, sampler.sampler, &sampler.context.context)?;
             }
-            (ArgKind::Buffer { .. }, null) | (ArgKind::Image { .. }, null @ false) => {
-                sized(size_of::<Handle>())?;
-                let memory =
-                    if null { std::ptr::null_mut() } else { value.cast::<Handle>().read_unaligned() };
+            (ArgKind::Buffer { .. } | ArgKind::Image { .. }, _) => {
+                let memory = handle_value()?;
                 let memory = (!memory.is_null()).then(|| handle::get::<ClMemory>(memory)).transpose()?;
                 kernel.set_memory(index, memory.as_deref().map(|object| &object.memory))?;
             }

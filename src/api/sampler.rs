@@ -22,7 +22,7 @@ const NAMES: [cl_sampler_properties; 3] =
 
 pub struct ClSampler {
     pub sampler: Sampler,
-    context: Shared<ClContext>,
+    pub context: Shared<ClContext>,
     /// The value for each of [`NAMES`].
     values: [cl_uint; 3],
     properties: Properties<cl_sampler_properties>,

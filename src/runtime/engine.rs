@@ -68,6 +68,8 @@ struct State {
     /// Host memory that unretired batches will change.
     host_writes: VecDeque<(u64, Range<usize>)>,
     parked: Vec<(u64, Command)>,
+    /// The engine's thread is between two sleeps, and so may be inside the driver.
+    serving: bool,
 }
 
 pub struct Engine {
@@ -100,16 +102,16 @@ impl Engine {
         let served = engine.clone();
         let thread = std::thread::Builder::new().name("vulcl-retire".into());
         thread.spawn(move || served.serve()).map_err(|_| Error::OutOfHostMemory)?;
-        if adapter.kind == DeviceKind::Cpu {
-            system::at_exit(platform::settle_before_exit);
-        }
+        system::at_exit(platform::settle_before_exit);
         Ok(engine)
     }
 
     fn serve(&self) {
         loop {
             let mut state = self.state.lock();
+            state.serving = false;
             self.busy.wait_while(&mut state, |state| state.in_flight.is_empty());
+            state.serving = true;
             let serial = state.in_flight[0].list.serial();
             drop(state);
             self.wait_for_device(serial, Duration::ZERO);
@@ -288,8 +290,8 @@ impl Engine {
     /// Waits a bounded time for the device to fall idle.
     pub fn settle(&self) {
         let start = Instant::now();
-        while !self.has_retired(self.flush()) && start.elapsed() < EXIT_GRACE {
-            std::thread::sleep(Duration::from_millis(1));
+        while (!self.has_retired(self.flush()) || self.state.lock().serving) && start.elapsed() < EXIT_GRACE {
+            std::thread::sleep(Duration::from_micros(100));
         }
     }
 

@@ -42,7 +42,7 @@ pub enum Error {
     UnsupportedFormat(String),
     #[error("the images have different formats: {0}")]
     FormatMismatch(String),
-    #[error("the image's size is {size:?}, but the device allows at most {limit:?}")]
+    #[error("the image's size is {size:?}, but the device allows at least 1 and at most {limit:?}")]
     ImageSize { size: [u64; 3], limit: [u64; 3] },
     #[error("the image has size {size:?} and pitches {pitches:?}, but {rule}")]
     ImageDescriptor { size: [u64; 3], pitches: (u64, u64), rule: &'static str },

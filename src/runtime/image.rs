@@ -103,7 +103,7 @@ impl Device {
 
     pub(super) fn check_image_size(&self, shape: ImageShape, size: Extent) -> Result<()> {
         let limit = self.largest_image(shape);
-        if (0..3).all(|axis| size[axis] <= limit[axis]) {
+        if (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis])) {
             Ok(())
         } else {
             Err(Error::ImageSize { size, limit })
@@ -127,9 +127,6 @@ impl ImageRequest<'_> {
     fn check(&self, context: &Context) -> Result<(Extent, Layout)> {
         if !ImageFormat::offered(self.shape).any(|offered| offered == self.format) {
             return Err(Error::UnsupportedFormat(format!("{:?}", self.format)));
-        }
-        if self.size.contains(&0) {
-            return Err(self.wrong("no size may be zero"));
         }
         let fits = context.devices().iter().map(|device| device.check_image_size(self.shape, self.size));
         fits.reduce(|any, next| any.or(next)).expect("a context has a device")?;

@@ -1,10 +1,12 @@
 //! The rules of the commands that read, write, copy, fill and map images.
 
+use std::sync::Arc;
+
 use super::format::ChannelOrder;
 use super::image::{Image, host_layout};
 use super::op::{Op, Place};
 use super::stream::Direction;
-use super::{Error, Event, MapFlags, Memory, Order, Queue, Result, rect};
+use super::{Error, Event, ImageShape, MapFlags, Memory, Order, Queue, Result, rect};
 use crate::vulkan::{Extent, Layout};
 
 /// Part of an image, in texels.
@@ -58,6 +60,9 @@ impl Queue {
         order: Order,
     ) -> Result<Option<Event>> {
         let (image, place, extent) = self.part_of(part, "image")?;
+        if pitches.1 != 0 && image.pitches().1 == 0 {
+            return Err(Error::value("the slice pitch", pitches.1, "a 1D or 2D image has no slices"));
+        }
         let layout = host_layout(image.shape, extent, pitches)
             .map_err(|rule| Error::value("(row_pitch, slice_pitch)", pitches, rule))?;
         // SAFETY: the caller's promise is passed on.
@@ -96,7 +101,11 @@ impl Queue {
         order: Order,
     ) -> Result<Option<Event>> {
         buffer.check_buffer("the buffer")?;
-        let (_, in_image, extent) = self.part_of(part, "the image")?;
+        let (image, in_image, extent) = self.part_of(part, "the image")?;
+        let is_parent = part.image.0.parent.as_ref().is_some_and(|parent| Arc::ptr_eq(&parent.0, &buffer.0));
+        if image.shape == ImageShape::D1Buffer && is_parent {
+            return Err(Error::MemoryKind { name: "the buffer", expected: "apart from the image" });
+        }
         let mut in_buffer = self.range_of(buffer, "the buffer", offset, extent.iter().product())?;
         in_buffer.layout = Layout::packed(in_buffer.layout.offset, extent);
         let (from, to) = if to_image { (in_buffer, in_image) } else { (in_image, in_buffer) };

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::executable::Executable;
 use super::memory::WeakMemory;
 use super::ndrange::Rules;
-use super::{ArgKind, Device, Error, Memory, Program, Result};
+use super::{ArgKind, Context, Device, Error, Memory, Program, Result};
 use crate::compiler::{ArgInfo, ImageShape, KernelInfo, KernelModule, Sampler};
 
 /// The argument bytes that devices promise. The argument block itself has no limit.
@@ -220,14 +220,13 @@ impl Kernel {
             }
             _ => return Err(self.wrong_value(index)),
         }
-        if memory.is_some_and(|memory| memory.context() != self.program.context()) {
-            return Err(Error::MemoryKind { name: "arg_value", expected: "of the kernel's context" });
-        }
+        memory.map_or(Ok(()), |memory| self.program.context().check_owns(memory.context(), "arg_value"))?;
         self.set(index, memory.map_or(Arg::Null, |memory| Arg::Memory(memory.downgrade())));
         Ok(())
     }
 
-    pub(crate) fn set_sampler(&self, index: usize, sampler: Sampler) -> Result<()> {
+    pub(crate) fn set_sampler(&self, index: usize, sampler: Sampler, owner: &Context) -> Result<()> {
+        self.program.context().check_owns(owner, "arg_value")?;
         let ArgKind::Sampler = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
         self.set(index, Arg::Sampler(sampler));
         Ok(())

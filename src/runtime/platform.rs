@@ -200,13 +200,13 @@ impl Device {
     }
 }
 
-/// Lets the work of CPU devices end before the process does: their drivers run it on threads of this
-/// process, with code and data that exit handlers destroy.
+/// Lets queued work end before the process does. Until then our threads, and a CPU driver's own, use code and
+/// data that the driver's exit handlers destroy.
 pub(super) extern "C" fn settle_before_exit() {
     if system::is_forked() {
         return;
     }
-    for device in Platform::get().devices().iter().filter(|device| device.kind() == DeviceKind::Cpu) {
+    for device in Platform::get().devices() {
         let engine = device.0.engine.lock().clone();
         engine.inspect(|engine| engine.settle());
     }
