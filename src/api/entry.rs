@@ -104,7 +104,7 @@ macro_rules! entry_point {
 entry_points! {
     "1.0" clGetPlatformIDs(room: cl_uint, out: *mut Handle, count: *mut cl_uint) -> status = platform::get_ids(room, out, count);
     "1.0" clGetPlatformInfo(platform: Handle, name: cl_uint) -> query(answer) = platform::info(platform, name, answer);
-    "1.0" clGetExtensionFunctionAddress(name: *const c_char) -> [-> Data] = extension_function(null_mut(), name);
+    "1.0" clGetExtensionFunctionAddress(name: *const c_char) -> [-> Data] = extension_function(platform::handle(), name);
     "1.2" clGetExtensionFunctionAddressForPlatform(platform: Handle, name: *const c_char) -> [-> Data] =
         extension_function(platform, name);
     "1.0" clUnloadCompiler() -> [-> cl_int] = CL_SUCCESS;
@@ -378,7 +378,7 @@ pub fn dispatch_table() -> &'static cl_icd_dispatch {
 unsafe fn extension_function(platform: Handle, name: *const c_char) -> Data {
     // SAFETY: they are the application's arguments.
     let name = unsafe {
-        guard("clGetExtensionFunctionAddress", platform, || platform::check(platform))
+        guard("clGetExtensionFunctionAddress", platform, || get::<platform::ClPlatform>(platform))
             .ok()
             .and(args::text(name))
     };

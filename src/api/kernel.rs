@@ -123,6 +123,9 @@ pub unsafe fn arg_info(kernel: Handle, index: cl_uint, name: cl_kernel_arg_info,
     // SAFETY: it is the application's handle.
     let object = unsafe { handle::get::<ClKernel>(kernel) }?;
     let arg = object.kernel.arg(index as usize)?;
+    if !object.kernel.program().has_arg_info() {
+        return refuse(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info");
+    }
     let qualifiers = [
         (arg.is_const, CL_KERNEL_ARG_TYPE_CONST),
         (arg.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),

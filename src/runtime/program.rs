@@ -42,10 +42,12 @@ impl Build {
         self.result.as_ref().map_or_else(Vec::new, |result| result.compiled.to_binary())
     }
 
+    /// A binary that holds an executable needs no build.
     fn executable(&self) -> Option<&Arc<Executable>> {
-        self.result
-            .as_ref()
-            .filter(|_| self.status == BuildStatus::Succeeded && self.kind() == Some(ProgramKind::Executable))
+        self.result.as_ref().filter(|_| {
+            matches!(self.status, BuildStatus::None | BuildStatus::Succeeded)
+                && self.kind() == Some(ProgramKind::Executable)
+        })
     }
 }
 
@@ -53,7 +55,10 @@ enum Origin {
     Source(Vec<u8>),
     /// One for each of the program's devices.
     Binaries(Vec<Arc<compiler::Program>>),
-    Link,
+    /// `arg_info` says that every input has argument information.
+    Link {
+        arg_info: bool,
+    },
 }
 
 /// The call that is building, which decides what its errors are called.
@@ -133,6 +138,13 @@ impl Program {
         if let Origin::Source(source) = &self.0.origin { Some(source) } else { None }
     }
 
+    /// Whether its kernels' arguments can be queried, which the application must ask for when it compiles.
+    pub(crate) fn has_arg_info(&self) -> bool {
+        let asked =
+            |build: &Build| build.options.split_whitespace().any(|option| option == "-cl-kernel-arg-info");
+        matches!(self.0.origin, Origin::Link { arg_info: true }) || self.0.builds.lock().iter().any(asked)
+    }
+
     fn index(&self, device: &Device) -> Result<usize> {
         let index = self.0.devices.iter().position(|member| member == device);
         index.ok_or_else(|| Error::ForeignDevice { device: device.name().into(), owner: "program" })
@@ -155,7 +167,9 @@ impl Program {
             Origin::Binaries(loaded) => {
                 self.run(Stage::Build, devices, options, |index, _| loaded[index].rebuild(options))
             }
-            Origin::Link => Err(Error::Operation("a program that was made by linking cannot be built")),
+            Origin::Link { .. } => {
+                Err(Error::Operation("a program that was made by linking cannot be built"))
+            }
         }
     }
 
@@ -201,7 +215,8 @@ impl Program {
         if linkable.is_empty() {
             return Err(Error::Operation("no input program is a compiled object or a library"));
         }
-        let program = Self::new(context, Origin::Link, devices);
+        let arg_info = inputs.iter().all(|input| input.has_arg_info());
+        let program = Self::new(context, Origin::Link { arg_info }, devices);
         let result = program.run(Stage::Link, &linkable, options, |index, target| {
             let inputs: Vec<_> = parts[index].iter().map(|part| &*part.compiled).collect();
             compiler::Program::link(&inputs, options, target)
