@@ -290,6 +290,8 @@ pub struct Function {
     /// Complete once a kernel is defined.
     pub info: KernelInfo,
     pub body: Option<Body>,
+    /// The [`Tree::builtins`] entry that it declares again, which stands in if it gets no body.
+    pub builtin: Option<u32>,
 }
 
 /// A pointer in a variable's initial value, to a [`Tree::globals`] entry.

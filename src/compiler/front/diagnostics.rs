@@ -25,6 +25,11 @@ const TRAIL: usize = 6;
 /// Bytes of a source line shown on each side of the caret.
 const EXCERPT: usize = 100;
 
+/// The log reaches applications as a C string, which a NUL would cut short, and then goes to terminals.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\t' | '\n'), " ")
+}
+
 impl Origins {
     /// Appends one message, with its source line and the macros that it came through.
     pub fn render(&self, log: &mut String, severity: &str, loc: Loc, message: &dyn Display) {
@@ -53,13 +58,12 @@ impl Origins {
 
     fn excerpt(&self, log: &mut String, severity: &str, offset: u32, message: &dyn Display) {
         let at = self.sources.position(offset);
-        let mut message = message.to_string().replace('\0', " ");
+        let mut message = printable(&message.to_string());
         if let Some((end, _)) = message.char_indices().nth(1000) {
             message.replace_range(end.., "...");
         }
         _ = writeln!(log, "{}:{}:{}: {severity}: {message}", at.file, at.line, at.before.len() + 1);
-        // The log reaches applications as a C string, which a NUL would cut short.
-        let show = |bytes| String::from_utf8_lossy(bytes).replace('\0', " ");
+        let show = |bytes| printable(&String::from_utf8_lossy(bytes));
         let before = show(&at.before[at.before.len().saturating_sub(EXCERPT)..]);
         let after = show(&at.after[..at.after.len().min(EXCERPT)]);
         let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();

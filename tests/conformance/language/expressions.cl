@@ -144,3 +144,11 @@ kernel void outer(global int *v) {
     inner(v + 1);
 }
 constant int amount = 5;
+
+//! case builtin_declared_again
+//! int[] = -3, 0 -> 3, 32
+int __attribute__((overloadable)) max(int, int);
+kernel void k(global int *v) {
+    v[0] = max(v[0], -v[0]);
+    v[1] = max(v[1], 32);
+}

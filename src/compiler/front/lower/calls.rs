@@ -14,6 +14,9 @@ type Operand<'a> = (Scalar, &'a [Value]);
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, function: u32, args: &[ExprId], result: Kind, loc: Loc) -> Lanes {
+        if let Function { body: None, builtin: Some(builtin), .. } = self.tree.functions[function as usize] {
+            return self.builtin(self.tree.builtins[builtin as usize], args, result, loc);
+        }
         let callee = self.context.function(function, loc);
         let room = result.is_aggregate().then(|| self.temporary(result).pointer);
         let mut values: SmallVec<[Value; 16]> = room.into_iter().collect();

@@ -63,10 +63,27 @@ impl Parser<'_> {
                 {
                     return self.builtin_call(name, &args);
                 }
+                if is_builtin {
+                    self.note_redeclared_builtin(overloads[index], name);
+                }
                 self.function_call(overloads[index], &args, name.loc)
             }
             _ if is_builtin => self.builtin_call(name, &args),
             choice => Err(self.no_overload(name, &args, &choice)),
+        }
+    }
+
+    fn note_redeclared_builtin(&mut self, function: u32, name: Token) {
+        let Function { body: None, builtin: None, .. } = self.tree.functions[function as usize] else {
+            return;
+        };
+        let Signature { result, params } = self.signature_of(function).clone();
+        let text = self.diag.origins.symbols.text(name.sym);
+        let candidates = builtins::candidates(&text, &params, self.dialect, &mut self.tree.types);
+        if let Some(same) = candidates.iter().find(|same| same.result == result && same.params[..] == params)
+        {
+            self.tree.functions[function as usize].builtin = Some(self.tree.builtins.len() as u32);
+            self.tree.builtins.push(same.builtin);
         }
     }
 

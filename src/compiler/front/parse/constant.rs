@@ -229,6 +229,7 @@ impl Parser<'_> {
             }
             Node::Logical { and, right, .. } if (first.first()?.bits()? != 0) == and => self.evaluate(right),
             Node::Logical { .. } => Some(first),
+            Node::Comma(_, second) => self.evaluate(second),
             Node::Conditional(condition, a, b) => match &self.evaluate(condition)?[..] {
                 [only] => self.evaluate(if only.bits()? != 0 { a } else { b }),
                 tests => {

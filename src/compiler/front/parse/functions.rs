@@ -84,6 +84,7 @@ impl Parser<'_> {
                     is_kernel: false,
                     info: KernelInfo::default(),
                     body: None,
+                    builtin: None,
                 });
                 self.linked.insert(name.sym, Binding::Function(index));
                 index
