@@ -16,6 +16,8 @@ bitflags::bitflags! {
         /// The device works on the application's own pages at full speed.
         const HOST_IMPORT = 1 << 1;
         const CALIBRATED_TIMESTAMPS = 1 << 2;
+        /// The host can map all of the device's memory, but reaches it over a bus (resizable BAR).
+        const MEMORY_WINDOW = 1 << 3;
     }
 }
 

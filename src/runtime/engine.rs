@@ -18,15 +18,18 @@ use super::{DeviceKind, Error, Event, Memory, Result, clock, platform};
 use crate::system;
 use crate::vulkan::{self, Adapter, Allocation, CommandList, Location};
 
-/// A batch is submitted when its work reaches this, in work-items or bytes, so that large commands start at
-/// once and no batch gathers enough of them to trip a watchdog.
+/// A batch is submitted when its work reaches this, in work-items or bytes, so that none gathers enough to trip
+/// a watchdog. Between batches a GPU idles for some microseconds, which only a fast one would notice.
 const FULL_BATCH: u64 = 1 << 21;
-/// The least that a command counts, which bounds a batch at 128 of them.
-const COMMAND_WEIGHT: u64 = FULL_BATCH / 128;
+const FULL_BATCH_DISCRETE: u64 = 1 << 30;
+const MAX_COMMANDS: u64 = 128;
 /// With more batches in flight, enqueuing waits, which bounds memory.
 const MAX_IN_FLIGHT: u64 = 64;
 /// How long a blocking call polls a GPU. Waking from sleep takes several times as long as a launch.
 const POLLING: Duration = Duration::from_millis(2);
+/// How long a batch that nothing depends on may go unretired. Waking the engine's thread for each would take a
+/// good part of a launch's time.
+const NAP: Duration = Duration::from_millis(5);
 const SLEEP: Duration = Duration::from_secs(1);
 /// How long the process's exit waits for queued work.
 const EXIT_GRACE: Duration = Duration::from_secs(10);
@@ -70,6 +73,10 @@ struct State {
     parked: Vec<(u64, Command)>,
     /// The engine's thread is between two sleeps, and so may be inside the driver.
     serving: bool,
+    /// The last batch that must retire as soon as it has run: it has events, or other work waits behind it.
+    awaited: u64,
+    /// Whether the engine's thread sleeps until it is woken.
+    is_dormant: bool,
 }
 
 pub struct Engine {
@@ -107,15 +114,33 @@ impl Engine {
     }
 
     fn serve(&self) {
+        let mut overdue = 0;
         loop {
             let mut state = self.state.lock();
             state.serving = false;
-            self.busy.wait_while(&mut state, |state| state.in_flight.is_empty());
-            state.serving = true;
-            let serial = state.in_flight[0].list.serial();
-            drop(state);
-            self.wait_for_device(serial, Duration::ZERO);
-            self.retire(serial);
+            let first = state.in_flight.front().map(|batch| batch.list.serial());
+            if let Some(serial) = first.filter(|&serial| serial <= state.awaited.max(overdue)) {
+                state.serving = true;
+                drop(state);
+                self.wait_for_device(serial, Duration::ZERO);
+                self.retire(serial);
+                continue;
+            }
+            let submitted = self.submitted.load(Ordering::Relaxed);
+            state.is_dormant = submitted == overdue;
+            if state.is_dormant {
+                self.busy.wait(&mut state);
+            } else if self.busy.wait_for(&mut state, NAP).timed_out() {
+                overdue = submitted;
+            }
+        }
+    }
+
+    /// Has the engine's thread retire the batches up to `serial` as soon as they have run.
+    fn hasten(&self, state: &mut State, serial: u64) {
+        if state.awaited < serial {
+            state.awaited = serial;
+            self.busy.notify_one();
         }
     }
 
@@ -163,9 +188,16 @@ impl Engine {
         }
         let batch = state.open.as_mut().expect("a batch was just opened");
         let result = record(batch);
-        batch.weight = batch.weight.saturating_add(weight.max(COMMAND_WEIGHT));
-        if batch.weight >= FULL_BATCH || state.in_flight.is_empty() {
+        let full = if self.device.adapter.kind == DeviceKind::DiscreteGpu {
+            FULL_BATCH_DISCRETE
+        } else {
+            FULL_BATCH
+        };
+        batch.weight = batch.weight.saturating_add(weight.max(full / MAX_COMMANDS));
+        if batch.weight >= full || state.in_flight.is_empty() {
             self.submit(state);
+        } else {
+            self.hasten(state, serial - 1);
         }
         result.map(|()| serial)
     }
@@ -223,8 +255,12 @@ impl Engine {
             }
         }
         self.submitted.store(serial, Ordering::Release);
+        let is_awaited = !batch.events.is_empty() || !batch.steps.is_empty();
         state.in_flight.push_back(batch);
-        self.busy.notify_one();
+        if is_awaited || state.awaited >= serial || std::mem::take(&mut state.is_dormant) {
+            state.awaited = state.awaited.max(if is_awaited { serial } else { 0 });
+            self.busy.notify_one();
+        }
     }
 
     /// Submits all that is recorded, and returns the last serial.
@@ -236,7 +272,11 @@ impl Engine {
     /// Keeps `command` until batch `serial` has retired.
     pub fn park(&self, serial: u64, command: Command, woken: &mut Woken) {
         let mut state = self.state.lock();
-        if self.has_retired(serial) { woken.push_back(command) } else { state.parked.push((serial, command)) }
+        if self.has_retired(serial) {
+            return woken.push_back(command);
+        }
+        state.parked.push((serial, command));
+        self.hasten(&mut state, serial);
     }
 
     /// Blocks until batch `serial` has retired, in any way. No lock may be held.

@@ -123,8 +123,8 @@ impl Op {
     pub fn runs_on_host(&self, slot: usize, clear: bool) -> bool {
         match self {
             Self::Touch { .. } => clear,
-            Self::Transfer { place, host, .. } => {
-                let reachable = place.on(slot).0.host().is_some();
+            Self::Transfer { place, host, direction, .. } => {
+                let reachable = stream::is_direct(place.on(slot).0, self.weight(), *direction);
                 (reachable && clear) || (self.weight() > INLINE && host.pinned(slot).is_none())
             }
             Self::Copy { .. } | Self::Fill { .. } | Self::Launch(_) => false,

@@ -11,6 +11,9 @@ use crate::vulkan::{Allocation, Extent, Layout, Location};
 
 /// Transfers up to this size are staged whole, inside a batch.
 pub const INLINE: u64 = 256 << 10;
+/// Up to these sizes, the host's own reads and writes over a bus take less time than a submission.
+const WINDOW_READ: u64 = 64;
+const WINDOW_WRITE: u64 = 32 << 10;
 const CHUNK: u64 = 4 << 20;
 /// Starting a thread costs about as much as copying a tenth of this.
 const BYTES_PER_THREAD: u64 = 4 << 20;
@@ -23,6 +26,12 @@ static THREADS: LazyLock<u64> =
 pub enum Direction {
     ToDevice,
     ToHost,
+}
+
+/// Whether the host should move this many bytes itself, once the device has finished with them.
+pub fn is_direct(allocation: &Allocation, bytes: u64, direction: Direction) -> bool {
+    let most = if direction == Direction::ToHost { WINDOW_READ } else { WINDOW_WRITE };
+    allocation.host().is_some() || (allocation.window().is_some() && bytes <= most)
 }
 
 /// A box cut into boxes of at most a given size, which threads take in turn.
@@ -69,7 +78,11 @@ impl Transfer<'_> {
         let bytes: u64 = self.extent.iter().product();
         let pieces = Pieces::new(self.extent, (bytes / 4).next_power_of_two().clamp(INLINE, CHUNK));
         let work = || {
-            if self.allocation.host().is_some() { self.copy_directly(&pieces) } else { self.stream(&pieces) }
+            if is_direct(self.allocation, bytes, self.direction) {
+                self.copy_directly(&pieces)
+            } else {
+                self.stream(&pieces)
+            }
         };
         let helpers = (bytes / BYTES_PER_THREAD).clamp(1, *THREADS) - 1;
         if helpers == 0 {
@@ -88,7 +101,7 @@ impl Transfer<'_> {
     /// Gives a new allocation its contents. Commands recorded later see them.
     pub fn initialize(&self) -> Result<()> {
         let bytes: u64 = self.extent.iter().product();
-        if self.allocation.host().is_some() || bytes > INLINE {
+        if is_direct(self.allocation, bytes, self.direction) || bytes > INLINE {
             return self.run();
         }
         self.engine.record_with(bytes, |list| {
@@ -170,7 +183,7 @@ struct Lane {
 /// A box in an allocation that the host can reach. The caller keeps the allocation while it uses the box.
 pub fn mapped(allocation: &Allocation, layout: Layout) -> HostBox {
     // SAFETY: validated layouts lie inside their allocations, and commands are ordered against each other.
-    unsafe { HostBox::new(allocation.host().expect("the allocation is mapped").as_ptr(), layout) }
+    unsafe { HostBox::new(allocation.window().expect("the allocation is mapped").as_ptr(), layout) }
 }
 
 #[cfg(test)]

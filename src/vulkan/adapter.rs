@@ -158,9 +158,13 @@ impl Adapter {
                 .filter_map(|e| Some(e.extension_name_as_c_str().ok()?.into()))
                 .collect(),
         };
-        let queue_family = families
-            .iter()
-            .position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+        // A queue with no graphics answers sooner, and does not hold up the display.
+        let queue_family = (0..families.len())
+            .filter(|&index| families[index].queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .min_by_key(|&index| {
+                let family = &families[index];
+                (family.timestamp_valid_bits == 0, family.queue_flags.contains(vk::QueueFlags::GRAPHICS))
+            })
             .ok_or("it has no compute queue")?;
         let properties = Properties::query(raw, handle, &offer);
         let mut features = (offered_features(raw, handle, &offer)? | float_controls(&properties.floats))
@@ -186,6 +190,7 @@ impl Adapter {
         let shared =
             memory.memory_types_as_slice().iter().any(|t| t.property_flags.contains(super::memory::UNIFIED));
         abilities.set(Abilities::UNIFIED_MEMORY, shared && kind != DeviceKind::DiscreteGpu);
+        abilities.set(Abilities::MEMORY_WINDOW, super::memory::has_whole_window(&memory));
         abilities.set(Abilities::CALIBRATED_TIMESTAMPS, offer.has(ext::calibrated_timestamps::NAME));
         abilities -= settings.mask.abilities;
         // A GPU reads imported pages over its bus, far more slowly than its own memory.

@@ -20,6 +20,7 @@ const LARGEST_POOLED: u64 = 2 << 20;
 
 const MAPPED: Flags = Flags::from_raw(Flags::HOST_VISIBLE.as_raw() | Flags::HOST_COHERENT.as_raw());
 const CACHED: Flags = Flags::from_raw(MAPPED.as_raw() | Flags::HOST_CACHED.as_raw());
+const WINDOW: Flags = Flags::from_raw(MAPPED.as_raw() | Flags::DEVICE_LOCAL.as_raw());
 pub(super) const UNIFIED: Flags = Flags::from_raw(CACHED.as_raw() | Flags::DEVICE_LOCAL.as_raw());
 
 const USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
@@ -40,12 +41,32 @@ pub enum Location {
     Upload,
 }
 
+/// Whether the host can map the largest heap of the device's own memory.
+pub(super) fn has_whole_window(memory: &vk::PhysicalDeviceMemoryProperties) -> bool {
+    let largest = |required: Flags| {
+        let types =
+            memory.memory_types_as_slice().iter().filter(|kind| kind.property_flags.contains(required));
+        types.map(|kind| memory.memory_heaps[kind.heap_index as usize].size).max()
+    };
+    largest(WINDOW).is_some_and(|size| Some(size) == largest(Flags::DEVICE_LOCAL))
+}
+
 impl Location {
-    /// Required and unwanted properties, best first.
-    fn preferences(self, unified: bool) -> [(Flags, Flags); 3] {
+    /// Whether the host, if it can map such memory at all, may treat it as its own.
+    fn is_near(self, adapter: &Adapter) -> bool {
+        self != Self::Device || adapter.can(Abilities::UNIFIED_MEMORY)
+    }
+
+    /// Required and unwanted properties, best first. Only small buffers are worth mapping over a bus.
+    fn preferences(self, adapter: &Adapter, is_pooled: bool) -> [(Flags, Flags); 3] {
         let (local, none) = (Flags::DEVICE_LOCAL, Flags::empty());
         match self {
-            Self::Device if unified => [(UNIFIED, none), (local, none), (none, none)],
+            Self::Device if adapter.can(Abilities::UNIFIED_MEMORY) => {
+                [(UNIFIED, none), (local, none), (none, none)]
+            }
+            Self::Device if is_pooled && adapter.can(Abilities::MEMORY_WINDOW) => {
+                [(WINDOW, none), (local, none), (none, none)]
+            }
             Self::Device => [(local, Flags::HOST_VISIBLE), (local, none), (none, none)],
             Self::Host => [(CACHED, local), (CACHED, none), (MAPPED, none)],
             Self::Upload => [(MAPPED | local, none), (MAPPED, none), (MAPPED, none)],
@@ -76,6 +97,13 @@ impl Span {
             host: self.host.and_then(|host| NonNull::new(host.as_ptr().wrapping_add(bytes as usize))),
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Usage {
+    Slab,
+    Buffer,
+    Image,
 }
 
 struct Block {
@@ -156,11 +184,11 @@ impl Heap {
         adapter: &Adapter,
         location: Location,
         needs: vk::MemoryRequirements,
-        linear: bool,
+        usage: Usage,
     ) -> Result<general::Allocation> {
         let special = Flags::PROTECTED | Flags::LAZILY_ALLOCATED | Flags::DEVICE_COHERENT_AMD;
         let types = adapter.memory.memory_types_as_slice();
-        let preferences = location.preferences(adapter.can(Abilities::UNIFIED_MEMORY));
+        let preferences = location.preferences(adapter, usage == Usage::Slab);
         let index = preferences.into_iter().find_map(|(required, unwanted)| {
             (0..types.len()).find(|&index| {
                 let flags = types[index].property_flags;
@@ -178,7 +206,7 @@ impl Heap {
             name: "",
             requirements,
             location: gpu_allocator::MemoryLocation::Unknown,
-            linear,
+            linear: usage != Usage::Image,
             allocation_scheme: general::AllocationScheme::GpuAllocatorManaged,
         });
         match (result, location) {
@@ -186,20 +214,21 @@ impl Heap {
             (Err(_), Location::Device) => Err(Error::OutOfDeviceMemory),
             (Err(_), Location::Host) => Err(Error::OutOfHostMemory),
             // The window onto device memory may be small, and shared with other processes.
-            (Err(_), Location::Upload) => self.memory(adapter, Location::Host, needs, linear),
+            (Err(_), Location::Upload) => self.memory(adapter, Location::Host, needs, usage),
         }
     }
 
-    fn block(&mut self, device: &Device, location: Location, size: u64) -> Result<Block> {
+    fn block(&mut self, device: &Device, location: Location, size: u64, usage: Usage) -> Result<Block> {
         let raw = &device.raw;
         // SAFETY: the size is positive, and the buffer is bound once, to memory that meets its requirements.
         unsafe {
             let buffer = raw.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(USAGE), None)?;
             let needs = raw.get_buffer_memory_requirements(buffer);
             let memory = self
-                .memory(&device.adapter, location, needs, true)
+                .memory(&device.adapter, location, needs, usage)
                 .inspect_err(|_| raw.destroy_buffer(buffer, None))?;
-            let reachable = location != Location::Device || device.adapter.can(Abilities::UNIFIED_MEMORY);
+            let reachable = location.is_near(&device.adapter)
+                || (usage == Usage::Slab && device.adapter.can(Abilities::MEMORY_WINDOW));
             let coherent = memory.memory_properties().contains(MAPPED);
             let host = memory.mapped_ptr().filter(|_| reachable && coherent).map(NonNull::cast);
             let bound = raw.bind_buffer_memory(buffer, memory.memory(), memory.offset());
@@ -228,7 +257,7 @@ impl Heap {
 
     fn take(&mut self, device: &Device, location: Location, size: u64) -> Result<(Span, Backing)> {
         if size > LARGEST_POOLED {
-            let block = self.block(device, location, size)?;
+            let block = self.block(device, location, size, Usage::Buffer)?;
             return Ok((block.span, Backing::Block(block)));
         }
         let class = size_class(size);
@@ -236,7 +265,7 @@ impl Heap {
             // Slabs grow with the pool, so their number stays small.
             let count = self.pools[&(location, class)].slabs.len().min(8);
             let slots = (((128 << 10) << count) / class).max(1) as u32;
-            let block = self.block(device, location, class * u64::from(slots))?;
+            let block = self.block(device, location, class * u64::from(slots), Usage::Slab)?;
             let pool = self.pools.entry((location, class)).or_default();
             pool.slabs.insert(pool.next_id, Slab { block, slots, free: (0..slots).rev().collect() });
             pool.open.insert(pool.next_id);
@@ -314,7 +343,7 @@ impl Allocation {
         // SAFETY: the image is new, and is bound once, to memory that meets its requirements.
         let (memory, bound) = unsafe {
             let needs = device.raw.get_image_memory_requirements(image.raw);
-            let memory = device.heap.lock().memory(&device.adapter, location, needs, false);
+            let memory = device.heap.lock().memory(&device.adapter, location, needs, Usage::Image);
             let memory = memory.inspect_err(|_| image.destroy(device))?;
             let bound = device.raw.bind_image_memory(image.raw, memory.memory(), memory.offset());
             (memory, bound)
@@ -390,6 +419,11 @@ impl Allocation {
 
     /// Where the host sees this memory, if it does.
     pub fn host(&self) -> Option<NonNull<u8>> {
+        self.window().filter(|_| self.location.is_near(&self.device.adapter))
+    }
+
+    /// The same, even if that is over a bus, where each read takes a microsecond.
+    pub fn window(&self) -> Option<NonNull<u8>> {
         self.span.host
     }
 }
