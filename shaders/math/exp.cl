@@ -1,4 +1,4 @@
-// Exponentials. Vulkan's own exp2 may be more than 3 ulp off, so only relaxed programs get it.
+// Exponentials. Vulkan's own exp2 may be more than 3 ulp off, so it is used only where it is known to be better.
 #pragma provides float double: exp exp2 exp10 expm1
 #include "math/exp.h"
 
@@ -8,9 +8,16 @@ T exp2(T x) { return native_exp2(x); }
 T exp10(T x) { return native_exp10(x); }
 #else
 T exp(T x) {
+#if T_BITS == 32 && !QUIRK_LOOSE_EXP_LOG && !QUIRK_UNFUSED_FMA && !HAS_DENORM32
+    // The hardware is within 2 ulp for a small exponent. A larger rest only occurs where the result is 0 or infinite.
+    T sum = __ir_fmin(__ir_fmax(x * LOG2_E, -126), 127) + SHIFTER;
+    T rest = MAD(x, LOG2_E_LO, MAD(x, LOG2_E, SHIFTER - sum));
+    return __ir_exp2(rest) * POWER_OF_2(shifted_integer(sum));
+#else
     int k;
     T r = reduce_by_ln2(x, &k);
     return assemble(MAD(r, EXP_POLYNOMIAL(r), 1), k, x, (T)EXP_LIMIT);
+#endif
 }
 
 T exp2(T x) {

@@ -91,6 +91,8 @@ bitflags! {
         /// `Exp2` and `Log2` may be as inexact as Vulkan allows, which is a little more than OpenCL's unsafe
         /// math does. Assumed of every driver not known to do better.
         const LOOSE_EXP_LOG = 1 << 14;
+        /// Compiling a long kernel takes far longer than unrolling would save (lavapipe).
+        const SLOW_COMPILER = 1 << 15;
     }
 }
 

@@ -29,7 +29,9 @@ const MAX_IN_FLIGHT: u64 = 64;
 const POLLING: Duration = Duration::from_millis(2);
 /// How long a batch that nothing depends on may go unretired. Waking the engine's thread for each would take a
 /// good part of a launch's time.
-const NAP: Duration = Duration::from_millis(5);
+const NAP: Duration = Duration::from_micros(500);
+/// How long launches may gather in a batch while the device is idle: several times what a submission takes.
+const GATHERING: Duration = Duration::from_micros(40);
 const SLEEP: Duration = Duration::from_secs(1);
 /// How long the process's exit waits for queued work.
 const EXIT_GRACE: Duration = Duration::from_secs(10);
@@ -73,10 +75,12 @@ struct State {
     parked: Vec<(u64, Command)>,
     /// The engine's thread is between two sleeps, and so may be inside the driver.
     serving: bool,
-    /// The last batch that must retire as soon as it has run: it has events, or other work waits behind it.
+    /// The last batch that must retire as soon as it has run: it has events or host steps, or commands are parked on it.
     awaited: u64,
     /// Whether the engine's thread sleeps until it is woken.
     is_dormant: bool,
+    /// When next to ask whether the device is idle.
+    next_look: Option<Instant>,
 }
 
 pub struct Engine {
@@ -194,12 +198,21 @@ impl Engine {
             FULL_BATCH
         };
         batch.weight = batch.weight.saturating_add(weight.max(full / MAX_COMMANDS));
-        if batch.weight >= full || state.in_flight.is_empty() {
+        if batch.weight >= full || self.is_idle(state) {
             self.submit(state);
-        } else {
-            self.hasten(state, serial - 1);
         }
         result.map(|()| serial)
+    }
+
+    /// Whether the device has nothing left to run. While launches come thick and fast, it is asked only now and
+    /// then, so that they share submissions.
+    fn is_idle(&self, state: &mut State) -> bool {
+        let Some(last) = state.in_flight.back().map(|batch| batch.list.serial()) else { return true };
+        let now = Instant::now();
+        state.next_look.is_none_or(|next| next <= now) && {
+            state.next_look = Some(now + GATHERING);
+            self.device.finished().is_ok_and(|finished| finished >= last)
+        }
     }
 
     /// Records a command whose dependencies are all recorded or complete.

@@ -15,10 +15,17 @@ pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
         vk::DriverId::MESA_LLVMPIPE if mesa_major(info).is_some_and(|major| major >= MENDED_LAVAPIPE) => {
             let mut quirks = safe | Quirks::BROKEN_F64_ROUNDING | Quirks::FLUSHES_F64_DENORMALS;
             quirks.set(Quirks::UNFUSED_FMA, !host_fuses());
-            quirks | Quirks::UNFUSED_HALF_FMA | Quirks::MISORDERS_DENORMALS | Quirks::LOADS_WHEN_IDLE
+            quirks
+                | Quirks::UNFUSED_HALF_FMA
+                | Quirks::MISORDERS_DENORMALS
+                | Quirks::LOADS_WHEN_IDLE
+                | Quirks::SLOW_COMPILER
         }
         vk::DriverId::MESA_LLVMPIPE => {
-            safe | Quirks::BROKEN_F64_ROUNDING | Quirks::FOLDS_FLOAT_ZERO | Quirks::LOOP_CAP
+            safe | Quirks::BROKEN_F64_ROUNDING
+                | Quirks::FOLDS_FLOAT_ZERO
+                | Quirks::LOOP_CAP
+                | Quirks::SLOW_COMPILER
         }
         _ if features.contains(Features::DENORM64) => safe,
         _ => safe | Quirks::FLUSHES_F64_DENORMALS,

@@ -135,6 +135,9 @@ impl Builder {
         let inner = inst.args.first().copied();
         match (op, inst.op) {
             (Bitcast, Op::Cast(Bitcast)) | (Space, Op::Cast(Space)) => inner.filter(|&x| self.ty(x) == ty),
+            (ZExt, Op::Cast(Trunc)) if self.ty(inner?) == ty => {
+                Some(self.int_imm(IntOp::And, inner?, self.ty(value).mask()))
+            }
             (ZExt | SExt, Op::Cast(ZExt)) => Some(self.cast(ZExt, inner?, ty)),
             (SExt, Op::Cast(SExt)) | (Trunc, Op::Cast(Trunc)) => Some(self.cast(op, inner?, ty)),
             (Trunc, Op::Cast(extend @ (ZExt | SExt))) => Some(self.resize(inner?, ty, extend == SExt)),

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::reducible::make_reducible;
 use super::rewrite::{Site, rewrite, simplify, splice};
 use super::{dead, generic, promote, tables, unroll};
+use crate::compiler::Target;
 use crate::compiler::ir::*;
 
 /// The most instructions that a function may have once its calls are inlined.
@@ -19,8 +20,8 @@ fn callees(func: &Function) -> impl Iterator<Item = FuncId> {
     func.placed().filter_map(|(_, inst)| if let Op::Call(callee) = inst.op { Some(callee) } else { None })
 }
 
-/// `root`, simplified and with no call left. With `optimize`, loops are unrolled too.
-pub fn flatten(module: &Module, root: &Function, optimize: bool) -> Result<Function, String> {
+/// `root`, simplified and with no call left. With a target, loops are unrolled too.
+pub fn flatten(module: &Module, root: &Function, unroll_for: Option<&Target>) -> Result<Function, String> {
     let mut done = FxHashMap::<FuncId, Function>::default();
     // A function waits here, already prepared, while its callees are finished.
     let mut stack = vec![(None, prepare(module, root)?)];
@@ -36,7 +37,7 @@ pub fn flatten(module: &Module, root: &Function, optimize: bool) -> Result<Funct
             continue;
         }
         let (id, (func, _)) = stack.pop().expect("the root is finished last");
-        let func = finish(module, inline(module, &func, &done)?, optimize);
+        let func = finish(module, inline(module, &func, &done)?, unroll_for);
         match id {
             Some(id) => done.insert(id, func),
             None => return Ok(func),
@@ -96,10 +97,13 @@ fn inline(module: &Module, func: &Function, done: &FxHashMap<FuncId, Function>) 
     Ok(func)
 }
 
-fn finish(module: &Module, mut func: Function, optimize: bool) -> Function {
+fn finish(module: &Module, mut func: Function, unroll_for: Option<&Target>) -> Function {
     for _ in 0..ROUNDS {
         let changed = dead::remove_dead(&mut func) | promote::promote(&mut func);
-        if !changed && !generic::infer(&mut func) && !(optimize && unroll::unroll_fully(&mut func)) {
+        if !changed
+            && !generic::infer(&mut func)
+            && !unroll_for.is_some_and(|target| unroll::unroll_fully(&mut func, target))
+        {
             break;
         }
         func = rewrite(&func, |out, site| tables::read(out, site, module));

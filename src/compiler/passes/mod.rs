@@ -63,7 +63,8 @@ pub fn lower(
         func
     };
 
-    let mut func = inline::flatten(module, &entry::entry(module, kernel, constants), kernel.optimize)?;
+    let mut func =
+        inline::flatten(module, &entry::entry(module, kernel, constants), kernel.optimize.then_some(target))?;
     func = images::resolve(func, info, &mut result.bindings)?;
     result.observes_work_group = work_items::observes_work_group(&func);
     func = tidy(work_items::lower(&func, info, !result.observes_work_group), "work-items");

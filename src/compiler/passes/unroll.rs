@@ -6,11 +6,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::compiler::ir::*;
+use crate::compiler::{Quirks, Target};
 
-/// The most instructions that a loop may become: unasked, where that may free a private array from memory, and
-/// where the source asks for it.
+/// The most instructions that a loop may become: unasked, where it has few trips or may free a private array from
+/// memory, and where the source asks for it.
 const SMALL: usize = 320;
-const FREES_ARRAY: usize = 2_400;
+const MEDIUM: usize = 2_400;
+const FEW_TRIPS: usize = 12;
 const REQUESTED: usize = 24_000;
 /// A loop of loads with an unknown count runs this many iterations at once, if it is at most this long.
 const OVERLAP: u64 = 4;
@@ -225,13 +227,16 @@ fn change_loops(
 }
 
 /// Writes out the loops whose count is a constant, and gives whether there were any.
-pub fn unroll_fully(func: &mut Function) -> bool {
+pub fn unroll_fully(func: &mut Function, target: &Target) -> bool {
     change_loops(func, REQUESTED / 2, |b, found| {
         let indexes_array = |inst: &Inst| inst.op == Op::PtrAdd && inst.ty == Ty::Ptr(Space::Private);
         let budget = match b.func.block(found.header()).unroll {
             Unroll::By(_) => return None,
             Unroll::Full => REQUESTED,
-            Unroll::Unspecified if found.insts(&b.func).any(indexes_array) => FREES_ARRAY,
+            Unroll::Unspecified if found.insts(&b.func).any(indexes_array) => MEDIUM,
+            Unroll::Unspecified if !target.quirks.contains(Quirks::SLOW_COMPILER) => {
+                (FEW_TRIPS * found.size()).clamp(SMALL, MEDIUM)
+            }
             Unroll::Unspecified => SMALL,
         };
         // A call's size is not known until it is inlined.
