@@ -98,14 +98,12 @@ impl Queue {
         }
         entry.executable.load_data()?;
         let mut pipelines = [const { None }; 8];
-        for (shape, pipeline) in pipelines.iter_mut().enumerate() {
-            if let Some(local_size) = plan.local_size(shape) {
-                *pipeline = Some(code.pipeline(Specialization {
-                    local_size,
-                    dynamic_local_size,
-                    padded: plan.padded,
-                })?);
-            }
+        for (shape, local_size) in plan.shapes() {
+            pipelines[shape] = Some(code.pipeline(Specialization {
+                local_size,
+                dynamic_local_size,
+                padded: plan.padded,
+            })?);
         }
         let (context, entry) = (self.context().clone(), entry.clone());
         self.enqueue(Op::Launch(Launch { context, entry, code, args, memories, plan, pipelines }), order)

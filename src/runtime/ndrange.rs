@@ -162,20 +162,23 @@ impl Plan {
         if self.padded { (self.groups(axis), 0) } else { (global / local, (global % local) as u32) }
     }
 
-    /// The local size of regions of this shape, if there are any.
-    pub fn local_size(&self, shape: usize) -> Option<[u32; 3]> {
-        let size = [0, 1, 2].map(|axis| match self.split(axis) {
-            (_, short) if shape >> axis & 1 == 1 => short,
-            (0, _) => 0,
-            _ => self.local[axis],
-        });
-        (!size.contains(&0)).then_some(size)
+    /// The shapes that regions have, each with its local size.
+    pub fn shapes(&self) -> impl Iterator<Item = (usize, [u32; 3])> {
+        let splits = [self.split(0), self.split(1), self.split(2)];
+        let is_ragged = splits.iter().any(|&(_, short)| short != 0);
+        (0..if is_ragged { 8 } else { 1 }).filter_map(move |shape| {
+            let size = [0, 1, 2].map(|axis| match splits[axis] {
+                (_, short) if shape >> axis & 1 == 1 => short,
+                (0, _) => 0,
+                _ => self.local[axis],
+            });
+            (!size.contains(&0)).then_some((shape, size))
+        })
     }
 
     /// Regions that cover each work-item exactly once, those of one shape together.
     pub fn regions(&self) -> impl Iterator<Item = Region> {
-        let shapes = (0..8).filter(|&shape| self.local_size(shape).is_some());
-        shapes.flat_map(move |shape| {
+        self.shapes().flat_map(move |(shape, _)| {
             let mut room = GROUPS_PER_REGION;
             // In each dimension: the first group, the end, and the most groups in one region.
             let spans = [0, 1, 2].map(|axis| {
@@ -233,7 +236,7 @@ mod tests {
     /// Checks each region against the limits, and returns its work-items as a range in each dimension.
     fn boxes(plan: &Plan) -> Vec<[std::ops::Range<u64>; 3]> {
         let check = |region: Region| {
-            let local = plan.local_size(region.shape).unwrap();
+            let local = plan.shapes().find(|&(shape, _)| shape == region.shape).unwrap().1;
             assert!(
                 region.groups.iter().map(|&count| u64::from(count)).product::<u64>() <= GROUPS_PER_REGION
             );

@@ -172,7 +172,7 @@ impl Adapter {
         if offers_images(raw, handle, &core.limits) {
             features |= Features::IMAGES - settings.mask.features;
         }
-        features = features.usable();
+        features = (features - quirks::harmful(properties.driver.driver_id)).usable();
         let driver_info = text(properties.driver.driver_info_as_c_str());
         let quirks = quirks::quirks(properties.driver.driver_id, &driver_info, features);
         if settings.strict && quirks.contains(Quirks::FLUSHES_F64_DENORMALS) {

@@ -32,6 +32,16 @@ pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
     }
 }
 
+/// The features that are better left unused.
+pub fn harmful(driver: vk::DriverId) -> Features {
+    match driver {
+        // It rounds to nearest even anyway. Asked to, it also makes division exact and three times as slow, and
+        // keeps denormals in sums and products while it still flushes them elsewhere.
+        vk::DriverId::NVIDIA_PROPRIETARY => Features::ROUND_EVEN32,
+        _ => Features::empty(),
+    }
+}
+
 fn mesa_major(info: &str) -> Option<u32> {
     info.strip_prefix("Mesa ")?.split('.').next()?.parse().ok()
 }
