@@ -27,6 +27,30 @@ pub fn at_exit(handler: extern "C" fn()) {
     unsafe { libc::atexit(handler) };
 }
 
+/// On the main thread, makes `handler` run when that thread calls `exit`, before every exit handler: also those
+/// that a driver registers later. The first call's handler is the one that is kept.
+pub fn before_exit_handlers(handler: extern "C" fn()) {
+    struct Guard(extern "C" fn());
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            (self.0)();
+        }
+    }
+    thread_local! {
+        static GUARD: std::cell::OnceCell<Option<Guard>> = const { std::cell::OnceCell::new() };
+    }
+    // The thread's storage is gone if an exit handler is calling.
+    let _ = GUARD.try_with(|guard| _ = guard.get_or_init(|| is_main_thread().then(|| Guard(handler))));
+}
+
+fn is_main_thread() -> bool {
+    #[cfg(target_os = "linux")]
+    // SAFETY: neither call has a precondition.
+    return unsafe { libc::gettid() == libc::getpid() };
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
 /// Writes to standard output, after whatever the application has printed through C's buffers.
 pub fn print(bytes: &[u8]) {
     use std::io::Write;

@@ -361,6 +361,10 @@ impl Engine {
             }
             parking_lot::MutexGuard::unlocked(&mut state, || self.finish(&mut batch, &mut woken));
             self.retired.store(serial, Ordering::Release);
+            // Drivers register exit handlers as they work, and the newest runs first.
+            if serial.is_power_of_two() {
+                system::at_exit(platform::settle_before_exit);
+            }
             state.free.push(batch);
             while state.host_writes.front().is_some_and(|(writer, _)| *writer <= serial) {
                 state.host_writes.pop_front();

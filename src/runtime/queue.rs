@@ -10,8 +10,9 @@ use super::command::{self, Command, Woken};
 use super::engine::{Engine, Outcome};
 use super::event::Standing;
 use super::op::Op;
-use super::{Context, Device, Error, Event, Result};
+use super::{Context, Device, Error, Event, Result, platform};
 use crate::settings::{Injected, strikes};
+use crate::system;
 
 /// How a queue runs its commands.
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,6 +91,7 @@ pub struct Queue {
 impl Queue {
     pub fn new(context: &Context, device: &Device, options: QueueOptions) -> Result<Self> {
         let slot = context.slot(device)?;
+        system::before_exit_handlers(platform::settle_before_exit);
         let channel = Channel {
             engine: context.engine(slot).clone(),
             slot,

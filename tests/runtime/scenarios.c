@@ -249,8 +249,10 @@ static void idle(void) {
     CHECK(seconds(CLOCK_PROCESS_CPUTIME_ID) - before < 0.005);
 }
 
+/* A driver that has compiled once has exit handlers that are newer than the library's own. */
 static void exit_with_work_queued(void) {
     open_devices();
+    still_works();
     cl_mem buffer = filled(1 << 16, 0);
     for (int i = 0; i < 5; i++) OK(launch(make_kernel(SLOW), buffer, 1 << 14, NULL));
     cl_event gate = MAKE(clCreateUserEvent, context);

@@ -15,12 +15,13 @@ pub fn detect_loop_cap(func: Function) -> Function {
     b.switch_to(exit);
     let zero = opaque_zero(&mut b);
     let two = b.int_imm(IntOp::Add, zero, 2);
-    // The step is not linear, so that the driver cannot work the loop out without running it.
-    let left = b.repeat_one(two, |b, left| {
-        let next = b.int_imm(IntOp::LShr, left, 1);
-        (next, b.cmp_imm(CmpOp::Ne, next, 0))
+    // The step is not linear, so that the driver cannot work the loop out without running it. The test is
+    // on a sum, since the driver knows that the loop's own condition is false after it.
+    let ends = b.repeat(&[two, zero], |b, carried| {
+        let (next, sum) = (b.int_imm(IntOp::LShr, carried[0], 1), b.int(IntOp::Add, carried[1], carried[0]));
+        (Values::from_slice(&[next, sum]), b.cmp_imm(CmpOp::Ne, next, 0))
     });
-    let was_cut = b.cmp_imm(CmpOp::Ne, left, 0);
+    let was_cut = b.cmp_imm(CmpOp::Ne, ends[1], 3);
     b.either(was_cut, |b, taken| {
         if taken {
             let word = b.push(Op::Input(Source::FaultWord), Ty::Ptr(Space::Global), &[]);
