@@ -142,7 +142,10 @@ impl CommandList {
                 Binding::Storage { arg } => (arg, ImageView::Raw),
                 Binding::Sampler(_) => continue,
             };
-            let view = image(arg).image().expect("the module was specialized for an image").view(view);
+            let view = image(arg)
+                .image()
+                .expect("the module was specialized for an image")
+                .view(&self.device, view)?;
             let info =
                 [vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL)];
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(number);

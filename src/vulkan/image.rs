@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use ash::vk::{self, Format};
+use parking_lot::Mutex;
 
 use super::{Allocation, CommandList, Device, Extent, Layout, Location, Result, Use};
 use crate::compiler::{Access, ImageDimensions, ImageStorage, ImageView};
@@ -80,11 +81,12 @@ pub(super) struct Image {
     pub raw: vk::Image,
     spec: ImageSpec,
     storage: ImageStorage,
-    views: [vk::ImageView; 2],
+    /// Null until a kernel needs them: lavapipe compiles code for each kind of view.
+    views: Mutex<[vk::ImageView; 2]>,
 }
 
 impl Image {
-    /// An image with no memory and no views yet.
+    /// An image with no memory yet.
     pub fn new(device: &Device, spec: &ImageSpec) -> Result<Self> {
         use vk::ImageUsageFlags as Usage;
         let [width, height, depth] = spec.size;
@@ -117,8 +119,11 @@ impl Image {
         Ok(Self { raw, spec: *spec, storage, views: Default::default() })
     }
 
-    /// Makes the views of an image that has its memory.
-    pub fn make_views(&mut self, device: &Device) -> Result<()> {
+    pub fn view(&self, device: &Device, view: ImageView) -> Result<vk::ImageView> {
+        let made = &mut self.views.lock()[view as usize];
+        if *made != vk::ImageView::null() {
+            return Ok(*made);
+        }
         let kind = match self.spec.dimensions {
             ImageDimensions::Plane => vk::ImageViewType::TYPE_2D,
             ImageDimensions::Layers => vk::ImageViewType::TYPE_2D_ARRAY,
@@ -127,20 +132,15 @@ impl Image {
         let info =
             vk::ImageViewCreateInfo::default().image(self.raw).view_type(kind).subresource_range(COLOUR);
         let mut sampled = vk::ImageViewUsageCreateInfo::default().usage(vk::ImageUsageFlags::SAMPLED);
-        // SAFETY: the image's format is mutable, and both formats have its texel size.
-        unsafe {
-            let raw = info.format(RAW_FORMATS[self.spec.texel_size.ilog2() as usize]);
-            self.views[ImageView::Raw as usize] = device.raw.create_image_view(&raw, None)?;
-            if let Some(channels) = self.spec.channels.filter(|_| self.storage >= ImageStorage::Decoded) {
-                let decoded = info.format(decoded_format(channels)).push_next(&mut sampled);
-                self.views[ImageView::Decoded as usize] = device.raw.create_image_view(&decoded, None)?;
+        let info = match (view, self.spec.channels) {
+            (ImageView::Decoded, Some(channels)) => {
+                info.format(decoded_format(channels)).push_next(&mut sampled)
             }
-        }
-        Ok(())
-    }
-
-    pub fn view(&self, view: ImageView) -> vk::ImageView {
-        self.views[view as usize]
+            _ => info.format(RAW_FORMATS[self.spec.texel_size.ilog2() as usize]),
+        };
+        // SAFETY: the image has its memory and a mutable format, and both formats have its texel size.
+        *made = unsafe { device.raw.create_image_view(&info, None) }?;
+        Ok(*made)
     }
 
     /// # Safety
@@ -148,7 +148,7 @@ impl Image {
     pub unsafe fn destroy(&self, device: &Device) {
         // SAFETY: the caller vouches for it, and null views are ignored.
         unsafe {
-            self.views.iter().for_each(|&view| device.raw.destroy_image_view(view, None));
+            self.views.lock().iter().for_each(|&view| device.raw.destroy_image_view(view, None));
             device.raw.destroy_image(self.raw, None);
         }
     }

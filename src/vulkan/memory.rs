@@ -339,7 +339,7 @@ impl Allocation {
             span,
             marks: Mutex::default(),
         };
-        let mut image = Box::new(Image::new(device, spec)?);
+        let image = Box::new(Image::new(device, spec)?);
         // SAFETY: the image is new, and is bound once, to memory that meets its requirements.
         let (memory, bound) = unsafe {
             let needs = device.raw.get_image_memory_requirements(image.raw);
@@ -348,9 +348,9 @@ impl Allocation {
             let bound = device.raw.bind_image_memory(image.raw, memory.memory(), memory.offset());
             (memory, bound)
         };
-        let made = bound.map_err(Error::from).and_then(|()| image.make_views(device));
         allocation.backing = Backing::Image(image, memory);
-        made.map(|()| Arc::new(allocation))
+        bound?;
+        Ok(Arc::new(allocation))
     }
 
     pub(super) fn image(&self) -> Option<&Image> {
