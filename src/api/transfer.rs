@@ -17,11 +17,8 @@ pub struct RawRect(pub *const usize, pub usize, pub usize);
 impl RawRect {
     pub unsafe fn decode(self, name: &'static str) -> Result<Rect> {
         // SAFETY: it is the application's pointer.
-        Ok(Rect {
-            origin: unsafe { triple(name, self.0) }?,
-            row_pitch: self.1 as u64,
-            slice_pitch: self.2 as u64,
-        })
+        let origin = unsafe { triple(name, self.0) }?;
+        Ok(Rect { origin, row_pitch: self.1 as u64, slice_pitch: self.2 as u64 })
     }
 }
 
@@ -132,8 +129,8 @@ pub unsafe fn map(
 }
 
 pub unsafe fn unmap(call: Enqueue, memory: Handle, pointer: *mut c_void) -> Result {
-    // SAFETY: it is the application's handle.
     call.run(CL_COMMAND_UNMAP_MEM_OBJECT, |queue, order| {
+        // SAFETY: it is the application's handle.
         Ok(queue.unmap(&unsafe { memory::get(memory) }?, pointer.cast(), order)?)
     })
 }

@@ -173,8 +173,8 @@ impl Memory {
         match importable.and_then(|host| unsafe { Allocation::import(&context.engine(0).device, host, size) })
         {
             Some(imported) => storage.adopt(imported),
-            // SAFETY: the caller vouches for the bytes.
             None if !host.is_null() => {
+                // SAFETY: the caller vouches for the bytes.
                 storage.initialize(context, home, &unsafe { HostBox::new(host, storage.layout()) })?
             }
             None if context.has_one_device() => storage.allocate(context, 0)?,
