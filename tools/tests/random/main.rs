@@ -2,7 +2,7 @@
 //! with those of the host's C compiler.
 //!
 //! `SEEDS=1000..2000 cargo test -p vulcl-tools --test random` runs other programs than the default ones. A
-//! program that disagrees or crashes is left in `target/tmp/`.
+//! program that disagrees or crashes is left in `target/tmp/`. `DRIVER` names another OpenCL library to run.
 
 mod expressions;
 mod statements;
@@ -80,7 +80,8 @@ fn random_programs_agree_with_the_c_compiler() {
     });
     let seeds: Vec<u64> = seeds.collect();
     assert!(!seeds.is_empty(), "SEEDS is an empty range");
-    let session = Session::new(Driver::default().open().unwrap(), 0).unwrap();
+    let driver = Driver { library: std::env::var_os("DRIVER").map(Into::into), ..Driver::default() };
+let session = Session::new(driver.open().unwrap(), 0).unwrap();
     let mut wrong = Vec::new();
     for batch in seeds.chunks(100) {
         for (&seed, expected) in batch.iter().zip(reference(batch)) {
