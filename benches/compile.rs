@@ -7,7 +7,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use vulcl::compiler::{BuildError, Features, Program, SourceFile, Target};
+use vulcl::compiler::{BuildError, Program, SourceFile, Target};
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
@@ -73,7 +73,7 @@ fn generated(functions: usize) -> String {
 
 /// The time to a linked program, and to the SPIR-V of all its kernels.
 fn once(source: SourceFile, options: &str) -> Result<[Duration; 2], BuildError> {
-    let target = Target { features: Target::default().features | Features::IMAGES, ..Target::default() };
+    let target = Target::default();
     let start = Instant::now();
     let program = Program::build(source, options, &target)?;
     let linked = start.elapsed();

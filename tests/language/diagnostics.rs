@@ -1,5 +1,7 @@
 //! Invalid programs are refused, and the log says why and where.
 
+use vulcl::compiler::Features;
+
 use super::*;
 
 #[test]
@@ -70,7 +72,7 @@ fn invalid_statements_are_refused() {
         ("int x = 99999999999999999999;", "too large"),
         ("char c = 'a;", "closing quote"),
         ("int x = 1 \u{2212} 2;", "unexpected character"),
-        ("image2d_t i;", "__opencl_c_images"),
+        ("image2d_t i;", "a function's parameter"),
         ("generic int *p;", "generic address space"),
     ] {
         let log = refused(&format!("kernel void k(global int *v) {{\n{body}\n}}"), "");
@@ -137,8 +139,7 @@ fn doubtful_code_only_warns() {
 
 #[test]
 fn types_follow_the_device() {
-    let features =
-        Target::default().features - vulcl::compiler::Features::FLOAT64 - vulcl::compiler::Features::FLOAT16;
+    let features = Target::default().features - Features::FLOAT64 - Features::FLOAT16 - Features::IMAGES;
     let build = |body| {
         let source = format!("kernel void k(global float *v, global half *h) {{ {body} }}");
         Program::build(file("test.cl", &source), "", &Target { features, ..Target::default() })
@@ -148,6 +149,7 @@ fn types_follow_the_device() {
         .kernel_module(0)
         .unwrap();
     for (body, needs) in [
+        ("sampler_t s = 0;", "__opencl_c_images"),
         ("double d;", "cl_khr_fp64"),
         ("*v = *h;", "cl_khr_fp16"),
         ("*v = convert_double(1);", "cl_khr_fp64"),

@@ -101,7 +101,7 @@ fn conditions_use_the_widest_integers() {
             true,
         ),
         ("__has_include(\"Cargo.toml\") && !__has_include(<no/such.h>)", true),
-        ("__OPENCL_C_VERSION__ == CL_VERSION_1_2 && cl_khr_fp64 && !defined __IMAGE_SUPPORT__", true),
+        ("__OPENCL_C_VERSION__ == CL_VERSION_1_2 && cl_khr_fp64 && !defined __FAST_RELAXED_MATH__", true),
     ] {
         let prelude =
             format!("#define HAS defined(HAS)\n#if {condition}\n#define R 1\n#else\n#define R 0\n#endif");

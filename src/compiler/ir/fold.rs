@@ -59,6 +59,12 @@ impl Builder {
     fn fold_int(&mut self, op: IntOp, ty: Ty, a: Value, b: Value) -> Option<Value> {
         use IntOp::*;
         let commutes = matches!(op, Add | Mul | And | Or | Xor);
+        if op == Mul
+            && ty == Ty::I64
+            && let Some(product) = self.narrow_product(a, b)
+        {
+            return Some(product);
+        }
         let Some(c) = self.func.constant(b) else {
             return match (op, self.func.constant(a)) {
                 (_, Some(_)) if commutes => Some(self.int(op, b, a)),
@@ -100,6 +106,23 @@ impl Builder {
             return Some(self.cast(CastOp::ZExt, self.func.inst(a).args[1], ty));
         }
         None
+    }
+
+    /// A 64-bit product of 16-bit numbers, computed in 32 bits. That is cheaper, and the wide form gives
+    /// garbage on lavapipe 26 once it is shifted right by 32 or more.
+    fn narrow_product(&mut self, a: Value, b: Value) -> Option<Value> {
+        let is_signed = |value: Value| match self.func.constant(value) {
+            // A power of two becomes a shift.
+            Some(bits) if bits < 2 || bits.is_power_of_two() => None,
+            Some(bits) => (-0x8000..=0xffff).contains(&(bits as i64)).then_some((bits as i64) < 0),
+            None => [(CastOp::SExt, true), (CastOp::ZExt, false)].into_iter().find_map(|(op, signed)| {
+                self.uncast(value, op).filter(|&inner| self.ty(inner).bits() <= 16).map(|_| signed)
+            }),
+        };
+        let signed = is_signed(a)? | is_signed(b)?;
+        let [a, b] = [a, b].map(|value| self.cast(CastOp::Trunc, value, Ty::I32));
+        let product = self.int(IntOp::Mul, a, b);
+        Some(self.resize(product, Ty::I64, signed))
     }
 
     fn fold_cmp(&mut self, op: CmpOp, a: Value, b: Value) -> Option<Value> {

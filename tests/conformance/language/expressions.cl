@@ -152,3 +152,25 @@ kernel void k(global int *v) {
     v[0] = max(v[0], -v[0]);
     v[1] = max(v[1], 32);
 }
+
+//! case wide_product_of_shorts
+//! range 4 local 4
+//! long[] = 3, -3, 32767, -32768
+//! long[] -> 3 * 65535, -3 * 65535, 32767 * 65535, -32768 * 65535
+//! long[] -> 3 * 65535, 65533 * 65535, 32767 * 65535, 32768 * 65535
+kernel void k(global const long *in, global long *mixed, global long *positive) {
+    int i = get_local_id(0);
+    short s = in[i];
+    mixed[i] = s * 65535L;
+    positive[i] = (ushort)s * 65535L;
+}
+
+//! case top_of_a_wide_product
+//! range 4 local 4
+//! ulong[] = 3, 0xfffd, 0x7fff, 0x8000 -> 3, 2, 0x7fff, 0x7fff
+kernel void k(global ulong *v) {
+    int i = get_local_id(0);
+    ushort low = ((global ushort *)v)[4 * i];
+    short s = v[i];
+    v[i] = (ushort)(low ^ (13ul * s) >> 34);
+}

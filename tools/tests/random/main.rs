@@ -81,7 +81,7 @@ fn random_programs_agree_with_the_c_compiler() {
     let seeds: Vec<u64> = seeds.collect();
     assert!(!seeds.is_empty(), "SEEDS is an empty range");
     let driver = Driver { library: std::env::var_os("DRIVER").map(Into::into), ..Driver::default() };
-let session = Session::new(driver.open().unwrap(), 0).unwrap();
+    let session = Session::new(driver.open().unwrap(), 0).unwrap();
     let mut wrong = Vec::new();
     for batch in seeds.chunks(100) {
         for (&seed, expected) in batch.iter().zip(reference(batch)) {
