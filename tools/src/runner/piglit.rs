@@ -59,7 +59,9 @@ pub fn source(given: Option<&Path>, env: &Environment, device: Option<&Device>) 
         };
         let Some(program) = command.first_mut() else { bail!("piglit's test {name} has no command") };
         *program = root.join("bin").join(&*program).into();
-        let name = format!("piglit/{}", name.replace("program@", "").replace('@', "/"));
+        // `program@build` and `program@execute` are suites of their own.
+        let name = name.strip_prefix("program@").filter(|rest| rest.contains('@')).unwrap_or(name);
+        let name = format!("piglit/{}", name.replace('@', "/"));
         tests.push(Test {
             name,
             command,

@@ -1,5 +1,6 @@
 //! The three float formats, with values held as doubles.
 
+use libm::{ilogb, ldexp};
 use rustc_apfloat::{Float, FloatConvert, ieee};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -12,16 +13,6 @@ pub struct Format {
 pub const HALF: Format = Format { name: "half", bits: 16, precision: 11 };
 pub const FLOAT: Format = Format { name: "float", bits: 32, precision: 24 };
 pub const DOUBLE: Format = Format { name: "double", bits: 64, precision: 53 };
-
-/// x 2^n, correctly rounded.
-pub fn ldexp(x: f64, n: i32) -> f64 {
-    f64::from_bits(ieee::Double::from_bits(x.to_bits().into()).scalbn(n).to_bits() as u64)
-}
-
-/// The exponent of a finite value that is not zero.
-pub fn exponent(x: f64) -> i32 {
-    ieee::Double::from_bits(x.to_bits().into()).ilogb()
-}
 
 fn convert<From: FloatConvert<To>, To: Float>(bits: u64) -> u64 {
     From::from_bits(bits.into()).convert(&mut false).value.to_bits() as u64
@@ -84,7 +75,7 @@ impl Format {
         if result.is_nan() || !exact.is_finite() || (scale == 0.0 && (result == 0.0 || self != DOUBLE)) {
             return f64::INFINITY;
         }
-        let unit = exponent(scale.abs().max(self.min_normal())).min(self.max_exponent()) + 1 - self.precision;
+        let unit = ilogb(scale.abs().max(self.min_normal())).min(self.max_exponent()) + 1 - self.precision;
         let most = ldexp(1.0, self.max_exponent() + 1 - unit);
         (ldexp(result, -unit).clamp(-most, most) - ldexp(exact, -unit)).abs()
     }

@@ -1,7 +1,8 @@
 //! Each function's bounds, from the OpenCL C specification's full profile, and its reference.
 
-use super::format::{Format, exponent, ldexp};
+use super::format::Format;
 use core_math as cr;
+use libm::{ilogb as exponent, ldexp};
 
 /// One sample. Every function gets all of it, and uses what it needs.
 #[derive(Clone, Copy)]

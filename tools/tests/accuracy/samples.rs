@@ -1,8 +1,9 @@
 //! The inputs: edge cases in every combination, and seeded random ones.
 
-use super::format::{Format, HALF, ldexp};
+use super::format::{Format, HALF};
 use super::functions::Args;
 use fastrand::Rng;
+use libm::ldexp;
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG10_2};
 
 fn edges(format: Format) -> Vec<f64> {
