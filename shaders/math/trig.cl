@@ -5,7 +5,9 @@
 // The bits of 2/pi, after one word of zeros.
 constant TU two_over_pi[] = {TWO_OVER_PI_WORDS};
 
-TU window(int word, int shift) { return two_over_pi[word] << shift | two_over_pi[word + 1] >> 1 >> (T_BITS - 1 - shift); }
+TU window(int word, int shift) {
+    return two_over_pi[word] << shift | two_over_pi[word + 1] >> 1 >> (T_BITS - 1 - shift);
+}
 
 // Payne and Hanek's reduction: only three words of 2/pi matter to x 2/pi modulo 4.
 T reduce_large(T x, int *quarters) {

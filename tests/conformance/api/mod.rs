@@ -36,15 +36,9 @@ macro_rules! info {
     };
 }
 
-/// Declares a file's cases, each with the name of its session.
+/// Lists a file's cases. One that is left out is dead code, which CI refuses.
 macro_rules! cases {
-    ($($(#[$doc:meta])* fn $name:ident($session:ident) $body:block)*) => {
-        $($(#[$doc])* fn $name($session: &Session) -> Result<()> {
-            $body
-            Ok(())
-        })*
-        pub const CASES: &[(&str, $crate::cases::ApiCase)] = &[$((stringify!($name), $name)),*];
-    };
+    ($($name:ident),* $(,)?) => { &[$((stringify!($name), $name)),*] };
 }
 
 mod buffer;
@@ -59,6 +53,8 @@ use crate::client::{Arg, Code, Handle, Info, Object, Range, Session};
 use anyhow::Result;
 use opencl_sys::*;
 use std::ptr::{null, null_mut};
+
+type Cases = &'static [(&'static str, ApiCase)];
 
 pub fn cases() -> impl Iterator<Item = (String, ApiCase)> {
     let files = [

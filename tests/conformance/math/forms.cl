@@ -50,7 +50,8 @@ kernel void k(global float *out) {
 //! for O in mad-enable unsafe-math-optimizations fast-relaxed-math
 //! options -cl-$O
 //! float = 0.75
-//! float[] -> sin(0.75), cos(0.75), exp(0.75), log(0.75), pow(0.75, 2.5), -pow(0.75, 3), 1 / 0.75, sqrt(0.75), 1 within 8192
+//! float[] -> sin(0.75), cos(0.75), exp(0.75), log(0.75), pow(0.75, 2.5), -pow(0.75, 3), 1 / 0.75, \
+//!     sqrt(0.75), 1 within 8192
 kernel void k(float x, global float *out) {
     out[0] = sin(x), out[1] = cos(x), out[2] = exp(x), out[3] = log(x), out[4] = pow(x, 2.5f);
     out[5] = pow(-x, 3.0f), out[6] = 1 / x, out[7] = sqrt(x), out[8] = pow(x + 0.25f, 7.0f);
@@ -58,7 +59,9 @@ kernel void k(float x, global float *out) {
 
 //! case native
 //! float = 0.75
-//! float[] -> sin(0.75), cos(0.75), sin(0.75) / cos(0.75), exp(0.75), pow(2, 0.75), pow(10, 0.75), log(0.75), log(0.75) / log(2), log(0.75) / log(10), pow(0.75, 2.5), 4, 1 / 0.75, sqrt(0.75), 1 / sqrt(0.75) within 8192
+//! float[] -> sin(0.75), cos(0.75), sin(0.75) / cos(0.75), exp(0.75), pow(2, 0.75), pow(10, 0.75), \
+//!     log(0.75), log(0.75) / log(2), log(0.75) / log(10), pow(0.75, 2.5), 4, 1 / 0.75, sqrt(0.75), \
+//!     1 / sqrt(0.75) within 8192
 kernel void k(float x, global float *out) {
     out[0] = native_sin(x), out[1] = native_cos(x), out[2] = native_tan(x);
     out[3] = native_exp(x), out[4] = native_exp2(x), out[5] = native_exp10(x);

@@ -16,7 +16,8 @@ kernel void k($T4 a, $T4 b, global $T4 *out) {
 }
 
 //! case lengths
-//! for S:T:E:F in half:half:12:cl_khr_fp16 float:float:0: huge_float:float:124: tiny_float:float:-125: double:double:0: huge_double:double:1020: tiny_double:double:-1020:
+//! for S:T:E:F in half:half:12:cl_khr_fp16 float:float:0: huge_float:float:124: tiny_float:float:-125: \
+//!     double:double:0: huge_double:double:1020: tiny_double:double:-1020:
 //! needs $F
 //! $T3 = pick(lane, 2, -3, 6) * pow(2, $E)
 //! $T[] -> 7 * pow(2, $E), 3 * pow(2, $E), 14 * pow(2, $E) within 2
@@ -29,7 +30,8 @@ kernel void k($T3 v, global $T *lengths, global $T3 *unit) {
 //! case normalize_special_values
 //! for T in float double
 //! range 4
-//! $T2[] = 0, -0.0,  -inf, 5,  inf, -inf,  1, nan -> 0, -0.0,  -1, 0,  sqrt(0.5), -sqrt(0.5),  nan, nan within 4
+//! $T2[] = 0, -0.0,  -inf, 5,  inf, -inf,  1, nan \
+//!     -> 0, -0.0,  -1, 0,  sqrt(0.5), -sqrt(0.5),  nan, nan within 4
 kernel void k(global $T2 *v) { v[get_global_id(0)] = normalize(v[get_global_id(0)]); }
 
 //! case normalize_keeps_a_small_share

@@ -23,7 +23,10 @@ kernel void k(global uint *out, ulong3 size, ulong3 group, ulong3 offset, uint d
 }
 
 //! case 1d
-//! for S:G:L:O in one:1:1:0 uniform:64:16:0 single_items:9:1:0 odd_group:21:7:0 ragged:100:16:0 one_over:65:64:0 under_one_group:5:64:0 offset:64:16:1000 ragged_offset:100:16:7 across_2_32:100:16:0xffffffd0 past_2_32:100:16:0x500000003 past_2_63:10:4:0x8000000000000001 many_groups:140001:2:5
+//! for S:G:L:O in one:1:1:0 uniform:64:16:0 single_items:9:1:0 odd_group:21:7:0 ragged:100:16:0 \
+//!     one_over:65:64:0 under_one_group:5:64:0 offset:64:16:1000 ragged_offset:100:16:7 \
+//!     across_2_32:100:16:0xffffffd0 past_2_32:100:16:0x500000003 past_2_63:10:4:0x8000000000000001 \
+//!     many_groups:140001:2:5
 //! range $G local $L offset $O
 //! uint[$G] = 0 -> 1
 //! ulong3 = $G, 1, 1
@@ -32,7 +35,10 @@ kernel void k(global uint *out, ulong3 size, ulong3 group, ulong3 offset, uint d
 //! uint = 1
 
 //! case 2d
-//! for S:X:Y:A:B:O in uniform:16:12:4:3:0,0 ragged_x:17:12:4:3:0,0 ragged_y:16:13:4:3:0,0 ragged_both:19:14:4:3:0,0 column:1:77:1:8:0,0 offset:19:14:4:3:5,9 past_2_32:19:14:4:3:0xfffffff8,0x100000000 remainder_row_passes_the_limit:70000:3:1:2:0,0 many_rows:3:70001:2:1:1,2
+//! for S:X:Y:A:B:O in uniform:16:12:4:3:0,0 ragged_x:17:12:4:3:0,0 ragged_y:16:13:4:3:0,0 \
+//!     ragged_both:19:14:4:3:0,0 column:1:77:1:8:0,0 offset:19:14:4:3:5,9 \
+//!     past_2_32:19:14:4:3:0xfffffff8,0x100000000 remainder_row_passes_the_limit:70000:3:1:2:0,0 \
+//!     many_rows:3:70001:2:1:1,2
 //! range $X, $Y local $A, $B offset $O
 //! uint[$X * $Y] = 0 -> 1
 //! ulong3 = $X, $Y, 1
@@ -41,7 +47,10 @@ kernel void k(global uint *out, ulong3 size, ulong3 group, ulong3 offset, uint d
 //! uint = 2
 
 //! case 3d
-//! for S:G:N:L:O in uniform:8,6,4:192:4,3,2:0,0,0 ragged_z:8,6,5:240:4,3,2:0,0,0 ragged_xz:9,6,5:270:4,3,2:0,0,0 eight_sizes:9,7,5:315:4,3,2:0,0,0 under_one_group:3,2,1:6:4,4,4:0,0,0 offset:9,7,5:315:4,3,2:1,2,3 past_2_32:9,7,5:315:4,3,2:0x100000001,0xfffffffd,0x7700000000 many_slices:1,2,66000:132000:1,2,1:0,0,0
+//! for S:G:N:L:O in uniform:8,6,4:192:4,3,2:0,0,0 ragged_z:8,6,5:240:4,3,2:0,0,0 \
+//!     ragged_xz:9,6,5:270:4,3,2:0,0,0 eight_sizes:9,7,5:315:4,3,2:0,0,0 \
+//!     under_one_group:3,2,1:6:4,4,4:0,0,0 offset:9,7,5:315:4,3,2:1,2,3 \
+//!     past_2_32:9,7,5:315:4,3,2:0x100000001,0xfffffffd,0x7700000000 many_slices:1,2,66000:132000:1,2,1:0,0,0
 //! range $G local $L offset $O
 //! uint[$N] = 0 -> 1
 //! ulong3 = $G

@@ -6,10 +6,13 @@
 
 //! case every_operation
 //! for S in global local
-//! for T:P:F in int:atomic: uint:atomic: long:atom:cl_khr_int64_extended_atomics ulong:atom:cl_khr_int64_extended_atomics
+//! for T:P:F in int:atomic: uint:atomic: long:atom:cl_khr_int64_extended_atomics \
+//!     ulong:atom:cl_khr_int64_extended_atomics
 //! needs $F
 //! range 30 local 30
-//! $T[] = 0, 0, 0, 0, 5, 5, -1, 0, 1 -> 435, -435, 30, -30, $T(-1) < 0 ? -10 : 0, $T(-1) < 0 ? 19 : -1, -1 << 30, (1 << 30) - 1, (1 << 30) - 2
+//! $T[] = 0, 0, 0, 0, 5, 5, -1, 0, 1 \
+//!     -> 435, -435, 30, -30, $T(-1) < 0 ? -10 : 0, $T(-1) < 0 ? 19 : -1, -1 << 30, (1 << 30) - 1, \
+//!     (1 << 30) - 2
 kernel void k(global $T *global_v) {
     local $T local_v[9];
     $T i = get_local_id(0), bit = ($T)1 << i;

@@ -9,7 +9,8 @@
 //! range 16
 //! $T[16] = 0.3 * i - 2
 //! $T = 1.7
-//! $T4[16] -> pick(lane, $T(0.3 * x - 2) + $T(1.7), $T(0.3 * x - 2) - $T(1.7), $T(0.3 * x - 2) * $T(1.7), -$T(0.3 * x - 2))
+//! $T4[16] -> pick(lane, $T(0.3 * x - 2) + $T(1.7), $T(0.3 * x - 2) - $T(1.7), $T(0.3 * x - 2) * $T(1.7), \
+//!     -$T(0.3 * x - 2))
 kernel void k(global const $T *in, $T b, global $T *out) {
     size_t i = get_global_id(0);
     out[4 * i] = in[i] + b;

@@ -5,7 +5,10 @@
 //! range 24 local 8
 //! $T[24] = i * 5 - 60
 //! $T[24] = (i % 2 ? 1 : -1) * (i % 7 + 2)
-//! $T8[24] -> pick(lane, $T(x * 5 - 60) + $T((x % 2 ? 1 : -1) * (x % 7 + 2)), x * 5 - 60 - (x % 2 ? 1 : -1) * (x % 7 + 2), (x * 5 - 60) * (x % 2 ? 1 : -1) * (x % 7 + 2), $T(x * 5 - 60) / $T((x % 2 ? 1 : -1) * (x % 7 + 2)), $T(x * 5 - 60) % $T((x % 2 ? 1 : -1) * (x % 7 + 2)), 60 - x * 5, x * 5 - 59, x * 5 - 61)
+//! $T8[24] -> pick(lane, $T(x * 5 - 60) + $T((x % 2 ? 1 : -1) * (x % 7 + 2)), \
+//!     x * 5 - 60 - (x % 2 ? 1 : -1) * (x % 7 + 2), (x * 5 - 60) * (x % 2 ? 1 : -1) * (x % 7 + 2), \
+//!     $T(x * 5 - 60) / $T((x % 2 ? 1 : -1) * (x % 7 + 2)), \
+//!     $T(x * 5 - 60) % $T((x % 2 ? 1 : -1) * (x % 7 + 2)), 60 - x * 5, x * 5 - 59, x * 5 - 61)
 kernel void k(global const $T *left, global const $T *right, global $T *out) {
     size_t i = get_global_id(0);
     $T a = left[i], b = right[i], up = a, down = a;
@@ -25,7 +28,8 @@ kernel void k(global const $T *left, global const $T *right, global $T *out) {
 //! for T:W in char:32 uchar:32 short:32 ushort:32 int:32 uint:32 long:64 ulong:64
 //! range 70
 //! $T = 0x9a3c5e71f08d42b6
-//! $T4[70] -> pick(lane, 0x9a3c5e71f08d42b6 & x * 3 | 64, ~0x9a3c5e71f08d42b6 ^ x, $T(0x9a3c5e71f08d42b6) >> x % $W, (x + 1) << x % $W)
+//! $T4[70] -> pick(lane, 0x9a3c5e71f08d42b6 & x * 3 | 64, ~0x9a3c5e71f08d42b6 ^ x, \
+//!     $T(0x9a3c5e71f08d42b6) >> x % $W, (x + 1) << x % $W)
 kernel void k($T a, global $T *out) {
     int i = get_global_id(0);
     out[4 * i] = (a & i * 3) | 64;
@@ -38,7 +42,8 @@ kernel void k($T a, global $T *out) {
 //! for T in char uchar short ushort int uint long ulong
 //! range 5, 5
 //! $T[] = -2, -1, 0, 1, 2
-//! int[25] -> ($T(x - 2) < $T(y - 2)) + 2 * ($T(x - 2) <= $T(y - 2)) + 4 * ($T(x - 2) > $T(y - 2)) + 8 * ($T(x - 2) >= $T(y - 2)) + 16 * (x == y) + 32 * (x != y) + 64 * (x == 2)
+//! int[25] -> ($T(x - 2) < $T(y - 2)) + 2 * ($T(x - 2) <= $T(y - 2)) + 4 * ($T(x - 2) > $T(y - 2)) \
+//!     + 8 * ($T(x - 2) >= $T(y - 2)) + 16 * (x == y) + 32 * (x != y) + 64 * (x == 2)
 kernel void k(global const $T *in, global int *out) {
     $T a = in[get_global_id(0)], b = in[get_global_id(1)];
     out[get_global_linear_id()] = (a < b) | (a <= b) << 1 | (a > b) << 2 | (a >= b) << 3 | (a == b) << 4 | (a != b) << 5 | !a << 6;
@@ -47,7 +52,8 @@ kernel void k(global const $T *in, global int *out) {
 //! case conversions
 //! for T in char uchar short ushort int uint long ulong
 //! $T = 0xf1e2d3c4b5a69788
-//! long[] -> char(0x88), 0x88, short($T(0xf1e2d3c4b5a69788)), ushort($T(0xf1e2d3c4b5a69788)), int($T(0xf1e2d3c4b5a69788)), uint($T(0xf1e2d3c4b5a69788)), $T(0xf1e2d3c4b5a69788), 1
+//! long[] -> char(0x88), 0x88, short($T(0xf1e2d3c4b5a69788)), ushort($T(0xf1e2d3c4b5a69788)), \
+//!     int($T(0xf1e2d3c4b5a69788)), uint($T(0xf1e2d3c4b5a69788)), $T(0xf1e2d3c4b5a69788), 1
 kernel void k($T a, global long *out) {
     out[0] = (char)a;
     out[1] = (uchar)a;
@@ -79,7 +85,9 @@ kernel void k(uchar c, int minus, global long *out) {
 //! case wide_multiply_and_divide
 //! ulong = 0xfedcba9876543210
 //! ulong = 0x123456789
-//! ulong[] -> 0xfedcba9876543210 * 0x123456789, 0xfedcba9876543210 / 0x123456789, 0xfedcba9876543210 % 0x123456789, long(0xfedcba9876543210) / 0x123456789, long(0xfedcba9876543210) % 0x123456789
+//! ulong[] -> 0xfedcba9876543210 * 0x123456789, 0xfedcba9876543210 / 0x123456789, \
+//!     0xfedcba9876543210 % 0x123456789, long(0xfedcba9876543210) / 0x123456789, \
+//!     long(0xfedcba9876543210) % 0x123456789
 kernel void k(ulong a, ulong b, global ulong *out) {
     out[0] = a * b;
     out[1] = a / b;

@@ -14,7 +14,10 @@ kernel void k(global $T$N *v, $T$N factor) {
 //! case integer_operators
 //! for T:W in char:8 uchar:8 short:16 uint:32 long:64
 //! $T4[] = 100, -7, 33, -128, 3, 2, $W + 1, 7
-//! $T4[4] -> pick(i / 4, $T(pick(lane, 100, -7, 33, -128)) / pick(lane, 3, 2, $W + 1, 7), $T(pick(lane, 100, -7, 33, -128)) % pick(lane, 3, 2, $W + 1, 7), $T(pick(lane, 100, -7, 33, -128)) >> pick(lane, 3, 2, 1, 7), ~pick(lane, 100, -7, 33, -128) << pick(lane, 3, 2, 1, 7))
+//! $T4[4] -> pick(i / 4, $T(pick(lane, 100, -7, 33, -128)) / pick(lane, 3, 2, $W + 1, 7), \
+//!     $T(pick(lane, 100, -7, 33, -128)) % pick(lane, 3, 2, $W + 1, 7), \
+//!     $T(pick(lane, 100, -7, 33, -128)) >> pick(lane, 3, 2, 1, 7), \
+//!     ~pick(lane, 100, -7, 33, -128) << pick(lane, 3, 2, 1, 7))
 kernel void k(global const $T4 *in, global $T4 *out) {
     out[0] = in[0] / in[1];
     out[1] = in[0] % in[1];

@@ -244,9 +244,22 @@ fn expand(name: String, lines: Vec<String>, out: &mut Vec<(String, KernelCase)>)
     Ok(())
 }
 
+/// The lines of `text`. A directive that ends in a backslash takes in the next, whose line becomes blank.
+fn join_continued(text: &str) -> Vec<String> {
+    let mut lines: Vec<String> = text.lines().map(String::from).collect();
+    for at in (1..lines.len()).rev() {
+        let head = lines[at - 1].strip_suffix('\\').filter(|head| head.contains(MARK));
+        if let Some((head, tail)) = head.zip(lines[at].strip_prefix(MARK)) {
+            lines[at - 1] = format!("{} {}", head.trim_end(), tail.trim_start());
+            lines[at].clear();
+        }
+    }
+    lines
+}
+
 /// The cases of a file, with their names.
 pub fn parse_file(file: &str, text: &str) -> Result<Vec<(String, KernelCase)>> {
-    let lines: Vec<&str> = text.lines().collect();
+    let lines = join_continued(text);
     let heads = lines
         .iter()
         .enumerate()
@@ -258,7 +271,7 @@ pub fn parse_file(file: &str, text: &str) -> Result<Vec<(String, KernelCase)>> {
     let mut cases = Vec::new();
     for (index, (start, name)) in heads.iter().enumerate() {
         let end = heads.get(index + 1).map_or(lines.len(), |next| next.0);
-        let own = (0..end).map(|at| if at < heads[0].0 || at >= *start { lines[at] } else { "" });
+        let own = (0..end).map(|at| if at < heads[0].0 || at >= *start { &lines[at] } else { "" });
         expand(name.clone(), own.map(String::from).collect(), &mut cases)?;
     }
     Ok(cases)
@@ -270,7 +283,8 @@ mod tests {
 
     #[test]
     fn cases_share_the_prelude_and_keep_their_line_numbers() {
-        let text = "shared\n//! case a\n//! int[] -> 1, 2\nA\n//! case b\n//! for T:N in int:2 char:4\n$T$N //! error x";
+        let text = "shared\n//! case a\n//! int[] -> 1, 2\nA\n\
+                    //! case b\n//! for T:N in int:2 char:4\n$T$N //! error x";
         let cases = parse_file("f", text).unwrap();
         let found: Vec<_> = cases.iter().map(|(name, case)| (name.as_str(), case.source.as_str())).collect();
         let expected = [
@@ -280,6 +294,12 @@ mod tests {
         ];
         assert_eq!(found, expected);
         assert_eq!(cases[1].1.diagnostics[0].line, Some(7));
+    }
+
+    #[test]
+    fn a_directive_can_be_continued() {
+        let case = &parse_file("f", "//! prints a \\\n//!   b\\\n//! c\nx //! error").unwrap()[0].1;
+        assert_eq!((case.prints[0].as_str(), case.diagnostics[0].line), ("a b c", Some(4)));
     }
 
     #[test]

@@ -73,7 +73,8 @@ pub fn render(runs: &[(&str, &Run)]) -> Result<String> {
         page += &totals(suite, names, runs)?;
     }
     page += &totals("total", &names, runs)?;
-    page += "</table>\n<h2>Tests</h2>\n<input type=checkbox id=only> <label for=only>Only failures and differences</label>\n";
+    page += "</table>\n<h2>Tests</h2>\n";
+    page += "<input type=checkbox id=only> <label for=only>Only failures and differences</label>\n";
     for (suite, names) in &suites {
         let (mut rows, mut open) = (String::new(), "");
         for &name in names {

@@ -107,15 +107,11 @@ fn gamma_sign(x: f64) -> f64 {
     }
 }
 
-/// Adding zero hides the sign of a zero, which these functions may choose.
-fn by_magnitude(first: bool, second: bool, a: Args, tie: f64) -> f64 {
-    0.0 + if first {
-        a.x
-    } else if second {
-        a.y
-    } else {
-        tie
-    }
+/// Adding zero hides the sign of a zero, which `maxmag` and `minmag` may choose.
+fn by_magnitude(Args { x, y, .. }: Args, choose: fn(f64, f64) -> f64) -> f64 {
+    let magnitude = choose(x.abs(), y.abs());
+    let [x, y] = [x, y].map(|value| if value.abs() == magnitude { value } else { f64::NAN });
+    choose(x, y) + 0.0
 }
 
 macro_rules! functions {
@@ -203,8 +199,8 @@ pub const FUNCTIONS: &[Function] = functions! {
     "ldexp", "ldexp(x, n)", EXACT, |a| ldexp(a.x, a.n);
     "lgamma_r.second", "(lgamma_r(x, &k), isnan(x) ? 1 : k)", EXACT, |a| gamma_sign(a.x);
     "logb", "logb(x)", EXACT, |a| logb(a.x);
-    "maxmag", "any_zero(maxmag(x, y))", EXACT, |a| by_magnitude(a.x.abs() > a.y.abs(), a.y.abs() > a.x.abs(), a, a.x.max(a.y));
-    "minmag", "any_zero(minmag(x, y))", EXACT, |a| by_magnitude(a.x.abs() < a.y.abs(), a.y.abs() < a.x.abs(), a, a.x.min(a.y));
+    "maxmag", "any_zero(maxmag(x, y))", EXACT, |a| by_magnitude(a, f64::max);
+    "minmag", "any_zero(minmag(x, y))", EXACT, |a| by_magnitude(a, f64::min);
     "modf", "modf(x, &t)", EXACT, |a| (if a.x.is_infinite() { 0.0 } else { a.x.fract() }).copysign(a.x);
     "modf.second", "(modf(x, &t), t)", EXACT, |a| a.x.trunc();
     "nan", "nan((U)n)", EXACT, |_| f64::NAN;
