@@ -11,7 +11,7 @@ const MENDED_LAVAPIPE: u32 = 26;
 pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
     let safe = Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE | Quirks::LOOSE_SQRT | Quirks::LOOSE_EXP_LOG;
     match driver {
-        vk::DriverId::NVIDIA_PROPRIETARY => Quirks::empty(),
+        vk::DriverId::NVIDIA_PROPRIETARY => Quirks::BROKEN_BYTE_SWAP,
         vk::DriverId::MESA_LLVMPIPE if mesa_major(info).is_some_and(|major| major >= MENDED_LAVAPIPE) => {
             let mut quirks = safe | Quirks::BROKEN_F64_ROUNDING | Quirks::FLUSHES_F64_DENORMALS;
             quirks.set(Quirks::UNFUSED_FMA, !host_fuses());

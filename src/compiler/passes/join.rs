@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::bytes::{self, Part};
 use super::rewrite::rewrite;
 use crate::compiler::ir::*;
-use crate::compiler::{Features, Target};
+use crate::compiler::{Features, Source, Target};
 
 const WIDEST: u32 = 16;
 
@@ -76,6 +76,8 @@ pub fn join(func: Function, target: &Target) -> Function {
                     open.iter_mut().for_each(|runs| plan.close(runs));
                     continue;
                 }
+                // By-value arguments are read a word at a time, from push constants.
+                _ if matches!(func.inst(base).op, Op::Input(Source::Value(_))) => continue,
                 Ty::Ptr(Space::Global) => &mut open[0],
                 Ty::Ptr(Space::Constant) => &mut open[1],
                 Ty::Ptr(Space::Local) if local => &mut open[2],

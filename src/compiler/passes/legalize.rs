@@ -8,6 +8,12 @@ pub fn legalize(func: &Function, target: &Target) -> Function {
     rewrite(func, |b, site| {
         let (ty, args) = (site.inst.ty, site.args);
         match site.inst.op {
+            Op::Int(op) if ty == Ty::I16 && may_swap_bytes(op, target) => Some(hide_operand(b, op, args[0], args[1])),
+            Op::Cast(CastOp::Trunc) if ty == Ty::I16 => {
+                let Inst { op: Op::Int(op), args, .. } = b.func.inst(args[0]).clone() else { return None };
+                let hidden = may_swap_bytes(op, target).then(|| hide_operand(b, op, args[0], args[1]))?;
+                Some(b.cast(CastOp::Trunc, hidden, ty))
+            }
             Op::Int(op) => int(b, op, ty, args[0], args[1]),
             Op::Float(op @ (FloatOp::Trunc | FloatOp::RoundEven), _)
                 if ty == Ty::F64 && target.quirks.contains(Quirks::BROKEN_F64_ROUNDING) =>
@@ -20,7 +26,7 @@ pub fn legalize(func: &Function, target: &Target) -> Function {
                 let args: Values = args.iter().map(|&arg| hide_zero(b, arg)).collect();
                 Some(b.push(op, ty, &args))
             }
-            op @ Op::Load(_) if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) => {
+            op @ (Op::Load(_) | Op::LoadWide { .. }) if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) => {
                 let pointer = make_divergent(b, args[0])?;
                 Some(b.push(op, ty, &[pointer]))
             }
@@ -103,6 +109,22 @@ fn round_by_floor(b: &mut Builder, op: FloatOp, x: Value) -> Value {
 pub fn opaque_zero(b: &mut Builder) -> Value {
     let dimensions = b.push(Op::Input(Source::WorkDim), Ty::I32, &[]);
     b.int_imm(IntOp::LShr, dimensions, 2)
+}
+
+/// Whether the operation can put two bytes together in a way that the driver gets wrong.
+fn may_swap_bytes(op: IntOp, target: &Target) -> bool {
+    target.quirks.contains(Quirks::BROKEN_BYTE_SWAP) && matches!(op, IntOp::Or | IntOp::Xor | IntOp::Add)
+}
+
+/// The operation, in a form in which the driver cannot tell where its bits come from.
+fn hide_operand(b: &mut Builder, op: IntOp, x: Value, y: Value) -> Value {
+    if b.func.constant(y).is_some() {
+        return b.int(op, x, y);
+    }
+    let zero = opaque_zero(b);
+    let zero = b.resize(zero, b.ty(x), false);
+    let hidden = b.int(IntOp::Xor, x, zero);
+    b.int(op, hidden, y)
 }
 
 /// The same device pointer, in a form that may differ between work-items. Gives `None` for a pointer that is

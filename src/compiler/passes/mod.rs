@@ -72,15 +72,15 @@ pub fn lower(
         func = tidy(rewrite::simplify(&func), "unrolling");
     }
     func = tidy(generic::resolve(expand::expand(func)), "expansion");
+    if kernel.optimize {
+        func = tidy(join::join(func, target), "joining");
+    }
     func = legalize::legalize(&func, target);
     if target.quirks.contains(Quirks::LOOP_CAP) {
         func = loop_cap::detect_loop_cap(func);
     }
     let (mut func, layout) = inputs::lay_out_block(tidy(func, "legalization"), info, target, &mut result);
     func = tidy(func, "inputs");
-    if kernel.optimize {
-        func = tidy(join::join(func, target), "joining");
-    }
     let read_only = effects::analyze(&func, info, &mut result);
     let context = Context { module, data, info, target };
     let (func, arrays) = place::place(&func, &context, &layout, &read_only, &mut result)?;
