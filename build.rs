@@ -1,5 +1,7 @@
-//! Gives the shared library the OpenCL loader's symbol versions, and keeps it loaded for good.
+//! Gives the shared library the OpenCL loader's symbol versions and keeps it loaded for good, and fingerprints
+//! the compiler for the disk cache.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -8,6 +10,12 @@ const VERSIONS: [&str; 8] = ["1.0", "1.1", "1.2", "2.0", "2.1", "2.2", "3.0", "3
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    let mut hasher = DefaultHasher::new();
+    for input in ["src/compiler", "shaders"] {
+        println!("cargo::rerun-if-changed={input}");
+        hash_tree(Path::new(input), &mut hasher);
+    }
+    println!("cargo::rustc-env=COMPILER_FINGERPRINT={:016x}", hasher.finish());
     println!("cargo::rustc-check-cfg=cfg(symbol_versions)");
     if !matches!(env::var("CARGO_CFG_TARGET_OS").as_deref(), Ok("linux" | "android" | "freebsd")) {
         return;
@@ -28,6 +36,13 @@ fn main() {
     } else {
         println!("cargo::warning=this linker cannot add symbol versions; link with lld to get them");
     }
+}
+
+fn hash_tree(path: &Path, hasher: &mut DefaultHasher) {
+    let Ok(entries) = fs::read_dir(path) else { return (path, fs::read(path).ok()).hash(hasher) };
+    let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths.iter().for_each(|path| hash_tree(path, hasher));
 }
 
 /// GNU ld refuses named version nodes beside the anonymous one that rustc passes; lld takes them.

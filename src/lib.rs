@@ -3,11 +3,14 @@
 //! Imports run one way: `api -> runtime -> {vulkan, compiler}`.
 
 mod api;
+mod cache;
+mod clock;
 #[doc(hidden)]
 pub mod compiler;
 mod runtime;
 mod settings;
 mod system;
+mod trace;
 mod vulkan;
 
 #[doc(hidden)]

@@ -88,6 +88,14 @@ settings! {
         "The room for one kernel launch's `printf` output.";
     dump: Option<PathBuf> = path, "VULCL_DUMP", "",
         "A folder that gets each program's source, options and build log, and each kernel's SPIR-V.";
+    trace: Option<PathBuf> = path, "VULCL_TRACE", "",
+        "A file that gets a timeline for Perfetto: API calls, builds, submissions, and each region's time on \
+         the device. Regions then run one at a time.";
+    cache: Option<PathBuf> = path, "VULCL_CACHE", "",
+        "The folder of the disk cache of compiled kernels and pipelines. By default it is `vulcl/kernels` in \
+         the user's cache folder. It can be shared by many processes, and deleted at any time.";
+    cache_size: u64 = size_or_zero, "VULCL_CACHE_SIZE", "1G",
+        "The most that the disk cache holds. `0` turns it off.";
     validate: bool = flag, "VULCL_VALIDATE", "0",
         "Runs under the Vulkan validation layer with synchronization checks. Any message is printed and aborts \
          the process. Without the layer there are no devices.";
@@ -137,6 +145,10 @@ fn size(text: &str) -> Parsed<u64> {
     count
         .filter(|&count| count > 0)
         .ok_or_else(|| format!("`{text}` is not a positive number such as 64 or 2G"))
+}
+
+fn size_or_zero(text: &str) -> Parsed<u64> {
+    if text == "0" { Ok(0) } else { size(text) }
 }
 
 fn optional_size(text: &str) -> Parsed<Option<u64>> {

@@ -67,3 +67,14 @@ pub fn print(bytes: &[u8]) {
         log::error!("printf output was lost: {error}");
     }
 }
+
+/// The folder in which this user's programs keep their caches.
+pub fn cache_folder() -> Option<std::path::PathBuf> {
+    let (variable, in_home) = match std::env::consts::OS {
+        "windows" => ("LOCALAPPDATA", "AppData/Local"),
+        "macos" => ("XDG_CACHE_HOME", "Library/Caches"),
+        _ => ("XDG_CACHE_HOME", ".cache"),
+    };
+    let named = std::env::var_os(variable).map(std::path::PathBuf::from).filter(|path| path.is_absolute());
+    named.or_else(|| Some(std::env::home_dir()?.join(in_home)))
+}

@@ -105,7 +105,8 @@ pub fn guard<T>(function: &str, subject: Handle, body: impl FnOnce() -> Result<T
     if system::is_forked() {
         return Err(forked(function));
     }
-    Error::catch(body).map_err(|refusal| report(function, subject, refusal))
+    crate::trace::span("api", &function, || Error::catch(body))
+        .map_err(|refusal| report(function, subject, refusal))
 }
 
 #[cold]

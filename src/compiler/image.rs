@@ -3,6 +3,8 @@
 //! A module is specialized to the format of each image argument and the value of each sampler, so it holds
 //! only the conversions and the addressing that they need. `shaders/image.cl` reads the same bits.
 
+use serde::{Deserialize, Serialize};
+
 use super::ImageShape;
 
 /// How an image's texels are stored.
@@ -52,7 +54,7 @@ impl ImageTraits {
 }
 
 /// What happens to coordinates outside an image, with the values of the `CLK_ADDRESS_*` macros.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Addressing {
     None = 0,
     ClampToEdge = 2,
@@ -62,7 +64,7 @@ pub enum Addressing {
 }
 
 /// The value of a `sampler_t`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sampler {
     pub normalized: bool,
     pub addressing: Addressing,
@@ -116,7 +118,7 @@ impl ImageShape {
 }
 
 /// A way of seeing a Vulkan image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ImageView {
     /// Each texel's bits, as `R8_UINT`, `R16_UINT`, `R32_UINT`, `R32G32_UINT` or `R32G32B32A32_UINT`.
     Raw,
@@ -125,7 +127,7 @@ pub enum ImageView {
 }
 
 /// A descriptor of set 0. Its binding number is its place in [`super::KernelModule::bindings`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Binding {
     /// A view of a read-only image argument, in the general layout.
     Sampled { arg: u32, view: ImageView },

@@ -1,5 +1,7 @@
 //! The contract between a compiled kernel and whoever dispatches it.
 
+use serde::{Deserialize, Serialize};
+
 use super::ir::Space;
 
 /// A kernel's signature and attributes, known as soon as its program is built.
@@ -65,10 +67,12 @@ pub enum ImageShape {
     D2ArrayDepth,
 }
 
+/// How a kernel uses a memory object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Access(u8);
+
 bitflags::bitflags! {
-    /// How a kernel uses a memory object.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Access: u8 {
+    impl Access: u8 {
         const READ = 1;
         const WRITE = 2;
     }
@@ -94,7 +98,7 @@ pub const ENTRY_POINT: &std::ffi::CStr = c"main";
 /// constants. The rest, if any, lies in a buffer at a 128-byte aligned address, given in
 /// [`Source::BlockTail`]. A dispatch starts at work-group zero and spans fewer than 2^32 work-items in
 /// each dimension.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct KernelModule {
     pub spirv: Vec<u32>,
     /// The block's contents. Inputs that the kernel never reads have no field.
@@ -119,7 +123,7 @@ pub struct KernelModule {
 }
 
 /// One input in the argument block, in the host's byte order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
     pub offset: u32,
     pub size: u32,
@@ -129,7 +133,7 @@ pub struct Field {
 /// What a [`Field`] holds. A `u8` is a dimension, and a `u32` an argument's index.
 ///
 /// Dimensions past the range's own have size 1 and offset 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Source {
     /// 64 bits: the address of the block's bytes from `push_size` on. Always among the push constants.
     BlockTail,

@@ -1,17 +1,7 @@
-//! The one clock of all profiling times. Device timestamps are converted to it.
+//! Converts a device's timestamps to the host's clock.
 
-use std::sync::LazyLock;
-use std::time::Instant;
-
+pub use crate::clock::now;
 use crate::vulkan;
-
-/// Nanoseconds since a moment before the library's first use.
-pub fn now() -> u64 {
-    /// Keeps early times from being zero, which applications take for "unset".
-    const HEAD_START: u64 = 1_000_000_000;
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    HEAD_START + START.elapsed().as_nanos() as u64
-}
 
 /// Turns a finished batch's ticks into times.
 pub fn calibrate(device: &vulkan::Device, ticks: &mut [u64]) {

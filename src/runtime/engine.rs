@@ -15,14 +15,16 @@ use parking_lot::{Condvar, Mutex};
 use super::command::{self, Command, Woken};
 use super::op::{Op, Step};
 use super::{DeviceKind, Error, Event, Memory, Result, clock, platform};
-use crate::system;
 use crate::vulkan::{self, Adapter, Allocation, CommandList, Location};
+use crate::{system, trace};
 
 /// A batch is submitted when its work reaches this, in work-items or bytes, so that none gathers enough to trip
 /// a watchdog. Between batches a GPU idles for some microseconds, which only a fast one would notice.
 const FULL_BATCH: u64 = 1 << 21;
 const FULL_BATCH_DISCRETE: u64 = 1 << 30;
 const MAX_COMMANDS: u64 = 128;
+/// With up to eight regions each, these stay within a list's timestamps.
+const TRACED_COMMANDS: u64 = 16;
 /// With more batches in flight, enqueuing waits, which bounds memory.
 const MAX_IN_FLIGHT: u64 = 64;
 /// How long a blocking call polls a GPU. Waking from sleep takes several times as long as a launch.
@@ -51,6 +53,8 @@ pub struct Batch {
     pub memories: Vec<Memory>,
     /// Room to lay out an argument block.
     pub block: Vec<u8>,
+    /// For the trace, each region with its two timestamps.
+    pub regions: Vec<(String, u32, u32)>,
     events: Vec<Ending>,
     weight: u64,
     ticks: Vec<u64>,
@@ -95,6 +99,8 @@ pub struct Engine {
     accepted: AtomicU64,
     retired: AtomicU64,
     lost: OnceLock<()>,
+    /// The device's track in the trace.
+    track: u32,
 }
 
 impl Engine {
@@ -109,6 +115,7 @@ impl Engine {
             accepted: AtomicU64::new(0),
             retired: AtomicU64::new(0),
             lost: OnceLock::new(),
+            track: trace::new_track(),
         });
         let served = engine.clone();
         let thread = std::thread::Builder::new().name("vulcl-retire".into());
@@ -197,7 +204,9 @@ impl Engine {
         } else {
             FULL_BATCH
         };
-        batch.weight = batch.weight.saturating_add(weight.max(full / MAX_COMMANDS));
+        batch.weight = batch
+            .weight
+            .saturating_add(weight.max(full / if trace::is_on() { TRACED_COMMANDS } else { MAX_COMMANDS }));
         if batch.weight >= full || self.is_idle(state) {
             self.submit(state);
         }
@@ -262,13 +271,13 @@ impl Engine {
         let serial = batch.list.serial();
         if self.check().is_ok() {
             // SAFETY: serials rise under the state's lock, and the batch stays in flight until it has run.
-            match unsafe { self.device.submit(&mut batch.list) } {
+            match trace::span("submit", &"submission", || unsafe { self.device.submit(&mut batch.list) }) {
                 Ok(()) => self.accepted.store(serial, Ordering::Release),
                 Err(error) => self.lose(&error),
             }
         }
         self.submitted.store(serial, Ordering::Release);
-        let is_awaited = !batch.events.is_empty() || !batch.steps.is_empty();
+        let is_awaited = !batch.events.is_empty() || !batch.steps.is_empty() || !batch.regions.is_empty();
         state.in_flight.push_back(batch);
         if is_awaited || state.awaited >= serial || std::mem::take(&mut state.is_dormant) {
             state.awaited = state.awaited.max(if is_awaited { serial } else { 0 });
@@ -399,8 +408,13 @@ impl Engine {
         }
         batch.memories.clear();
         batch.weight = 0;
+        let time = |index: u32| batch.ticks.get(index as usize).copied();
+        for (name, start, end) in batch.regions.drain(..) {
+            time(start)
+                .zip(time(end))
+                .inspect(|&(start, end)| trace::on_device(self.track, &name, start, end));
+        }
         for Ending { event, timestamps, result, .. } in batch.events.drain(..) {
-            let time = |index: u32| batch.ticks.get(index as usize).copied();
             let span = timestamps.and_then(|(start, end)| time(start).zip(time(end)));
             event.end(ran.clone().and(result), span, woken);
         }
@@ -420,6 +434,7 @@ impl Batch {
             steps: Vec::new(),
             memories: Vec::new(),
             block: Vec::new(),
+            regions: Vec::new(),
             events: Vec::new(),
             weight: 0,
             ticks: Vec::new(),

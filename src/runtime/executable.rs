@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
@@ -11,7 +12,9 @@ use super::engine::Engine;
 use super::host::HostBox;
 use super::stream::{Direction, Transfer};
 use super::{Error, Result};
+use crate::cache::{Key, cache};
 use crate::compiler::{self, ArgKind, KernelInfo, KernelModule, Source};
+use crate::trace;
 use crate::vulkan::{Allocation, Layout, Location, Pipeline, Shader, Specialization};
 
 pub struct Executable {
@@ -20,6 +23,7 @@ pub struct Executable {
     /// The start of the names of this program's files in the dump folder.
     dump: Option<PathBuf>,
     data: OnceLock<Data>,
+    key: OnceLock<Key>,
     kernels: Box<[Slot]>,
 }
 
@@ -50,7 +54,14 @@ impl Executable {
         let count =
             if compiled.kind() == compiler::ProgramKind::Executable { compiled.kernels().len() } else { 0 };
         let kernels = (0..count).map(|_| Slot::default()).collect();
-        Arc::new(Self { compiled, engine: engine.clone(), dump, data: OnceLock::new(), kernels })
+        Arc::new(Self {
+            compiled,
+            engine: engine.clone(),
+            dump,
+            data: OnceLock::new(),
+            key: OnceLock::new(),
+            kernels,
+        })
     }
 
     pub fn info(&self, kernel: usize) -> &KernelInfo {
@@ -69,12 +80,14 @@ impl Executable {
             return Ok(code);
         }
         let name = &self.info(kernel).name;
-        let mut module = self.compiled.specialized_module(kernel, constants).map_err(|error| {
-            let error = Error::KernelLimit { kernel: name.clone(), reason: error.to_string() };
-            // The application saw a clean build, and has no log to look in.
-            log::error!("{error}");
-            error
-        })?;
+        let mut module =
+            trace::span("build", &format_args!("SPIR-V of {name}"), || self.module(kernel, constants))
+                .map_err(|error| {
+                    let error = Error::KernelLimit { kernel: name.clone(), reason: error.to_string() };
+                    // The application saw a clean build, and has no log to look in.
+                    log::error!("{error}");
+                    error
+                })?;
         if let Some(stem) = &self.dump {
             let bytes: Vec<u8> = module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
             let variant: String = constants.iter().map(|constant| format!("-{constant:x}")).collect();
@@ -92,6 +105,22 @@ impl Executable {
         let code = Arc::new(Code { module, prints, reports_faults, shader, pipelines: RwLock::default() });
         slot.variants.write().insert(constants.into(), code.clone());
         Ok(code)
+    }
+
+    /// The kernel's module, from the disk cache if it is there.
+    fn module(&self, kernel: usize, constants: &[u32]) -> Result<KernelModule, compiler::BuildError> {
+        let compile = || self.compiled.specialized_module(kernel, constants);
+        let Some(cache) = cache() else { return compile() };
+        // A binary holds the options and the preprocessed source, and so every included file.
+        let program =
+            self.key.get_or_init(|| Key::of((self.compiled.to_binary(), &self.engine.device.adapter.target)));
+        let key = Key::of(("module", program, kernel, constants));
+        if let Some(module) = cache.load(key).and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
+            log::info!("kernel `{}` comes from the disk cache", self.info(kernel).name);
+            return Ok(module);
+        }
+        let start = Instant::now();
+        compile().inspect(|module| cache.store(key, start.elapsed(), || postcard::to_allocvec(module).ok()))
     }
 
     /// Puts the program's constants and variables on the device, if it has any. No lock may be held.
@@ -141,7 +170,7 @@ impl Code {
         if let Some(pipeline) = self.pipelines.read().get(&values) {
             return Ok(pipeline.clone());
         }
-        let pipeline = self.shader.specialize(&values)?;
+        let pipeline = trace::span("build", &"pipeline", || self.shader.specialize(&values))?;
         Ok(self.pipelines.write().entry(values).or_insert(pipeline).clone())
     }
 }

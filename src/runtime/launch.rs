@@ -13,6 +13,7 @@ use super::op::{Op, Step};
 use super::{Access, Context, Error, Event, Kernel, Memory, NdRange, Order, Queue, Result};
 use crate::compiler::{ArgKind, Binding, ImageStorage, ImageTraits, Source};
 use crate::settings::settings;
+use crate::trace;
 use crate::vulkan::{Allocation, Layout, Location, Pipeline, READ_IMAGES, Specialization, Use, WRITE_IMAGES};
 
 /// The printf buffer's count and capacity, and padding.
@@ -178,7 +179,7 @@ impl Launch {
 
     pub fn record(&self, batch: &mut Batch, slot: usize) -> Result<()> {
         let (module, executable, kernel) = (&self.code.module, &self.entry.executable, self.entry.index);
-        let Batch { list, steps, block, .. } = batch;
+        let Batch { list, steps, block, regions, .. } = batch;
         let mut addresses = Addresses::default();
         let printf_extent = [PRINTF_HEADER + u64::from(settings().printf_buffer), 1, 1];
         // Atomics are slow or missing across a bus, so the kernel prints into the device's own memory.
@@ -234,7 +235,13 @@ impl Launch {
             }
             let pipeline =
                 self.pipelines[region.shape].as_ref().expect("every shape that occurs has a pipeline");
+            let start = if trace::is_on() { list.timestamp()? } else { None };
             list.dispatch(pipeline, &block[..push_size], region.groups);
+            if trace::is_on() {
+                list.isolate();
+                let name = format!("{} {:?}", executable.info(kernel).name, region.size);
+                regions.extend(start.zip(list.timestamp()?).map(|(start, end)| (name, start, end)));
+            }
         }
 
         if let Some((buffer, output)) = printf {

@@ -251,7 +251,9 @@ impl Program {
             let made = match previous.take() {
                 Some((target, same)) if target == device.target() && self.source().is_some() => Ok(same),
                 _ => Error::catch(|| {
-                    make(index, device.target()).map(Arc::new).map_err(|error| stage.error(error))
+                    crate::trace::span("build", &"program", || make(index, device.target()))
+                        .map(Arc::new)
+                        .map_err(|error| stage.error(error))
                 }),
             };
             log::info!("a build for {} with options `{options}` took {:.1?}", device.name(), start.elapsed());

@@ -73,6 +73,7 @@ pub struct Adapter {
     pub(super) handle: vk::PhysicalDevice,
     pub(super) offer: Arc<Offer>,
     pub(super) queue_family: u32,
+    pub(super) pipeline_cache_uuid: [u8; vk::UUID_SIZE],
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
 }
 
@@ -241,6 +242,7 @@ impl Adapter {
             handle,
             offer: Arc::new(offer),
             queue_family: queue_family as u32,
+            pipeline_cache_uuid: core.pipeline_cache_uuid,
             memory,
         })
     }

@@ -163,8 +163,13 @@ impl CommandList {
     /// Makes later commands wait for all earlier ones.
     pub fn barrier(&mut self) {
         if self.busy {
-            self.barrier_to(Stages::empty(), AccessFlags::empty());
+            self.isolate();
         }
+    }
+
+    /// Makes later commands wait for all earlier ones, declared in this epoch or not.
+    pub fn isolate(&mut self) {
+        self.barrier_to(Stages::empty(), AccessFlags::empty());
     }
 
     /// Declares what the next command uses, with a barrier if that conflicts with this epoch. An `exclusive`

@@ -1,10 +1,12 @@
 //! Shader modules, and the compute pipelines specialized from them.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use ash::vk;
 
 use super::{Device, Result};
+use crate::cache::{Key, cache};
 use crate::compiler::{Binding, ENTRY_POINT, KernelModule, spec_id};
 
 /// The values of a kernel module's specialization constants.
@@ -18,6 +20,8 @@ pub struct Specialization {
 pub struct Shader {
     device: Arc<Device>,
     raw: vk::ShaderModule,
+    /// Of the module and the driver, if there is a disk cache.
+    key: Option<Key>,
     pub(super) layout: vk::PipelineLayout,
     /// Null if there are no bindings.
     pub(super) set_layout: vk::DescriptorSetLayout,
@@ -35,6 +39,7 @@ impl Shader {
         let mut shader = Self {
             device: device.clone(),
             raw: vk::ShaderModule::null(),
+            key: cache().map(|_| Key::of((&module.spirv, device.adapter.pipeline_cache_uuid))),
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
             bindings: module.bindings.clone(),
@@ -76,9 +81,23 @@ impl Shader {
             .name(ENTRY_POINT)
             .specialization_info(&specialization);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
-        // SAFETY: the module and layout are live, and the runtime checked the values against the limits.
-        let pipelines =
-            unsafe { self.device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        let (raw, entry) =
+            (&self.device.raw, cache().zip(self.key.map(|key| Key::of(("pipeline", key, values)))));
+        let stored = entry.and_then(|(cache, key)| cache.load(key));
+        let contents =
+            vk::PipelineCacheCreateInfo::default().initial_data(stored.as_deref().unwrap_or_default());
+        // SAFETY: the module and layout are live, and the runtime checked the values against the limits. Stored
+        // data is whole and came from this driver.
+        let pipelines = unsafe {
+            let memory = entry.and_then(|_| raw.create_pipeline_cache(&contents, None).ok());
+            let start = Instant::now();
+            let pipelines = raw.create_compute_pipelines(memory.unwrap_or_default(), &[info], None);
+            if let Some((cache, key)) = entry.filter(|_| stored.is_none() && pipelines.is_ok()) {
+                cache.store(key, start.elapsed(), || raw.get_pipeline_cache_data(memory?).ok());
+            }
+            raw.destroy_pipeline_cache(memory.unwrap_or_default(), None);
+            pipelines
+        };
         Ok(Arc::new(Pipeline { shader: self.clone(), raw: pipelines.map_err(|(_, error)| error)?[0] }))
     }
 }

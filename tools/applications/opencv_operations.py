@@ -1,7 +1,6 @@
 """OpenCV's operations on `UMat`, against its CPU path.
 
-OpenCV falls back to the CPU in silence, so each operation must also make vulcl compile a new kernel, which
-shows as a new module in the `VULCL_DUMP` folder.
+OpenCV falls back to the CPU in silence, so each operation must also add a launch to the `VULCL_TRACE` file.
 """
 
 import os
@@ -63,20 +62,20 @@ OPERATIONS: dict[str, tuple[Any, Callable[[Any], Any], float]] = {
 }
 
 
-def modules() -> int:
-    return len(list(Path(os.environ["VULCL_DUMP"]).rglob("*.spv")))
+def launches() -> int:
+    return Path(os.environ["VULCL_TRACE"]).read_text().count("clEnqueueNDRangeKernel")
 
 
 assert cv2.ocl.useOpenCL(), "OpenCV does not use OpenCL"
 faults = []
 for name, (picture, operation, tolerance) in OPERATIONS.items():
-    before = modules()
+    before = launches()
     result = operation(cv2.UMat(picture))
     result = np.float64(result.get() if isinstance(result, cv2.UMat) else result)
     difference = np.abs(result - np.float64(operation(picture))).max()
     if not difference <= tolerance:
         faults.append(f"{name} differs by {difference}")
-    if modules() == before:
+    if launches() == before:
         faults.append(f"{name} did not run on the device")
 assert not faults, "\n".join(faults)
 print(f"{len(OPERATIONS)} operations ran on the device and match the CPU path")

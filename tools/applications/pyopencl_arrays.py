@@ -28,7 +28,7 @@ for dtype, tolerance in ((np.float32, 1e-5), (np.float64, 1e-12)):
 
 words = random.integers(0, 1000, 70_001, dtype=np.int32)
 on_device = cla.to_device(queue, words)
-squares = ReductionKernel(queue.context, np.int64, "0", "a + b", "(long)x[i] * x[i]", "global const int *x")
+squares = ReductionKernel(queue.context, np.int64, "0", "a + b", "(long)x[i] * x[i]", "const int *x")
 np.testing.assert_array_equal(squares(on_device).get(), (words.astype(np.int64) ** 2).sum())
 np.testing.assert_array_equal(cla.cumsum(on_device).get(), words.cumsum())
 print(f"{checked + 2} array operations match NumPy")

@@ -54,7 +54,7 @@ def opencv(harness: Harness) -> str:
         "OPENCV_OPENCL_DEVICE": ":GPU:0",
         "OPENCV_OPENCL_RAISE_ERROR": "1",
         "OPENCV_OPENCL_CACHE_ENABLE": "0",
-        "VULCL_DUMP": str(harness.work / "dump"),
+        "VULCL_TRACE": str(harness.work / "trace.json"),
     }
     return f"{OPENCV}, {harness.run([python, HERE / 'opencv_operations.py'], variables).splitlines()[-1]}"
 

@@ -8,7 +8,9 @@ pub fn legalize(func: &Function, target: &Target) -> Function {
     rewrite(func, |b, site| {
         let (ty, args) = (site.inst.ty, site.args);
         match site.inst.op {
-            Op::Int(op) if ty == Ty::I16 && may_swap_bytes(op, target) => Some(hide_operand(b, op, args[0], args[1])),
+            Op::Int(op) if ty == Ty::I16 && may_swap_bytes(op, target) => {
+                Some(hide_operand(b, op, args[0], args[1]))
+            }
             Op::Cast(CastOp::Trunc) if ty == Ty::I16 => {
                 let Inst { op: Op::Int(op), args, .. } = b.func.inst(args[0]).clone() else { return None };
                 let hidden = may_swap_bytes(op, target).then(|| hide_operand(b, op, args[0], args[1]))?;
