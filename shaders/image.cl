@@ -28,7 +28,9 @@ Colour texel(ulong image, int axes, int is_array, uint sampler, int3 at) {
     int3 inside = first_lanes(axes + is_array) ? clamp(at, 0, size_of(image) - 1) : 0;
     Colour c;
 #if T_FLOAT
-    if (__image_can_decode(image)) c = __image_decode(image, inside);
+    // A normalized texel must read the same from every kind of image, and hardware has its own last bit.
+    if ((TYPE(image) == CLK_FLOAT || TYPE(image) == CLK_HALF_FLOAT) && __image_can_decode(image))
+        c = __image_decode(image, inside);
     else
 #endif
         c = decode(image, split_channels(image, __image_load(image, inside)));

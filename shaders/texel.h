@@ -87,8 +87,22 @@ Colour from_rgba(ulong image, Colour c) {
 #if T_FLOAT
 bool is_srgb(ulong image) { return ORDER(image) == CLK_sRGBA || ORDER(image) == CLK_sBGRA; }
 bool is_snorm(ulong image) { return TYPE(image) == CLK_SNORM_INT8 || TYPE(image) == CLK_SNORM_INT16; }
-float4 largest_code(ulong image) { return convert_float4(channel_masks(image) >> (uint)is_snorm(image)); }
+uint4 largest_code(ulong image) { return channel_masks(image) >> (uint)is_snorm(image); }
 float3 power(float3 x, float exponent) { return __ir_exp2(__ir_log2(x) * exponent); }
+
+// For each of these, `largest` steps make exactly one.
+float step_of(uint largest) {
+    switch (largest) {
+    case 3: return 1.0f / 3;
+    case 31: return 1.0f / 31;
+    case 63: return 1.0f / 63;
+    case 127: return 1.0f / 127;
+    case 255: return 1.0f / 255;
+    case 1023: return 1.0f / 1023;
+    case 32767: return 1.0f / 32767;
+    default: return 1.0f / 65535;
+    }
+}
 
 Colour decode(ulong image, uint4 channels) {
     if (TYPE(image) == CLK_FLOAT) return as_float4(channels);
@@ -97,9 +111,9 @@ Colour decode(ulong image, uint4 channels) {
         return vloada_half4(0, (half *)&bits);
     }
     float4 code = convert_float4(is_snorm(image) ? extend_sign(image, channels) : as_int4(channels));
-    float4 largest = largest_code(image);
-    // The ends of the range must be exact, which the product need not be.
-    float4 c = fabs(code) >= largest ? copysign(1.0f, code) : code * (1.0f / largest);
+    uint4 largest = largest_code(image);
+    float4 c = code * (float4)(step_of(largest.x), step_of(largest.y), step_of(largest.z), step_of(largest.w));
+    if (is_snorm(image)) c = __ir_fmax(c, -1.0f);
     if (is_srgb(image)) {
         float3 curved = c.xyz >= 1.0f ? 1.0f : power((c.xyz + 0.055f) * (1.0f / 1.055f), 2.4f);
         c.xyz = c.xyz <= 0.04045f ? c.xyz * (1.0f / 12.92f) : curved;
@@ -116,7 +130,7 @@ uint4 encode(ulong image, Colour c) {
     }
     c = __ir_fmin(__ir_fmax(isnan(c) ? 0.0f : c, is_snorm(image) ? -1.0f : 0.0f), 1.0f);
     if (is_srgb(image)) c.xyz = c.xyz < 0.0031308f ? c.xyz * 12.92f : 1.055f * power(c.xyz, 1.0f / 2.4f) - 0.055f;
-    return as_uint4(convert_int4(__ir_roundeven(c * largest_code(image))));
+    return as_uint4(convert_int4(__ir_roundeven(c * convert_float4(largest_code(image)))));
 }
 #elif T_SIGNED
 Colour decode(ulong image, uint4 channels) { return as_uint4(extend_sign(image, channels)); }

@@ -80,12 +80,11 @@ impl ChannelType {
         }
     }
 
+    /// Signed normalized channels have none: NVIDIA filters them more coarsely than OpenCL allows.
     fn encoding(self) -> Option<Encoding> {
         Some(match self {
             Unorm8 => Encoding::Unorm8,
-            Snorm8 => Encoding::Snorm8,
             Unorm16 => Encoding::Unorm16,
-            Snorm16 => Encoding::Snorm16,
             Half => Encoding::Half,
             Float => Encoding::Float,
             _ => return None,
@@ -115,7 +114,9 @@ impl ImageFormat {
             (_, Unorm565 | Unorm555 | Unorm101010) => matches!(order, Rgb | Rgbx),
             (_, Unorm1010102) => order == Rgba,
             (Rgb | Rgbx, _) => false,
-            (Intensity | Luminance, _) => channel_type.encoding().is_some(),
+            (Intensity | Luminance, _) => {
+                matches!(channel_type, Unorm8 | Unorm16 | Snorm8 | Snorm16 | Half | Float)
+            }
             (Depth, _) => matches!(channel_type, Unorm16 | Float),
             (Srgb | Srgbx | Srgba | Sbgra, _) => channel_type == Unorm8,
             (Bgra | Argb | Abgr, _) => channel_type.field(0).1 == 8,

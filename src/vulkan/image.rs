@@ -29,9 +29,7 @@ pub(super) const RAW_FORMATS: [Format; 5] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
     Unorm8,
-    Snorm8,
     Unorm16,
-    Snorm16,
     Half,
     Float,
 }
@@ -40,9 +38,7 @@ pub enum Encoding {
 fn decoded_format((encoding, channels): (Encoding, u8)) -> Format {
     let formats = match encoding {
         Encoding::Unorm8 => [Format::R8_UNORM, Format::R8G8_UNORM, Format::R8G8B8A8_UNORM],
-        Encoding::Snorm8 => [Format::R8_SNORM, Format::R8G8_SNORM, Format::R8G8B8A8_SNORM],
         Encoding::Unorm16 => [Format::R16_UNORM, Format::R16G16_UNORM, Format::R16G16B16A16_UNORM],
-        Encoding::Snorm16 => [Format::R16_SNORM, Format::R16G16_SNORM, Format::R16G16B16A16_SNORM],
         Encoding::Half => [Format::R16_SFLOAT, Format::R16G16_SFLOAT, Format::R16G16B16A16_SFLOAT],
         Encoding::Float => [Format::R32_SFLOAT, Format::R32G32_SFLOAT, Format::R32G32B32A32_SFLOAT],
     };

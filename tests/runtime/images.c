@@ -30,8 +30,8 @@ static const int *sources(cl_channel_order order) {
     }
 }
 
-/* A kernel and a fill convert a colour independently, and must agree. Reading must give the colour back, both
- * from a Vulkan image and from a buffer. */
+/* A kernel and a fill convert a colour independently, and must agree. Reading must give the colour back, in
+ * the same bits from a Vulkan image and from a buffer. */
 static void every_format(void) {
     cl_program program = build("#define K(s, T) \\\n"
                                "kernel void put##s(write_only image2d_t to, T c) { write_image##s(to, (int2)(1, 0), c); } \\\n"
@@ -68,8 +68,9 @@ static void every_format(void) {
         SET(get, 2, results);
         launch(queue, get, 1);
         OK(clEnqueueReadBuffer(queue, results, CL_TRUE, 0, 32, &found, 0, NULL, NULL));
-        for (int lane = 0; lane < 8; lane++) {
-            int source = sources(format->image_channel_order)[lane % 4];
+        CHECK(!memcmp(found.i, found.i + 4, 16));
+        for (int lane = 0; lane < 4; lane++) {
+            int source = sources(format->image_channel_order)[lane];
             if (kind) EQUAL(found.i[lane], source > 0 ? colours[kind].i[source - 1] : -source);
             else CHECK(fabsf(found.f[lane] - (source > 0 ? colours[0].f[source - 1] : -source)) <= (size == 2 ? 0.5f / 31 : 0.005f));
         }
