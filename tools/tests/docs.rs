@@ -1,0 +1,25 @@
+//! docs/conformance.md shows the results that third_party/ records. `UPDATE_DOCS=1` renews it.
+
+use std::{fs, path::Path, process::Command};
+
+const MARK: &str = "<!-- The rest is made by `UPDATE_DOCS=1 cargo test --test docs`. -->\n";
+
+#[test]
+fn the_conformance_tables_are_current() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let output = Command::new(env!("CARGO_BIN_EXE_vulcl"))
+        .args(["report", "--totals"])
+        .arg(root.join("third_party"))
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let path = root.join("docs/conformance.md");
+    let page = fs::read_to_string(&path).unwrap();
+    let (prose, _) = page.split_once(MARK).expect("the page has its mark");
+    let current = format!("{prose}{MARK}\n{}\n", String::from_utf8_lossy(&output.stdout).trim_end());
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(path, current).unwrap();
+    } else {
+        assert!(page == current, "run `UPDATE_DOCS=1 cargo test --test docs`");
+    }
+}
