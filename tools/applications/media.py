@@ -87,7 +87,9 @@ def darktable(harness: Harness) -> str:
     version = harness.install("darktable", "ffmpeg")
     output = harness.run(["darktable-cltest"])
     require("FINALLY: opencl is AVAILABLE" in output, tail(output))
-    programs = len(re.findall(r"^\S+\.cl\s", Path("/usr/share/darktable/kernels/programs.conf").read_text(), re.M))
+    programs = len(
+        re.findall(r"^\S+\.cl\s", Path("/usr/share/darktable/kernels/programs.conf").read_text(), re.MULTILINE)
+    )
 
     source = f"mandelbrot=s={WIDTH}x{HEIGHT}"
     harness.run(["ffmpeg", "-f", "lavfi", "-i", source, "-frames:v", "1", "-pix_fmt", "rgb24", "in.png"])

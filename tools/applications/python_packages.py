@@ -45,7 +45,9 @@ def pyopencl(harness: Harness) -> str:
     cases = list(ElementTree.parse(ours).iter("testcase"))
     skipped = sum(case.find("skipped") is not None for case in cases)
     require(len(cases) > 2 * skipped, f"{skipped} of {len(cases)} tests were skipped")
-    return f"{PYOPENCL}, {len(cases)} tests, {skipped} skipped; failing here and on the peer: {sorted(failed) or 'none'}"
+    return (
+        f"{PYOPENCL}, {len(cases)} tests, {skipped} skipped; failing here and on the peer: {sorted(failed) or 'none'}"
+    )
 
 
 def opencv(harness: Harness) -> str:
