@@ -28,13 +28,19 @@ T reduce_large(T x, int *quarters) {
     return magnitude(x) >= INFINITY_BITS ? T_NAN : negative ? -r : r;
 }
 
+bool is_large(T x) { return !(__ir_fabs(x) < (T_BITS == 32 ? 0x1p17f : 0x1p31f)); }
+
+// Gives the r of |x|, unless that is large.
+T reduce_small(T x, int *quarters) {
+    T a = __ir_fabs(x), sum = MAD(a, 2 * INVERSE_PI, SHIFTER), whole = sum - SHIFTER;
+    *quarters = shifted_integer(sum);
+    return MAD(whole, -0.5f * PI_LOWEST, fused(whole, -0.5f * PI_LO, fused(whole, -0.5f * PI, a)));
+}
+
 // Gives the r of |x|.
 T reduce(T x, int *quarters) {
-    T a = __ir_fabs(x), sum = MAD(a, 2 * INVERSE_PI, SHIFTER), whole = sum - SHIFTER;
-    T r = MAD(whole, -0.5f * PI_LOWEST, fused(whole, -0.5f * PI_LO, fused(whole, -0.5f * PI, a)));
-    *quarters = shifted_integer(sum);
-    if (!(a < (T_BITS == 32 ? 0x1p17f : 0x1p31f))) r = reduce_large(x, quarters);
-    return r;
+    T r = reduce_small(x, quarters);
+    return is_large(x) ? reduce_large(x, quarters) : r;
 }
 
 // Gives the r of pi |x|.
@@ -74,10 +80,15 @@ T sincos(T x, T *cosine) {
     *cosine = native_cos(x);
     return native_sin(x);
 #else
+    // The common path comes first and has no branch, so that the sine and cosine of one angle share it.
     int quarters;
-    T r = reduce(x, &quarters);
+    T r = reduce_small(x, &quarters), result = sine(r, quarters);
     *cosine = sine(r, quarters + 1);
-    return odd(sine(r, quarters), x, (T)1);
+    if (is_large(x)) {
+        r = reduce_large(x, &quarters);
+        result = sine(r, quarters), *cosine = sine(r, quarters + 1);
+    }
+    return odd(result, x, (T)1);
 #endif
 }
 

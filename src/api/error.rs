@@ -105,8 +105,20 @@ pub fn guard<T>(function: &str, subject: Handle, body: impl FnOnce() -> Result<T
     if system::is_forked() {
         return Err(forked(function));
     }
+    if crate::runtime::are_drivers_gone() && needs_driver(function) {
+        log::error!("{function}: the process is exiting, and the Vulkan driver has shut down");
+        return Err(CL_OUT_OF_RESOURCES);
+    }
     crate::trace::span("api", &function, || Error::catch(body))
         .map_err(|refusal| report(function, subject, refusal))
+}
+
+/// Releases, waits and plain queries do without the driver once all work has ended.
+#[cold]
+fn needs_driver(function: &str) -> bool {
+    let families = ["clCreate", "clEnqueue", "clBuild", "clCompile", "clLink", "clSet"];
+    let compiling_queries = ["clGetKernelWorkGroup", "clGetKernelSuggested"];
+    families.iter().chain(&compiling_queries).any(|family| function.starts_with(family))
 }
 
 #[cold]

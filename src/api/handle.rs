@@ -167,8 +167,10 @@ pub unsafe fn release<T: Kind>(handle: Handle) -> Result {
     {
         return refuse(T::INVALID, format!("the {} {handle:?} has already been released", T::NAME));
     }
-    // SAFETY: the reference that was just taken from the application owned this count.
-    runtime::releasing(|| unsafe { Arc::decrement_strong_count(object.0) });
+    if !runtime::are_drivers_gone() {
+        // SAFETY: the reference that was just taken from the application owned this count.
+        runtime::releasing(|| unsafe { Arc::decrement_strong_count(object.0) });
+    }
     Ok(())
 }
 

@@ -120,6 +120,9 @@ impl Engine {
         let served = engine.clone();
         let thread = std::thread::Builder::new().name("vulcl-retire".into());
         thread.spawn(move || served.serve()).map_err(|_| Error::OutOfHostMemory)?;
+        if adapter.kind != DeviceKind::Cpu {
+            system::at_exit(platform::note_drivers_gone);
+        }
         system::at_exit(platform::settle_before_exit);
         Ok(engine)
     }

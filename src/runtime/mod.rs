@@ -44,6 +44,7 @@ pub(crate) use map::MapFlags;
 pub(crate) use memory::MemFlags;
 pub use memory::Memory;
 pub use ndrange::NdRange;
+pub(crate) use platform::are_drivers_gone;
 pub use platform::{Device, Platform};
 pub(crate) use program::BuildStatus;
 pub use program::Program;

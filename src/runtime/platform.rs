@@ -1,5 +1,6 @@
 //! The platform and its devices.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -210,4 +211,17 @@ pub(super) extern "C" fn settle_before_exit() {
         let engine = device.0.engine.lock().clone();
         engine.inspect(|engine| engine.settle());
     }
+}
+
+static DRIVERS_GONE: AtomicBool = AtomicBool::new(false);
+
+/// Runs just before the exit handlers that a GPU's driver had registered when its device was opened.
+pub(super) extern "C" fn note_drivers_gone() {
+    DRIVERS_GONE.store(true, Ordering::Relaxed);
+}
+
+/// Whether the process is so far into its exit that a call into a driver may crash it. An application gets here
+/// from a static destructor that is older than its first OpenCL call.
+pub fn are_drivers_gone() -> bool {
+    DRIVERS_GONE.load(Ordering::Relaxed)
 }

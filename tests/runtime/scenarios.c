@@ -263,8 +263,17 @@ static cl_mem late_buffer;
 static cl_kernel late_kernel;
 
 static void late_calls(void) {
-    OK(launch(late_kernel, late_buffer, 1, NULL));
-    expect_all(late_buffer, 4, 3);
+    cl_device_type type;
+    OK(clGetDeviceInfo(devices[0], CL_DEVICE_TYPE, sizeof type, &type, NULL));
+    if (type == CL_DEVICE_TYPE_CPU) {
+        OK(launch(late_kernel, late_buffer, 1, NULL));
+        expect_all(late_buffer, 4, 3);
+    } else {
+        /* A GPU's driver has shut down by now. */
+        cl_uint word;
+        EQUAL(clEnqueueReadBuffer(queue, late_buffer, CL_TRUE, 0, 4, &word, 0, NULL, NULL), CL_OUT_OF_RESOURCES);
+    }
+    OK(clFinish(queue));
     OK(clReleaseKernel(late_kernel));
     OK(clReleaseMemObject(late_buffer));
     OK(clReleaseCommandQueue(queue));

@@ -8,11 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::compiler::ir::*;
 use crate::compiler::{Quirks, Target};
 
-/// The most instructions that a loop may become: unasked, where it has few trips or may free a private array from
-/// memory, and where the source asks for it.
+/// The most instructions that a loop may become: unasked, where that may free a private array from memory, where
+/// it has few trips and the driver compiles quickly, and where the source asks for it.
 const SMALL: usize = 320;
-const MEDIUM: usize = 2_400;
-const FEW_TRIPS: usize = 12;
+const FREES_ARRAY: usize = 2_400;
+const FEW_TRIPS: usize = 32;
+const WITH_FEW_TRIPS: usize = 6_000;
 const REQUESTED: usize = 24_000;
 /// A loop of loads with an unknown count runs this many iterations at once, if it is at most this long.
 const OVERLAP: u64 = 4;
@@ -233,11 +234,11 @@ pub fn unroll_fully(func: &mut Function, target: &Target) -> bool {
         let budget = match b.func.block(found.header()).unroll {
             Unroll::By(_) => return None,
             Unroll::Full => REQUESTED,
-            Unroll::Unspecified if found.insts(&b.func).any(indexes_array) => MEDIUM,
-            Unroll::Unspecified if !target.quirks.contains(Quirks::SLOW_COMPILER) => {
-                (FEW_TRIPS * found.size()).clamp(SMALL, MEDIUM)
+            Unroll::Unspecified => {
+                let trips = if target.quirks.contains(Quirks::SLOW_COMPILER) { 0 } else { FEW_TRIPS };
+                let least = if found.insts(&b.func).any(indexes_array) { FREES_ARRAY } else { SMALL };
+                (trips * found.size()).clamp(least, WITH_FEW_TRIPS)
             }
-            Unroll::Unspecified => SMALL,
         };
         // A call's size is not known until it is inlined.
         if found.insts(&b.func).any(|inst| matches!(inst.op, Op::Call(_))) {
