@@ -140,7 +140,7 @@ impl Options {
             "-cl-opt-disable" | "-O0" => self.unoptimized = true,
             "-w" => self.warnings = Warnings::Hidden,
             "-Werror" if self.warnings != Warnings::Hidden => self.warnings = Warnings::AsErrors,
-            // Argument information is always kept, and the others only permit or advise.
+            // The runtime reads the first, and the others only permit or advise.
             "-cl-kernel-arg-info"
             | "-cl-strict-aliasing"
             | "-cl-no-subgroup-ifp"
