@@ -2,8 +2,8 @@
  *
  *     churn CYCLES
  *
- * There are CYCLES create-and-release cycles of each object type, as many live buffers, and ten times as many
- * launches. */
+ * There are CYCLES create-and-release cycles of each object type, as many live buffers, ten times as many
+ * launches and a twentieth as many builds. */
 #include "common.h"
 #include <malloc.h>
 
@@ -26,7 +26,8 @@ static void contexts(void) { OK(clReleaseContext(MAKE(clCreateContext, NULL, 1, 
 static void queues(void) { OK(clReleaseCommandQueue(make_queue(devices[0], 0))); }
 static void buffers(void) { OK(clReleaseMemObject(MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 1000, last_report))); }
 static void kernels(void) { OK(clReleaseKernel(MAKE(clCreateKernel, program, "k"))); }
-static void programs(void) { OK(clReleaseProgram(build(SOURCE))); }
+static void programs(void) { OK(clReleaseProgram(MAKE(clCreateProgramWithSource, context, 1, &SOURCE, NULL))); }
+static void builds(void) { OK(clReleaseProgram(build(SOURCE))); }
 static void user_events(void) { OK(clReleaseEvent(MAKE(clCreateUserEvent, context))); }
 
 static void samplers(void) { OK(clReleaseSampler(MAKE(clCreateSamplerWithProperties, context, NULL))); }
@@ -98,6 +99,7 @@ int main(int argc, char **argv) {
     MEASURE(images, cycles);
     MEASURE(samplers, cycles);
     MEASURE(programs, cycles);
+    MEASURE(builds, cycles / 20);
     MEASURE(kernels, cycles);
 
     double alone = buffer_cost();
