@@ -16,13 +16,21 @@ use super::{Error, Event, Result, storage};
 /// Commands to [`run`] once no lock is held.
 pub type Woken = VecDeque<Command>;
 
+/// Why a command waits for an event.
+#[derive(Clone, Copy)]
+pub enum Cause {
+    /// It is an earlier command of the same queue.
+    Order,
+    WaitList,
+}
+
 pub struct Command(Box<Inner>);
 
 struct Inner {
     op: Op,
     event: Event,
     channel: std::sync::Arc<Channel>,
-    dependencies: SmallVec<[Event; 2]>,
+    dependencies: SmallVec<[(Event, Cause); 2]>,
     /// The last batch that holds something it depends on.
     after: u64,
     /// A dependency failed. The command still waits for the others, so that events end in order.
@@ -41,7 +49,7 @@ impl Command {
         op: Op,
         event: Event,
         channel: std::sync::Arc<Channel>,
-        dependencies: SmallVec<[Event; 2]>,
+        dependencies: SmallVec<[(Event, Cause); 2]>,
         after: u64,
     ) -> Self {
         Self(Box::new(Inner { op, event, channel, dependencies, after, doomed: false }))
@@ -52,13 +60,13 @@ impl Command {
     }
 
     fn advance(mut self, woken: &mut Woken) {
-        while let Some(dependency) = self.0.dependencies.last().cloned() {
+        while let Some((dependency, cause)) = self.0.dependencies.last().cloned() {
             let Some((command, standing)) = dependency.hold(self) else { return };
             self = command;
             self.0.dependencies.pop();
             match standing {
                 Standing::After(serial) => self.0.after = self.0.after.max(serial),
-                Standing::Failed => self.0.doomed = true,
+                Standing::Failed => self.0.inherit_failure(&dependency, cause),
                 Standing::Pending => unreachable!("a pending event keeps the command"),
             }
         }
@@ -86,6 +94,18 @@ impl Command {
 }
 
 impl Inner {
+    fn inherit_failure(&mut self, failed: &Event, cause: Cause) {
+        self.doomed |= match cause {
+            Cause::Order => {
+                failed.generation() == self.event.generation() || self.channel.has_unseen_failure()
+            }
+            Cause::WaitList => {
+                self.channel.begin_generation();
+                true
+            }
+        };
+    }
+
     /// Records the command, or runs it to its end on the host and returns nothing.
     fn execute(&mut self, woken: &mut Woken) -> Result<Option<Outcome>> {
         let (engine, slot) = (&self.channel.engine, self.channel.slot);

@@ -72,6 +72,8 @@ struct Inner {
     context: Context,
     /// A user event has none.
     channel: Option<Arc<Channel>>,
+    /// The channel's, when the command was enqueued.
+    generation: u64,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -104,6 +106,7 @@ impl Event {
             State { status, serial: 0, certain: false, times, dependants: Vec::new(), callbacks: Vec::new() };
         Self(Arc::new(Inner {
             context: context.clone(),
+            generation: channel.as_ref().map_or(0, |channel| channel.generation()),
             channel,
             state: Mutex::new(state),
             changed: Condvar::new(),
@@ -205,6 +208,10 @@ impl Event {
         } else {
             Err(Error::NoProfile)
         }
+    }
+
+    pub(super) fn generation(&self) -> u64 {
+        self.0.generation
     }
 
     pub(super) fn is_profiled(&self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::command::{self, Command, Woken};
+use super::command::{self, Cause, Command, Woken};
 use super::engine::{Engine, Outcome};
 use super::event::Standing;
 use super::op::Op;
@@ -40,6 +40,9 @@ pub(super) struct Channel {
     /// A command's own failure that the application has not seen yet. Until it has, the commands that come
     /// after fail too, so that wrong results cannot be read in silence.
     unseen: Mutex<Option<Error>>,
+    /// Counts the failures that the application can know of. Commands that it enqueues after one are not failed
+    /// by the older ones that are still on their way to failing.
+    generation: AtomicU64,
     last_end: AtomicU64,
 }
 
@@ -49,7 +52,19 @@ impl Channel {
     }
 
     pub fn take_failure(&self) -> Option<Error> {
-        self.unseen.lock().take()
+        self.unseen.lock().take().inspect(|_| self.begin_generation())
+    }
+
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Ordering::Relaxed)
+    }
+
+    pub fn begin_generation(&self) {
+        self.generation.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn has_unseen_failure(&self) -> bool {
+        self.unseen.lock().is_some()
     }
 
     /// When the last profiled command ended.
@@ -97,6 +112,7 @@ impl Queue {
             slot,
             profiling: options.profiling,
             unseen: Mutex::default(),
+            generation: AtomicU64::new(0),
             last_end: AtomicU64::new(0),
         };
         let (context, channel) = (context.clone(), Arc::new(channel));
@@ -170,15 +186,17 @@ impl Queue {
         self.forget_settled(&mut state, fence.follows_all);
         let others = if fence.follows_all { &state.others[..] } else { &[] };
         let mut after = state.serial;
-        let unsettled = |dependency: &&Event| match dependency.standing(channel) {
+        let unsettled = |(dependency, _): &(&Event, Cause)| match dependency.standing(channel) {
             Standing::After(serial) => {
                 after = after.max(serial);
                 false
             }
             Standing::Pending | Standing::Failed => true,
         };
+        let earlier = state.barrier.iter().chain(others).map(|event| (event, Cause::Order));
+        let listed = order.after.iter().map(|event| (event, Cause::WaitList));
         let dependencies: SmallVec<_> =
-            state.barrier.iter().chain(others).chain(order.after).filter(unsettled).cloned().collect();
+            earlier.chain(listed).filter(unsettled).map(|(event, cause)| (event.clone(), cause)).collect();
         let direct = dependencies.is_empty()
             && self.context.has_one_device()
             && !op.runs_on_host(channel.slot, engine.has_retired(after));
@@ -219,7 +237,7 @@ impl Queue {
                 *serial = batch.max(*serial);
                 true
             }
-            Standing::Failed => self.channel.unseen.lock().is_none(),
+            Standing::Failed => !self.channel.has_unseen_failure(),
             Standing::Pending => false,
         };
         barrier.take_if(&mut settled);

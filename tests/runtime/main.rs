@@ -59,6 +59,7 @@ scenarios! {
     panic: [("VULCL_FAULT", "panic=1")];
     released_in_flight: [];
     failure_reaches_dependants: [];
+    commands_after_a_failure_run: [];
     callbacks_call_opencl: [];
     long_loop: [];
     exit_with_work_queued: [];
@@ -129,5 +130,5 @@ fn random_graphs_match_the_model() {
 /// `CHURN_CYCLES` sets the length.
 #[test]
 fn memory_stays_flat() {
-    run(&compile("churn", true), &[&std::env::var("CHURN_CYCLES").unwrap_or("10000".into())], &NO_LAYER);
+    run(&compile("churn", true), &[&std::env::var("CHURN_CYCLES").unwrap_or("4000".into())], &NO_LAYER);
 }

@@ -174,6 +174,19 @@ static void failure_reaches_dependants(void) {
     expect_all(buffer, 4, 5);
 }
 
+/* The failing commands cannot end before the kernel does, so the read is enqueued behind them. */
+static void commands_after_a_failure_run(void) {
+    open_devices();
+    cl_mem buffer = filled(4, 5);
+    cl_event gate = MAKE(clCreateUserEvent, context), behind;
+    OK(launch(make_kernel(SLOW), filled(1 << 16, 0), 1 << 14, NULL));
+    OK(clEnqueueFillBuffer(queue, buffer, &(int){6}, 4, 0, 4, 1, &gate, NULL));
+    OK(clEnqueueFillBuffer(queue, buffer, &(int){7}, 4, 0, 4, 0, NULL, &behind));
+    OK(clSetUserEventStatus(gate, -1));
+    expect_all(buffer, 4, 5);
+    CHECK(status_of(behind) < 0);
+}
+
 static int callbacks_seen;
 
 static void CL_CALLBACK use_opencl(cl_event event, cl_int status, void *wanted) {
@@ -324,7 +337,7 @@ int main(int argc, char **argv) {
         SCENARIO(out_of_device_memory), SCENARIO(out_of_host_memory), SCENARIO(lost_device), SCENARIO(panic),
         SCENARIO(released_in_flight), SCENARIO(failure_reaches_dependants), SCENARIO(callbacks_call_opencl),
         SCENARIO(long_loop), SCENARIO(large_transfers), SCENARIO(idle), SCENARIO(exit_with_work_queued),
-        SCENARIO(calls_at_exit), SCENARIO(forks),
+        SCENARIO(commands_after_a_failure_run), SCENARIO(calls_at_exit), SCENARIO(forks),
     };
     return run_named(scenarios, COUNT(scenarios), argc, argv);
 }
