@@ -93,7 +93,7 @@ bitflags! {
         const LOOSE_EXP_LOG = 1 << 14;
         /// Compiling a long kernel takes far longer than unrolling would save (lavapipe).
         const SLOW_COMPILER = 1 << 15;
-        /// Code that swaps the two bytes of a 16-bit integer gives an undefined value (NVIDIA).
+        /// Code that swaps the lowest two bytes of an integer gives an undefined value (NVIDIA).
         const BROKEN_BYTE_SWAP = 1 << 16;
     }
 }

@@ -180,6 +180,7 @@ impl Engine {
             Err(vulkan::Error::OutOfDeviceMemory) => self.wait(self.flush()),
             other => return Ok(other?),
         }
+        self.device.free_spare_memory();
         Ok(attempt(&self.device)?)
     }
 

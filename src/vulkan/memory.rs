@@ -1,6 +1,6 @@
 //! Device memory: size-class pools in front of gpu-allocator, whose own cost grows with its holes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -17,6 +17,10 @@ use crate::settings::{Abilities, Injected, settings, strikes};
 /// Every allocation's address and size are multiples of this, so a kernel's whole-word accesses stay inside.
 pub const ALIGNMENT: u64 = 128;
 const LARGEST_POOLED: u64 = 2 << 20;
+/// Allocating and freeing a large buffer takes a driver milliseconds, and libraries make a temporary one in each
+/// call. So the last few are kept for reuse, within this share of the device's memory.
+const SPARE_BLOCKS: usize = 8;
+const SPARE_SHARE: u64 = 32;
 
 const MAPPED: Flags = Flags::from_raw(Flags::HOST_VISIBLE.as_raw() | Flags::HOST_COHERENT.as_raw());
 const CACHED: Flags = Flags::from_raw(MAPPED.as_raw() | Flags::HOST_CACHED.as_raw());
@@ -130,6 +134,8 @@ struct Pool {
 pub(super) struct Heap {
     general: general::Allocator,
     pools: FxHashMap<(Location, u64), Pool>,
+    /// Large buffers in [`Location::Device`] that were freed, with their sizes, newest first.
+    spare: VecDeque<(u64, Block)>,
     /// Bytes of [`Location::Device`] given out.
     used: u64,
 }
@@ -175,6 +181,7 @@ impl Heap {
         Ok(Self {
             general: general.map_err(|_| Error::OutOfHostMemory)?,
             pools: FxHashMap::default(),
+            spare: VecDeque::new(),
             used: 0,
         })
     }
@@ -249,6 +256,15 @@ impl Heap {
         self.free_memory(block.memory);
     }
 
+    /// Frees spare blocks, oldest first, until the rest hold at most `bytes`.
+    fn trim(&mut self, device: &Device, bytes: u64) {
+        while self.spare.len() > SPARE_BLOCKS || self.spare.iter().map(|(size, _)| size).sum::<u64>() > bytes
+        {
+            let (_, block) = self.spare.pop_back().expect("there are too many spare blocks");
+            self.free_block(device, block);
+        }
+    }
+
     fn free_memory(&mut self, memory: general::Allocation) {
         if let Err(error) = self.general.free(memory) {
             log::error!("device memory was not freed: {error}");
@@ -257,7 +273,11 @@ impl Heap {
 
     fn take(&mut self, device: &Device, location: Location, size: u64) -> Result<(Span, Backing)> {
         if size > LARGEST_POOLED {
-            let block = self.block(device, location, size, Usage::Buffer)?;
+            let fits = |(spare, _): &(u64, Block)| *spare == size && location == Location::Device;
+            let block = match self.spare.iter().position(fits).and_then(|index| self.spare.remove(index)) {
+                Some((_, block)) => block,
+                None => self.block(device, location, size, Usage::Buffer)?,
+            };
             return Ok((block.span, Backing::Block(block)));
         }
         let class = size_class(size);
@@ -313,6 +333,13 @@ impl Heap {
         if location == Location::Device {
             self.used -= size;
         }
+    }
+}
+
+impl Device {
+    /// Gives the driver back the memory that is kept for reuse.
+    pub fn free_spare_memory(&self) {
+        self.heap.lock().trim(self, 0);
     }
 }
 
@@ -436,6 +463,10 @@ impl Drop for Allocation {
         match std::mem::replace(&mut self.backing, Backing::Freed) {
             Backing::Slot { slab, slot } => {
                 heap.give_back(device, (self.location, size_class(self.size)), slab, slot)
+            }
+            Backing::Block(block) if self.location == Location::Device => {
+                heap.spare.push_front((self.size, block));
+                heap.trim(device, device.adapter.limits.memory_size / SPARE_SHARE);
             }
             Backing::Block(block) => heap.free_block(device, block),
             // SAFETY: command lists hold the allocations that they use, so none is using this one.

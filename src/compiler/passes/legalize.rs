@@ -8,13 +8,10 @@ pub fn legalize(func: &Function, target: &Target) -> Function {
     rewrite(func, |b, site| {
         let (ty, args) = (site.inst.ty, site.args);
         match site.inst.op {
-            Op::Int(op) if ty == Ty::I16 && may_swap_bytes(op, target) => {
-                Some(hide_operand(b, op, args[0], args[1]))
-            }
-            Op::Cast(CastOp::Trunc) if ty == Ty::I16 => {
-                let Inst { op: Op::Int(op), args, .. } = b.func.inst(args[0]).clone() else { return None };
-                let hidden = may_swap_bytes(op, target).then(|| hide_operand(b, op, args[0], args[1]))?;
-                Some(b.cast(CastOp::Trunc, hidden, ty))
+            Op::Int(op @ (IntOp::Or | IntOp::Xor | IntOp::Add))
+                if target.quirks.contains(Quirks::BROKEN_BYTE_SWAP) =>
+            {
+                hide_byte_swap(b, op, args[0], args[1]).or_else(|| hide_byte_swap(b, op, args[1], args[0]))
             }
             Op::Int(op) => int(b, op, ty, args[0], args[1]),
             Op::Float(op @ (FloatOp::Trunc | FloatOp::RoundEven), _)
@@ -113,20 +110,25 @@ pub fn opaque_zero(b: &mut Builder) -> Value {
     b.int_imm(IntOp::LShr, dimensions, 2)
 }
 
-/// Whether the operation can put two bytes together in a way that the driver gets wrong.
-fn may_swap_bytes(op: IntOp, target: &Target) -> bool {
-    target.quirks.contains(Quirks::BROKEN_BYTE_SWAP) && matches!(op, IntOp::Or | IntOp::Xor | IntOp::Add)
-}
-
-/// The operation, in a form in which the driver cannot tell where its bits come from.
-fn hide_operand(b: &mut Builder, op: IntOp, x: Value, y: Value) -> Value {
-    if b.func.constant(y).is_some() {
-        return b.int(op, x, y);
-    }
-    let zero = opaque_zero(b);
-    let zero = b.resize(zero, b.ty(x), false);
-    let hidden = b.int(IntOp::Xor, x, zero);
-    b.int(op, hidden, y)
+/// If `high` is a value moved up into the second byte, joins it to `low` in a form in which the driver cannot
+/// tell where its bits come from. The hardware does the extra operation in the same instruction.
+fn hide_byte_swap(b: &mut Builder, op: IntOp, high: Value, low: Value) -> Option<Value> {
+    let inside = |&value: &Value| match b.func.inst(value) {
+        Inst { op: Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Trunc), args, .. } => Some(args[0]),
+        _ => {
+            b.with_constant(value, IntOp::And).filter(|(_, mask)| mask & 0xff00 != 0).map(|(inner, _)| inner)
+        }
+    };
+    let (moved, count) =
+        std::iter::successors(Some(high), inside).take(6).find_map(|x| b.with_constant(x, IntOp::Shl))?;
+    let bits = u64::from(b.ty(low).bits());
+    let rotates_a_word = bits > 16 && b.with_constant(low, IntOp::LShr) == Some((moved, bits - 8));
+    (count == 8 && !rotates_a_word && b.func.constant(low).is_none()).then(|| {
+        let zero = opaque_zero(b);
+        let zero = b.resize(zero, b.ty(high), false);
+        let hidden = b.int(IntOp::Xor, high, zero);
+        b.int(op, hidden, low)
+    })
 }
 
 /// The same device pointer, in a form that may differ between work-items. Gives `None` for a pointer that is
