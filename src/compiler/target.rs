@@ -95,6 +95,8 @@ bitflags! {
         const SLOW_COMPILER = 1 << 15;
         /// Code that swaps the lowest two bytes of an integer gives an undefined value (NVIDIA).
         const BROKEN_BYTE_SWAP = 1 << 16;
+        /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
+        const BROKEN_WIDE_COMPARE = 1 << 17;
     }
 }
 

@@ -25,6 +25,7 @@ pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
             safe | Quirks::BROKEN_F64_ROUNDING
                 | Quirks::FOLDS_FLOAT_ZERO
                 | Quirks::LOOP_CAP
+                | Quirks::BROKEN_WIDE_COMPARE
                 | Quirks::SLOW_COMPILER
         }
         _ if features.contains(Features::DENORM64) => safe,

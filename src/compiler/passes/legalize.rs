@@ -13,6 +13,15 @@ pub fn legalize(func: &Function, target: &Target) -> Function {
             {
                 hide_byte_swap(b, op, args[0], args[1]).or_else(|| hide_byte_swap(b, op, args[1], args[0]))
             }
+            // The driver may find an extension or a constant that is not one here, so both sides are hidden.
+            Op::Cmp(op @ (CmpOp::Eq | CmpOp::Ne | CmpOp::SLt | CmpOp::SLe))
+                if b.ty(args[0]) == Ty::I64 && target.quirks.contains(Quirks::BROKEN_WIDE_COMPARE) =>
+            {
+                let zero = opaque_zero(b);
+                let zero = b.resize(zero, Ty::I64, false);
+                let [x, y] = [args[0], args[1]].map(|value| b.int(IntOp::Xor, value, zero));
+                Some(b.cmp(op, x, y))
+            }
             Op::Int(op) => int(b, op, ty, args[0], args[1]),
             Op::Float(op @ (FloatOp::Trunc | FloatOp::RoundEven), _)
                 if ty == Ty::F64 && target.quirks.contains(Quirks::BROKEN_F64_ROUNDING) =>

@@ -148,3 +148,16 @@ kernel void k(global long *out) {
     out[4] = (size_t)-1 > 0;
     out[5] = (ptrdiff_t)-1 < 0;
 }
+
+//! case widened_and_compared_with_constants
+//! for T in short int uint
+//! for C in 5 -5 0x7fffffff 0xffffffff 0x100000005
+//! range 6
+//! $T[] = -6, -5, -1, 4, 5, 6
+//! int[6] -> ($T(pick(i, -6, -5, -1, 4, 5, 6)) < $C ? 1 + 2 + 32 : $T(pick(i, -6, -5, -1, 4, 5, 6)) > $C \
+//!     ? 4 + 8 + 32 : 2 + 8 + 16) + 64 * (ulong($T(pick(i, -6, -5, -1, 4, 5, 6))) < ulong($C))
+kernel void k(global const $T *in, global int *out) {
+    long a = in[get_global_id(0)];
+    out[get_global_id(0)] = (a < $CL) | (a <= $CL) << 1 | (a > $CL) << 2 | (a >= $CL) << 3 | (a == $CL) << 4 |
+                            (a != $CL) << 5 | ((ulong)a < (ulong)$CL) << 6;
+}
