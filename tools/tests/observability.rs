@@ -36,12 +36,11 @@ fn the_trace_has_calls_builds_submissions_and_regions() {
     let named = |name: &'static str| events.iter().filter(move |event| event["name"] == name);
     let categories: BTreeSet<&str> = events.iter().filter_map(|event| event["cat"].as_str()).collect();
     assert_eq!(categories, ["api", "build", "device", "submit"].into());
-    // Two runs of twenty launches, each of 63 full groups and a short one.
-    let counts = ["clEnqueueNDRangeKernel", "triad [16128, 1, 1]", "triad [156, 1, 1]"]
-        .map(|name| named(name).count());
-    assert_eq!(counts, [40; 3]);
+    // Two runs of twenty launches. The kernel cannot see its work-group, so each is one padded region.
+    let counts = ["clEnqueueNDRangeKernel", "triad [16284, 1, 1]"].map(|name| named(name).count());
+    assert_eq!(counts, [40; 2]);
     let first = |name| named(name).next().unwrap()["ts"].as_f64().unwrap();
-    assert!(first("clEnqueueNDRangeKernel") < first("triad [156, 1, 1]"));
+    assert!(first("clEnqueueNDRangeKernel") < first("triad [16284, 1, 1]"));
 }
 
 #[test]
