@@ -41,6 +41,8 @@ YUV = f"{PICTURE},format=yuv420p,hwupload"
 RGBA = f"{PICTURE},format=rgba,hwupload"
 BARS = f"smptebars=s={WIDTH}x{HEIGHT}:r=5,format=yuv420p,hwupload"
 MAP = f"nullsrc=s={WIDTH}x{HEIGHT}:r=5,format=gray16,geq=lum='{{}}',hwupload"
+# Stabilizing needs one true motion. Among several, the choice follows the order in which atomics list the matches.
+SHAKEN = f"testsrc2=r=5:s=352x272,trim=end_frame=1,loop=7:1,crop={WIDTH}:{HEIGHT}:'8+4*mod(n,2)':'8+2*mod(n,3)'"
 HDR = f"{PICTURE},format=p010,setparams=color_primaries=bt2020:color_trc=smpte2084:colorspace=bt2020nc,hwupload"
 
 # Per filter, a graph in which {} stands for it, and the format that it gives. Others take YUV and no option.
@@ -48,6 +50,7 @@ FFMPEG_GRAPHS = {
     "avgblur_opencl": (YUV + ",{}=3", "yuv420p"),
     "colorkey_opencl": (RGBA + ",{}=green:0.4:0.2", "rgba"),
     "convolution_opencl": (YUV + ",{}=0m='0 -1 0 -1 5 -1 0 -1 0'", "yuv420p"),
+    "deshake_opencl": (SHAKEN + ",format=yuv420p,hwupload,{}", "yuv420p"),
     "nlmeans_opencl": (YUV + ",{}=s=5:p=3:r=5", "yuv420p"),
     "overlay_opencl": (f"{YUV}[a];{BARS}[b];[a][b]{{}}=64:32", "yuv420p"),
     "pad_opencl": (YUV + ",{}=w=352:h=288:x=16:y=24:color=violet", "yuv420p"),
