@@ -116,10 +116,10 @@ static void every_sampler(void) {
             cl_sampler sampler = MAKE(clCreateSamplerWithProperties, context, (cl_sampler_properties[]){
                 CL_SAMPLER_NORMALIZED_COORDS, normalized, CL_SAMPLER_ADDRESSING_MODE, mode,
                 CL_SAMPLER_FILTER_MODE, linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST, 0});
-            /* Odd eighths of a texel, or quarters in 3D, lie on no boundary, and their weights fit in 8 bits. */
+            /* Odd eighths of a texel lie on no boundary, and their weights are exact in any hardware. */
             for (int p = 0; p < POINTS; p++)
                 for (int axis = 0; axis < 4; axis++)
-                    points[p][axis] = (rand() % (p % 2 ? 16 : 64) * 2 + 1 - (p % 2 ? 0 : 48)) / (axes == 3 ? 4.0f : 8.0f) / (normalized && axis < axes ? SIDE : 1);
+                    points[p][axis] = (rand() % (p % 2 ? 16 : 64) * 2 + 1 - (p % 2 ? 0 : 48)) / 8.0f / (normalized && axis < axes ? SIDE : 1);
             OK(clEnqueueWriteBuffer(queue, in, CL_TRUE, 0, sizeof points, points, 0, NULL, NULL));
             SET(kernel, 0, image);
             SET(kernel, 1, sampler);

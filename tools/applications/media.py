@@ -40,6 +40,7 @@ PICTURE = f"testsrc2=s={WIDTH}x{HEIGHT}:r=5"
 YUV = f"{PICTURE},format=yuv420p,hwupload"
 RGBA = f"{PICTURE},format=rgba,hwupload"
 BARS = f"smptebars=s={WIDTH}x{HEIGHT}:r=5,format=yuv420p,hwupload"
+# The remapping kernel has no addressing mode, so its maps must keep off the edges.
 MAP = f"nullsrc=s={WIDTH}x{HEIGHT}:r=5,format=gray16,geq=lum='{{}}',hwupload"
 # Stabilizing needs one true motion. Among several, the choice follows the order in which atomics list the matches.
 SHAKEN = f"testsrc2=r=5:s=352x272,trim=end_frame=1,loop=7:1,crop={WIDTH}:{HEIGHT}:'8+4*mod(n,2)':'8+2*mod(n,3)'"
@@ -55,7 +56,7 @@ FFMPEG_GRAPHS = {
     "overlay_opencl": (f"{YUV}[a];{BARS}[b];[a][b]{{}}=64:32", "yuv420p"),
     "pad_opencl": (YUV + ",{}=w=352:h=288:x=16:y=24:color=violet", "yuv420p"),
     "program_opencl": (RGBA + ",{}=source=own.cl:kernel=mirror", "rgba"),
-    "remap_opencl": (f"{RGBA}[a];{MAP.format('W-1-X')}[x];{MAP.format('Y/2')}[y];[a][x][y]{{}}", "rgba"),
+    "remap_opencl": (f"{RGBA}[a];{MAP.format('W-2-X*0.9')}[x];{MAP.format('2+Y/2')}[y];[a][x][y]{{}}", "rgba"),
     "tonemap_opencl": (HDR + ",{}=tonemap=hable:format=nv12", "nv12"),
     "xfade_opencl": (f"{YUV}[a];{BARS}[b];[a][b]{{}}=transition=fade:duration=1:offset=0", "yuv420p"),
     "openclsrc": (f"{{}}=source=own.cl:kernel=ramp:size={WIDTH}x{HEIGHT}:format=rgba", "rgba"),

@@ -130,7 +130,9 @@ fn hardware_sampler(image: Image, sampler: Sampler) -> Option<Sampler> {
         ImageShape::D2 | ImageShape::D2Depth | ImageShape::D1 => sampler.normalized || !wraps,
         // Filtering would mix its layers, which are rows.
         ImageShape::D1Array | ImageShape::D1Buffer => false,
-        ImageShape::D2Array | ImageShape::D2ArrayDepth | ImageShape::D3 => sampler.normalized,
+        ImageShape::D2Array | ImageShape::D2ArrayDepth => sampler.normalized,
+        // Hardware keeps 8 bits of the product of three weights, which is too coarse for OpenCL.
+        ImageShape::D3 => false,
     };
     (fits && sampler.linear && image.access == Access::READ && image.traits.storage == ImageStorage::Filtered)
         .then_some(sampler)

@@ -14,6 +14,9 @@ const SMALL: usize = 320;
 const FREES_ARRAY: usize = 2_400;
 const FEW_TRIPS: usize = 32;
 const WITH_FEW_TRIPS: usize = 6_000;
+/// A loop that loads this many bytes of device memory in each trip gains nothing from having more in flight.
+/// Written out, such a loop ran at half the speed on an H200.
+const STREAMING: u32 = 64;
 const REQUESTED: usize = 24_000;
 /// A loop of loads with an unknown count runs this many iterations at once, if it is at most this long.
 const OVERLAP: u64 = 4;
@@ -235,7 +238,10 @@ pub fn unroll_fully(func: &mut Function, target: &Target) -> bool {
             Unroll::By(_) => return None,
             Unroll::Full => REQUESTED,
             Unroll::Unspecified => {
-                let trips = if target.quirks.contains(Quirks::SLOW_COMPILER) { 0 } else { FEW_TRIPS };
+                let loads = found.insts(&b.func).filter(|inst| is_device_load(&b.func, inst));
+                let streams = loads.map(|inst| inst.ty.size()).sum::<u32>() >= STREAMING;
+                let trips =
+                    if streams || target.quirks.contains(Quirks::SLOW_COMPILER) { 0 } else { FEW_TRIPS };
                 let least = if found.insts(&b.func).any(indexes_array) { FREES_ARRAY } else { SMALL };
                 (trips * found.size()).clamp(least, WITH_FEW_TRIPS)
             }
