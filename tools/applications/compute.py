@@ -9,6 +9,13 @@ from harness import Harness, require, tail
 # Hashes, key derivations, ciphers and archives. 6100 keeps pointers in structs; 17200 has case labels in loops.
 HASHCAT_MODES = "0 100 1400 1700 6100 17200 900 1000 300 500 600 1500 3000 3200 5100 6000 10800 11500 17400 12000"
 
+# The routines whose tests fail on every driver in CLBlast 1.5.3, each with the reason.
+BROKEN_IN_CLBLAST = {
+    "iHAMAX": "the test compares the 32-bit index as two halves",
+    "HAXPYBATCHED": "the kernel reads floats from a buffer of halves",
+    "HGEMMBATCHED": "the kernel reads floats from a buffer of halves",
+}
+
 
 def clinfo(harness: Harness) -> str:
     version = harness.install("clinfo")
@@ -34,17 +41,23 @@ def clblast(harness: Harness) -> str:
     version = harness.install("clblast-tests", "clblast-utils")
     programs = sorted(path.name for path in Path("/usr/bin").glob("clblast_test_x*"))
     programs = ["clblast_test_xaxpy", "clblast_test_xdot"] if harness.quick else programs
-    passed = 0
+    passed, broken = 0, []
     for program in programs:
-        output = re.sub(r"\x1b\[[\d;]*m", "", harness.run([program, "-q"]))
-        counts = [sum(map(int, re.findall(rf"(\d+) test\(s\) {kind}", output))) for kind in ("passed", "failed")]
-        require(counts[0] > 0 and counts[1] == 0, f"{program}: {counts[0]} passed, {counts[1]} failed")
-        passed += counts[0]
+        output = re.sub(r"\x1b\[[\d;]*m", "", harness.run([program, "-q"], may_fail=True))
+        routines = re.findall(r"Starting tests for the '(\w+)'", output)
+        counts = re.findall(r"(\d+) test\(s\) passed\s+\d+ test\(s\) skipped\s+(\d+) test\(s\) failed", output)
+        require(0 < len(routines) == len(counts), tail(output))
+        for routine, (good, bad) in zip(routines, counts, strict=True):
+            if int(bad) > 0 and routine in BROKEN_IN_CLBLAST:
+                broken.append(routine)
+            else:
+                require(int(good) > 0 == int(bad), f"{routine}: {good} passed, {bad} failed")
+            passed += int(good)
     if harness.quick:
         return f"{version}, {passed} tests in {len(programs)} programs"
     output = harness.run(["clblast_tuner_xaxpy", "-n", "262144", "-runs", "1"])
     require("results match" in output and not re.search(r"L2 error|error -\d", output), tail(output))
-    return f"{version}, {passed} tests in {len(programs)} programs, and the xaxpy tuner"
+    return f"{version}, {passed} tests in {len(programs)} programs, and the xaxpy tuner; broken in CLBlast: {broken}"
 
 
 def clfft(harness: Harness) -> str:

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,6 +73,7 @@ class Harness:
             (vendors / "peer.icd").write_text(self.peer + "\n")
             environment["OCL_ICD_VENDORS"] = f"{vendors}/"
         words = [str(word) for word in ([] if on_peer else [self.vulcl, "exec", "--"]) + list(command)]
+        began = time.monotonic()
         done = subprocess.run(
             words,
             env=environment,
@@ -84,6 +86,6 @@ class Harness:
             check=False,
         )
         with (self.work / "log.txt").open("a") as log:
-            log.write(f"$ {shlex.join(words)}\n{done.stdout}\n")
+            log.write(f"$ {shlex.join(words)}\n{done.stdout}({time.monotonic() - began:.0f} s)\n")
         require(may_fail or done.returncode == 0, f"{shlex.join(words)} gave {done.returncode}:\n{tail(done.stdout)}")
         return done.stdout

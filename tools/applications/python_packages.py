@@ -10,14 +10,19 @@ PYOPENCL = "pyopencl==2026.1.5"
 OPENCV = "opencv-python-headless==5.1.0.95"
 TINYGRAD = "tinygrad==0.14.0"
 
+# The tests that fail through PyOpenCL's own fault, in parts that it skips on the peers, each with its message.
+BROKEN_IN_PYOPENCL = {"test_wrapper.py::test_get_info": "'Image' object has no attribute 'image'"}
 
-def tests_with(report: Path, *outcomes: str) -> set[str]:
-    """The tests in a JUnit report that have one of these outcomes, without their parameters."""
-    return {
-        f"{case.get('classname', '').split('.')[-1]}.py::{case.get('name', '').split('[')[0]}"
-        for case in ElementTree.parse(report).iter("testcase")
-        if any(child.tag in outcomes for child in case)
-    }
+
+def failures(report: Path) -> set[str]:
+    """The tests that failed in a JUnit report, without their parameters, apart from the broken ones."""
+    failed = set()
+    for case in ElementTree.parse(report).iter("testcase"):
+        name = f"{case.get('classname', '').split('.')[-1]}.py::{case.get('name', '').split('[')[0]}"
+        for message in (child.get("message", "") for child in case if child.tag in ("failure", "error")):
+            if name not in BROKEN_IN_PYOPENCL or BROKEN_IN_PYOPENCL[name] not in message:
+                failed.add(name)
+    return failed
 
 
 def pyopencl(harness: Harness) -> str:
@@ -37,10 +42,10 @@ def pyopencl(harness: Harness) -> str:
     ours, theirs = harness.work / "ours.xml", harness.work / "theirs.xml"
     harness.run([python, "-m", "pytest", "-rfEs", f"--junitxml={ours}"], variables, may_fail=True)
     require(ours.exists(), "pytest did not finish")
-    failed = tests_with(ours, "failure", "error")
+    failed = failures(ours)
     if failed:
         harness.run([python, "-m", "pytest", f"--junitxml={theirs}", *failed], variables, on_peer=True, may_fail=True)
-        own = failed - (tests_with(theirs, "failure", "error") if theirs.exists() else set())
+        own = failed - (failures(theirs) if theirs.exists() else set())
         require(not own, f"these fail on vulcl and not on the peer: {sorted(own)}")
     cases = list(ElementTree.parse(ours).iter("testcase"))
     skipped = sum(case.find("skipped") is not None for case in cases)
