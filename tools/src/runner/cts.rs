@@ -14,6 +14,8 @@ pub enum Set {
     Short,
     /// Every suite at full length, which takes days on a slow device
     Full,
+    /// Image copies and kernel access, on small images in formats that cover every channel order and type
+    Formats,
 }
 
 /// Suites as `(name, program, in the short set, in the full set)`. A set's entry holds options, and
@@ -93,6 +95,62 @@ const SUITES: &[(&str, &str, Option<&str>, Option<&str>)] = {
     ]
 };
 
+/// The formats of [`Set::Formats`], each with its options and tests for access from kernels. Each image type is
+/// read as floats, and so with every sampler, and as integers.
+const FORMATS: [(&str, &str, &str); 19] = [
+    ("RGBA", "UNORM_INT8", ":2D"),
+    ("RGBA", "FLOAT", ":3D"),
+    ("R", "HALF_FLOAT", ":2Darray"),
+    ("RGBA", "UNSIGNED_INT32", "use_pitches:1D 2D"),
+    ("RGBA", "UNORM_INT_101010_2", ":1D"),
+    ("RG", "SIGNED_INT32", "local_samplers:1D 1Darray"),
+    ("RA", "UNSIGNED_INT16", ":1D"),
+    ("A", "SIGNED_INT16", ":1Darray"),
+    ("RGB", "UNORM_SHORT_565", ":1D"),
+    ("RGB", "UNORM_SHORT_555", ":1D"),
+    ("RGB", "UNORM_INT_101010", ":1D"),
+    ("BGRA", "UNSIGNED_INT8", "use_pitches:2Darray"),
+    ("ARGB", "SNORM_INT8", ":2D"),
+    ("ABGR", "SIGNED_INT8", ":3D"),
+    ("INTENSITY", "SNORM_INT16", "use_pitches:1Darray"),
+    ("LUMINANCE", "HALF_FLOAT", ":1D"),
+    ("DEPTH", "UNORM_INT16", ":2D"),
+    ("sRGBA", "UNORM_INT8", ":2D"),
+    ("sBGRA", "UNORM_INT8", ":1D"),
+];
+/// So many of the first formats are copied between all types of image, and the others only within 1D and 2D.
+const COPIED_EVERY_WAY: usize = 3;
+
+impl Set {
+    /// The suites as `(name, program, mode)`.
+    fn suites(self) -> Vec<(String, &'static str, String)> {
+        let format_suites = |(number, (order, kind, access)): (usize, (&str, &str, &str))| {
+            let mode = format!("small_images CL_{order} CL_{kind}");
+            let copies = if number < COPIED_EVERY_WAY { "*" } else { "1D 2D" };
+            [
+                (
+                    format!("image_copy_{order}_{kind}"),
+                    "images/clCopyImage/test_cl_copy_images",
+                    format!("{mode}:{copies}"),
+                ),
+                (
+                    format!("image_kernel_{order}_{kind}"),
+                    "images/kernel_read_write/test_image_streams",
+                    format!("{mode} {access}"),
+                ),
+            ]
+        };
+        let listed = SUITES.iter().filter_map(|&(suite, program, short, full)| {
+            Some((suite.into(), program, (if self == Self::Short { short } else { full })?.into()))
+        });
+        if self == Self::Formats {
+            FORMATS.into_iter().enumerate().flat_map(format_suites).collect()
+        } else {
+            listed.collect()
+        }
+    }
+}
+
 /// The variable that names the file for a program's results.
 pub const RESULTS_VARIABLE: &str = "CL_CONFORMANCE_RESULTS_FILENAME";
 
@@ -118,9 +176,8 @@ pub fn source(given: &Path, set: Set, env: &Environment) -> Result<Source> {
         given.canonicalize().with_context(|| format!("cannot open the CTS folder {}", given.display()))?;
     let root = Some(root.join("test_conformance")).filter(|inner| inner.is_dir()).unwrap_or(root);
     let (mut tests, mut missing) = (Vec::new(), Vec::new());
-    for &(suite, program, short, full) in SUITES {
-        let Some(mode) = (if set == Set::Short { short } else { full }) else { continue };
-        let (options, patterns) = mode.split_once(':').unwrap_or((mode, "*"));
+    for (suite, program, mode) in set.suites() {
+        let (options, patterns) = mode.split_once(':').unwrap_or((&mode, "*"));
         let program = root.join(program);
         if !program.is_file() {
             missing.push(suite);
