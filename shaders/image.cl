@@ -28,8 +28,8 @@ Colour texel(ulong image, int axes, int is_array, uint sampler, int3 at) {
     int3 inside = first_lanes(axes + is_array) ? clamp(at, 0, size_of(image) - 1) : 0;
     Colour c;
 #if T_FLOAT
-    // A normalized texel must read the same from every kind of image, and hardware has its own last bit.
-    if ((TYPE(image) == CLK_FLOAT || TYPE(image) == CLK_HALF_FLOAT) && __image_can_decode(image))
+    // A normalized texel must read the same from every kind of image, and hardware may have its own last bit.
+    if ((!QUIRK_LOOSE_UNORM || TYPE(image) == CLK_FLOAT || TYPE(image) == CLK_HALF_FLOAT) && __image_can_decode(image))
         c = __image_decode(image, inside);
     else
 #endif

@@ -112,7 +112,10 @@ Colour decode(ulong image, uint4 channels) {
     }
     float4 code = convert_float4(is_snorm(image) ? extend_sign(image, channels) : as_int4(channels));
     uint4 largest = largest_code(image);
-    float4 c = code * (float4)(step_of(largest.x), step_of(largest.y), step_of(largest.z), step_of(largest.w));
+    float4 step = (float4)(step_of(largest.x), step_of(largest.y), step_of(largest.z), step_of(largest.w));
+    float4 c = code * step;
+    // The remainder of the division gives the nearest float, which is what exact hardware reads.
+    if (!QUIRK_LOOSE_UNORM) c = fma(fma(-c, convert_float4(largest), code), step, c);
     if (is_snorm(image)) c = __ir_fmax(c, -1.0f);
     if (is_srgb(image)) {
         float3 curved = c.xyz >= 1.0f ? 1.0f : power((c.xyz + 0.055f) * (1.0f / 1.055f), 2.4f);

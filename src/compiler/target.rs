@@ -97,6 +97,9 @@ bitflags! {
         const BROKEN_BYTE_SWAP = 1 << 16;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
+        /// Hardware may not turn a normalized texel into the nearest float, so shader code decodes those.
+        /// Assumed of every driver not measured to be exact.
+        const LOOSE_UNORM = 1 << 8;
     }
 }
 
@@ -122,7 +125,8 @@ impl Default for Target {
             quirks: Quirks::UNFUSED_FMA
                 | Quirks::INEXACT_F64_DIVIDE
                 | Quirks::LOOSE_SQRT
-                | Quirks::LOOSE_EXP_LOG,
+                | Quirks::LOOSE_EXP_LOG
+                | Quirks::LOOSE_UNORM,
             push_constant_size: 128,
             local_memory_size: 32 << 10,
         }

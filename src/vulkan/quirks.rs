@@ -9,7 +9,11 @@ const MENDED_LAVAPIPE: u32 = 26;
 
 /// `info` is the driver's `driverInfo`.
 pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
-    let safe = Quirks::UNFUSED_FMA | Quirks::INEXACT_F64_DIVIDE | Quirks::LOOSE_SQRT | Quirks::LOOSE_EXP_LOG;
+    let safe = Quirks::UNFUSED_FMA
+        | Quirks::INEXACT_F64_DIVIDE
+        | Quirks::LOOSE_SQRT
+        | Quirks::LOOSE_EXP_LOG
+        | Quirks::LOOSE_UNORM;
     match driver {
         vk::DriverId::NVIDIA_PROPRIETARY => Quirks::BROKEN_BYTE_SWAP,
         vk::DriverId::MESA_LLVMPIPE if mesa_major(info).is_some_and(|major| major >= MENDED_LAVAPIPE) => {
