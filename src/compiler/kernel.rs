@@ -116,8 +116,12 @@ pub struct KernelModule {
     pub static_local_size: u32,
     /// Bytes of private memory that stay in memory after optimization.
     pub private_size: u32,
+    /// How many of those lie in the buffer at [`Source::Scratch`]. If any do, a dispatch is one row of groups.
+    pub scratch_size: u32,
     /// Whether any result can depend on how work-items are grouped.
     pub observes_work_group: bool,
+    /// Whether it is so long that a driver may take seconds over each pipeline.
+    pub is_long: bool,
     /// The descriptors of set 0. With none, there is no set.
     pub bindings: Vec<super::Binding>,
 }
@@ -160,6 +164,10 @@ pub enum Source {
     PrintfBuffer,
     /// 64 bits: the address of a 32-bit word, zero at the start, in which the kernel reports a [`Fault`].
     FaultWord,
+    /// 64 bits: the address of [`KernelModule::scratch_size`] bytes for each work-item, under 4 GiB in all.
+    Scratch,
+    /// 32 bits: the work-items that those bytes are for, which no dispatch exceeds.
+    ScratchItems,
     /// 64 bits: a buffer argument's address, aligned to 128 bytes, or zero for a null buffer.
     Buffer(u32),
     /// 32 bits: where a `local` argument starts among the dynamic local bytes, aligned to its pointee

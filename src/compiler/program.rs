@@ -94,6 +94,8 @@ impl Program {
             link::link(&self.units, &self.target).map_err(|log| BuildError::Link(self.log.clone() + &log))?;
         let kernels = module.kernels.iter().map(|kernel| kernel.info.clone()).collect();
         let linked = Arc::new(Linked { data: DataImage::of(&module), kernels, module });
+        back::check_limits(&linked.module, &linked.data, &self.target)
+            .map_err(|reason| BuildError::Link(format!("{}error: {reason}\n", self.log)))?;
         Ok(Self { kind: ProgramKind::Executable, units: Vec::new(), linked, ..self })
     }
 

@@ -242,6 +242,9 @@ impl Engine {
         }
         let serial = self.with_batch(&mut state, op.weight(), |batch| {
             let (timed, first_step) = (event.is_some_and(Event::is_profiled), batch.steps.len());
+            if timed && let Op::Launch(launch) = op {
+                launch.warm_up(batch, slot);
+            }
             let start = if timed { batch.list.timestamp()? } else { None };
             op.record(batch, slot).inspect_err(|_| batch.steps.truncate(first_step))?;
             let end = if timed { batch.list.timestamp()? } else { None };

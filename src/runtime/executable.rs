@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::engine::Engine;
 use super::host::HostBox;
+use super::scratch::ScratchPool;
 use super::stream::{Direction, Transfer};
 use super::{Error, Result};
 use crate::cache::{Key, cache};
@@ -46,6 +47,7 @@ pub struct Code {
     pub prints: bool,
     pub reports_faults: bool,
     pub shader: Arc<Shader>,
+    pub scratch: ScratchPool,
     pipelines: RwLock<FxHashMap<Specialization, Arc<Pipeline>>>,
 }
 
@@ -102,7 +104,14 @@ impl Executable {
         module.spirv = Vec::new();
         let reads = |source| module.fields.iter().any(|field| field.source == source);
         let (prints, reports_faults) = (reads(Source::PrintfBuffer), reads(Source::FaultWord));
-        let code = Arc::new(Code { module, prints, reports_faults, shader, pipelines: RwLock::default() });
+        let code = Arc::new(Code {
+            module,
+            prints,
+            reports_faults,
+            shader,
+            scratch: ScratchPool::default(),
+            pipelines: RwLock::default(),
+        });
         slot.variants.write().insert(constants.into(), code.clone());
         Ok(code)
     }

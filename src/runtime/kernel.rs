@@ -75,6 +75,7 @@ impl Entry {
             required: info.required_local_size,
             uniform: info.uniform_work_groups,
             observes_groups: module.observes_work_group,
+            is_long: module.is_long,
         }
     }
 }

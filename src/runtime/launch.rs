@@ -10,6 +10,7 @@ use super::image::Image;
 use super::kernel::{Arg, Args, Entry};
 use super::ndrange::{Plan, Region, Rules};
 use super::op::{Op, Step};
+use super::scratch::Scratch;
 use super::{Access, Context, Error, Event, Kernel, Memory, NdRange, Order, Queue, Result};
 use crate::compiler::{ArgKind, Binding, ImageStorage, ImageTraits, Source};
 use crate::settings::settings;
@@ -27,6 +28,7 @@ pub struct Launch {
     /// The memory objects among the arguments, by rising index.
     memories: SmallVec<[(u32, Memory); 24]>,
     plan: Plan,
+    scratch: Option<Scratch>,
     /// By the shape of a region.
     pipelines: [Option<Arc<Pipeline>>; 8],
 }
@@ -92,12 +94,14 @@ impl Queue {
             return Err(missing(index, "is a buffer that has been released"));
         }
         check_image_count(kernel, &code.module.bindings)?;
-        let plan = range.plan(&entry.rules(&code.module), self.device().limits())?;
+        let mut plan = range.plan(&entry.rules(&code.module), self.device().limits())?;
         let dynamic_local_size = self.dynamic_local_size(kernel, &code, &args)?;
         if range.is_empty() {
             return self.enqueue(Op::marker(), order);
         }
         entry.executable.load_data()?;
+        let scratch =
+            code.scratch.take(self.context().engine(self.slot()), code.module.scratch_size, &mut plan)?;
         let mut pipelines = [const { None }; 8];
         for (shape, local_size) in plan.shapes() {
             pipelines[shape] = Some(code.pipeline(Specialization {
@@ -107,7 +111,10 @@ impl Queue {
             })?);
         }
         let (context, entry) = (self.context().clone(), entry.clone());
-        self.enqueue(Op::Launch(Launch { context, entry, code, args, memories, plan, pipelines }), order)
+        self.enqueue(
+            Op::Launch(Launch { context, entry, code, args, memories, plan, scratch, pipelines }),
+            order,
+        )
     }
 
     /// The local size that a launch over `range` would get, as an application could give it.
@@ -177,6 +184,16 @@ impl Launch {
         if self.code.prints { u64::MAX } else { items }
     }
 
+    /// Keeps a CPU driver's compilation out of the launch's profile.
+    pub fn warm_up(&self, Batch { list, block, .. }: &mut Batch, slot: usize) {
+        if self.context.devices()[slot].kind() == super::DeviceKind::Cpu
+            && self.code.module.bindings.is_empty()
+        {
+            block.resize(self.code.module.push_size as usize, 0);
+            self.pipelines.iter().flatten().for_each(|pipeline| list.warm_up(pipeline, block));
+        }
+    }
+
     pub fn record(&self, batch: &mut Batch, slot: usize) -> Result<()> {
         let (module, executable, kernel) = (&self.code.module, &self.entry.executable, self.entry.index);
         let Batch { list, steps, block, regions, .. } = batch;
@@ -212,7 +229,8 @@ impl Launch {
         let whole = |allocation, access| Use { allocation, range: 0..Allocation::size(allocation), access };
         let data = executable.data().map(|data| whole(&data.allocation, module.data_access | Access::READ));
         let output = printf.as_ref().map(|(buffer, _)| whole(buffer, Access::WRITE));
-        list.declare(arguments.chain(data).chain(output), !module.untraced_access.is_empty());
+        let scratch = self.scratch.as_ref().map(|scratch| whole(&scratch.allocation, Access::WRITE));
+        list.declare(arguments.chain(data).chain(output).chain(scratch), !module.untraced_access.is_empty());
         list.bind_images(&self.code.shader, |arg| {
             self.memory(arg).expect("images are never null").storage().on(slot)
         })?;
@@ -220,7 +238,10 @@ impl Launch {
         let push_size = module.push_size as usize;
         block.clear();
         block.resize(module.block_size.max(module.push_size) as usize, 0);
-        for region in self.plan.regions() {
+        for (number, region) in self.plan.regions().enumerate() {
+            if number > 0 && self.scratch.is_some() {
+                list.order_regions();
+            }
             let tail_size = (block.len() - push_size) as u64;
             let tail = (tail_size > 0).then(|| list.scratch(Location::Upload, tail_size)).transpose()?;
             addresses.tail = tail.as_ref().map_or(0, |tail| tail.address());
@@ -294,6 +315,8 @@ impl Launch {
                 Source::BlockTail => addresses.tail,
                 Source::PrintfBuffer => addresses.printf,
                 Source::FaultWord => addresses.fault,
+                Source::Scratch => self.scratch.as_ref().map_or(0, |scratch| scratch.allocation.address()),
+                Source::ScratchItems => self.scratch.as_ref().map_or(0, |scratch| scratch.items),
             };
             match bytes.len() {
                 4 => bytes.copy_from_slice(&(value as u32).to_ne_bytes()),

@@ -25,6 +25,7 @@ mod platform;
 mod program;
 mod queue;
 mod rect;
+mod scratch;
 mod storage;
 mod stream;
 mod transfer;

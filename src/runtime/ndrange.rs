@@ -6,6 +6,9 @@ use crate::vulkan::Limits;
 
 /// The work-items in a group whose size is ours to choose.
 const CHOSEN_GROUP: u64 = 256;
+/// The group of a long kernel that cannot tell, whatever size is asked for: applications that tune themselves try
+/// many, and each would cost a pipeline. It is the smallest that fills a GPU.
+const SHARED_GROUP: u64 = 64;
 /// Drivers count a dispatch's groups in 32 bits.
 const GROUPS_PER_REGION: u64 = i32::MAX as u64;
 
@@ -72,6 +75,9 @@ impl NdRange {
                 "it must divide the global size {global:?}, as this program needs uniform work-groups"
             ));
         }
+        if rules.is_long && !rules.observes_groups && required.is_none() && self.dimensions == 1 {
+            return Ok(self.planned([SHARED_GROUP.min(limits.group_size[0].into()), 1, 1], true, limits));
+        }
         Ok(self.planned(local, ragged && !rules.observes_groups, limits))
     }
 
@@ -126,6 +132,7 @@ pub(super) struct Rules {
     pub required: Option<[u32; 3]>,
     pub uniform: bool,
     pub observes_groups: bool,
+    pub is_long: bool,
 }
 
 /// A range with its grouping settled.
@@ -154,6 +161,13 @@ impl Plan {
     /// The groups in a dimension of the whole range.
     pub fn groups(&self, axis: usize) -> u64 {
         self.range.global[axis].div_ceil(self.local[axis].into())
+    }
+
+    /// Makes each region one row of at most `most` groups, and gives the length of the longest.
+    pub fn keep_to_rows(&mut self, most: u64) -> u64 {
+        let length = most.min(self.groups(0)).min(self.group_count[0].into());
+        self.group_count = [length as u32, 1, 1];
+        length
     }
 
     /// The groups of the full size in a dimension, and the size of the short one after them or zero.
@@ -230,7 +244,12 @@ mod tests {
 
     fn plan(global: [u64; 3], local: Option<[u64; 3]>, observes_groups: bool, group_count: [u32; 3]) -> Plan {
         let range = NdRange::new(&global, local.as_ref().map(|local| &local[..]), None).unwrap();
-        range.plan(&Rules { required: None, uniform: false, observes_groups }, &limits(group_count)).unwrap()
+        range
+            .plan(
+                &Rules { required: None, uniform: false, observes_groups, is_long: false },
+                &limits(group_count),
+            )
+            .unwrap()
     }
 
     /// Checks each region against the limits, and returns its work-items as a range in each dimension.
@@ -286,10 +305,10 @@ mod tests {
             global in [1u64..3000, 1..300, 1..300], uniform: bool, observes_groups: bool,
         ) {
             let (range, limits) = (NdRange::new(&global, None, None).unwrap(), limits([65535; 3]));
-            let chosen = range.plan(&Rules { required: None, uniform, observes_groups }, &limits).unwrap();
+            let chosen = range.plan(&Rules { required: None, uniform, observes_groups, is_long: false }, &limits).unwrap();
             assert_exact_cover(&chosen);
             let given = NdRange { local: Some(chosen.local.map(u64::from)), ..range };
-            let rules = Rules { required: None, uniform: uniform && observes_groups, observes_groups };
+            let rules = Rules { required: None, uniform: uniform && observes_groups, observes_groups, is_long: false };
             prop_assert!(given.plan(&rules, &limits).is_ok());
         }
     }

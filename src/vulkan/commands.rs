@@ -7,6 +7,7 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ash::vk::{self, AccessFlags, PipelineStageFlags as Stages};
 
@@ -172,6 +173,13 @@ impl CommandList {
         self.barrier_to(Stages::empty(), AccessFlags::empty());
     }
 
+    /// Makes the rest of a command wait for its earlier dispatches. What it declared is forgotten with the epoch, so
+    /// the next command waits for it too.
+    pub fn order_regions(&mut self) {
+        self.isolate();
+        (self.busy, self.exclusive) = (true, true);
+    }
+
     /// Declares what the next command uses, with a barrier if that conflicts with this epoch. An `exclusive`
     /// command may use any memory at all.
     pub fn declare<'a>(&mut self, uses: impl Iterator<Item = Use<'a>> + Clone, exclusive: bool) {
@@ -257,6 +265,14 @@ impl CommandList {
                 );
             }
             raw.cmd_dispatch(self.raw, x, y, z);
+        }
+    }
+
+    /// Dispatches no groups, unless the pipeline has been through this before. A driver that compiles at the first
+    /// dispatch then does so outside the time that is measured next. The pipeline must have no descriptors.
+    pub fn warm_up(&mut self, pipeline: &Arc<Pipeline>, push: &[u8]) {
+        if !pipeline.is_used.swap(true, Ordering::Relaxed) {
+            self.dispatch(pipeline, push, [0; 3]);
         }
     }
 

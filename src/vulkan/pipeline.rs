@@ -1,6 +1,7 @@
 //! Shader modules, and the compute pipelines specialized from them.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use ash::vk;
@@ -32,6 +33,7 @@ pub struct Pipeline {
     /// Some drivers compile at the first dispatch, and read the module then.
     pub(super) shader: Arc<Shader>,
     pub(super) raw: vk::Pipeline,
+    pub(super) is_used: AtomicBool,
 }
 
 impl Shader {
@@ -98,7 +100,11 @@ impl Shader {
             raw.destroy_pipeline_cache(memory.unwrap_or_default(), None);
             pipelines
         };
-        Ok(Arc::new(Pipeline { shader: self.clone(), raw: pipelines.map_err(|(_, error)| error)?[0] }))
+        Ok(Arc::new(Pipeline {
+            shader: self.clone(),
+            raw: pipelines.map_err(|(_, error)| error)?[0],
+            is_used: AtomicBool::new(false),
+        }))
     }
 }
 

@@ -137,6 +137,39 @@ fn growth_past_a_limit_is_refused_by_name() {
     }
 }
 
+/// A kernel is compiled for the device only when it is used, but the build must be what fails.
+#[test]
+fn the_back_ends_limits_fail_the_build() {
+    let array = "int f(int x) { int a[100000]; a[x] = x; return a[x * x]; }";
+    let loops = |depth| nest("while (v[x]--) { ", "", "x++; }", depth);
+    for (source, limit) in [
+        (format!("{array} {}", kernel("x = f(f(f(x)));")), "private memory"),
+        (
+            kernel(&format!(
+                "switch (x) {{ {} }}",
+                lines(17_000, |i| format!("case {i}: v[1] = {i}; break;"))
+            )),
+            "cases",
+        ),
+        (kernel(&loops(1100)), "nests control flow"),
+        (
+            "void f0(global int *v) {}".to_owned()
+                + &lines(11, |i| {
+                    format!(
+                        "void f{}(global int *v) {{ {} }}",
+                        i + 1,
+                        nest("while ((*v)--) ", &format!("f{i}(v);"), "", 100)
+                    )
+                })
+                + &kernel("f11(v);"),
+            "nests control flow",
+        ),
+    ] {
+        let log = refused(&source, "");
+        assert!(log.contains(limit) && log.contains("limit"), "{log}");
+    }
+}
+
 #[test]
 fn includes_are_bounded() {
     let log = |header: &str| {

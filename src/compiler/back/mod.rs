@@ -3,6 +3,7 @@
 mod arithmetic;
 mod assemble;
 mod body;
+mod forecast;
 mod image;
 mod memory;
 mod nesting;
@@ -16,6 +17,8 @@ use super::{DataImage, KernelModule, Target, ir, passes};
 
 /// The bound on ids that every SPIR-V consumer must take.
 const MAX_IDS: u32 = 4_194_303;
+/// In words.
+const LONG_MODULE: usize = 16_000;
 
 /// Compiles kernel `index` of a linked module. The error names the limit or rule that the kernel breaks.
 pub fn compile_kernel(
@@ -25,7 +28,14 @@ pub fn compile_kernel(
     constants: &[u32],
     target: &Target,
 ) -> Result<KernelModule, String> {
-    let mut lowered = passes::lower(module, data, index, constants, target)?;
+    let attempt = |unrolls| emit(passes::lower(module, data, index, constants, target, unrolls)?, target);
+    attempt(true).or_else(|reason| {
+        // The build accepted a kernel that was not in doubt, and only unrolling can have taken it past a limit.
+        if forecast::doubtful_kernels(module).contains(&index) { Err(reason) } else { attempt(false) }
+    })
+}
+
+fn emit(mut lowered: passes::Lowered, target: &Target) -> Result<KernelModule, String> {
     nesting::skip_empty_blocks(&mut lowered.func);
     let mut writer = writer::Writer::default();
     writer.splits_int64 = !target.has(super::Features::INT64);
@@ -34,7 +44,13 @@ pub fn compile_kernel(
     if spirv[3] > MAX_IDS {
         return Err(format!("'{}' passes SPIR-V's limit of {MAX_IDS} values", lowered.func.name));
     }
-    Ok(KernelModule { spirv, ..lowered.module })
+    Ok(KernelModule { is_long: spirv.len() > LONG_MODULE, spirv, ..lowered.module })
+}
+
+/// Fails if a kernel of a linked module passes a limit.
+pub fn check_limits(module: &ir::Module, data: &DataImage, target: &Target) -> Result<(), String> {
+    let compile = |index| compile_kernel(module, data, index, &[], target).map(drop);
+    forecast::doubtful_kernels(module).into_iter().try_for_each(compile)
 }
 
 /// The IR text of kernel `index` as it stands before emission.
@@ -44,5 +60,5 @@ pub fn kernel_text(
     index: usize,
     target: &Target,
 ) -> Result<String, String> {
-    Ok(passes::lower(module, data, index, &[], target)?.func.to_string())
+    Ok(passes::lower(module, data, index, &[], target, true)?.func.to_string())
 }

@@ -11,9 +11,9 @@ use super::outline::{Label, Token, only_returns, outline};
 use crate::compiler::ir::*;
 
 /// SPIR-V allows 1,023, of which exit tests take one.
-const MAX_DEPTH: usize = 1020;
+pub const MAX_DEPTH: usize = 1020;
 /// SPIR-V's limit.
-const MAX_CASES: usize = 16_383;
+pub const MAX_CASES: usize = 16_383;
 
 pub type NodeId = usize;
 
@@ -116,6 +116,22 @@ struct Structurer<'a> {
     current: Option<NodeId>,
     frames: Vec<Frame>,
     exits: FxHashMap<Label, Vec<Exit>>,
+}
+
+/// How deep the constructs of a reducible function nest.
+pub fn depth(func: &Function) -> usize {
+    let outline = outline(func);
+    let (mut open, mut deepest) = (vec![0], 0);
+    for token in &outline.tokens {
+        let here = *open.last().expect("every end has a start");
+        match token {
+            Token::Scope(block) if !outline.exited.contains(block) => open.push(here),
+            Token::If(_) | Token::Loop(..) | Token::Switch(..) | Token::Scope(_) => open.push(here + 1),
+            Token::End => _ = open.pop(),
+            _ => deepest = deepest.max(here),
+        }
+    }
+    deepest
 }
 
 pub fn structure(func: &Function) -> Result<Structure<'_>, String> {

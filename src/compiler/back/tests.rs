@@ -153,7 +153,7 @@ fn structured_code_follows_the_same_paths() {
     for seed in 0..3000 {
         let module = random_module(seed);
         let data = DataImage::of(&module);
-        let mut lowered = passes::lower(&module, &data, 0, &[], &Target::default()).unwrap().func;
+        let mut lowered = passes::lower(&module, &data, 0, &[], &Target::default(), true).unwrap().func;
         super::nesting::skip_empty_blocks(&mut lowered);
         for choices in 0..8 {
             let expected = Machine::new(&module.functions[0], choices).run_graph();

@@ -11,12 +11,12 @@ use crate::compiler::Target;
 use crate::compiler::ir::*;
 
 /// The most instructions that a function may have once its calls are inlined.
-const MAX_INSTRUCTIONS: usize = 4_000_000;
+pub const MAX_INSTRUCTIONS: usize = 2_000_000;
 /// Each round frees the variables whose addresses were held in those that the last one promoted, or unrolls
 /// one more level of loops.
 const ROUNDS: usize = 12;
 
-fn callees(func: &Function) -> impl Iterator<Item = FuncId> {
+pub fn callees(func: &Function) -> impl Iterator<Item = FuncId> {
     func.placed().filter_map(|(_, inst)| if let Op::Call(callee) = inst.op { Some(callee) } else { None })
 }
 

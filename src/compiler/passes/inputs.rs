@@ -27,6 +27,7 @@ fn size_and_align(source: Source, info: &KernelInfo) -> (u32, u32) {
         | Source::RegionSize(_)
         | Source::EnqueuedLocalSize(_)
         | Source::WorkDim
+        | Source::ScratchItems
         | Source::LocalOffset(_) => (4, 4),
         _ => (8, 8),
     }
@@ -90,7 +91,9 @@ pub fn lay_out_block(
     target: &Target,
     module: &mut KernelModule,
 ) -> (Function, Layout) {
-    lay_out(&survey(&func), info, target.push_constant_size, module);
+    let mut used = survey(&func);
+    used.extend(super::scratch::inputs(&func, target).iter().map(|&source| (source, false)));
+    lay_out(&used, info, target.push_constant_size, module);
     let layout = Layout {
         offsets: module.fields.iter().map(|field| (field.source, field.offset)).collect(),
         push_size: module.push_size,

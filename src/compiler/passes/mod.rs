@@ -21,12 +21,15 @@ mod place;
 mod promote;
 mod reducible;
 mod rewrite;
+mod scratch;
 mod tables;
 mod unroll;
 mod widen;
 mod work_items;
 
 pub use arrays::Array;
+pub use inline::{MAX_INSTRUCTIONS, callees};
+pub use place::{MAX_LOCAL_SIZE, MAX_PRIVATE_SIZE};
 
 use super::ir::{self, Function, Module};
 use super::{DataImage, Features, KernelInfo, KernelModule, Quirks, Target};
@@ -54,6 +57,7 @@ pub fn lower(
     index: usize,
     constants: &[u32],
     target: &Target,
+    unrolls: bool,
 ) -> Result<Lowered, String> {
     let kernel = &module.kernels[index];
     let (info, mut result) = (&kernel.info, KernelModule::default());
@@ -63,12 +67,13 @@ pub fn lower(
         func
     };
 
+    let unrolls = unrolls && kernel.optimize;
     let mut func =
-        inline::flatten(module, &entry::entry(module, kernel, constants), kernel.optimize.then_some(target))?;
+        inline::flatten(module, &entry::entry(module, kernel, constants), unrolls.then_some(target))?;
     func = images::resolve(func, info, &mut result.bindings)?;
     result.observes_work_group = work_items::observes_work_group(&func);
     func = tidy(work_items::lower(&func, info, !result.observes_work_group), "work-items");
-    if kernel.optimize && unroll::overlap_loads(&mut func) {
+    if unrolls && unroll::overlap_loads(&mut func) {
         func = tidy(rewrite::simplify(&func), "unrolling");
     }
     func = tidy(generic::resolve(expand::expand(func)), "expansion");
@@ -83,7 +88,8 @@ pub fn lower(
     func = tidy(func, "inputs");
     let read_only = effects::analyze(&func, info, &mut result);
     let context = Context { module, data, info, target };
-    let (func, arrays) = place::place(&func, &context, &layout, &read_only, &mut result)?;
+    let (func, mut arrays) = place::place(&func, &context, &layout, &read_only, &mut result)?;
+    let func = scratch::move_arrays(func, &mut arrays, &layout, target, &mut result);
     let mut func = widen::widen(tidy(func, "placement"), target);
     if !target.has(Features::INT64) {
         func = int64::split(func);

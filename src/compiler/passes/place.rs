@@ -12,9 +12,9 @@ use crate::compiler::ir::*;
 use crate::compiler::{Features, KernelModule, Source};
 
 /// The most private memory, in bytes, that a work-item may keep outside registers.
-const MAX_PRIVATE_SIZE: u64 = 1 << 20;
+pub const MAX_PRIVATE_SIZE: u64 = 1 << 20;
 /// Keeps local addresses in 32 bits. The runtime holds a kernel to the device's own, smaller limit.
-const MAX_LOCAL_SIZE: u64 = 1 << 30;
+pub const MAX_LOCAL_SIZE: u64 = 1 << 30;
 /// How far back the terms of an index are followed.
 const INDEX_DEPTH: u32 = 8;
 

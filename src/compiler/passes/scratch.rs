@@ -1,0 +1,77 @@
+//! Moves very large private arrays to a buffer in device memory.
+//!
+//! A driver keeps private memory for every work-item that the device could hold, and refuses a kernel for which that
+//! is too much. The buffer holds [`Source::ScratchItems`] work-items' arrays with their elements interleaved, so that
+//! neighbours that use the same index touch neighbouring bytes.
+
+use super::arrays::Array;
+use super::inputs::Layout;
+use super::rewrite::rewrite;
+use crate::compiler::ir::*;
+use crate::compiler::{KernelModule, Quirks, Source, Target};
+
+/// The private bytes that are left to the driver. NVIDIA's takes 8,000, and refuses 16,000.
+fn most_kept(target: &Target) -> u64 {
+    if target.quirks.contains(Quirks::SLOW_COMPILER) { 4 << 10 } else { 8000 }
+}
+
+/// The inputs that [`move_arrays`] may read, known before memory is placed.
+pub fn inputs(func: &Function, target: &Target) -> &'static [Source] {
+    let bytes: u64 = func.slots.iter().map(|slot| u64::from(slot.size) + u64::from(slot.align)).sum();
+    if bytes > most_kept(target) { &[Source::Scratch, Source::ScratchItems] } else { &[] }
+}
+
+/// Moves the largest arrays until the rest are few enough bytes. A moved one keeps its number, with one element.
+pub fn move_arrays(
+    func: Function,
+    arrays: &mut [Array],
+    layout: &Layout,
+    target: &Target,
+    module: &mut KernelModule,
+) -> Function {
+    if !module.fields.iter().any(|field| field.source == Source::Scratch) {
+        return func;
+    }
+    let mut order: Vec<usize> = (0..arrays.len()).filter(|&i| arrays[i].space == Space::Private).collect();
+    order.sort_by_key(|&index| std::cmp::Reverse(arrays[index].size));
+    let mut kept: u64 = order.iter().map(|&index| u64::from(arrays[index].size)).sum();
+    // Per moved array, the bytes of one work-item that come before it, and the array as it was.
+    let mut moved = vec![None; arrays.len()];
+    for index in order {
+        let array = arrays[index];
+        if kept > most_kept(target) {
+            moved[index] = Some((module.scratch_size, array));
+            module.scratch_size += array.size.next_multiple_of(8);
+            kept -= u64::from(array.size);
+            arrays[index].size = array.lane.size() * u32::from(array.lanes);
+        }
+    }
+    rewrite(&func, |b, site| {
+        let Op::Element(number) = site.inst.op else { return None };
+        let (before, array) = moved[number as usize]?;
+        let stride = u64::from(array.lane.size());
+        // A stray index stays inside the work-item's own array.
+        let index = b.int_imm(IntOp::UMin, site.args[0], u64::from(array.size) / stride - 1);
+        let row = b.int_imm(IntOp::Add, index, u64::from(before) / stride);
+        let (items, item) = (layout.read(b, Source::ScratchItems, Ty::I32), item(b));
+        let first = b.int(IntOp::Mul, row, items);
+        let element = b.int(IntOp::Add, first, item);
+        let offset = b.int_imm(IntOp::Mul, element, stride);
+        let (start, offset) =
+            (layout.read(b, Source::Scratch, Ty::I64), b.cast(CastOp::ZExt, offset, Ty::I64));
+        let address = b.int(IntOp::Add, start, offset);
+        Some(b.push(Op::Address, Ty::Ptr(Space::Global), &[address]))
+    })
+}
+
+/// The work-item's number in a dispatch that is one row of groups.
+fn item(b: &mut Builder) -> Value {
+    let mut read = |value, axis| b.push(Op::Dispatch(value, axis), Ty::I32, &[]);
+    let group = read(Dispatch::WorkgroupId, 0);
+    let axes =
+        [2, 1, 0].map(|axis| (read(Dispatch::WorkgroupSize, axis), read(Dispatch::LocalInvocationId, axis)));
+    axes.into_iter().fold(group, |outer, (size, id)| {
+        let first = b.int(IntOp::Mul, outer, size);
+        b.int(IntOp::Add, first, id)
+    })
+}
