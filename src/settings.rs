@@ -81,7 +81,8 @@ settings! {
     cpu_as_gpu: bool = flag, "VULCL_CPU_AS_GPU", "0",
         "Reports a CPU Vulkan device as a GPU, for applications that discard CPU devices.";
     strict: bool = flag, "VULCL_STRICT", "0",
-        "Hides `cl_khr_fp64` on a device that flushes double-precision denormals.";
+        "Hides `cl_khr_fp64` on a device that flushes double-precision denormals, and refuses \
+         `-cl-std=CL2.0`.";
     memory_limit: Option<u64> = optional_size, "VULCL_MEMORY_LIMIT", "",
         "Caps the memory that each device reports and gives out.";
     printf_buffer: u32 = printf_size, "VULCL_PRINTF_BUFFER", "1M",

@@ -82,7 +82,6 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
     let (half, double) = (target.has(Features::FLOAT16), target.has(Features::FLOAT64));
     let only_if = |condition: bool, bits: cl_bitfield| if condition { bits } else { 0 };
     let ieee = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
-    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
     match name {
         CL_DEVICE_TYPE => answer.ulong(object.device_type()),
         CL_DEVICE_NAME => answer.text(device.name()),
@@ -167,8 +166,6 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
             answer.uint(if object.device_type() == CL_DEVICE_TYPE_CPU { CL_GLOBAL } else { CL_LOCAL })
         }
         CL_DEVICE_LOCAL_MEM_SIZE => answer.ulong(target.local_memory_size.into()),
-        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => answer.ulong(atomics),
-        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => answer.ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
 
         // What the device does not have.
         CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => answer.text(""),
@@ -178,8 +175,6 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
         CL_DEVICE_PARTITION_TYPE => answer.list::<cl_device_partition_property>(&[]),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
-        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | CL_DEVICE_PIPE_SUPPORT => answer.flag(false),
         CL_DEVICE_PARTITION_MAX_SUB_DEVICES
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
@@ -191,14 +186,12 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
         | CL_DEVICE_PIPE_MAX_PACKET_SIZE
         | CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
-        | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
-        | CL_DEVICE_MAX_NUM_SUB_GROUPS => answer.uint(0),
+        | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => answer.uint(0),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_SVM_CAPABILITIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => answer.ulong(0),
-        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => answer.size(0),
-        _ => image_info(device, name, answer),
+        _ => super::language::device_info(device, name, answer, image_info),
     }
 }
 

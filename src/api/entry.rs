@@ -20,7 +20,8 @@ use super::queue::{ClQueue, Enqueue};
 use super::sampler::ClSampler;
 use super::transfer::RawRect;
 use super::{
-    args, context, device, event, image, kernel, memory, platform, program, queue, sampler, transfer,
+    args, context, device, event, image, kernel, language, memory, platform, program, queue, sampler,
+    transfer,
 };
 use crate::runtime::Direction::{ToDevice, ToHost};
 
@@ -303,9 +304,9 @@ entry_points! {
     "2.2" clSetProgramReleaseCallback(program: Handle, notify: ObjectCallback, data: Data) -> status =
         absent::<ClProgram, _>(program, "program-scope destructors");
     "2.1" clGetKernelSubGroupInfo(kernel: Handle, device: Handle, name: cl_uint, input_size: usize, input: ConstData)
-        -> query(answer) = absent::<ClKernel, _>(kernel, "sub-groups");
+        -> query(answer) = language::sub_group_info(kernel, device, name, (input_size, input), answer);
     "2.0" clGetKernelSubGroupInfoKHR(kernel: Handle, device: Handle, name: cl_uint, input_size: usize, input: ConstData)
-        -> query(answer) = absent::<ClKernel, _>(kernel, "sub-groups");
+        -> query(answer) = language::sub_group_info(kernel, device, name, (input_size, input), answer);
     "2.0" clSVMAlloc(context: Handle, flags: cl_bitfield, size: usize, alignment: cl_uint) -> [-> Data] =
         pointer(guard("clSVMAlloc", context, || absent::<ClContext, _>(context, SVM)), null_mut());
     "2.0" clSVMFree(context: Handle, memory: Data) -> [] = ();

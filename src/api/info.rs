@@ -21,6 +21,11 @@ impl Answer {
         Self { room, value, size }
     }
 
+    /// The bytes that there is room for, if the answer is wanted.
+    pub fn room(&self) -> Option<usize> {
+        (!self.value.is_null()).then_some(self.room)
+    }
+
     /// Reports an answer of `bytes` bytes, and returns where to put it if it is wanted.
     pub fn reserve(self, bytes: usize) -> Result<Option<*mut c_void>> {
         if !self.value.is_null() && self.room < bytes {

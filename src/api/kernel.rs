@@ -17,7 +17,7 @@ use super::sampler::ClSampler;
 use crate::runtime::{Access, ArgKind, Context, Error, Kernel, NdRange, Space};
 
 pub struct ClKernel {
-    kernel: Kernel,
+    pub kernel: Kernel,
     program: Shared<ClProgram>,
 }
 
@@ -153,6 +153,15 @@ pub unsafe fn arg_info(kernel: Handle, index: cl_uint, name: cl_kernel_arg_info,
     }
 }
 
+/// The device that a query is about, which may be null if the kernel has only one.
+pub unsafe fn device_of(kernel: &Kernel, device: Handle) -> Result<crate::runtime::Device> {
+    match kernel.devices().collect::<Vec<_>>()[..] {
+        [only] if device.is_null() => Ok(only.clone()),
+        // SAFETY: it is the application's handle.
+        _ => unsafe { device::get(device) },
+    }
+}
+
 pub unsafe fn work_group_info(
     kernel: Handle,
     device: Handle,
@@ -162,11 +171,8 @@ pub unsafe fn work_group_info(
     // SAFETY: it is the application's handle.
     let object = unsafe { handle::get::<ClKernel>(kernel) }?;
     let kernel = &object.kernel;
-    let device = match kernel.devices().collect::<Vec<_>>()[..] {
-        [only] if device.is_null() => only.clone(),
-        // SAFETY: it is the application's handle.
-        _ => unsafe { device::get(device) }?,
-    };
+    // SAFETY: it is the application's handle.
+    let device = unsafe { device_of(kernel, device) }?;
     let required = kernel.required_local_size(&device)?;
     match name {
         CL_KERNEL_WORK_GROUP_SIZE => answer.size(device.limits().group_invocations.into()),

@@ -13,6 +13,7 @@ mod handle;
 mod image;
 mod info;
 mod kernel;
+mod language;
 mod memory;
 mod platform;
 mod program;

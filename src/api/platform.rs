@@ -67,7 +67,8 @@ pub unsafe fn get_ids(room: cl_uint, out: *mut Handle, count: *mut cl_uint) -> R
 }
 
 pub fn extensions_with_version(names: Vec<&'static str>, answer: Answer) -> Result {
-    answer.versioned(names.into_iter().map(|name| (name, version(1, 0))))
+    let major = |name| if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
+    answer.versioned(names.into_iter().map(|name| (name, version(major(name), 0))))
 }
 
 pub unsafe fn info(platform: Handle, name: cl_platform_info, answer: Answer) -> Result {

@@ -6,6 +6,8 @@ use super::ir::{Module, Space};
 #[derive(Clone, Debug, Default)]
 pub struct DataImage {
     pub align: u64,
+    /// The bytes of the variables in the global address space.
+    pub variable_size: u64,
     bytes: Vec<u8>,
     /// Where each of the module's globals starts. Local variables are not in the buffer.
     offsets: Vec<u64>,
@@ -27,6 +29,7 @@ impl DataImage {
             size = size.next_multiple_of(global.align.max(4).into());
             image.offsets.push(size);
             size += global.size.max(1);
+            image.variable_size += if global.space == Space::Global { global.size } else { 0 };
         }
         image.bytes = vec![0; size.next_multiple_of(4) as usize];
         for (global, &start) in module.globals.iter().zip(&image.offsets) {

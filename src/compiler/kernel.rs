@@ -87,6 +87,10 @@ pub mod spec_id {
     /// Non-zero makes work-items past [`super::Source::RegionSize`] do nothing. Allowed only where
     /// [`super::KernelModule::observes_work_group`] is false.
     pub const PADDED: u32 = 4;
+    /// The product of [`LOCAL_SIZE`]: the length of the row that a kernel with sub-groups runs as.
+    pub const FLAT_SIZE: u32 = 5;
+    /// Never given a value, so it is a zero that our own passes cannot see.
+    pub const ZERO: u32 = 6;
 }
 
 /// The name of every kernel module's entry point.
@@ -122,6 +126,8 @@ pub struct KernelModule {
     pub observes_work_group: bool,
     /// Whether it is so long that a driver may take seconds over each pipeline.
     pub is_long: bool,
+    /// Whether it runs as a flat group, in sub-groups of the target's size.
+    pub uses_sub_groups: bool,
     /// The descriptors of set 0. With none, there is no set.
     pub bindings: Vec<super::Binding>,
 }

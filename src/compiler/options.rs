@@ -156,9 +156,10 @@ impl Options {
                     "CL1.2" => 120,
                     "CL2.0" => 200,
                     "CL3.0" => 300,
+                    "CL3.1" => 310,
                     _ => {
                         return Err(format!(
-                            "'{word}' names no supported version: CL1.0, CL1.1, CL1.2 or CL3.0"
+                            "'{word}' names no supported version: CL1.0, CL1.1, CL1.2, CL3.0 or CL3.1"
                         ));
                     }
                 }

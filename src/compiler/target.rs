@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use super::ir::Ty;
+use super::ir::{Scope, Ty};
 
 bitflags! {
     /// Vulkan features that the device has and that were enabled on it.
@@ -48,13 +48,40 @@ bitflags! {
         const DENORM64 = 1 << 18;
         /// The runtime offers images on this device.
         const IMAGES = 1 << 19;
+        /// Sub-groups of a size that can be pinned, with votes, ballots, shuffles and arithmetic.
+        const SUBGROUPS = 1 << 32;
+        /// Clustered sub-group operations.
+        const SUBGROUP_CLUSTERS = 1 << 33;
+        /// `shaderSubgroupExtendedTypes`.
+        const SUBGROUP_TYPES = 1 << 34;
+        /// `shaderMaximalReconvergence`.
+        const RECONVERGENCE = 1 << 35;
+        /// `shaderSubgroupClock`.
+        const SUBGROUP_CLOCK = 1 << 36;
+        /// `shaderDeviceClock`.
+        const DEVICE_CLOCK = 1 << 37;
+        /// `shaderBufferFloat32AtomicAdd`.
+        const ATOMIC_ADD32 = 1 << 38;
+        /// `shaderBufferFloat64AtomicAdd`.
+        const ATOMIC_ADD64 = 1 << 39;
+        /// `shaderIntegerDotProduct`.
+        const INTEGER_DOT = 1 << 40;
     }
 }
 
 impl Features {
+    /// What it takes to read the clock that these work-items share.
+    pub fn clock(scope: Scope) -> Self {
+        if scope <= Scope::SubGroup { Self::SUBGROUP_CLOCK } else { Self::DEVICE_CLOCK }
+    }
+
     /// Without the features that are of no use because another is missing.
     pub fn usable(self) -> Self {
-        let needs = [(Self::FLOAT16, Self::INT16 | Self::STORAGE16), (Self::INT64_ATOMICS, Self::INT64)];
+        let needs = [
+            (Self::FLOAT16, Self::INT16 | Self::STORAGE16),
+            (Self::INT64_ATOMICS, Self::INT64),
+            (Self::DEVICE_CLOCK, Self::SUBGROUP_CLOCK),
+        ];
         needs
             .into_iter()
             .filter(|&(_, needed)| !self.contains(needed))
@@ -114,6 +141,18 @@ pub struct Target {
     pub push_constant_size: u32,
     /// `maxComputeSharedMemorySize`.
     pub local_memory_size: u32,
+    /// The most work-items in a work-group.
+    pub group_size: u32,
+    /// The work-items in a full sub-group: a power of two, and 1 without [`Features::SUBGROUPS`].
+    pub sub_group_size: u32,
+    /// The value of `__OPENCL_VERSION__`.
+    pub version: u32,
+    /// Refuses `-cl-std=CL2.0`, which promises pipes and device-side enqueue.
+    pub strict: bool,
+    /// Holds each access to its object.
+    pub checks: bool,
+    /// Whether `#include` may look in the file system.
+    pub reads_files: bool,
 }
 
 impl Default for Target {
@@ -121,7 +160,7 @@ impl Default for Target {
     fn default() -> Self {
         Self {
             spirv_minor: 5,
-            features: Features::all() - Features::EXPLICIT_LOCAL_LAYOUT,
+            features: Features::all() - Features::EXPLICIT_LOCAL_LAYOUT - Features::RECONVERGENCE,
             quirks: Quirks::UNFUSED_FMA
                 | Quirks::INEXACT_F64_DIVIDE
                 | Quirks::LOOSE_SQRT
@@ -129,6 +168,12 @@ impl Default for Target {
                 | Quirks::LOOSE_UNORM,
             push_constant_size: 128,
             local_memory_size: 32 << 10,
+            group_size: 1024,
+            sub_group_size: 32,
+            version: 300,
+            strict: false,
+            checks: false,
+            reads_files: true,
         }
     }
 }
@@ -165,17 +210,58 @@ impl Target {
             ("cl_khr_depth_images", Features::IMAGES),
             ("cl_khr_image2d_from_buffer", Features::IMAGES),
             ("cl_khr_srgb_image_writes", Features::IMAGES),
+            ("cl_khr_subgroup_extended_types", Features::empty()),
+            ("cl_khr_subgroup_shuffle", Features::empty()),
+            ("cl_khr_subgroup_shuffle_relative", Features::empty()),
+            ("cl_khr_subgroup_rotate", Features::empty()),
+            ("cl_khr_subgroup_ballot", Features::empty()),
+            ("cl_khr_subgroup_non_uniform_vote", Features::empty()),
+            ("cl_khr_subgroup_non_uniform_arithmetic", Features::empty()),
+            ("cl_khr_subgroup_clustered_reduce", Features::empty()),
+            ("cl_khr_extended_bit_ops", Features::empty()),
+            ("cl_khr_integer_dot_product", Features::empty()),
+            ("cl_khr_expect_assume", Features::empty()),
+            ("cl_ext_float_atomics", Features::empty()),
+            ("cl_khr_kernel_clock", Features::SUBGROUP_CLOCK),
         ])
     }
 
     /// The optional OpenCL C 3.0 features that kernels may use. Each is also a predefined macro.
     pub fn c_features(&self) -> Vec<&'static str> {
+        let double_atomics = Features::FLOAT64 | Features::INT64_ATOMICS;
         self.offered(&[
             ("__opencl_c_int64", Features::empty()),
             ("__opencl_c_fp64", Features::FLOAT64),
             ("__opencl_c_images", Features::IMAGES),
             ("__opencl_c_3d_image_writes", Features::IMAGES),
             ("__opencl_c_read_write_images", Features::IMAGES),
+            ("__opencl_c_generic_address_space", Features::empty()),
+            ("__opencl_c_program_scope_global_variables", Features::empty()),
+            ("__opencl_c_atomic_order_acq_rel", Features::empty()),
+            ("__opencl_c_atomic_order_seq_cst", Features::empty()),
+            ("__opencl_c_atomic_scope_device", Features::empty()),
+            ("__opencl_c_atomic_scope_all_devices", Features::empty()),
+            ("__opencl_c_work_group_collective_functions", Features::empty()),
+            ("__opencl_c_subgroups", Features::empty()),
+            ("__opencl_c_integer_dot_product_input_4x8bit", Features::empty()),
+            ("__opencl_c_integer_dot_product_input_4x8bit_packed", Features::empty()),
+            ("__opencl_c_kernel_clock_scope_sub_group", Features::SUBGROUP_CLOCK),
+            ("__opencl_c_kernel_clock_scope_work_group", Features::DEVICE_CLOCK),
+            ("__opencl_c_kernel_clock_scope_device", Features::DEVICE_CLOCK),
+            ("__opencl_c_ext_fp16_global_atomic_load_store", Features::FLOAT16),
+            ("__opencl_c_ext_fp16_local_atomic_load_store", Features::FLOAT16),
+            ("__opencl_c_ext_fp16_global_atomic_add", Features::FLOAT16),
+            ("__opencl_c_ext_fp16_local_atomic_add", Features::FLOAT16),
+            ("__opencl_c_ext_fp16_global_atomic_min_max", Features::FLOAT16),
+            ("__opencl_c_ext_fp16_local_atomic_min_max", Features::FLOAT16),
+            ("__opencl_c_ext_fp32_global_atomic_add", Features::empty()),
+            ("__opencl_c_ext_fp32_local_atomic_add", Features::empty()),
+            ("__opencl_c_ext_fp32_global_atomic_min_max", Features::empty()),
+            ("__opencl_c_ext_fp32_local_atomic_min_max", Features::empty()),
+            ("__opencl_c_ext_fp64_global_atomic_add", double_atomics),
+            ("__opencl_c_ext_fp64_local_atomic_add", double_atomics),
+            ("__opencl_c_ext_fp64_global_atomic_min_max", double_atomics),
+            ("__opencl_c_ext_fp64_local_atomic_min_max", double_atomics),
         ])
     }
 

@@ -38,6 +38,11 @@ impl Build {
         self.result.as_ref().map(|result| result.compiled.kind())
     }
 
+    /// The bytes of the program-scope variables.
+    pub fn variable_size(&self) -> u64 {
+        self.result.as_ref().map_or(0, |result| result.compiled.data().variable_size)
+    }
+
     pub fn binary(&self) -> Vec<u8> {
         self.result.as_ref().map_or_else(Vec::new, |result| result.compiled.to_binary())
     }

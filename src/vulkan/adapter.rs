@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ash::{amd, arm, ext, khr, nv, vk};
 
-use super::features::{FeatureSet, Offer, float_controls};
+use super::features::{FeatureSet, Offer, float_controls, lacking_sub_groups};
 use super::image::{RAW_FORMATS, format_features};
 use super::instance::Instance;
 use super::{ALIGNMENT, quirks};
@@ -46,6 +46,10 @@ pub struct Limits {
     pub group_size: [u32; 3],
     pub group_invocations: u32,
     pub subgroup_size: u32,
+    /// Whether the driver picks a sub-group size for each pipeline, unless it is given one.
+    pub subgroup_size_varies: bool,
+    /// Whether the hardware has dot products of signed, of unsigned and of mixed bytes.
+    pub fast_dot_products: [bool; 3],
     pub compute_units: u32,
     pub memory_size: u64,
     pub allocation_size: u64,
@@ -81,6 +85,8 @@ pub struct Adapter {
 #[derive(Default)]
 struct Properties {
     subgroup: vk::PhysicalDeviceSubgroupProperties<'static>,
+    size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    dot: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
     allocation: vk::PhysicalDeviceMaintenance3Properties<'static>,
     buffer: vk::PhysicalDeviceMaintenance4Properties<'static>,
     driver: vk::PhysicalDeviceDriverProperties<'static>,
@@ -94,8 +100,10 @@ struct Properties {
 impl Properties {
     fn query(instance: &ash::Instance, handle: vk::PhysicalDevice, offer: &Offer) -> Self {
         let mut all = Self::default();
-        let structures: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 9] = [
+        let structures: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 11] = [
             (true, &mut all.subgroup),
+            (offer.knows(ext::subgroup_size_control::NAME), &mut all.size_control),
+            (offer.knows(khr::shader_integer_dot_product::NAME), &mut all.dot),
             (true, &mut all.allocation),
             (offer.version >= vk::API_VERSION_1_3, &mut all.buffer),
             (offer.has_promoted(khr::driver_properties::NAME), &mut all.driver),
@@ -173,6 +181,8 @@ impl Adapter {
         if offers_images(raw, handle, &core.limits) {
             features |= Features::IMAGES - settings.mask.features;
         }
+        features |= Features::SUBGROUP_CLUSTERS - settings.mask.features;
+        features -= lacking_sub_groups(&properties.subgroup, &properties.size_control, &core.limits);
         features = (features - quirks::harmful(properties.driver.driver_id)).usable();
         let driver_info = text(properties.driver.driver_info_as_c_str());
         let quirks = quirks::quirks(properties.driver.driver_id, &driver_info, features);
@@ -221,6 +231,14 @@ impl Adapter {
                 quirks,
                 push_constant_size: own.max_push_constants_size.min(ceilings.push_constants),
                 local_memory_size: own.max_compute_shared_memory_size.min(ceilings.local_memory),
+                group_size: group_invocations,
+                sub_group_size: if features.contains(Features::SUBGROUPS) {
+                    properties.subgroup.subgroup_size
+                } else {
+                    1
+                },
+                strict: settings.strict,
+                ..Target::default()
             },
             abilities,
             limits: Limits {
@@ -228,6 +246,14 @@ impl Adapter {
                 group_size: own.max_compute_work_group_size.map(|size| size.min(group_invocations)),
                 group_invocations,
                 subgroup_size: properties.subgroup.subgroup_size.clamp(1, group_invocations),
+                subgroup_size_varies: properties.size_control.min_subgroup_size
+                    != properties.size_control.max_subgroup_size,
+                fast_dot_products: [
+                    properties.dot.integer_dot_product4x8_bit_packed_signed_accelerated,
+                    properties.dot.integer_dot_product4x8_bit_packed_unsigned_accelerated,
+                    properties.dot.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
+                ]
+                .map(|fast| fast == vk::TRUE && features.contains(Features::INTEGER_DOT)),
                 compute_units: properties.compute_units(kind),
                 memory_size,
                 allocation_size: allocation_size / ALIGNMENT * ALIGNMENT,
@@ -258,9 +284,7 @@ fn offered_features(
     offer: &Offer,
 ) -> Result<Features, String> {
     let mut set = FeatureSet::default();
-    let explicit_layout =
-        offer.version >= vk::API_VERSION_1_2 && offer.has(khr::workgroup_memory_explicit_layout::NAME);
-    let mut head = set.chain(offer, explicit_layout);
+    let mut head = set.chain(offer);
     // SAFETY: the device knows every structure in the chain.
     unsafe { instance.get_physical_device_features2(handle, &mut head) };
     set.core = head.features;

@@ -8,10 +8,10 @@ use ash::{ext, khr, vk};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::features::{FeatureSet, PROMOTED};
+use super::features::{self, FeatureSet};
 use super::memory::Heap;
 use super::{Adapter, CommandList, Error, Result};
-use crate::compiler::{Features, Sampler};
+use crate::compiler::Sampler;
 use crate::settings::{Abilities, Injected, strikes};
 
 /// Like the instance, a device lasts as long as the process.
@@ -113,19 +113,17 @@ fn has_device_clock(adapter: &Adapter) -> bool {
 fn create(adapter: &Adapter) -> Result<ash::Device> {
     let (instance, offer) = (&adapter.instance.raw, &adapter.offer);
     let before_promotion = offer.version < vk::API_VERSION_1_2;
-    let explicit_layout = adapter.target.has(Features::EXPLICIT_LOCAL_LAYOUT);
     let optional = [
-        (khr::workgroup_memory_explicit_layout::NAME, explicit_layout),
         (ext::external_memory_host::NAME, adapter.can(Abilities::HOST_IMPORT)),
         (ext::calibrated_timestamps::NAME, adapter.can(Abilities::CALIBRATED_TIMESTAMPS)),
         (khr::portability_subset::NAME, true),
     ];
-    let extensions: Vec<_> = (PROMOTED.into_iter().map(|name| (name, before_promotion)).chain(optional))
+    let extensions: Vec<_> = (features::extensions(offer).map(|name| (name, true)).chain(optional))
         .filter(|&(name, wanted)| wanted && offer.has(name))
         .map(|(name, _)| name.as_ptr())
         .collect();
     let mut set = FeatureSet::enabling(adapter.target.features);
-    let mut features = set.chain(offer, explicit_layout);
+    let mut features = set.chain(offer);
     let queues = [vk::DeviceQueueCreateInfo::default()
         .queue_family_index(adapter.queue_family)
         .queue_priorities(&[0.5])];

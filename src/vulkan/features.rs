@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString};
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 
 use crate::compiler::Features;
 
@@ -15,6 +15,16 @@ pub struct Offer {
 impl Offer {
     pub fn has(&self, extension: &CStr) -> bool {
         self.extensions.iter().any(|offered| **offered == *extension)
+    }
+
+    /// Whether one of [`EXTENSIONS`] can be used, as itself or as a part of the device's version.
+    pub fn knows(&self, extension: &CStr) -> bool {
+        // This one needs SPIR-V 1.4.
+        if extension == khr::workgroup_memory_explicit_layout::NAME && self.version < vk::API_VERSION_1_2 {
+            return false;
+        }
+        self.has(extension)
+            || EXTENSIONS.iter().any(|&(name, core)| name == extension && self.version >= core)
     }
 
     /// Whether the device has an extension that Vulkan 1.2 made core.
@@ -35,19 +45,43 @@ pub struct FeatureSet {
     atomics64: vk::PhysicalDeviceShaderAtomicInt64Features<'static>,
     model: vk::PhysicalDeviceVulkanMemoryModelFeatures<'static>,
     local: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
+    size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
+    subgroup_types: vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures<'static>,
+    reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
+    clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
+    float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
+    dot: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
 }
 
-/// The extensions that we use and that Vulkan 1.2 made core.
-pub const PROMOTED: [&CStr; 8] = [
-    khr::buffer_device_address::NAME,
-    khr::timeline_semaphore::NAME,
-    khr::shader_float16_int8::NAME,
-    khr::_8bit_storage::NAME,
-    khr::shader_atomic_int64::NAME,
-    khr::vulkan_memory_model::NAME,
-    khr::shader_float_controls::NAME,
-    khr::driver_properties::NAME,
+/// Stands for the version of an extension that no Vulkan has made core.
+const NOT_CORE: u32 = u32::MAX;
+
+/// The extensions behind the floor and the compiler's features, each with the Vulkan version that made it core.
+const EXTENSIONS: [(&CStr, u32); 15] = [
+    (khr::buffer_device_address::NAME, vk::API_VERSION_1_2),
+    (khr::timeline_semaphore::NAME, vk::API_VERSION_1_2),
+    (khr::shader_float16_int8::NAME, vk::API_VERSION_1_2),
+    (khr::_8bit_storage::NAME, vk::API_VERSION_1_2),
+    (khr::shader_atomic_int64::NAME, vk::API_VERSION_1_2),
+    (khr::vulkan_memory_model::NAME, vk::API_VERSION_1_2),
+    (khr::shader_float_controls::NAME, vk::API_VERSION_1_2),
+    (khr::driver_properties::NAME, vk::API_VERSION_1_2),
+    (khr::shader_subgroup_extended_types::NAME, vk::API_VERSION_1_2),
+    (ext::subgroup_size_control::NAME, vk::API_VERSION_1_3),
+    (khr::shader_integer_dot_product::NAME, vk::API_VERSION_1_3),
+    (khr::workgroup_memory_explicit_layout::NAME, NOT_CORE),
+    (khr::shader_maximal_reconvergence::NAME, NOT_CORE),
+    (khr::shader_clock::NAME, NOT_CORE),
+    (ext::shader_atomic_float::NAME, NOT_CORE),
 ];
+
+/// The device extensions to enable for [`FeatureSet::chain`].
+pub fn extensions(offer: &Offer) -> impl Iterator<Item = &'static CStr> {
+    EXTENSIONS
+        .into_iter()
+        .filter(|&(name, core)| offer.version < core && offer.knows(name))
+        .map(|(name, _)| name)
+}
 
 impl FeatureSet {
     /// The set that turns on `features` and the floor, and nothing else.
@@ -86,29 +120,66 @@ impl FeatureSet {
             (Features::EXPLICIT_LOCAL_LAYOUT, &mut self.local.workgroup_memory_explicit_layout),
             (Features::EXPLICIT_LOCAL_LAYOUT, &mut self.local.workgroup_memory_explicit_layout8_bit_access),
             (Features::EXPLICIT_LOCAL_LAYOUT, &mut self.local.workgroup_memory_explicit_layout16_bit_access),
+            (Features::SUBGROUPS, &mut self.size_control.subgroup_size_control),
+            (Features::SUBGROUPS, &mut self.size_control.compute_full_subgroups),
+            (Features::SUBGROUP_TYPES, &mut self.subgroup_types.shader_subgroup_extended_types),
+            (Features::RECONVERGENCE, &mut self.reconvergence.shader_maximal_reconvergence),
+            (Features::SUBGROUP_CLOCK, &mut self.clock.shader_subgroup_clock),
+            (Features::DEVICE_CLOCK, &mut self.clock.shader_device_clock),
+            (Features::ATOMIC_ADD32, &mut self.float_atomics.shader_buffer_float32_atomic_add),
+            (Features::ATOMIC_ADD64, &mut self.float_atomics.shader_buffer_float64_atomic_add),
+            (Features::INTEGER_DOT, &mut self.dot.shader_integer_dot_product),
         ]
         .into_iter()
     }
 
     /// Links the structures that a device with `offer` knows. Call it once on a set.
-    pub fn chain(&mut self, offer: &Offer, explicit_layout: bool) -> vk::PhysicalDeviceFeatures2<'_> {
-        let mut head =
-            vk::PhysicalDeviceFeatures2::default().features(self.core).push_next(&mut self.storage16);
-        let promoted: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 6] = [
+    pub fn chain(&mut self, offer: &Offer) -> vk::PhysicalDeviceFeatures2<'_> {
+        let head = vk::PhysicalDeviceFeatures2::default().features(self.core).push_next(&mut self.storage16);
+        let structures: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 13] = [
             (khr::buffer_device_address::NAME, &mut self.address),
             (khr::timeline_semaphore::NAME, &mut self.timeline),
             (khr::shader_float16_int8::NAME, &mut self.narrow),
             (khr::_8bit_storage::NAME, &mut self.storage8),
             (khr::shader_atomic_int64::NAME, &mut self.atomics64),
             (khr::vulkan_memory_model::NAME, &mut self.model),
+            (khr::workgroup_memory_explicit_layout::NAME, &mut self.local),
+            (ext::subgroup_size_control::NAME, &mut self.size_control),
+            (khr::shader_subgroup_extended_types::NAME, &mut self.subgroup_types),
+            (khr::shader_maximal_reconvergence::NAME, &mut self.reconvergence),
+            (khr::shader_clock::NAME, &mut self.clock),
+            (ext::shader_atomic_float::NAME, &mut self.float_atomics),
+            (khr::shader_integer_dot_product::NAME, &mut self.dot),
         ];
-        for (extension, structure) in promoted {
-            if offer.has_promoted(extension) {
-                head = head.push_next(structure);
-            }
-        }
-        if explicit_layout { head.push_next(&mut self.local) } else { head }
+        structures
+            .into_iter()
+            .filter(|(extension, _)| offer.knows(extension))
+            .fold(head, |head, (_, next)| head.push_next(next))
     }
+}
+
+/// The sub-group features that a device lacks, whatever its switches say.
+///
+/// A kernel with sub-groups runs as one row, and must get one size of them however long that row is.
+pub fn lacking_sub_groups(
+    subgroup: &vk::PhysicalDeviceSubgroupProperties,
+    control: &vk::PhysicalDeviceSubgroupSizeControlProperties,
+    limits: &vk::PhysicalDeviceLimits,
+) -> Features {
+    use vk::SubgroupFeatureFlags as Has;
+    let (size, items) = (subgroup.subgroup_size, limits.max_compute_work_group_invocations);
+    let can_pin = control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
+        && control.max_compute_workgroup_subgroups.saturating_mul(size) >= items;
+    let works = subgroup.supported_stages.contains(vk::ShaderStageFlags::COMPUTE)
+        && subgroup
+            .supported_operations
+            .contains(Has::BASIC | Has::VOTE | Has::BALLOT | Has::SHUFFLE | Has::ARITHMETIC)
+        && (can_pin || control.min_subgroup_size == control.max_subgroup_size)
+        && limits.max_compute_work_group_size[0] >= items;
+    let mut lacking = Features::empty();
+    lacking.set(Features::SUBGROUPS, !works);
+    lacking.set(Features::SUBGROUP_CLUSTERS, !subgroup.supported_operations.contains(Has::CLUSTERED));
+    lacking
 }
 
 /// The float execution modes that a module may set for each width on its own.

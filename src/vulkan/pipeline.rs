@@ -23,6 +23,7 @@ pub struct Shader {
     raw: vk::ShaderModule,
     /// Of the module and the driver, if there is a disk cache.
     key: Option<Key>,
+    uses_sub_groups: bool,
     pub(super) layout: vk::PipelineLayout,
     /// Null if there are no bindings.
     pub(super) set_layout: vk::DescriptorSetLayout,
@@ -42,6 +43,7 @@ impl Shader {
             device: device.clone(),
             raw: vk::ShaderModule::null(),
             key: cache().map(|_| Key::of((&module.spirv, device.adapter.pipeline_cache_uuid))),
+            uses_sub_groups: module.uses_sub_groups,
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
             bindings: module.bindings.clone(),
@@ -67,9 +69,11 @@ impl Shader {
     }
 
     pub fn specialize(self: &Arc<Self>, values: &Specialization) -> Result<Arc<Pipeline>> {
+        let (adapter, items) = (&self.device.adapter, values.local_size.iter().product::<u32>());
         let constants = (spec_id::LOCAL_SIZE.into_iter().zip(values.local_size)).chain([
             (spec_id::DYNAMIC_LOCAL_SIZE, values.dynamic_local_size),
             (spec_id::PADDED, values.padded.into()),
+            (spec_id::FLAT_SIZE, items),
         ]);
         let (mut entries, mut data) = (Vec::new(), Vec::new());
         for (constant_id, value) in constants {
@@ -77,11 +81,20 @@ impl Shader {
             data.extend(value.to_ne_bytes());
         }
         let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
-        let stage = vk::PipelineShaderStageCreateInfo::default()
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(self.raw)
             .name(ENTRY_POINT)
             .specialization_info(&specialization);
+        let width = adapter.target.sub_group_size;
+        let mut pinned =
+            vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(width);
+        if self.uses_sub_groups && adapter.limits.subgroup_size_varies {
+            stage = stage.push_next(&mut pinned);
+        }
+        if self.uses_sub_groups && items.is_multiple_of(width) {
+            stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+        }
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
         let (raw, entry) =
             (&self.device.raw, cache().zip(self.key.map(|key| Key::of(("pipeline", key, values)))));

@@ -1,7 +1,7 @@
 //! Emits the operations that touch no memory.
 
 use smallvec::SmallVec;
-use spirv::{Decoration, GlslStd450Op as Glsl, Op as Code};
+use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Code, PackedVectorFormat};
 
 use super::writer::{Id, Writer};
 use crate::compiler::ir::*;
@@ -38,6 +38,16 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
             let code = if op == IntOp::UMulHi { Code::UMulExtended } else { Code::SMulExtended };
             let product = w.value(code, pair, args);
             w.value(Code::CompositeExtract, half, &[product, 1])
+        }
+        Op::Int(op @ (IntOp::UDot | IntOp::SDot | IntOp::SUDot)) => {
+            w.require(Capability::DotProduct);
+            w.require(Capability::DotProductInput4x8BitPacked);
+            apply(
+                w,
+                int(op, ty),
+                ty,
+                &[args[0], args[1], PackedVectorFormat::PackedVectorFormat4x8Bit as u32],
+            )
         }
         Op::Int(op) => apply(w, int(op, ty), ty, args),
         Op::Bit(BitOp::Clz) => {
@@ -99,6 +109,9 @@ fn int(op: IntOp, ty: Ty) -> Form {
         IntOp::Shl => Code::ShiftLeftLogical,
         IntOp::LShr => Code::ShiftRightLogical,
         IntOp::AShr => Code::ShiftRightArithmetic,
+        IntOp::UDot => Code::UDot,
+        IntOp::SDot => Code::SDot,
+        IntOp::SUDot => Code::SUDot,
         IntOp::UMin => return Extended(Glsl::UMin),
         IntOp::UMax => return Extended(Glsl::UMax),
         IntOp::SMin => return Extended(Glsl::SMin),

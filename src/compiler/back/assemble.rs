@@ -11,7 +11,7 @@ use crate::compiler::ir::Ty;
 use crate::compiler::{ENTRY_POINT, Features, Target, spec_id};
 
 /// The extension that brings a capability, and the minor version of SPIR-V that took it in.
-const EXTENSIONS: [(Capability, &str, u8); 7] = [
+const EXTENSIONS: [(Capability, &str, u8); 11] = [
     (Capability::PhysicalStorageBufferAddresses, "SPV_KHR_physical_storage_buffer", 5),
     (Capability::StorageBuffer8BitAccess, "SPV_KHR_8bit_storage", 5),
     (Capability::VulkanMemoryModel, "SPV_KHR_vulkan_memory_model", 5),
@@ -19,6 +19,10 @@ const EXTENSIONS: [(Capability, &str, u8); 7] = [
     (Capability::RoundingModeRTE, "SPV_KHR_float_controls", 4),
     (Capability::DenormPreserve, "SPV_KHR_float_controls", 4),
     (Capability::WorkgroupMemoryExplicitLayoutKHR, "SPV_KHR_workgroup_memory_explicit_layout", u8::MAX),
+    (Capability::DotProduct, "SPV_KHR_integer_dot_product", 6),
+    (Capability::ShaderClockKHR, "SPV_KHR_shader_clock", u8::MAX),
+    (Capability::AtomicFloat32AddEXT, "SPV_EXT_shader_atomic_float_add", u8::MAX),
+    (Capability::AtomicFloat64AddEXT, "SPV_EXT_shader_atomic_float_add", u8::MAX),
 ];
 
 /// Each float control, with the features that offer it for 16, 32 and 64 bits.
@@ -41,16 +45,24 @@ const FLOAT_CONTROLS: [(ExecutionMode, Capability, [Features; 3]); 3] = [
 ];
 
 /// The module whose one function has the writer's code.
-pub fn assemble(mut w: Writer, target: &Target) -> Vec<u32> {
+pub fn assemble(mut w: Writer, target: &Target, uses_sub_groups: bool) -> Vec<u32> {
     let [main, first_block] = [w.id(), w.id()];
     let (void, glsl) = (w.scalar(Ty::Void), arithmetic::glsl(&mut w));
     let signature = w.shared_type(Code::TypeFunction, &[void]);
-    let (size, triple) = (spec_id::LOCAL_SIZE.map(|number| w.spec_constant(number, 1)), w.vector(Ty::I32, 3));
+    let size = match uses_sub_groups {
+        true => [w.spec_constant(spec_id::FLAT_SIZE, 1), w.word(1), w.word(1)],
+        false => spec_id::LOCAL_SIZE.map(|number| w.spec_constant(number, 1)),
+    };
+    let triple = w.vector(Ty::I32, 3);
     let size = w.global(Code::SpecConstantComposite, triple, &size);
     w.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as u32]);
 
     let mut modes = Section::default();
     modes.push(Code::ExecutionMode, &[main, ExecutionMode::LocalSize as u32, 1, 1, 1]);
+    let reconverges = uses_sub_groups && target.has(Features::RECONVERGENCE);
+    if reconverges {
+        modes.push(Code::ExecutionMode, &[main, ExecutionMode::MaximallyReconvergesKHR as u32]);
+    }
     for (mode, capability, features) in FLOAT_CONTROLS {
         for (ty, feature) in [Ty::F16, Ty::F32, Ty::F64].into_iter().zip(features) {
             if w.has_float(ty) && target.has(feature) {
@@ -75,6 +87,7 @@ pub fn assemble(mut w: Writer, target: &Target) -> Vec<u32> {
         .filter(|(needs, _, core)| w.capabilities.contains(needs) && target.spirv_minor < *core);
     let mut extensions: Vec<&str> = needed.map(|(_, name, _)| *name).collect();
     extensions.dedup();
+    extensions.extend(reconverges.then_some("SPV_KHR_maximal_reconvergence"));
     extensions.iter().for_each(|name| out.push(Code::Extension, &string(name.as_bytes())));
     out.push_parts(Code::ExtInstImport, &[&[glsl], &string(b"GLSL.std.450")]);
     out.push(Code::MemoryModel, &[AddressingModel::PhysicalStorageBuffer64 as u32, model as u32]);

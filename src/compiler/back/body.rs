@@ -5,12 +5,12 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirv::{BuiltIn, Decoration, LoopControl, Op as Code, StorageClass};
+use spirv::{BuiltIn, Capability, Decoration, LoopControl, Op as Code, StorageClass};
 
-use super::arithmetic;
 use super::memory::Memory;
 use super::structure::{Condition, Ending, NodeId, Step, Structure};
 use super::writer::{Id, Writer, literal};
+use super::{arithmetic, group};
 use crate::compiler::ir::*;
 use crate::compiler::passes::Lowered;
 use crate::compiler::{Target, spec_id};
@@ -112,13 +112,20 @@ impl Emitter<'_> {
                     Dispatch::GlobalInvocationId => BuiltIn::GlobalInvocationId,
                     Dispatch::LocalInvocationId => BuiltIn::LocalInvocationId,
                     Dispatch::WorkgroupId => BuiltIn::WorkgroupId,
+                    Dispatch::SubgroupId => BuiltIn::SubgroupId,
+                    Dispatch::SubgroupLane => BuiltIn::SubgroupLocalInvocationId,
                 };
+                let is_scalar = matches!(which, Dispatch::SubgroupId | Dispatch::SubgroupLane);
                 let variable = w.once(Code::Variable, &[built_in as u32], |w| {
-                    let ty = w.vector(Ty::I32, 3);
+                    let ty = w.vector(Ty::I32, if is_scalar { 1 } else { 3 });
                     let variable = w.variable(StorageClass::Input, ty);
                     w.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
                     variable
                 });
+                if is_scalar {
+                    w.require(Capability::GroupNonUniform);
+                    return w.value(Code::Load, word, &[variable]);
+                }
                 (StorageClass::Input, variable, vec![w.word(dimension.into())])
             }
             Op::PushWord(offset) => {
@@ -201,6 +208,8 @@ impl Emitter<'_> {
                 let variable = self.param(value);
                 self.load(variable, inst.ty)
             }
+            Op::Group(_, op) => group::emit(self.w, op, inst.ty, &args),
+            Op::Clock(scope) => group::clock(self.w, scope),
             op if op.is_pure() => arithmetic::emit(self.w, op, inst.ty, self.func.ty(inst.args[0]), &args),
             _ => self.memory.emit(self.w, inst, &args),
         }

@@ -123,7 +123,10 @@ impl<'a> Memory<'a> {
             Op::Fence(order, scope) => self.fence(w, order, scope, flags(self.func, inst)),
             Op::Barrier { execution, memory } => {
                 let execution = match execution {
-                    Scope::WorkItem | Scope::SubGroup => spirv::Scope::Subgroup,
+                    Scope::WorkItem | Scope::SubGroup => {
+                        w.require(Capability::GroupNonUniform);
+                        spirv::Scope::Subgroup
+                    }
                     Scope::WorkGroup | Scope::Device => spirv::Scope::Workgroup,
                 };
                 let semantics = self.semantics(w, true, true, flags(self.func, inst));
@@ -224,7 +227,18 @@ impl<'a> Memory<'a> {
         order: Order,
         scope: Scope,
     ) -> Id {
-        let lane = inst.args.get(1).map_or(inst.ty, |&value| self.func.ty(value));
+        let mut lane = inst.args.get(1).map_or(inst.ty, |&value| self.func.ty(value));
+        let mut args = args.to_vec();
+        if op == AtomicOp::FAdd {
+            lane = Ty::float(lane.size());
+            w.require(if lane == Ty::F32 {
+                Capability::AtomicFloat32AddEXT
+            } else {
+                Capability::AtomicFloat64AddEXT
+            });
+            let float = w.scalar(lane);
+            args[1] = w.value(Code::Bitcast, float, &[args[1]]);
+        }
         if lane == Ty::I64 {
             w.require(Capability::Int64Atomics);
         }
@@ -249,7 +263,11 @@ impl<'a> Memory<'a> {
             w.value(code, ty, &operands)
         };
         self.fence(w, fence_order, scope, GLOBAL_FENCE);
-        result
+        if op != AtomicOp::FAdd {
+            return result;
+        }
+        let bits = w.scalar(inst.ty);
+        w.value(Code::Bitcast, bits, &[result])
     }
 }
 
@@ -273,5 +291,7 @@ fn atomic_code(op: AtomicOp) -> Code {
         AtomicOp::UMax => Code::AtomicUMax,
         AtomicOp::SMin => Code::AtomicSMin,
         AtomicOp::SMax => Code::AtomicSMax,
+        AtomicOp::FAdd => Code::AtomicFAddEXT,
+        AtomicOp::FMin | AtomicOp::FMax => unreachable!("the passes leave no atomic {}", op.name()),
     }
 }

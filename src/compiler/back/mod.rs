@@ -4,6 +4,7 @@ mod arithmetic;
 mod assemble;
 mod body;
 mod forecast;
+mod group;
 mod image;
 mod memory;
 mod nesting;
@@ -40,7 +41,7 @@ fn emit(mut lowered: passes::Lowered, target: &Target) -> Result<KernelModule, S
     let mut writer = writer::Writer::default();
     writer.splits_int64 = !target.has(super::Features::INT64);
     body::emit(&mut writer, &lowered, &structure::structure(&lowered.func)?, target);
-    let spirv = assemble::assemble(writer, target);
+    let spirv = assemble::assemble(writer, target, lowered.module.uses_sub_groups);
     if spirv[3] > MAX_IDS {
         return Err(format!("'{}' passes SPIR-V's limit of {MAX_IDS} values", lowered.func.name));
     }

@@ -34,6 +34,7 @@ pub struct Input<'a> {
 /// The language that a unit is written in: the options, and what the device adds.
 struct Dialect<'a> {
     options: &'a Options,
+    target: &'a Target,
     library: bool,
     /// Extensions and optional features.
     features: Vec<&'static str>,
@@ -45,12 +46,13 @@ struct Dialect<'a> {
 }
 
 impl<'a> Dialect<'a> {
-    fn new(options: &'a Options, library: bool, target: &Target) -> Self {
+    fn new(options: &'a Options, library: bool, target: &'a Target) -> Self {
         let features = [target.extensions(), target.c_features()].concat();
         let has = |name| features.contains(&name);
         let generic = options.version >= 200 && !library && has("__opencl_c_generic_address_space");
         Self {
             options,
+            target,
             library,
             double: has("cl_khr_fp64"),
             half: has("cl_khr_fp16"),
@@ -72,6 +74,11 @@ impl<'a> Dialect<'a> {
 
 /// Gives the unit and its warnings, or the build log. It needs the stack of [`with_stack`].
 pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit, String), String> {
+    if options.version == 200 && target.strict {
+        return Err(
+            "error: -cl-std=CL2.0 promises pipes and device-side enqueue, which the device lacks\n".into()
+        );
+    }
     let dialect = Dialect::new(&options, input.library, target);
     let mut diag = Diagnostics::new(options.warnings);
     let Ok(mut tokens) = preprocess::preprocess(input, &dialect, &mut diag) else { return Err(diag.log) };

@@ -7,6 +7,8 @@ use super::*;
 /// Builds one function, a block at a time. A block is [`Terminator::Unreachable`] until it is terminated.
 pub struct Builder {
     pub func: Function,
+    /// The source of the accesses and calls that follow.
+    pub line: Line,
     current: BlockId,
     floating: FxHashMap<(Op, Ty), Value>,
     /// Present in a builder that simplifies what it is given.
@@ -24,8 +26,13 @@ impl Builder {
     /// Starts a function, in its entry block.
     pub fn new(name: String, params: &[Ty], results: &[Ty]) -> Self {
         let func = Function { name, results: results.to_vec(), ..Function::default() };
-        let mut builder =
-            Self { func, current: Function::ENTRY, floating: FxHashMap::default(), known: None };
+        let mut builder = Self {
+            func,
+            line: Line::default(),
+            current: Function::ENTRY,
+            floating: FxHashMap::default(),
+            known: None,
+        };
         let entry = builder.block();
         for &ty in params {
             builder.block_param(entry, ty);
@@ -43,7 +50,7 @@ impl Builder {
     pub fn resume(func: Function) -> Self {
         let floating = func.insts.iter().enumerate().filter(|(_, inst)| inst.op.is_floating());
         let floating = floating.map(|(index, inst)| ((inst.op, inst.ty), Value::new(index))).collect();
-        Self { func, current: Function::ENTRY, floating, known: None }
+        Self { func, line: Line::default(), current: Function::ENTRY, floating, known: None }
     }
 
     pub fn finish(self) -> Function {
@@ -86,6 +93,16 @@ impl Builder {
         }
         self.switch_to(join);
         arms[0].1.iter().map(|&value| self.block_param(join, self.ty(value))).collect()
+    }
+
+    /// Runs `then` if the condition holds.
+    pub fn when(&mut self, condition: Value, mut then: impl FnMut(&mut Self)) {
+        self.either(condition, |b, taken| {
+            if taken {
+                then(b);
+            }
+            Values::new()
+        });
     }
 
     /// Runs `body` at least once. It takes the loop's values, and gives the next ones and whether to go round
@@ -175,6 +192,9 @@ impl Builder {
         }
         let value = self.add(inst);
         self.func.block_mut(self.current).insts.push(value);
+        if self.line.number != 0 && (matches!(op, Op::Call(_)) || !op.accesses().is_empty()) {
+            self.func.lines.insert(value, self.line);
+        }
         value
     }
 

@@ -52,6 +52,12 @@ fn int(op: IntOp, ty: Ty, a: u64, b: u64) -> u64 {
         IntOp::UMax => a.max(b),
         IntOp::SMin => x.min(y) as u64,
         IntOp::SMax => x.max(y) as u64,
+        IntOp::UDot | IntOp::SDot | IntOp::SUDot => {
+            let byte =
+                |bits: u64, signed: bool| if signed { Ty::I8.signed(bits) } else { bits as i64 & 0xff };
+            let product = |at: u64| byte(a >> at, op != IntOp::UDot) * byte(b >> at, op == IntOp::SDot);
+            [0, 8, 16, 24].map(product).iter().sum::<i64>() as u64
+        }
     }
 }
 

@@ -24,6 +24,17 @@ impl Builder {
             Op::Cast(op) => self.fold_cast(op, ty, args[0]),
             Op::Select => self.fold_select(ty, args[0], args[1], args[2]),
             Op::PtrAdd => self.fold_ptr_add(args[0], args[1]),
+            Op::InSpace(space) => {
+                // A null pointer is in the global space, whichever it came from.
+                let specific = self.specific(args[0])?;
+                let is_there = self.ty(specific) == Ty::Ptr(space);
+                Some(match (space, is_there) {
+                    (Space::Global, true) => self.constant(ty, 1),
+                    (Space::Global, false) => self.cmp_imm(CmpOp::Eq, specific, 0),
+                    (_, true) => self.cmp_imm(CmpOp::Ne, specific, 0),
+                    (_, false) => self.constant(ty, 0),
+                })
+            }
             Op::Extract(word) => {
                 let whole = self.func.inst(args[0]);
                 (whole.op == Op::Pack).then(|| whole.args[word as usize])
@@ -126,6 +137,11 @@ impl Builder {
     }
 
     fn fold_cmp(&mut self, op: CmpOp, a: Value, b: Value) -> Option<Value> {
+        if let Some((a, b)) =
+            self.specific(a).zip(self.specific(b)).filter(|&(a, b)| self.ty(a) == self.ty(b))
+        {
+            return Some(self.cmp(op, a, b));
+        }
         if !matches!(op, CmpOp::Eq | CmpOp::Ne) {
             return None;
         }
@@ -157,6 +173,10 @@ impl Builder {
         let inst = self.func.inst(value);
         let inner = inst.args.first().copied();
         match (op, inst.op) {
+            // A global pointer keeps its bits when it becomes generic.
+            (Bitcast, Op::Cast(Space)) if self.ty(inner?) == Ty::Ptr(super::Space::Global) => {
+                Some(self.cast(Bitcast, inner?, ty))
+            }
             (Bitcast, Op::Cast(Bitcast)) | (Space, Op::Cast(Space)) => inner.filter(|&x| self.ty(x) == ty),
             (ZExt, Op::Cast(Trunc)) if self.ty(inner?) == ty => {
                 Some(self.int_imm(IntOp::And, inner?, self.ty(value).mask()))

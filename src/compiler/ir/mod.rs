@@ -9,6 +9,7 @@ mod builder;
 mod cfg;
 mod evaluate;
 mod fold;
+mod group;
 mod op;
 mod print;
 mod verify;
@@ -16,6 +17,7 @@ mod verify;
 pub use builder::Builder;
 pub use cfg::{Cfg, DomTree};
 pub use evaluate::evaluate;
+pub use group::*;
 pub use op::*;
 pub use verify::verify;
 
@@ -113,6 +115,16 @@ impl Ty {
             4 => Self::I32,
             8 => Self::I64,
             _ => unreachable!("no integer type has {size} bytes"),
+        }
+    }
+
+    /// The float type of 2, 4 or 8 bytes.
+    pub fn float(size: u32) -> Self {
+        match size {
+            2 => Self::F16,
+            4 => Self::F32,
+            8 => Self::F64,
+            _ => unreachable!("no float type has {size} bytes"),
         }
     }
 
@@ -251,6 +263,14 @@ pub struct Slot {
     pub align: u32,
 }
 
+/// A line of source. The default stands for none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Line {
+    /// An index into [`Module::files`].
+    pub file: u32,
+    pub number: u32,
+}
+
 /// A function. The entry is block 0, whose parameters are the function's and which no edge targets.
 ///
 /// Blocks that cannot be reached are allowed, and ignored.
@@ -262,6 +282,8 @@ pub struct Function {
     pub insts: Vec<Inst>,
     /// Empty for a function that is only declared.
     pub blocks: Vec<Block>,
+    /// Where accesses and calls come from. Only checked code has any.
+    pub lines: rustc_hash::FxHashMap<Value, Line>,
 }
 
 impl Function {
@@ -281,6 +303,10 @@ impl Function {
 
     pub fn block_mut(&mut self, block: BlockId) -> &mut Block {
         &mut self.blocks[block.index()]
+    }
+
+    pub fn line(&self, value: Value) -> Line {
+        self.lines.get(&value).copied().unwrap_or_default()
     }
 
     pub fn params(&self) -> &[Value] {
@@ -361,4 +387,6 @@ pub struct Module {
     pub functions: Vec<std::sync::Arc<Function>>,
     pub globals: Vec<Global>,
     pub kernels: Vec<Kernel>,
+    /// The names of the source files that a [`Line`] refers to.
+    pub files: Vec<String>,
 }

@@ -1,6 +1,6 @@
 //! The IR's operations. Each says what its operands are; the result's type is the instruction's.
 
-use super::{FuncId, GlobalId, SlotId, Ty};
+use super::{FuncId, GlobalId, GroupOp, SlotId, Space, SubGroupQuery, Ty};
 use crate::compiler::{Access, ImageDimensions, ImageView, Source};
 
 /// Declares an enum whose variants have names in the text form.
@@ -21,6 +21,7 @@ macro_rules! named {
         }
     };
 }
+pub(super) use named;
 
 named! {
     /// Integer operations, whose operands and result have one type. They wrap, and none traps. `And`,
@@ -49,6 +50,11 @@ named! {
         UMax = "umax",
         SMin = "smin",
         SMax = "smax",
+        /// The sum of the products of the bytes of two `I32`, which are unsigned, signed, or signed and unsigned.
+        /// These need [`crate::compiler::Features::INTEGER_DOT`].
+        UDot = "udot",
+        SDot = "sdot",
+        SUDot = "sudot",
     }
 }
 
@@ -155,7 +161,7 @@ named! {
 }
 
 named! {
-    /// Atomic operations on an `I32` or `I64`: `(pointer, value)`, giving the old value.
+    /// Atomic operations on an `I16`, `I32` or `I64`: `(pointer, value)`, giving the old value.
     AtomicOp {
         /// Takes the pointer alone.
         Load = "load",
@@ -173,6 +179,10 @@ named! {
         UMax = "umax",
         SMin = "smin",
         SMax = "smax",
+        /// This one and those below take the bits for a float's. A NaN loses against a number.
+        FAdd = "fadd",
+        FMin = "fmin",
+        FMax = "fmax",
     }
 }
 
@@ -217,7 +227,11 @@ named! {
         GlobalInvocationId = "global_invocation_id",
         LocalInvocationId = "local_invocation_id",
         WorkgroupId = "workgroup_id",
+        /// The region's local size, even where the group runs flat.
         WorkgroupSize = "workgroup_size",
+        /// This one and the next have only dimension 0.
+        SubgroupId = "subgroup_id",
+        SubgroupLane = "subgroup_lane",
     }
 }
 
@@ -300,6 +314,8 @@ pub enum Op {
     Dispatch(Dispatch, u8),
     /// A 32-bit specialization constant.
     SpecConstant(u32),
+    /// An `I32`.
+    SubGroup(SubGroupQuery),
 
     BlockParam,
 
@@ -316,6 +332,8 @@ pub enum Op {
     Extract(u32),
     /// `(I32 dimension)`, giving an `I64`, with OpenCL's answer for a dimension out of range.
     WorkItem(Query),
+    /// `(generic pointer)`: whether it points into this space. Null is in the global one.
+    InSpace(Space),
 
     /// `(pointer)`.
     Load(MemAccess),
@@ -340,6 +358,10 @@ pub enum Op {
         execution: Scope,
         memory: Scope,
     },
+    /// An operation of a sub-group or a work-group.
+    Group(Scope, GroupOp),
+    /// An `I64` count of ticks, from a clock that these work-items share.
+    Clock(Scope),
     /// The callee's arguments. Gives `Void`, the one result, or a `Tuple` of several.
     Call(FuncId),
     Image(ImageOp),
@@ -347,6 +369,8 @@ pub enum Op {
     // Only the passes make these.
     /// The `I32` at this byte offset of the push constants. It belongs to no block.
     PushWord(u32),
+    /// The address of so many bytes of local memory, aligned to 8, for collectives. It belongs to no block.
+    GroupMemory(u32),
     /// `(low I32, high I32)`, giving an `I64`.
     Pack,
     /// `(pointer)`, giving a `Tuple` of 2 or 4 adjacent values, aligned to their whole size.
@@ -376,7 +400,9 @@ impl Op {
                 | Self::Input(_)
                 | Self::Dispatch(..)
                 | Self::SpecConstant(_)
+                | Self::SubGroup(_)
                 | Self::PushWord(_)
+                | Self::GroupMemory(_)
         )
     }
 
@@ -393,13 +419,14 @@ impl Op {
                 | Self::PtrAdd
                 | Self::Extract(_)
                 | Self::WorkItem(_)
+                | Self::InSpace(_)
                 | Self::Pack
         )
     }
 
     /// Whether it depends on which work-items run it together.
     pub fn is_convergent(self) -> bool {
-        matches!(self, Self::Barrier { .. })
+        matches!(self, Self::Barrier { .. } | Self::Group(..))
     }
 
     /// Whether it must run even if its result is not used.

@@ -98,12 +98,15 @@ fn is_well_typed(op: Op, ty: Ty, args: &[Ty], module: &Module) -> bool {
         (Op::StoreWide, [Ty::Ptr(_), first, rest @ ..]) => matches!(rest.len(), 1 | 3) && all(rest, *first),
         (Op::Copy { .. }, [Ty::Ptr(_), Ty::Ptr(_)])
         | (Op::Zero { .. }, [Ty::Ptr(_)])
-        | (Op::Atomic(AtomicOp::Store, ..), [Ty::Ptr(_), Ty::I32 | Ty::I64])
+        | (Op::Atomic(AtomicOp::Store, ..), [Ty::Ptr(_), Ty::I16 | Ty::I32 | Ty::I64])
         | (Op::Fence(..) | Op::Barrier { .. }, [Ty::I32]) => ty == Ty::Void,
         (Op::Atomic(op, ..), [Ty::Ptr(_), rest @ ..]) if op != AtomicOp::Store => {
             let count = usize::from(op != AtomicOp::Load) + usize::from(op == AtomicOp::CompareExchange);
-            matches!(ty, Ty::I32 | Ty::I64) && rest.len() == count && all(rest, ty)
+            matches!(ty, Ty::I16 | Ty::I32 | Ty::I64) && rest.len() == count && all(rest, ty)
         }
+        (Op::InSpace(_), [Ty::Ptr(Space::Generic)]) => ty == Ty::Bool,
+        (Op::Clock(_), []) => ty == Ty::I64,
+        (Op::Group(scope, op), _) => is_well_grouped(scope, op, ty, args),
         (Op::Call(callee), _) => module.functions.get(callee.index()).is_some_and(|callee| {
             let result = match callee.results[..] {
                 [] => Ty::Void,
@@ -123,4 +126,24 @@ fn is_well_typed(op: Op, ty: Ty, args: &[Ty], module: &Module) -> bool {
         (Op::Element(_), [Ty::I32]) | (Op::Address, [Ty::I64]) => ty.space().is_some(),
         _ => false,
     }
+}
+
+fn is_well_grouped(scope: Scope, op: GroupOp, ty: Ty, args: &[Ty]) -> bool {
+    use GroupOp::*;
+    let is_collective = matches!(op, Reduce(_) | InclusiveScan(_) | ExclusiveScan(_) | Broadcast);
+    let is_plain = |ty: Ty| ty.is_int() || ty.is_float() || ty == Ty::Bool;
+    (scope == Scope::SubGroup || (scope == Scope::WorkGroup && is_collective))
+        && match (op, args) {
+            (Elect, []) => ty == Ty::Bool,
+            (Ballot(0..4), [Ty::Bool]) => ty == Ty::I32,
+            (AllEqual, &[value]) => ty == Ty::Bool && is_plain(value),
+            (Reduce(how) | InclusiveScan(how) | ExclusiveScan(how), &[value])
+            | (Clustered(how), &[value, Ty::I32]) => {
+                value == ty && is_well_typed(how.op(), ty, &[ty, ty], &Module::default())
+            }
+            (BroadcastFirst, &[value])
+            | (Broadcast | Shuffle | ShuffleXor | ShuffleUp | ShuffleDown, &[value, Ty::I32])
+            | (Rotate, &[value, Ty::I32, Ty::I32]) => value == ty && is_plain(ty),
+            _ => false,
+        }
 }

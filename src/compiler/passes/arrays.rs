@@ -155,6 +155,7 @@ fn alias_sets(
     }
     let variable = |root: Value| match func.inst(root).op {
         Op::Slot(slot) => Some(func.slots[slot.index()]),
+        Op::GroupMemory(size) => Some(Slot { size, align: 8 }),
         Op::Global(id) => {
             let global = &module.globals[id.index()];
             Some(Slot { size: global.size.try_into().unwrap_or(u32::MAX), align: global.align })

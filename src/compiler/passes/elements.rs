@@ -107,7 +107,7 @@ impl Element {
 }
 
 /// What an atomic operation leaves in memory.
-fn updated(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
+pub fn updated(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
     let op = match op {
         AtomicOp::Load => return old,
         AtomicOp::Store | AtomicOp::Exchange => return operands[0],
@@ -124,6 +124,7 @@ fn updated(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Val
         AtomicOp::UMax => IntOp::UMax,
         AtomicOp::SMin => IntOp::SMin,
         AtomicOp::SMax => IntOp::SMax,
+        AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax => unreachable!("{} is expanded earlier", op.name()),
     };
     b.int(op, old, operands[0])
 }

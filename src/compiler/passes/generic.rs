@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::origins::Origins;
-use super::rewrite::rewrite;
+use super::rewrite::{Site, rewrite};
 use crate::compiler::ir::*;
 
 const GENERIC: Ty = Ty::Ptr(Space::Generic);
@@ -68,33 +68,60 @@ pub fn infer(func: &mut Function) -> bool {
     true
 }
 
-/// Replaces each access through a generic pointer by one for each space. Block copies must be gone.
+/// The high word of a generic pointer.
+fn high_word(b: &mut Builder, pointer: Value) -> Value {
+    let bits = b.bits_of(pointer);
+    let shifted = b.int_imm(IntOp::LShr, bits, 32);
+    b.cast(CastOp::Trunc, shifted, Ty::I32)
+}
+
+fn in_space(b: &mut Builder, pointer: Value, space: Space) -> Value {
+    let high = high_word(b, pointer);
+    match window(space) {
+        Some(window) => b.cmp_imm(CmpOp::Eq, high, window),
+        None => {
+            let [local, private] = [Space::Local, Space::Private].map(|space| in_space(b, pointer, space));
+            let either = b.int(IntOp::Or, local, private);
+            b.int_imm(IntOp::Xor, either, 1)
+        }
+    }
+}
+
+/// Answers [`Op::InSpace`], and replaces each access through a generic pointer by one for each space that it
+/// may point into. Block copies must be gone.
 pub fn resolve(func: Function) -> Function {
-    let is_generic = |inst: &Inst| !inst.op.accesses().is_empty() && func.ty(inst.args[0]) == GENERIC;
+    let is_generic = |inst: &Inst| {
+        matches!(inst.op, Op::InSpace(_))
+            || (!inst.op.accesses().is_empty() && func.ty(inst.args[0]) == GENERIC)
+    };
     if !func.placed().any(|(_, inst)| is_generic(inst)) {
         return func;
     }
-    rewrite(&func, |out, site| {
-        let Inst { op, ty, .. } = *site.inst;
-        if !is_generic(site.inst) {
-            return None;
+    // Only a conversion in this kernel can have made a pointer into a window.
+    let is_entered = |&space: &Space| {
+        func.placed()
+            .any(|(_, inst)| inst.op == Op::Cast(CastOp::Space) && func.ty(inst.args[0]) == Ty::Ptr(space))
+    };
+    let windows: Vec<Space> = [Space::Local, Space::Private].into_iter().filter(is_entered).collect();
+    rewrite(&func, |out, site| match site.inst.op {
+        Op::InSpace(space) => Some(in_space(out, site.args[0], space)),
+        _ if is_generic(site.inst) => {
+            Some(branch(out, site, &windows).first().copied().unwrap_or(Value::NONE))
         }
-        let access = |b: &mut Builder, space: Space| {
-            let mut args = Values::from_slice(site.args);
-            args[0] = b.cast(CastOp::Space, args[0], Ty::Ptr(space));
-            Values::from_iter(Some(b.push(op, ty, &args)).filter(|_| ty != Ty::Void))
-        };
-        let bits = out.bits_of(site.args[0]);
-        let shifted = out.int_imm(IntOp::LShr, bits, 32);
-        let high = out.cast(CastOp::Trunc, shifted, Ty::I32);
-        let [local, private] = [Space::Local, Space::Private]
-            .map(|space| out.cmp_imm(CmpOp::Eq, high, window(space).unwrap_or(0)));
-        let result = out.either(local, |b, taken| match taken {
-            true => access(b, Space::Local),
-            false => {
-                b.either(private, |b, taken| access(b, if taken { Space::Private } else { Space::Global }))
-            }
-        });
-        Some(result.first().copied().unwrap_or(Value::NONE))
+        _ => None,
     })
+}
+
+/// Does the access in the first of these windows that its pointer is in, or else in global memory.
+fn branch(b: &mut Builder, site: &Site, windows: &[Space]) -> Values {
+    let access = |b: &mut Builder, space: Space| {
+        let mut args = Values::from_slice(site.args);
+        args[0] = b.cast(CastOp::Space, args[0], Ty::Ptr(space));
+        Values::from_iter(
+            Some(b.push(site.inst.op, site.inst.ty, &args)).filter(|_| site.inst.ty != Ty::Void),
+        )
+    };
+    let Some((&space, others)) = windows.split_first() else { return access(b, Space::Global) };
+    let is_there = in_space(b, site.args[0], space);
+    b.either(is_there, |b, taken| if taken { access(b, space) } else { branch(b, site, others) })
 }

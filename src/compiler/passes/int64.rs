@@ -128,6 +128,7 @@ fn int(b: &mut Builder, op: IntOp, x: Pair, y: Pair) -> Pair {
             let (quotient, differ) = (divide(b, x, y), b.int(Xor, signs[0], signs[1]));
             negate_if(b, differ, quotient)
         }
+        UDot | SDot | SUDot => unreachable!("{} takes words", op.name()),
         SRem | UMulHi | SMulHi => unreachable!("{} is legalized earlier", op.name()),
     }
 }

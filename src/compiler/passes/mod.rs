@@ -1,7 +1,9 @@
 //! The passes between a linked module and SPIR-V, one a file, and their order.
 
 mod arrays;
+mod atomics;
 mod bytes;
+mod collectives;
 mod dead;
 mod effects;
 mod elements;
@@ -22,6 +24,7 @@ mod promote;
 mod reducible;
 mod rewrite;
 mod scratch;
+mod sub_groups;
 mod tables;
 mod unroll;
 mod widen;
@@ -71,12 +74,17 @@ pub fn lower(
     let mut func =
         inline::flatten(module, &entry::entry(module, kernel, constants), unrolls.then_some(target))?;
     func = images::resolve(func, info, &mut result.bindings)?;
-    result.observes_work_group = work_items::observes_work_group(&func);
+    func = sub_groups::lower(func, target);
+    result.uses_sub_groups = sub_groups::are_used(&func);
+    result.observes_work_group = result.uses_sub_groups || work_items::observes_work_group(&func);
     func = tidy(work_items::lower(&func, info, !result.observes_work_group), "work-items");
+    if result.uses_sub_groups {
+        func = tidy(sub_groups::flatten_ids(&func, target), "sub-groups");
+    }
     if unrolls && unroll::overlap_loads(&mut func) {
         func = tidy(rewrite::simplify(&func), "unrolling");
     }
-    func = tidy(generic::resolve(expand::expand(func)), "expansion");
+    func = tidy(atomics::expand(generic::resolve(expand::expand(func)), target), "expansion");
     if kernel.optimize {
         func = tidy(join::join(func, target), "joining");
     }

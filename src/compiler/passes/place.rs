@@ -88,7 +88,9 @@ impl Rule for Placer<'_> {
         let ty = self.ty(inst.ty);
         Some(match inst.op {
             Op::Slot(_) => b.constant(ty, self.private.addresses[&site.value]),
-            Op::Global(_) if ty == Ty::I32 => b.constant(ty, self.local.addresses[&site.value]),
+            Op::Global(_) | Op::GroupMemory(_) if ty == Ty::I32 => {
+                b.constant(ty, self.local.addresses[&site.value])
+            }
             Op::Global(id) => {
                 let data = self.layout.read(b, Source::ProgramData, ty);
                 b.int_imm(IntOp::Add, data, self.context.data.offset_of(id))

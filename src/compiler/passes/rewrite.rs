@@ -120,6 +120,10 @@ impl<R: Rule> Copier<'_, R> {
     fn inst(&mut self, value: Value) -> Value {
         let inst = self.func.inst(value);
         let args: Values = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        // What has no line of its own, such as the library's code, keeps its caller's.
+        if let Some(&line) = self.func.lines.get(&value) {
+            self.out.line = line;
+        }
         let site = Site { value, inst, args: &args, copies: &self.copies };
         self.rule.inst(self.out, &site).unwrap_or_else(|| match inst.op {
             Op::Slot(slot) => {

@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use self::table::{FAMILIES, Family, LIBRARY, MODERN};
+use self::table::{FAMILIES, Family, GENERIC, LIBRARY, MODERN};
 use super::Dialect;
 use super::types::*;
 use crate::compiler::Access;
-use crate::compiler::ir::{AtomicOp, BitOp, FloatMode, FloatOp, IntOp, Op, Query, Space};
+use crate::compiler::ir::{AtomicOp, BitOp, FloatMode, FloatOp, IntOp, Op, Query, Scope, Space};
 
 /// A rounding suffix. Library code knows each by its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +56,13 @@ pub enum How {
     Atomic(Option<AtomicOp>),
     CompareExchange,
     Flag,
+    /// An operation across a sub-group or work-group.
+    Group,
+    /// A question about sub-groups or about a ballot.
+    Lanes,
+    ToSpace(Space),
+    FenceFlags,
+    Clock(Scope),
     Printf,
     Image,
 }
@@ -173,6 +180,7 @@ fn is_offered(family: &Family, dialect: &Dialect) -> bool {
     match family.needs {
         "" => true,
         MODERN => dialect.options.version >= 200,
+        GENERIC => dialect.default_space == Space::Generic,
         LIBRARY => dialect.library,
         feature => dialect.has(feature),
     }
@@ -275,11 +283,28 @@ fn instantiate(builtin: Builtin, signature: &str, args: &[Kind], types: &mut Typ
         return None;
     }
     let last = args.last().map_or(1, |last| last.lanes());
+    if let How::ToSpace(_) | How::FenceFlags = builtin.how {
+        return space_function(builtin, args[0], types);
+    }
     let params = params.zip(args).map(|(word, &arg)| parameter(builtin, word, arg, last, types));
     Some(Candidate {
         builtin,
         params: params.collect::<Option<_>>()?,
         result: named_type(builtin, result, last)?,
+    })
+}
+
+/// These take a pointer to any type, and `to_global` and its like give one to the same.
+fn space_function(builtin: Builtin, arg: Kind, types: &mut Types) -> Option<Candidate> {
+    let target = types.pointee(arg).or(arg.is_integer().then(|| Kind::Void.into()))?;
+    let result = match builtin.how {
+        How::ToSpace(space) => types.pointer(target.in_space(space)),
+        _ => Kind::Num(Scalar::UInt, 1),
+    };
+    Some(Candidate {
+        builtin,
+        result,
+        params: [types.pointer(target.in_space(Space::Generic))].into_iter().collect(),
     })
 }
 

@@ -12,10 +12,11 @@
 //! | `A` | the atomic type of `S` |
 //! | `C` | a colour: four of `S` |
 //! | `intn` … | that element, with the lanes of `T` |
+//! | `pointer` | any pointer that can become generic |
 //! | `gl*X`, `glpc&X` | a pointer to `X` for writing or for reading, in the spaces whose initials are given |
 
 use super::How::{self, *};
-use crate::compiler::ir::{AtomicOp, Query};
+use crate::compiler::ir::{AtomicOp, Query, Scope, Space};
 
 pub struct Family {
     pub names: &'static str,
@@ -24,12 +25,14 @@ pub struct Family {
     pub elements: &'static str,
     pub lanes: std::ops::RangeInclusive<u8>,
     pub signatures: &'static str,
-    /// An extension or feature, [`MODERN`] or [`LIBRARY`].
+    /// An extension or feature, [`MODERN`], [`GENERIC`] or [`LIBRARY`].
     pub needs: &'static str,
 }
 
 pub const MODERN: &str = "OpenCL C 3.0 (-cl-std=CL3.0)";
+pub const GENERIC: &str = "the generic address space (-cl-std=CL3.0)";
 pub const LIBRARY: &str = "the built-in library";
+const DEVICE_CLOCK: &str = "__opencl_c_kernel_clock_scope_device";
 const IMAGES: &str = "__opencl_c_images";
 
 const fn generic(names: &'static str, how: How, elements: &'static str, signatures: &'static str) -> Family {
@@ -58,7 +61,7 @@ impl Family {
 const ALL: &str = "integer real";
 const WORDS: &str = "int uint";
 const ATOMS: &str = "int uint long ulong";
-const ATOMICS: &str = "int uint long ulong float double";
+const ATOMICS: &str = "int uint long ulong real";
 const READ_COLOUR: &str = "C(image1d_t,sampler_t,int) C(image1d_t,sampler_t,float) C(image1d_t,int) \
     C(image1d_buffer_t,int) C(image1d_array_t,sampler_t,int2) C(image1d_array_t,sampler_t,float2) \
     C(image1d_array_t,int2) C(image2d_t,sampler_t,int2) C(image2d_t,sampler_t,float2) C(image2d_t,int2) \
@@ -86,6 +89,7 @@ pub static FAMILIES: &[Family] = &[
 
     fixed("barrier", Barrier, "void(uint)"),
     fixed("work_group_barrier", Barrier, "void(uint) void(uint,uint)").needs(MODERN),
+    fixed("sub_group_barrier", Barrier, "void(uint) void(uint,uint)"),
     fixed("mem_fence read_mem_fence write_mem_fence", Fence, "void(uint)"),
     fixed("atomic_work_item_fence", Fence, "void(uint,uint,uint)").needs(MODERN),
 
@@ -131,6 +135,19 @@ pub static FAMILIES: &[Family] = &[
     generic("clz popcount", Lanewise, "integer", "T(T)"),
     generic("ctz", Lanewise, "integer", "T(T)").needs(MODERN),
     generic("upsample", Lanewise, "char uchar short ushort int uint", "W(T,U)"),
+    generic("bit_reverse", Lanewise, "integer", "T(T)"),
+    generic("bitfield_insert", Lanewise, "integer", "T(T,T,uint,uint)"),
+    generic("bitfield_extract_signed", Lanewise, "integer", "I(T,uint,uint)"),
+    generic("bitfield_extract_unsigned", Lanewise, "integer", "U(T,uint,uint)"),
+    generic("dot", Whole, "uchar", "uint(T,T) int(T,I)").lanes(4, 4),
+    generic("dot", Whole, "char", "int(T,T) int(T,U)").lanes(4, 4),
+    generic("dot_acc_sat", Whole, "uchar", "uint(T,T,uint) int(T,I,int)").lanes(4, 4),
+    generic("dot_acc_sat", Whole, "char", "int(T,T,int) int(T,U,int)").lanes(4, 4),
+    fixed("dot_4x8packed_uu_uint", Lanewise, "uint(uint,uint)"),
+    fixed("dot_4x8packed_ss_int dot_4x8packed_us_int dot_4x8packed_su_int", Lanewise, "int(uint,uint)"),
+    fixed("dot_acc_sat_4x8packed_uu_uint", Lanewise, "uint(uint,uint,uint)"),
+    fixed("dot_acc_sat_4x8packed_ss_int dot_acc_sat_4x8packed_us_int dot_acc_sat_4x8packed_su_int", Lanewise,
+        "int(uint,uint,int)"),
     generic("mul24", Lanewise, WORDS, "T(T,T)"),
     generic("mad24", Lanewise, WORDS, "T(T,T,T)"),
 
@@ -164,25 +181,87 @@ pub static FAMILIES: &[Family] = &[
 
     scalar("atomic_init atomic_store", Atomic(Some(AtomicOp::Store)), ATOMICS, "void(glp*A,T)").needs(MODERN),
     scalar("atomic_store_explicit", Atomic(Some(AtomicOp::Store)), ATOMICS,
-        "void(gl*A,T,uint) void(gl*A,T,uint,uint)").needs(MODERN),
-    scalar("atomic_load", Atomic(Some(AtomicOp::Load)), ATOMICS, "T(gl&A)").needs(MODERN),
-    scalar("atomic_load_explicit", Atomic(Some(AtomicOp::Load)), ATOMICS, "T(gl&A,uint) T(gl&A,uint,uint)").needs(MODERN),
-    scalar("atomic_exchange", Atomic(Some(AtomicOp::Exchange)), ATOMICS, "T(gl*A,T)").needs(MODERN),
+        "void(glp*A,T,uint) void(glp*A,T,uint,uint)").needs(MODERN),
+    scalar("atomic_load", Atomic(Some(AtomicOp::Load)), ATOMICS, "T(glp&A)").needs(MODERN),
+    scalar("atomic_load_explicit", Atomic(Some(AtomicOp::Load)), ATOMICS, "T(glp&A,uint) T(glp&A,uint,uint)").needs(MODERN),
+    scalar("atomic_exchange", Atomic(Some(AtomicOp::Exchange)), ATOMICS, "T(glp*A,T)").needs(MODERN),
     scalar("atomic_exchange_explicit", Atomic(Some(AtomicOp::Exchange)), ATOMICS,
-        "T(gl*A,T,uint) T(gl*A,T,uint,uint)").needs(MODERN),
+        "T(glp*A,T,uint) T(glp*A,T,uint,uint)").needs(MODERN),
     scalar("atomic_compare_exchange_strong atomic_compare_exchange_weak", CompareExchange, ATOMICS,
-        "bool(gl*A,glp*T,T)").needs(MODERN),
+        "bool(glp*A,glp*T,T)").needs(MODERN),
     scalar("atomic_compare_exchange_strong_explicit atomic_compare_exchange_weak_explicit", CompareExchange, ATOMICS,
-        "bool(gl*A,glp*T,T,uint,uint) bool(gl*A,glp*T,T,uint,uint,uint)").needs(MODERN),
-    scalar("atomic_fetch_add atomic_fetch_sub atomic_fetch_and atomic_fetch_or atomic_fetch_xor atomic_fetch_min \
-        atomic_fetch_max", Atomic(None), ATOMS, "T(gl*A,T)").needs(MODERN),
-    scalar("atomic_fetch_add_explicit atomic_fetch_sub_explicit atomic_fetch_and_explicit atomic_fetch_or_explicit \
-        atomic_fetch_xor_explicit atomic_fetch_min_explicit atomic_fetch_max_explicit", Atomic(None), ATOMS,
-        "T(gl*A,T,uint) T(gl*A,T,uint,uint)").needs(MODERN),
-    fixed("atomic_flag_test_and_set", Flag, "bool(gl*A)").needs(MODERN),
-    fixed("atomic_flag_test_and_set_explicit", Flag, "bool(gl*A,uint) bool(gl*A,uint,uint)").needs(MODERN),
-    fixed("atomic_flag_clear", Flag, "void(gl*A)").needs(MODERN),
-    fixed("atomic_flag_clear_explicit", Flag, "void(gl*A,uint) void(gl*A,uint,uint)").needs(MODERN),
+        "bool(glp*A,glp*T,T,uint,uint) bool(glp*A,glp*T,T,uint,uint,uint)").needs(MODERN),
+    scalar("atomic_fetch_add atomic_fetch_sub atomic_fetch_min atomic_fetch_max", Atomic(None), ATOMICS, "T(glp*A,T)").needs(MODERN),
+    scalar("atomic_fetch_add_explicit atomic_fetch_sub_explicit atomic_fetch_min_explicit atomic_fetch_max_explicit",
+        Atomic(None), ATOMICS, "T(glp*A,T,uint) T(glp*A,T,uint,uint)").needs(MODERN),
+    scalar("atomic_fetch_and atomic_fetch_or atomic_fetch_xor", Atomic(None), ATOMS, "T(glp*A,T)").needs(MODERN),
+    scalar("atomic_fetch_and_explicit atomic_fetch_or_explicit atomic_fetch_xor_explicit", Atomic(None), ATOMS,
+        "T(glp*A,T,uint) T(glp*A,T,uint,uint)").needs(MODERN),
+    fixed("atomic_flag_test_and_set", Flag, "bool(glp*A)").needs(MODERN),
+    fixed("atomic_flag_test_and_set_explicit", Flag, "bool(glp*A,uint) bool(glp*A,uint,uint)").needs(MODERN),
+    fixed("atomic_flag_clear", Flag, "void(glp*A)").needs(MODERN),
+    fixed("atomic_flag_clear_explicit", Flag, "void(glp*A,uint) void(glp*A,uint,uint)").needs(MODERN),
+
+    fixed("to_global", ToSpace(Space::Global), "void(pointer)").needs(GENERIC),
+    fixed("to_local", ToSpace(Space::Local), "void(pointer)").needs(GENERIC),
+    fixed("to_private", ToSpace(Space::Private), "void(pointer)").needs(GENERIC),
+    fixed("get_fence", FenceFlags, "uint(pointer)").needs(GENERIC),
+
+    fixed("work_group_all work_group_any", Group, "int(int)").needs(MODERN),
+    scalar("work_group_broadcast", Group, ALL, "T(T,ulong) T(T,ulong,ulong) T(T,ulong,ulong,ulong)").needs(MODERN),
+    scalar("\
+        work_group_reduce_add work_group_reduce_min work_group_reduce_max work_group_scan_inclusive_add \
+        work_group_scan_inclusive_min work_group_scan_inclusive_max work_group_scan_exclusive_add \
+        work_group_scan_exclusive_min work_group_scan_exclusive_max", Group, "int uint long ulong real", "T(T)").needs(MODERN),
+
+    fixed("get_sub_group_size get_max_sub_group_size get_num_sub_groups get_enqueued_num_sub_groups get_sub_group_id \
+        get_sub_group_local_id", Lanes, "uint()"),
+    fixed("get_sub_group_eq_mask get_sub_group_ge_mask get_sub_group_gt_mask get_sub_group_le_mask get_sub_group_lt_mask",
+        Lanes, "uint4()"),
+    fixed("sub_group_ballot", Lanes, "uint4(int)"),
+    fixed("sub_group_inverse_ballot", Lanes, "int(uint4)"),
+    fixed("sub_group_ballot_bit_extract", Lanes, "int(uint4,uint)"),
+    fixed("sub_group_ballot_bit_count sub_group_ballot_inclusive_scan sub_group_ballot_exclusive_scan \
+        sub_group_ballot_find_lsb sub_group_ballot_find_msb", Lanes, "uint(uint4)"),
+    fixed("sub_group_elect", Group, "int()"),
+    fixed("sub_group_all sub_group_any sub_group_non_uniform_all sub_group_non_uniform_any", Group, "int(int)"),
+    scalar("sub_group_non_uniform_all_equal", Group, ALL, "int(T)"),
+    generic("sub_group_broadcast sub_group_non_uniform_broadcast", Group, ALL, "T(T,uint)"),
+    scalar("sub_group_shuffle sub_group_shuffle_xor sub_group_shuffle_up sub_group_shuffle_down", Group, ALL, "T(T,uint)"),
+    scalar("sub_group_rotate", Group, ALL, "T(T,int)"),
+    scalar("sub_group_clustered_rotate", Group, ALL, "T(T,int,uint)"),
+    scalar("sub_group_broadcast_first \
+        sub_group_reduce_add sub_group_reduce_min sub_group_reduce_max sub_group_scan_inclusive_add \
+        sub_group_scan_inclusive_min sub_group_scan_inclusive_max sub_group_scan_exclusive_add \
+        sub_group_scan_exclusive_min sub_group_scan_exclusive_max \
+        sub_group_non_uniform_reduce_add sub_group_non_uniform_reduce_mul sub_group_non_uniform_reduce_min \
+        sub_group_non_uniform_reduce_max sub_group_non_uniform_scan_inclusive_add \
+        sub_group_non_uniform_scan_inclusive_mul sub_group_non_uniform_scan_inclusive_min \
+        sub_group_non_uniform_scan_inclusive_max sub_group_non_uniform_scan_exclusive_add \
+        sub_group_non_uniform_scan_exclusive_mul sub_group_non_uniform_scan_exclusive_min \
+        sub_group_non_uniform_scan_exclusive_max", Group, ALL, "T(T)"),
+    scalar("\
+        sub_group_non_uniform_reduce_and sub_group_non_uniform_reduce_or sub_group_non_uniform_reduce_xor \
+        sub_group_non_uniform_scan_inclusive_and sub_group_non_uniform_scan_inclusive_or \
+        sub_group_non_uniform_scan_inclusive_xor sub_group_non_uniform_scan_exclusive_and \
+        sub_group_non_uniform_scan_exclusive_or sub_group_non_uniform_scan_exclusive_xor", Group, "integer", "T(T)"),
+    fixed("\
+        sub_group_non_uniform_reduce_logical_and sub_group_non_uniform_reduce_logical_or \
+        sub_group_non_uniform_reduce_logical_xor sub_group_non_uniform_scan_inclusive_logical_and \
+        sub_group_non_uniform_scan_inclusive_logical_or sub_group_non_uniform_scan_inclusive_logical_xor \
+        sub_group_non_uniform_scan_exclusive_logical_and sub_group_non_uniform_scan_exclusive_logical_or \
+        sub_group_non_uniform_scan_exclusive_logical_xor", Group, "int(int)"),
+    scalar("sub_group_clustered_reduce_add sub_group_clustered_reduce_mul sub_group_clustered_reduce_min \
+        sub_group_clustered_reduce_max", Group, ALL, "T(T,uint)"),
+    scalar("sub_group_clustered_reduce_and sub_group_clustered_reduce_or sub_group_clustered_reduce_xor",
+        Group, "integer", "T(T,uint)"),
+    fixed("sub_group_clustered_reduce_logical_and sub_group_clustered_reduce_logical_or \
+        sub_group_clustered_reduce_logical_xor", Group, "int(int,uint)"),
+
+    fixed("clock_read_sub_group", Clock(Scope::SubGroup), "ulong()").needs("__opencl_c_kernel_clock_scope_sub_group"),
+    fixed("clock_read_hilo_sub_group", Clock(Scope::SubGroup), "uint2()").needs("__opencl_c_kernel_clock_scope_sub_group"),
+    fixed("clock_read_work_group clock_read_device", Clock(Scope::Device), "ulong()").needs(DEVICE_CLOCK),
+    fixed("clock_read_hilo_work_group clock_read_hilo_device", Clock(Scope::Device), "uint2()").needs(DEVICE_CLOCK),
 
     // Its arguments are checked apart.
     fixed("printf", Printf, ""),

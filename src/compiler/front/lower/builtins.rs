@@ -60,10 +60,18 @@ impl Lowering<'_> {
             How::AsyncCopy => self.async_copy(&args),
             How::CopyBytes | How::FillBytes => self.bytes(&args),
             How::Prefetch => Lanes::new(),
-            How::Barrier | How::WaitEvents | How::Fence => self.fence(builtin.how, &args),
+            How::Barrier | How::WaitEvents | How::Fence => self.fence(builtin, &args),
             How::Atomic(op) => self.atomic_function(builtin, op, &args),
             How::CompareExchange => one(self.compare_exchange(builtin, &args)),
             How::Flag => self.atomic_flag(&args, result),
+            How::Group => self.group_function(builtin, &args),
+            How::Lanes => self.lane_function(builtin.name, &args),
+            How::ToSpace(space) => one(self.b.to_space(args[0].1[0], space)),
+            How::FenceFlags => one(self.b.fence_flags(args[0].1[0])),
+            How::Clock(scope) => {
+                let ticks = self.b.push(Op::Clock(scope), Ty::I64, &[]);
+                self.reinterpret(&[ticks], ty, result.lanes().into())
+            }
             How::Printf => one(self.printf(&args)),
             How::Image => self.image_function(builtin, &args, result, loc),
         }

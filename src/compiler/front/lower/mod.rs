@@ -5,6 +5,7 @@
 
 mod builtins;
 mod calls;
+mod groups;
 mod images;
 mod memory;
 mod places;
@@ -16,6 +17,7 @@ use smallvec::SmallVec;
 
 use self::places::Place;
 use super::ast::*;
+use super::builtins::How;
 use super::source::Loc;
 use super::types::{Kind, Scalar, Type, Types};
 use crate::compiler::ir::{
@@ -62,8 +64,14 @@ struct Lowering<'a> {
     labels: Vec<Option<BlockId>>,
     /// Where a struct result goes.
     result: Option<Place>,
-    break_to: Option<BlockId>,
-    continue_to: Option<BlockId>,
+    /// With whether it is the end of a loop.
+    break_to: Option<(BlockId, bool)>,
+    /// The innermost loop's latch, and the number of instructions that came before the loop.
+    continue_to: Option<(BlockId, usize)>,
+    /// Whether the unit has a sub-group operation that only some lanes need reach.
+    has_sub_groups: bool,
+    /// How many instructions have been searched for one that may hold such an operation, and the last found.
+    searched: (usize, Option<usize>),
     budget: usize,
 }
 
@@ -99,6 +107,10 @@ pub fn lower(unit: &Unit, function: &Function, context: &mut dyn Context) -> ir:
         result: None,
         break_to: None,
         continue_to: None,
+        has_sub_groups: tree.builtins.iter().any(|builtin| {
+            matches!(builtin.how, How::Group | How::Lanes) && builtin.name.starts_with("sub_group")
+        }),
+        searched: (0, None),
     };
     let signature = tree.types.signature(function.signature);
     let mut incoming = this.b.func.params().to_vec().into_iter();
@@ -165,11 +177,18 @@ impl Lowering<'_> {
             }
             Stmt::Goto(label) => {
                 let block = self.label(label);
+                self.hold_in_loop();
                 self.leave(Terminator::Jump(block.into()));
             }
-            Stmt::Break | Stmt::Continue => {
-                let target = if let Stmt::Break = statement { self.break_to } else { self.continue_to };
-                self.leave(Terminator::Jump(target.expect("the parser checked it").into()));
+            Stmt::Break => {
+                let (target, ends_loop) = self.break_to.expect("the parser checked it");
+                if ends_loop {
+                    self.hold_in_loop();
+                }
+                self.leave(Terminator::Jump(target.into()));
+            }
+            Stmt::Continue => {
+                self.leave(Terminator::Jump(self.continue_to.expect("the parser checked it").0.into()))
             }
             Stmt::Return(value) => {
                 let mut results = Lanes::new();
@@ -178,6 +197,7 @@ impl Lowering<'_> {
                     (Some(value), None) => results = self.value(value),
                     (None, _) => {}
                 }
+                self.hold_in_loop();
                 self.leave(Terminator::Return(results));
             }
         }
@@ -215,7 +235,8 @@ impl Lowering<'_> {
             self.loop_test(looped.condition, body, end);
             self.b.switch_to(body);
         }
-        let outer = (self.break_to.replace(end), self.continue_to.replace(latch));
+        let outer =
+            (self.break_to.replace((end, true)), self.continue_to.replace((latch, self.b.func.insts.len())));
         self.statements(&looped.body);
         (self.break_to, self.continue_to) = outer;
         self.fall_into(latch);
@@ -245,7 +266,7 @@ impl Lowering<'_> {
             cases: switch.cases.iter().map(|case| case.0).collect(),
             edges,
         });
-        let outer = self.break_to.replace(end);
+        let outer = self.break_to.replace((end, false));
         self.statements(&switch.body);
         self.break_to = outer;
         self.fall_into(end);

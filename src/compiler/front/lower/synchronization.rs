@@ -28,9 +28,10 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn fence(&mut self, how: How, args: &[Arg]) -> Lanes {
-        let barrier = |memory| Op::Barrier { execution: Scope::WorkGroup, memory };
-        let (op, flags) = match (how, args) {
+    pub(super) fn fence(&mut self, builtin: Builtin, args: &[Arg]) -> Lanes {
+        let execution = if builtin.name == "sub_group_barrier" { Scope::SubGroup } else { Scope::WorkGroup };
+        let barrier = |memory| Op::Barrier { execution, memory };
+        let (op, flags) = match (builtin.how, args) {
             (How::WaitEvents, _) => (barrier(Scope::WorkGroup), self.b.constant(Ty::I32, BOTH_FENCES)),
             (How::Barrier, [flags]) => (barrier(Scope::WorkGroup), flags.1[0]),
             (How::Barrier, _) => (barrier(self.scope(args.get(1))), args[0].1[0]),
@@ -70,6 +71,9 @@ impl Lowering<'_> {
         }
         let word = builtin.name.trim_end_matches("_explicit").rsplit('_').next().unwrap_or_default();
         let op = op.unwrap_or_else(|| match word {
+            "add" | "sub" if ty.is_float() => AtomicOp::FAdd,
+            "min" if ty.is_float() => AtomicOp::FMin,
+            "max" if ty.is_float() => AtomicOp::FMax,
             "inc" => AtomicOp::Add,
             "dec" => AtomicOp::Sub,
             "xchg" => AtomicOp::Exchange,
@@ -84,8 +88,11 @@ impl Lowering<'_> {
             AtomicOp::CompareExchange => 2,
             _ => 1,
         };
-        let operands: Lanes =
+        let mut operands: Lanes =
             (1..=count).map(|i| args.get(i).map_or_else(|| self.b.constant(ty, 1), |arg| arg.1[0])).collect();
+        if (op, word) == (AtomicOp::FAdd, "sub") {
+            operands[0] = self.b.float(FloatOp::Neg, FloatMode::Strict, &operands);
+        }
         let c11 = self.types.pointee(args[0].0).is_some_and(|target| matches!(target.kind, Kind::Atomic(_)));
         let order = if c11 { self.order(args.get(count + 1)) } else { Order::Relaxed };
         self.atomic(op, pointer, &operands, ty, order, self.scope(args.get(count + 2))).into_iter().collect()

@@ -70,6 +70,14 @@ impl Scopes {
     }
 }
 
+const PIPE_NAMES: &str = "pipe reserve_id_t read_pipe write_pipe reserve_read_pipe reserve_write_pipe \
+    commit_read_pipe commit_write_pipe is_valid_reserve_id get_pipe_num_packets get_pipe_max_packets CLK_NULL_RESERVE_ID";
+const ENQUEUE_NAMES: &str = "queue_t ndrange_t clk_event_t kernel_enqueue_flags_t enqueue_kernel enqueue_marker \
+    get_default_queue ndrange_1D ndrange_2D ndrange_3D create_user_event set_user_event_status retain_event \
+    release_event is_valid_event capture_event_profiling_info get_kernel_work_group_size \
+    get_kernel_preferred_work_group_size_multiple get_kernel_sub_group_count_for_ndrange \
+    get_kernel_max_sub_group_size_for_ndrange CLK_NULL_QUEUE CLK_NULL_EVENT";
+
 /// The meaning of a name that needs no declaration.
 fn predeclared(name: &str, dialect: &Dialect) -> Option<Binding> {
     use Scalar::*;
@@ -108,7 +116,9 @@ fn predeclared(name: &str, dialect: &Dialect) -> Option<Binding> {
         _ => {
             let inner = name.strip_prefix("atomic_")?;
             ty(Kind::Atomic(
-                size(inner).or_else(|| Kind::numeric(inner)?.scalar()).filter(|inner| inner.size() >= 4)?,
+                size(inner)
+                    .or_else(|| Kind::numeric(inner)?.scalar())
+                    .filter(|inner| inner.size() >= 4 || *inner == Half)?,
             ))
         }
     }
@@ -178,10 +188,13 @@ impl Parser<'_> {
         };
         let declared = symbols.all().filter(wanted).map(|sym| symbols.text(sym).into_owned());
         let message = match text.as_str() {
-            "pipe" | "reserve_id_t" | "read_pipe" | "write_pipe" => {
+            name if PIPE_NAMES.split(' ').any(|own| {
+                own == name.trim_start_matches("work_group_").trim_start_matches("sub_group_")
+            }) =>
+            {
                 "the device does not support pipes".into()
             }
-            "queue_t" | "ndrange_t" | "clk_event_t" | "enqueue_kernel" | "get_default_queue" => {
+            name if ENQUEUE_NAMES.split(' ').any(|own| own == name) => {
                 "the device does not support device-side enqueue".into()
             }
             "asm" => "inline assembly is not supported".into(),

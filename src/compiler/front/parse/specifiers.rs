@@ -49,7 +49,11 @@ impl Parser<'_> {
             sym::CONSTANT => Space::Constant,
             sym::PRIVATE => Space::Private,
             sym::GENERIC if self.dialect.default_space == Space::Generic => Space::Generic,
-            sym::GENERIC => return Err(self.error(self.loc(), "the generic address space is not supported")),
+            sym::GENERIC => {
+                return Err(
+                    self.error(self.loc(), "the generic address space requires OpenCL C 3.0 (-cl-std=CL3.0)")
+                );
+            }
             other => {
                 ty.qualifiers |= match other {
                     sym::CONST => Qualifiers::CONST,
@@ -164,6 +168,7 @@ impl Parser<'_> {
             Kind::Num(Scalar::Double, _) | Kind::Atomic(Scalar::Double) if !self.dialect.double => {
                 "cl_khr_fp64"
             }
+            Kind::Atomic(Scalar::Half) => "cl_khr_fp16",
             Kind::Atomic(scalar) if scalar.size() == 8 => "cl_khr_int64_base_atomics",
             Kind::Image(_, access) if access.is_all() => "__opencl_c_read_write_images",
             Kind::Image(..) | Kind::Sampler => "__opencl_c_images",

@@ -6,8 +6,8 @@ use super::Dialect;
 
 /// Names and values, in turn.
 const ALWAYS: &str = "
-    __OPENCL_VERSION__ 300  CL_VERSION_1_0 100  CL_VERSION_1_1 110  CL_VERSION_1_2 120  CL_VERSION_2_0 200
-    CL_VERSION_3_0 300  __ENDIAN_LITTLE__ 1  __VULCL__ 1  __STDC__ 1  __STDC_VERSION__ 199901L  __STDC_HOSTED__ 0
+    CL_VERSION_1_0 100  CL_VERSION_1_1 110  CL_VERSION_1_2 120  CL_VERSION_2_0 200  CL_VERSION_3_0 300
+    CL_VERSION_3_1 310  __ENDIAN_LITTLE__ 1  __VULCL__ 1  __STDC__ 1  __STDC_VERSION__ 199901L  __STDC_HOSTED__ 0
     NULL ((void*)0)  __CHAR_BIT__ 8  __INT_MAX__ 2147483647  __LONG_MAX__ 0x7fffffffffffffffL  __SIZE_TYPE__ ulong
     __PTRDIFF_TYPE__ long  __SIZEOF_POINTER__ 8  __FLT_MAX__ 0x1.fffffep127f  __FLT_MIN__ 0x1p-126f
     __FLT_EPSILON__ 0x1p-23f
@@ -84,13 +84,20 @@ pub fn text(dialect: &Dialect) -> String {
             define(&format_args!("CLK_{name}"), &value);
         }
     }
+    define(&"__OPENCL_VERSION__", &dialect.target.version);
     define(&"__OPENCL_C_VERSION__", &dialect.options.version);
     let attributes =
         "__kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(typen)))";
     define(&"__kernel_exec(X, typen)", &attributes);
     define(&"kernel_exec(X, typen)", &attributes);
-    let features =
-        dialect.features.iter().filter(|name| dialect.options.version >= 200 || !name.starts_with("__"));
+    // The features that extensions bring do not wait for a version of the language.
+    let is_defined = |name: &&&str| {
+        dialect.options.version >= 200
+            || !name.starts_with("__")
+            || name.contains("dot_product")
+            || name.contains("kernel_clock")
+    };
+    let features = dialect.features.iter().filter(is_defined);
     let flags = [
         ("__IMAGE_SUPPORT__", images),
         (

@@ -1,0 +1,72 @@
+//! Emits the sub-group operations that the passes leave, and clock readings.
+
+use spirv::{Capability, GroupOperation, Op as Code};
+
+use super::writer::{Id, Writer};
+use crate::compiler::ir::*;
+
+pub fn emit(w: &mut Writer, op: GroupOp, ty: Ty, args: &[Id]) -> Id {
+    w.require(Capability::GroupNonUniform);
+    let (mut operands, result) = (vec![w.word(spirv::Scope::Subgroup as u32)], w.scalar(ty));
+    let mut arithmetic = |how: Combine, kind: GroupOperation| {
+        operands.push(kind as u32);
+        combining(how)
+    };
+    let (capability, code) = match op {
+        GroupOp::Elect => (Capability::GroupNonUniform, Code::GroupNonUniformElect),
+        GroupOp::Reduce(Combine::And) if ty == Ty::Bool => {
+            (Capability::GroupNonUniformVote, Code::GroupNonUniformAll)
+        }
+        GroupOp::Reduce(_) if ty == Ty::Bool => (Capability::GroupNonUniformVote, Code::GroupNonUniformAny),
+        GroupOp::Reduce(how) => {
+            (Capability::GroupNonUniformArithmetic, arithmetic(how, GroupOperation::Reduce))
+        }
+        GroupOp::InclusiveScan(how) => {
+            (Capability::GroupNonUniformArithmetic, arithmetic(how, GroupOperation::InclusiveScan))
+        }
+        GroupOp::ExclusiveScan(how) => {
+            (Capability::GroupNonUniformArithmetic, arithmetic(how, GroupOperation::ExclusiveScan))
+        }
+        GroupOp::Clustered(how) => {
+            (Capability::GroupNonUniformClustered, arithmetic(how, GroupOperation::ClusteredReduce))
+        }
+        GroupOp::BroadcastFirst => (Capability::GroupNonUniformBallot, Code::GroupNonUniformBroadcastFirst),
+        GroupOp::Shuffle => (Capability::GroupNonUniformShuffle, Code::GroupNonUniformShuffle),
+        GroupOp::Ballot(word) => {
+            w.require(Capability::GroupNonUniformBallot);
+            let words = w.vector(Ty::I32, 4);
+            let ballot = w.value(Code::GroupNonUniformBallot, words, &[operands[0], args[0]]);
+            return w.value(Code::CompositeExtract, result, &[ballot, word.into()]);
+        }
+        _ => unreachable!("the passes leave no {op:?}"),
+    };
+    w.require(capability);
+    operands.extend(args);
+    w.value(code, result, &operands)
+}
+
+fn combining(how: Combine) -> Code {
+    match how {
+        Combine::Add => Code::GroupNonUniformIAdd,
+        Combine::Mul => Code::GroupNonUniformIMul,
+        Combine::UMin => Code::GroupNonUniformUMin,
+        Combine::UMax => Code::GroupNonUniformUMax,
+        Combine::SMin => Code::GroupNonUniformSMin,
+        Combine::SMax => Code::GroupNonUniformSMax,
+        Combine::And => Code::GroupNonUniformBitwiseAnd,
+        Combine::Or => Code::GroupNonUniformBitwiseOr,
+        Combine::Xor => Code::GroupNonUniformBitwiseXor,
+        Combine::FAdd => Code::GroupNonUniformFAdd,
+        Combine::FMul => Code::GroupNonUniformFMul,
+        Combine::FMin => Code::GroupNonUniformFMin,
+        Combine::FMax => Code::GroupNonUniformFMax,
+    }
+}
+
+/// Vulkan has no clock for a work-group, so the device's serves.
+pub fn clock(w: &mut Writer, scope: Scope) -> Id {
+    w.require(Capability::ShaderClockKHR);
+    let scope = if scope <= Scope::SubGroup { spirv::Scope::Subgroup } else { spirv::Scope::Device };
+    let (ty, scope) = (w.scalar(Ty::I64), w.word(scope as u32));
+    w.value(Code::ReadClockKHR, ty, &[scope])
+}

@@ -1,0 +1,90 @@
+//! Builds the atomic operations that a device lacks, those on floats and on 16 bits, as compare-and-exchange loops.
+
+use super::elements;
+use super::rewrite::rewrite;
+use crate::compiler::ir::*;
+use crate::compiler::{Features, Target};
+
+/// No access may be through a generic pointer.
+pub fn expand(func: Function, target: &Target) -> Function {
+    let is_lacking = |inst: &Inst| {
+        let Op::Atomic(op, ..) = inst.op else { return false };
+        let ty = inst.args.get(1).map_or(inst.ty, |&value| func.ty(value));
+        let adds = if ty == Ty::I32 { Features::ATOMIC_ADD32 } else { Features::ATOMIC_ADD64 };
+        ty == Ty::I16
+            || match op {
+                AtomicOp::FAdd => !target.has(adds) || func.ty(inst.args[0]) != Ty::Ptr(Space::Global),
+                _ => matches!(op, AtomicOp::FMin | AtomicOp::FMax),
+            }
+    };
+    if !func.placed().any(|(_, inst)| is_lacking(inst)) {
+        return func;
+    }
+    rewrite(&func, |b, site| {
+        let Op::Atomic(op, order, scope) = site.inst.op else { return None };
+        if !is_lacking(site.inst) {
+            return None;
+        }
+        let (mut pointer, operands) = (site.args[0], &site.args[1..]);
+        let ty = operands.first().map_or(site.inst.ty, |&value| b.ty(value));
+        let word = Ty::int(ty.size().max(4));
+        let mut shift = b.constant(word, 0);
+        if ty != word {
+            let (address, zero) = (b.bits_of(pointer), b.constant(Ty::I64, 0));
+            let within = b.int_imm(IntOp::And, address, 2);
+            let (back, bits) = (b.int(IntOp::Sub, zero, within), b.int_imm(IntOp::Shl, within, 3));
+            (pointer, shift) = (b.ptr_add(pointer, back), b.resize(bits, word, false));
+        }
+        let part = |b: &mut Builder, whole: Value| {
+            let lowered = b.int(IntOp::LShr, whole, shift);
+            b.resize(lowered, ty, false)
+        };
+        let first_order = if op == AtomicOp::Load { order } else { Order::Relaxed };
+        let mut whole = b.push(Op::Atomic(AtomicOp::Load, first_order, scope), word, &[pointer]);
+        if op != AtomicOp::Load {
+            whole = b.repeat_one(whole, |b, expected| {
+                let old = part(b, expected);
+                let mut desired = updated(b, op, old, operands);
+                if ty != word {
+                    let change = b.int(IntOp::Xor, old, desired);
+                    let change = b.resize(change, word, false);
+                    let change = b.int(IntOp::Shl, change, shift);
+                    desired = b.int(IntOp::Xor, expected, change);
+                }
+                let exchange = Op::Atomic(AtomicOp::CompareExchange, order, scope);
+                let seen = b.push(exchange, word, &[pointer, expected, desired]);
+                (seen, b.cmp(CmpOp::Ne, seen, expected))
+            });
+        }
+        Some(part(b, whole))
+    })
+}
+
+fn updated(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
+    let (ty, new) = (b.ty(old), operands[0]);
+    let float = Ty::float(ty.size());
+    match op {
+        AtomicOp::FAdd => {
+            let terms = [old, new].map(|bits| b.reinterpret(bits, float));
+            let sum = b.float(FloatOp::Add, FloatMode::Strict, &terms);
+            b.bits_of(sum)
+        }
+        // On the bits, so that no device's flushing of denormals changes the order.
+        AtomicOp::FMin | AtomicOp::FMax => {
+            let [(old_rank, old_is_number), (new_rank, new_is_number)] = [old, new].map(|bits| {
+                let magnitude = b.int_imm(IntOp::And, bits, ty.mask() >> 1);
+                let sign = b.int_imm(IntOp::AShr, bits, (ty.bits() - 1).into());
+                (
+                    b.int(IntOp::Xor, magnitude, sign),
+                    b.cmp_imm(CmpOp::ULe, magnitude, Combine::FMin.identity(float)),
+                )
+            });
+            let (low, high) = if op == AtomicOp::FMin { (new_rank, old_rank) } else { (old_rank, new_rank) };
+            let is_further = b.cmp(CmpOp::SLt, low, high);
+            let wins = b.int(IntOp::And, is_further, new_is_number);
+            let chosen = b.select(wins, new, old);
+            b.select(old_is_number, chosen, new)
+        }
+        _ => elements::updated(b, op, old, operands),
+    }
+}
