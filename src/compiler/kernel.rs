@@ -89,8 +89,6 @@ pub mod spec_id {
     pub const PADDED: u32 = 4;
     /// The product of [`LOCAL_SIZE`]: the length of the row that a kernel with sub-groups runs as.
     pub const FLAT_SIZE: u32 = 5;
-    /// Never given a value, so it is a zero that our own passes cannot see.
-    pub const ZERO: u32 = 6;
 }
 
 /// The name of every kernel module's entry point.

@@ -131,6 +131,18 @@ impl Properties {
     }
 }
 
+/// Whether we run under a validation layer that is older than maximal reconvergence, and would refuse it.
+fn has_old_layer(instance: &Instance) -> bool {
+    let is_old = |layer: &vk::LayerProperties| {
+        layer.layer_name_as_c_str() == Ok(super::instance::VALIDATION_LAYER)
+            && layer.spec_version < vk::make_api_version(0, 1, 3, 276)
+    };
+    // SAFETY: the query has no preconditions.
+    settings().validate
+        && unsafe { instance.entry.enumerate_instance_layer_properties() }
+            .is_ok_and(|layers| layers.iter().any(is_old))
+}
+
 fn text<E>(name: Result<&CStr, E>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -164,7 +176,9 @@ impl Adapter {
             version: core.api_version.min(instance.version),
             extensions: extensions
                 .iter()
-                .filter_map(|e| Some(e.extension_name_as_c_str().ok()?.into()))
+                .filter_map(|e| e.extension_name_as_c_str().ok())
+                .filter(|&name| name != khr::shader_maximal_reconvergence::NAME || !has_old_layer(instance))
+                .map(Into::into)
                 .collect(),
         };
         // A queue with no graphics answers sooner, and does not hold up the display.

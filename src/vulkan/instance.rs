@@ -8,7 +8,7 @@ use ash::{ext, khr, vk};
 use super::{Adapter, LeftOut};
 use crate::settings::settings;
 
-const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+pub const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 const INSTALL_DRIVER: &str = "install your GPU's Vulkan driver, or lavapipe to run on the CPU (on Debian and \
                               Ubuntu: apt install mesa-vulkan-drivers)";
 

@@ -3,8 +3,8 @@
 use super::super::builtins::Builtin;
 use super::builtins::Arg;
 use super::*;
+use crate::compiler::Source;
 use crate::compiler::ir::{Combine, GroupOp, LaneMask, Scope, SubGroupQuery};
-use crate::compiler::spec_id;
 
 /// The meaning of a name's last word for a type.
 fn combine(word: &str, element: Scalar) -> Combine {
@@ -97,7 +97,7 @@ impl Lowering<'_> {
     ///
     /// In `if (c) { f(); break; }` the call belongs to one trip, and a sub-group operation in it must see only
     /// the lanes that leave on that trip. In a graph it would lie after the loop, where all lanes have met again,
-    /// so it gets an edge back into the loop that is never taken.
+    /// so it gets an edge back into the loop that is never taken, though no compiler can know that.
     pub(super) fn hold_in_loop(&mut self) {
         let Some((latch, start)) = self.continue_to.filter(|_| self.has_sub_groups) else { return };
         let may_converge = |inst: &ir::Inst| matches!(inst.op, Op::Call(_) | Op::Group(Scope::SubGroup, _));
@@ -106,8 +106,9 @@ impl Lowering<'_> {
             self.searched.1 = Some(unseen + last);
         }
         if self.searched.1 >= Some(start) {
-            let (zero, onward) = (self.b.push(Op::SpecConstant(spec_id::ZERO), Ty::I32, &[]), self.b.block());
-            let leaves = self.b.cmp_imm(CmpOp::Eq, zero, 0);
+            let (dimensions, onward) =
+                (self.b.push(Op::Input(Source::WorkDim), Ty::I32, &[]), self.b.block());
+            let leaves = self.b.cmp_imm(CmpOp::Ne, dimensions, 0);
             self.b.branch(leaves, onward, latch);
             self.b.switch_to(onward);
         }

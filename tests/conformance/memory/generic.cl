@@ -1,0 +1,97 @@
+// The generic address space, and program-scope variables.
+//! needs __opencl_c_generic_address_space __opencl_c_program_scope_global_variables
+
+//! case space_known_only_when_running
+//! for T in char int float4
+//! range 6 local 6
+//! $T[6] = 10 -> pick(x % 3, 11, 21, 31)
+//! int[6] -> pick(i % 3, 1, 2, 4)
+void bump($T *p) { *p += ($T)1; }
+kernel void k(global $T *v, global int *where) {
+    local $T shared[6];
+    int i = get_local_id(0);
+    $T own = 30;
+    shared[i] = 20;
+    $T *choices[] = {v + i, shared + i, &own}, *p = choices[i % 3];
+    bump(p);
+    v[i] = *p;
+    where[i] = (to_global(p) == v + i) + 2 * (to_local(p) == shared + i) + 4 * (to_private(p) == &own);
+    if (!to_global(p) + !to_local(p) + !to_private(p) != 2) where[i] = -1;
+}
+
+//! case conversions
+//! int[] = 0, 0, 0, 0, 0, 0, 0 -> 1, 1, 1, 1, 1, 1, 1
+kernel void k(global int *out) {
+    local int shared[2];
+    int own[2] = {5, 6}, *none = 0, *p = shared, *q = (int *)((uintptr_t)(int *)own + sizeof(int));
+    local int *no_local = 0;
+    out[0] = !to_local(none) && !to_global(none) && !to_private(none) && !(int *)no_local;
+    out[1] = to_local(p) == shared && !to_global(p) && !to_private(p);
+    out[2] = *q == 6 && q - own == 1 && to_private(q) == own + 1;
+    out[3] = p != (int *)own && p != (int *)out && p + 1 > p;
+    out[4] = (get_fence(p) & CLK_LOCAL_MEM_FENCE) != 0;
+    out[5] = (get_fence((int *)out) & CLK_GLOBAL_MEM_FENCE) != 0;
+    out[6] = (local int *)(p + 1) == shared + 1;
+}
+
+//! case built_ins
+//! range 3 local 3
+//! float[12] -> pick(i % 4, 2, 0.5, 7, 8)
+kernel void k(global float *out) {
+    local float shared[4];
+    float own[4];
+    int i = get_local_id(0);
+    float *p = i == 0 ? (float *)out : i == 1 ? (float *)shared : (float *)own;
+    p[1] = fract(2.5f, p);
+    vstore2((float2)(7, 8), 1, p);
+    vstore4(vload4(0, p), i, out);
+}
+
+//! case structs_and_atomics
+//! range 20 local 20
+//! int[] = 0, 0 -> 90, 100
+typedef struct { atomic_int *counter; int step; } job;
+void run(const job *given) {
+    job copy = *given;
+    atomic_fetch_add(copy.counter, copy.step);
+}
+kernel void k(global atomic_int *out) {
+    local atomic_int shared;
+    int i = get_local_id(0);
+    if (i == 0) atomic_init(&shared, 0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    run(&(job){i % 2 ? (atomic_int *)&shared : (atomic_int *)out, i});
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (i == 0) atomic_store(out + 1, atomic_load(&shared));
+}
+
+//! case program_variables
+//! long[] -> 0, 3, 8, 30, 2, 41, 9
+int zeroed[100];
+global long table[] = {1, 2, 3}, *global last = table + 2;
+long *anywhere = &table[1];
+constant short fixed[] = {10, 20, 30};
+struct { char tag; constant short *entry; } record = {8, fixed + 2};
+atomic_int counter = ATOMIC_VAR_INIT(4);
+int next(void) {
+    static int calls = 40;
+    return calls++;
+}
+kernel void k(global long *out) {
+    out[0] = zeroed[99], out[1] = *last, out[2] = record.tag, out[3] = *record.entry, out[4] = *anywhere;
+    next();
+    out[5] = next();
+    atomic_fetch_add(&counter, 5);
+    out[6] = atomic_load(&counter);
+}
+
+//! case constant_is_not_generic
+kernel void k(constant int *table) {
+    const int *p = table; //! error address spaces differ
+}
+
+//! case not_in_opencl_c_1_2
+//! options -cl-std=CL1.2
+kernel void k(global int *v) {
+    v = to_global(v); //! error requires the generic address space
+}

@@ -1,0 +1,49 @@
+// C11 atomics with orders and scopes, and atomics on floats.
+//! needs __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device
+#ifdef cl_khr_fp16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
+
+//! case last_group_sees_every_result
+//! for R:A in memory_order_release:memory_order_acquire memory_order_seq_cst:memory_order_seq_cst
+//! range 200 local 1
+//! int[200] -> 3 * i
+//! int[] = 0, 0 -> 200, 59700
+kernel void k(global int *parts, global int *state) {
+    global atomic_int *done = (global atomic_int *)state;
+    parts[get_global_id(0)] = 3 * get_global_id(0);
+    if (atomic_fetch_add_explicit(done, 1, $R, memory_scope_device) == 199) {
+        atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, $A, memory_scope_device);
+        for (int j = 0; j < 200; j++) state[1] += parts[j];
+    }
+}
+
+//! case flags_and_exchanges
+//! range 50 local 25
+//! int[] = 0, 0, 0 -> 1, 1, 1225
+kernel void k(global int *v) {
+    if (!atomic_flag_test_and_set((global atomic_flag *)v)) v[1]++;
+    global atomic_int *sum = (global atomic_int *)v + 2;
+    int seen = atomic_load(sum);
+    while (!atomic_compare_exchange_weak(sum, &seen, seen + (int)get_global_id(0))) {}
+}
+
+//! case floats
+//! for S in global local
+//! for T:B in half:16 float:32 double:64
+//! needs __opencl_c_ext_fp$B_$S_atomic_add __opencl_c_ext_fp$B_$S_atomic_min_max
+//! range 30 local 30
+//! $T[] = 0.5, 0, 1, nan, 7 -> 218, -217.5, -5, 9.5, 3
+kernel void k(global atomic_$T *global_v) {
+    local atomic_$T local_v[5];
+    int i = get_local_id(0);
+    if (i < 5) atomic_init(local_v + i, atomic_load(global_v + i));
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    $S atomic_$T *v = $S_v;
+    $T x = i * 0.5f;
+    atomic_fetch_add(v, x), atomic_fetch_sub_explicit(v + 1, x, memory_order_relaxed);
+    atomic_fetch_min(v + 2, i == 9 ? ($T)NAN : x - 5), atomic_fetch_max(v + 3, x - 5);
+    if (i == 3) atomic_exchange(v + 4, ($T)3);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (i < 5) atomic_store(global_v + i, atomic_load(v + i));
+}
