@@ -124,6 +124,9 @@ bitflags! {
         const BROKEN_BYTE_SWAP = 1 << 16;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
+        /// Barriers, fences and ordered atomics wait for the work-group if that is their memory scope, and
+        /// otherwise never (old lavapipe).
+        const GROUP_FENCES_WAIT = 1 << 24;
         /// Hardware may not turn a normalized texel into the nearest float, so shader code decodes those.
         /// Assumed of every driver not measured to be exact.
         const LOOSE_UNORM = 1 << 8;

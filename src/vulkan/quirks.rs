@@ -30,6 +30,7 @@ pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
                 | Quirks::FOLDS_FLOAT_ZERO
                 | Quirks::LOOP_CAP
                 | Quirks::BROKEN_WIDE_COMPARE
+                | Quirks::GROUP_FENCES_WAIT
                 | Quirks::SLOW_COMPILER
         }
         _ if features.contains(Features::DENORM64) => safe,

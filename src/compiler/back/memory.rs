@@ -6,7 +6,7 @@ use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, 
 use super::writer::{Id, Writer};
 use crate::compiler::ir::*;
 use crate::compiler::passes::Array;
-use crate::compiler::{Features, Target, spec_id};
+use crate::compiler::{Features, Quirks, Target, spec_id};
 
 /// The bits of a fence's flags.
 const GLOBAL_FENCE: u64 = 2;
@@ -17,6 +17,8 @@ pub struct Memory<'a> {
     arrays: &'a [Array],
     variables: Vec<Id>,
     has_vulkan_model: bool,
+    /// The narrowest memory scope for what must not wait. See [`Quirks::GROUP_FENCES_WAIT`].
+    least_scope: Scope,
     /// The widest set of work-items with which the kernel synchronizes local memory, and global memory.
     local_scope: Scope,
     global_scope: Scope,
@@ -75,11 +77,13 @@ impl<'a> Memory<'a> {
         }
         let has_vulkan_model = target.has(Features::MEMORY_MODEL);
         let variables = arrays.iter().map(|array| declare(w, array)).collect();
-        Self { func, arrays, variables, has_vulkan_model, local_scope, global_scope }
+        let least_scope =
+            if target.quirks.contains(Quirks::GROUP_FENCES_WAIT) { Scope::Device } else { Scope::WorkGroup };
+        Self { func, arrays, variables, has_vulkan_model, least_scope, local_scope, global_scope }
     }
 
     fn scope(&self, w: &mut Writer, scope: Scope) -> Id {
-        w.word(match scope {
+        w.word(match scope.max(self.least_scope) {
             Scope::WorkItem | Scope::SubGroup | Scope::WorkGroup => spirv::Scope::Workgroup,
             Scope::Device if self.has_vulkan_model => spirv::Scope::QueueFamily,
             Scope::Device => spirv::Scope::Device,
@@ -130,7 +134,11 @@ impl<'a> Memory<'a> {
                     Scope::WorkGroup | Scope::Device => spirv::Scope::Workgroup,
                 };
                 let semantics = self.semantics(w, true, true, flags(self.func, inst));
-                let operands = [w.word(execution as u32), self.scope(w, memory), semantics];
+                let memory = match execution {
+                    spirv::Scope::Workgroup if self.least_scope == Scope::Device => w.word(execution as u32),
+                    _ => self.scope(w, memory),
+                };
+                let operands = [w.word(execution as u32), memory, semantics];
                 w.code.push(Code::ControlBarrier, &operands);
             }
             op => unreachable!("the passes leave no {op}"),

@@ -47,3 +47,19 @@ kernel void k(global atomic_$T *global_v) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (i < 5) atomic_store(global_v + i, atomic_load(v + i));
 }
+
+//! case fences_do_not_wait
+//! range 30 local 30
+//! int[] -> 435
+kernel void k(global int *out) {
+    local int count;
+    int i = get_local_id(0);
+    if (i == 0) count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int j = 0; j < i; j++) {
+        atomic_work_item_fence(CLK_LOCAL_MEM_FENCE, memory_order_acq_rel, memory_scope_work_group);
+        atomic_inc(&count);
+    }
+    work_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_scope_device);
+    if (i == 0) *out = count;
+}
