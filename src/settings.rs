@@ -85,8 +85,8 @@ settings! {
          `-cl-std=CL2.0`.";
     memory_limit: Option<u64> = optional_size, "VULCL_MEMORY_LIMIT", "",
         "Caps the memory that each device reports and gives out.";
-    printf_buffer: u32 = printf_size, "VULCL_PRINTF_BUFFER", "1M",
-        "The room for one kernel launch's `printf` output.";
+    printf_buffer: u32 = printf_size, "VULCL_PRINTF_BUFFER", "4M",
+        "The room for one kernel launch's `printf` output. A call takes 16 bytes, and 8 or more for each value.";
     dump: Option<PathBuf> = path, "VULCL_DUMP", "",
         "A folder that gets each program's source, options and build log, and each kernel's SPIR-V.";
     trace: Option<PathBuf> = path, "VULCL_TRACE", "",

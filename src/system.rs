@@ -78,3 +78,65 @@ pub fn cache_folder() -> Option<std::path::PathBuf> {
     let named = std::env::var_os(variable).map(std::path::PathBuf::from).filter(|path| path.is_absolute());
     named.or_else(|| Some(std::env::home_dir()?.join(in_home)))
 }
+
+/// Zeroed host memory at an address of the caller's choice. It costs nothing until it is touched.
+pub struct Pages {
+    address: usize,
+    size: usize,
+}
+
+impl Pages {
+    /// What addresses and sizes must be multiples of.
+    pub fn granularity() -> u64 {
+        #[cfg(unix)]
+        // SAFETY: the query has no precondition.
+        return unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+        #[cfg(not(unix))]
+        (64 << 10)
+    }
+
+    /// There are none if any of those addresses is in use, or on a system where we cannot ask.
+    pub fn at(address: u64, size: u64) -> Option<Self> {
+        let (address, size) = (usize::try_from(address).ok()?, usize::try_from(size).ok()?);
+        #[cfg(unix)]
+        {
+            let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
+            // SAFETY: without `MAP_FIXED` the address is a wish, and no other mapping is harmed.
+            let given = unsafe { libc::mmap(address as *mut _, size, access, kind, -1, 0) };
+            let pages = (given != libc::MAP_FAILED).then(|| Self { address: given as usize, size });
+            pages.filter(|pages| pages.address == address)
+        }
+        #[cfg(not(unix))]
+        {
+            let _ = (address, size);
+            None
+        }
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        // SAFETY: the mapping is ours.
+        unsafe {
+            libc::munmap(self.address as *mut _, self.size)
+        };
+        #[cfg(not(unix))]
+        let _ = (self.address, self.size);
+    }
+}
+
+#[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn pages_are_given_only_where_nothing_is() {
+    // Where a discrete GPU's driver has put a buffer.
+    const ADDRESS: u64 = 0xdd_7dfe_0000;
+    let pages = Pages::at(ADDRESS, 1 << 20).unwrap();
+    // SAFETY: the pages are there.
+    unsafe { (ADDRESS as *mut u8).write(7) };
+    assert!(Pages::at(ADDRESS - 4096, 8192).is_none());
+    // SAFETY: as above.
+    assert_eq!(unsafe { (ADDRESS as *mut u8).read() }, 7);
+    drop(pages);
+    assert!(Pages::at(ADDRESS - 4096, 8192).is_some());
+}

@@ -3,13 +3,15 @@
 use std::ffi::{CString, c_char, c_void};
 
 use opencl_sys::*;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::args::{Opaque, Properties, check_user_data, required_list};
 use super::error::{Result, refuse};
 use super::handle::{self, Handle, Kind};
 use super::info::{Answer, unknown};
 use super::{device, platform};
-use crate::runtime::{Context, Device, Error};
+use crate::runtime::{Context, Device, Error, Memory};
 
 pub type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 /// A callback that gets the object and the user's data.
@@ -18,6 +20,8 @@ pub type ObjectCallback = Option<unsafe extern "C" fn(Handle, *mut c_void)>;
 pub struct ClContext {
     pub context: Context,
     properties: Properties<cl_context_properties>,
+    /// The shared virtual memory that has not been freed, by address.
+    pub shared: Mutex<FxHashMap<usize, Memory>>,
 }
 
 impl Kind for ClContext {
@@ -80,7 +84,11 @@ pub unsafe fn create_with(
             unsafe { notify(sentence.as_ptr(), std::ptr::null(), 0, user_data.get()) };
         }) as _
     });
-    Ok(handle::create(ClContext { context: Context::with_listener(&devices()?, listener)?, properties }))
+    Ok(handle::create(ClContext {
+        context: Context::with_listener(&devices()?, listener)?,
+        properties,
+        shared: Mutex::default(),
+    }))
 }
 
 pub unsafe fn info(context: Handle, name: cl_context_info, answer: Answer) -> Result {

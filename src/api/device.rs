@@ -9,6 +9,7 @@ use super::info::{Answer, unknown};
 use super::platform::{self, version};
 use crate::runtime::{
     self, ALIGNMENT, Context, Device, DeviceKind, Error, Features, ImageShape, MAX_PARAMETER_SIZE, Quirks,
+    Sharing,
 };
 use crate::settings::settings;
 
@@ -189,9 +190,34 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
         | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => answer.uint(0),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_SVM_CAPABILITIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => answer.ulong(0),
-        _ => super::language::device_info(device, name, answer, image_info),
+        _ => super::language::device_info(device, name, answer, host_info),
+    }
+}
+
+/// The queries of the features that need nothing from the compiler.
+fn host_info(device: &Device, name: cl_device_info, answer: Answer) -> Result {
+    let identity = device.identity();
+    match name {
+        CL_DEVICE_UUID => answer.of(identity.device),
+        CL_DRIVER_UUID => answer.of(identity.driver),
+        CL_DEVICE_LUID_VALID => answer.flag(identity.local.is_some()),
+        CL_DEVICE_LUID => answer.of(identity.local.unwrap_or_default().0),
+        CL_DEVICE_NODE_MASK => answer.uint(identity.local.unwrap_or_default().1),
+        CL_DEVICE_PCI_BUS_INFO_KHR => identity.pci.map_or_else(|| unknown(name), |place| answer.of(place)),
+        CL_DEVICE_SVM_CAPABILITIES => answer.ulong(match device.sharing()? {
+            None => 0,
+            Some(Sharing::Coarse) => CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
+            Some(Sharing::Fine) => CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+        }),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => answer.ulong(
+            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+        ),
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => answer.ulong(QUEUE_PROPERTIES),
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => answer.ulong(0),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => answer.ulong(super::mutable::ALL_FIELDS),
+        _ => image_info(device, name, answer),
     }
 }
 

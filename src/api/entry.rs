@@ -20,15 +20,15 @@ use super::queue::{ClQueue, Enqueue};
 use super::sampler::ClSampler;
 use super::transfer::RawRect;
 use super::{
-    args, context, device, event, image, kernel, language, memory, platform, program, queue, sampler,
+    args, context, device, event, image, kernel, language, memory, platform, program, queue, sampler, svm,
     transfer,
 };
 use crate::runtime::Direction::{ToDevice, ToHost};
 
-type Sizes = *const usize;
-type Handles = *const Handle;
-type Data = *mut c_void;
-type ConstData = *const c_void;
+pub type Sizes = *const usize;
+pub type Handles = *const Handle;
+pub type Data = *mut c_void;
+pub type ConstData = *const c_void;
 
 /// Each line is `"version" name(parameters) -> kind = body;`. The kind says how the body's result is returned:
 /// - `status`: as the code;
@@ -36,6 +36,7 @@ type ConstData = *const c_void;
 /// - `query(answer)`: as the code, and the three parameters of a query's answer are added;
 /// - `command(call)`: as the code, and the wait list and event are added, with the queue in `call`;
 /// - `mapping(call)`: both of `command` and `object`;
+/// - `recorded(call)`: as `command`, for a command-buffer, whose first three and last four parameters are added;
 /// - `[-> Type]`: as it is.
 macro_rules! entry_points {
     ($($version:literal $name:ident $parameters:tt -> $kind:tt $(($extra:ident))? = $body:expr;)*) => {
@@ -78,6 +79,13 @@ macro_rules! entry_point {
     ($mode:ident $version:literal $name:ident $parameters:tt mapping $call:ident = $body:expr) => {
         entry_point!(@enqueue object $mode $version $name $parameters $call $body);
     };
+    ($mode:ident $version:literal $name:ident ($($parameter:ident: $type:ty),*) recorded $call:ident = $body:expr) => {
+        entry_point!($mode $version $name (buffer: Handle, queue: Handle, properties: *const cl_properties,
+            $($parameter: $type,)* count: cl_uint, list: *const cl_uint, point: *mut cl_uint, command: *mut Handle) status = {
+            let $call = Record::new(buffer, queue, properties, (count, list), point, command);
+            $body
+        });
+    };
     (@enqueue $kind:ident $mode:ident $version:literal $name:ident ($queue:ident $($rest:tt)*) $call:ident $body:expr) => {
         entry_point!($mode $version $name ($queue $($rest)*, waits: cl_uint, wait_list: Handles, event: *mut Handle) $kind = {
             let $call = Enqueue::new($queue, waits, wait_list, event);
@@ -101,6 +109,8 @@ macro_rules! entry_point {
         std::arch::global_asm!(concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@OPENCL_", $version));
     };
 }
+
+pub(super) use entry_point;
 
 entry_points! {
     "1.0" clGetPlatformIDs(room: cl_uint, out: *mut Handle, count: *mut cl_uint) -> status = platform::get_ids(room, out, count);
@@ -279,6 +289,25 @@ entry_points! {
         -> command(call) = kernel::launch(call, CL_COMMAND_NDRANGE_KERNEL, kernel, RawRange { dimensions, offset, global, local });
     "1.0" clEnqueueTask(queue: Handle, kernel: Handle) -> command(call) = kernel::task(call, kernel);
 
+    "2.0" clSVMAlloc(context: Handle, flags: cl_bitfield, size: usize, alignment: cl_uint) -> [-> Data] =
+        pointer(guard("clSVMAlloc", context, || svm::allocate(context, flags, size, alignment)), null_mut());
+    "2.0" clSVMFree(context: Handle, memory: Data) -> [] = _ = guard("clSVMFree", context, || svm::free(context, memory));
+    "2.0" clSetKernelArgSVMPointer(kernel: Handle, index: cl_uint, value: ConstData) -> status =
+        svm::set_arg(&get::<ClKernel>(kernel)?.kernel, index, value);
+    "2.0" clSetKernelExecInfo(kernel: Handle, name: cl_uint, size: usize, value: ConstData) -> status =
+        svm::set_exec_info(&get::<ClKernel>(kernel)?.kernel, name, size, value);
+    "2.0" clEnqueueSVMFree(queue: Handle, count: cl_uint, pointers: *mut Data, free: svm::FreeCallback, data: Data)
+        -> command(call) = svm::enqueue_free(call, count, pointers, free, data);
+    "2.0" clEnqueueSVMMemcpy(queue: Handle, blocking: cl_bool, to: Data, from: ConstData, size: usize) -> command(call) =
+        svm::copy(call.blocking(blocking), to, from, size);
+    "2.0" clEnqueueSVMMemFill(queue: Handle, to: Data, pattern: ConstData, pattern_size: usize, size: usize) -> command(call) =
+        svm::fill(call, to, pattern, pattern_size, size);
+    "2.0" clEnqueueSVMMap(queue: Handle, blocking: cl_bool, flags: cl_map_flags, memory: Data, size: usize) -> command(call) =
+        svm::map(call.blocking(blocking), flags, memory, size);
+    "2.0" clEnqueueSVMUnmap(queue: Handle, memory: Data) -> command(call) = svm::unmap(call, memory);
+    "2.1" clEnqueueSVMMigrateMem(queue: Handle, count: cl_uint, pointers: *mut ConstData, sizes: Sizes, flags: cl_bitfield)
+        -> command(call) = svm::migrate(call, count, pointers, sizes, flags);
+
     "1.1" clCreateUserEvent(context: Handle) -> object = event::create_user(context);
     "1.1" clSetUserEventStatus(event: Handle, code: cl_int) -> status = event::set_user_status(event, code);
     "1.0" clRetainEvent(event: Handle) -> status = retain::<ClEvent>(event);
@@ -307,24 +336,6 @@ entry_points! {
         -> query(answer) = language::sub_group_info(kernel, device, name, (input_size, input), answer);
     "2.0" clGetKernelSubGroupInfoKHR(kernel: Handle, device: Handle, name: cl_uint, input_size: usize, input: ConstData)
         -> query(answer) = language::sub_group_info(kernel, device, name, (input_size, input), answer);
-    "2.0" clSVMAlloc(context: Handle, flags: cl_bitfield, size: usize, alignment: cl_uint) -> [-> Data] =
-        pointer(guard("clSVMAlloc", context, || absent::<ClContext, _>(context, SVM)), null_mut());
-    "2.0" clSVMFree(context: Handle, memory: Data) -> [] = ();
-    "2.0" clSetKernelArgSVMPointer(kernel: Handle, index: cl_uint, value: ConstData) -> status = absent::<ClKernel, _>(kernel, SVM);
-    "2.0" clSetKernelExecInfo(kernel: Handle, name: cl_uint, size: usize, value: ConstData) -> status =
-        absent::<ClKernel, _>(kernel, SVM);
-    "2.0" clEnqueueSVMFree(queue: Handle, count: cl_uint, pointers: *mut Data,
-        free: Option<unsafe extern "C" fn(Handle, cl_uint, *mut Data, Data)>, data: Data) -> command(call) =
-        absent::<ClQueue, _>(queue, SVM);
-    "2.0" clEnqueueSVMMemcpy(queue: Handle, blocking: cl_bool, to: Data, from: ConstData, size: usize) -> command(call) =
-        absent::<ClQueue, _>(queue, SVM);
-    "2.0" clEnqueueSVMMemFill(queue: Handle, to: Data, pattern: ConstData, pattern_size: usize, size: usize) -> command(call) =
-        absent::<ClQueue, _>(queue, SVM);
-    "2.0" clEnqueueSVMMap(queue: Handle, blocking: cl_bool, flags: cl_map_flags, memory: Data, size: usize) -> command(call) =
-        absent::<ClQueue, _>(queue, SVM);
-    "2.0" clEnqueueSVMUnmap(queue: Handle, memory: Data) -> command(call) = absent::<ClQueue, _>(queue, SVM);
-    "2.1" clEnqueueSVMMigrateMem(queue: Handle, count: cl_uint, pointers: *mut ConstData, sizes: Sizes, flags: cl_bitfield)
-        -> command(call) = absent::<ClQueue, _>(queue, SVM);
 
     // Extensions that the devices do not report. Programs that were linked against a loader need the symbols.
     "1.0" clGetGLContextInfoKHR(properties: *const isize, name: cl_uint) -> query(answer) =
@@ -356,7 +367,6 @@ entry_points! {
     "1.1" clReleaseDeviceEXT(device: Handle) -> status = device::get(device).map(drop);
 }
 
-const SVM: &str = "shared virtual memory";
 const GL: &str = "sharing with OpenGL";
 
 /// Refuses a call that belongs to a feature that no device reports.
@@ -389,7 +399,8 @@ unsafe fn extension_function(platform: Handle, name: *const c_char) -> Data {
         Some("clGetPlatformInfo") => internal::clGetPlatformInfo as Data,
         Some("clCreateCommandQueueWithPropertiesKHR") => internal::clCreateCommandQueueWithProperties as Data,
         Some("clGetKernelSuggestedLocalWorkSizeKHR") => internal::clGetKernelSuggestedLocalWorkSize as Data,
-        _ => null_mut(),
+        Some(other) => super::extension::address_of(other),
+        None => null_mut(),
     }
 }
 

@@ -73,6 +73,7 @@ pub fn code(error: &Error) -> cl_int {
         Error::WorkGroupSize { .. } => CL_INVALID_WORK_GROUP_SIZE,
         Error::WorkItemSize { .. } => CL_INVALID_WORK_ITEM_SIZE,
         Error::DependencyFailed => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+        Error::SyncPoint(_) => CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
         Error::NoProfile => CL_PROFILING_INFO_NOT_AVAILABLE,
         Error::OutOfDeviceMemory => CL_MEM_OBJECT_ALLOCATION_FAILURE,
         Error::OutOfHostMemory => CL_OUT_OF_HOST_MEMORY,
@@ -116,7 +117,18 @@ pub fn guard<T>(function: &str, subject: Handle, body: impl FnOnce() -> Result<T
 /// Releases, waits and plain queries do without the driver once all work has ended.
 #[cold]
 fn needs_driver(function: &str) -> bool {
-    let families = ["clCreate", "clEnqueue", "clBuild", "clCompile", "clLink", "clSet"];
+    let families = [
+        "clCreate",
+        "clEnqueue",
+        "clBuild",
+        "clCompile",
+        "clLink",
+        "clSet",
+        "clCommand",
+        "clFinalize",
+        "clUpdate",
+        "clSVM",
+    ];
     let compiling_queries = ["clGetKernelWorkGroup", "clGetKernelSuggested"];
     families.iter().chain(&compiling_queries).any(|family| function.starts_with(family))
 }

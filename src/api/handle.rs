@@ -9,7 +9,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{cl_int, cl_uint};
 
 use super::error::{Result, refuse};
-use super::{context, dispatch_table, event, kernel, memory, program, queue, sampler};
+use super::{command_buffer, context, dispatch_table, event, kernel, memory, program, queue, sampler};
 use crate::runtime::{self, Context};
 
 pub type Handle = *mut c_void;
@@ -183,7 +183,8 @@ pub unsafe fn context_of(handle: Handle) -> Option<Context> {
         // SAFETY: the caller's promise is passed on.
         unsafe { find::<T>(handle) }?.context().cloned()
     }
-    let kinds: [unsafe fn(Handle) -> Option<Context>; 7] = [
+    let kinds: [unsafe fn(Handle) -> Option<Context>; _] = [
+        of::<command_buffer::ClCommandBuffer>,
         of::<sampler::ClSampler>,
         of::<context::ClContext>,
         of::<queue::ClQueue>,

@@ -72,8 +72,10 @@ pub unsafe fn clone(kernel: Handle) -> Result<Handle> {
 
 pub unsafe fn set_arg(kernel: Handle, index: cl_uint, size: usize, value: *const c_void) -> Result {
     // SAFETY: it is the application's handle.
-    let object = unsafe { handle::get::<ClKernel>(kernel) }?;
-    let (kernel, index) = (&object.kernel, index as usize);
+    unsafe { set_arg_of(&handle::get::<ClKernel>(kernel)?.kernel, index as usize, size, value) }
+}
+
+pub unsafe fn set_arg_of(kernel: &Kernel, index: usize, size: usize, value: *const c_void) -> Result {
     let sized = |expected: usize| {
         if size == expected { Ok(()) } else { Err(kernel.wrong_size(index, size, expected)) }
     };
@@ -195,7 +197,7 @@ pub struct RawRange {
 }
 
 impl RawRange {
-    unsafe fn decode(&self) -> Result<NdRange> {
+    pub unsafe fn decode(&self) -> Result<NdRange> {
         let dimensions = self.dimensions as usize;
         if dimensions > 3 {
             return Err(Error::WorkDimension(dimensions).into());

@@ -43,13 +43,24 @@ pub unsafe fn create_buffer(
     // SAFETY: they are the application's arguments, and it vouches for its memory.
     unsafe {
         let context = handle::get::<ClContext>(context)?.share();
-        let properties = Properties::read(properties, &[], CL_INVALID_PROPERTY)?;
+        let properties =
+            Properties::read(properties, &[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT], CL_INVALID_PROPERTY)?;
+        let address = properties.get(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT).unwrap_or(0);
+        if address > 1 {
+            return refuse(
+                CL_INVALID_PROPERTY,
+                format!("CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT is {address}, which is not a cl_bool"),
+            );
+        }
         let memory = Memory::buffer_with(
             &context.context,
             MemFlags::from_bits_retain(flags),
             size as u64,
             host.cast(),
         )?;
+        if address == 1 {
+            memory.fix_addresses()?;
+        }
         Ok(handle::create(ClMemory { memory, parent: None, context, properties }))
     }
 }
@@ -92,8 +103,9 @@ pub unsafe fn info(memory: Handle, name: cl_mem_info, answer: Answer) -> Result 
         CL_MEM_ASSOCIATED_MEMOBJECT => {
             answer.of(object.parent.as_ref().map_or(std::ptr::null_mut(), Shared::handle))
         }
-        CL_MEM_OFFSET => answer.size(if memory.image().is_some() { 0 } else { memory.offset() }),
-        CL_MEM_USES_SVM_POINTER => answer.flag(false),
+        CL_MEM_OFFSET => answer.size(memory.origin()),
+        CL_MEM_USES_SVM_POINTER => answer.flag(memory.is_shared()),
+        CL_MEM_DEVICE_ADDRESS_EXT => answer.list(&memory.addresses()?),
         CL_MEM_PROPERTIES => answer.list(&object.properties.0),
         _ => unknown(name),
     }

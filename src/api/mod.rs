@@ -4,21 +4,25 @@
 //! handle, and beyond that rely on what the OpenCL specification demands of callers.
 
 mod args;
+mod command_buffer;
 mod context;
 mod device;
 mod entry;
 mod error;
 mod event;
+mod extension;
 mod handle;
 mod image;
 mod info;
 mod kernel;
 mod language;
 mod memory;
+mod mutable;
 mod platform;
 mod program;
 mod queue;
 mod sampler;
+mod svm;
 mod transfer;
 
 pub use entry::dispatch_table;

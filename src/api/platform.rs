@@ -67,8 +67,14 @@ pub unsafe fn get_ids(room: cl_uint, out: *mut Handle, count: *mut cl_uint) -> R
 }
 
 pub fn extensions_with_version(names: Vec<&'static str>, answer: Answer) -> Result {
-    let major = |name| if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
-    answer.versioned(names.into_iter().map(|name| (name, version(major(name), 0))))
+    let version_of = |name| match name {
+        "cl_khr_command_buffer" => version(0, 9) | 8,
+        "cl_khr_command_buffer_mutable_dispatch" => version(0, 9) | 5,
+        "cl_ext_buffer_device_address" => version(1, 0) | 2,
+        "cl_khr_integer_dot_product" => version(2, 0),
+        _ => version(1, 0),
+    };
+    answer.versioned(names.into_iter().map(|name| (name, version_of(name))))
 }
 
 pub unsafe fn info(platform: Handle, name: cl_platform_info, answer: Answer) -> Result {

@@ -4,6 +4,7 @@ use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::args::{Properties, list, put};
+use super::command_buffer::Record;
 use super::context::ClContext;
 use super::device::{self, QUEUE_PROPERTIES};
 use super::error::{Result, refuse};
@@ -112,13 +113,24 @@ pub struct Enqueue {
     list: *const Handle,
     event: *mut Handle,
     blocking: bool,
+    /// Set, in place of all the others, if the command goes into a command-buffer.
+    record: Option<Record>,
 }
 
 impl Enqueue {
     /// # Safety
     /// The arguments are the application's.
     pub unsafe fn new(queue: Handle, count: cl_uint, list: *const Handle, event: *mut Handle) -> Self {
-        Self { queue, count, list, event, blocking: false }
+        Self { queue, count, list, event, blocking: false, record: None }
+    }
+
+    pub fn recording(record: Record) -> Self {
+        let (queue, list, event) = (std::ptr::null_mut(), std::ptr::null(), std::ptr::null_mut());
+        Self { queue, count: 0, list, event, blocking: false, record: Some(record) }
+    }
+
+    pub fn queue(&self) -> Handle {
+        self.queue
     }
 
     pub fn blocking(self, blocking: cl_bool) -> Self {
@@ -131,6 +143,9 @@ impl Enqueue {
         command: cl_command_type,
         enqueue: impl FnOnce(&Queue, Order) -> Result<Option<Event>>,
     ) -> Result {
+        if let Some(record) = self.record {
+            return record.run(enqueue);
+        }
         // SAFETY: the maker vouched for these.
         let (queue, after) = unsafe {
             let after = list("event_wait_list", self.list, self.count).and_then(|list| event::get_all(list));
@@ -139,7 +154,12 @@ impl Enqueue {
                 after.map_err(|refusal| refusal.with_code(CL_INVALID_EVENT_WAIT_LIST))?,
             )
         };
-        let order = Order { after: &after, wants_event: !self.event.is_null(), blocking: self.blocking };
+        let order = Order {
+            after: &after,
+            wants_event: !self.event.is_null(),
+            blocking: self.blocking,
+            capture: None,
+        };
         if let Some(event) = enqueue(&queue.queue, order)? {
             let event =
                 ClEvent { event, command, context: queue.context.clone(), queue: Some(queue.share()) };

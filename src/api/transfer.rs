@@ -91,6 +91,24 @@ pub unsafe fn copy_rect(
     })
 }
 
+/// A size that no pattern has is not taken for one.
+pub unsafe fn read_pattern<'a>(pattern: *const c_void, size: usize) -> Result<&'a [u8]> {
+    let count = u8::try_from(size).map_err(|_| Error::value("pattern_size", size, "the most is 128"))?;
+    // SAFETY: it is the application's pattern.
+    unsafe { required_list("pattern", pattern.cast(), count.into()) }
+}
+
+/// Whether a migration is to the host.
+pub fn migrates_to_host(flags: cl_mem_migration_flags) -> Result<bool> {
+    if flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0 {
+        return refuse(
+            CL_INVALID_VALUE,
+            format!("flags is {flags:#x}, but some of those bits have no meaning"),
+        );
+    }
+    Ok(flags & CL_MIGRATE_MEM_OBJECT_HOST != 0)
+}
+
 pub unsafe fn fill(
     call: Enqueue,
     buffer: Handle,
@@ -99,13 +117,10 @@ pub unsafe fn fill(
     offset: usize,
     size: usize,
 ) -> Result {
-    // SAFETY: they are the application's arguments. A size that no pattern has is not taken for one.
+    // SAFETY: they are the application's arguments.
     call.run(CL_COMMAND_FILL_BUFFER, |queue, order| unsafe {
         let buffer = memory::get(buffer)?;
-        let count = u8::try_from(pattern_size)
-            .map_err(|_| Error::value("pattern_size", pattern_size, "the most is 128"))?;
-        let pattern = required_list("pattern", pattern.cast(), count.into())?;
-        Ok(queue.fill(&buffer, pattern, offset as u64, size as u64, order)?)
+        Ok(queue.fill(&buffer, read_pattern(pattern, pattern_size)?, offset as u64, size as u64, order)?)
     })
 }
 
@@ -145,12 +160,6 @@ pub unsafe fn migrate(
     call.run(CL_COMMAND_MIGRATE_MEM_OBJECTS, |queue, order| unsafe {
         let objects = required_list("mem_objects", objects, count)?;
         let memories = objects.iter().map(|&object| memory::get(object)).collect::<Result<_>>()?;
-        if flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0 {
-            return refuse(
-                CL_INVALID_VALUE,
-                format!("flags is {flags:#x}, but some of those bits have no meaning"),
-            );
-        }
-        Ok(queue.migrate(memories, flags & CL_MIGRATE_MEM_OBJECT_HOST != 0, order)?)
+        Ok(queue.migrate(memories, migrates_to_host(flags)?, order)?)
     })
 }

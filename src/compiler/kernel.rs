@@ -172,7 +172,7 @@ pub enum Source {
     Scratch,
     /// 32 bits: the work-items that those bytes are for, which no dispatch exceeds.
     ScratchItems,
-    /// 64 bits: a buffer argument's address, aligned to 128 bytes, or zero for a null buffer.
+    /// 64 bits: a pointer argument's address, aligned to its pointee, or zero for null.
     Buffer(u32),
     /// 32 bits: where a `local` argument starts among the dynamic local bytes, aligned to its pointee
     /// and to 16.

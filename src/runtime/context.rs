@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::address::Directory;
 use super::callbacks::{self, Callback, Destructors};
 use super::engine::Engine;
 use super::host::Shadows;
@@ -19,6 +20,7 @@ struct Inner {
     engines: Vec<Arc<Engine>>,
     listener: Option<Listener>,
     shadows: Arc<Shadows>,
+    directory: Directory,
     destructors: Destructors,
 }
 
@@ -50,6 +52,7 @@ impl Context {
             engines,
             listener,
             shadows: Arc::default(),
+            directory: Directory::default(),
             destructors: Destructors::default(),
         })))
     }
@@ -78,6 +81,10 @@ impl Context {
 
     pub(super) fn shadows(&self) -> &Arc<Shadows> {
         &self.0.shadows
+    }
+
+    pub(super) fn directory(&self) -> &Directory {
+        &self.0.directory
     }
 
     pub(super) fn check_owns(&self, owner: &Context, name: &'static str) -> Result<()> {

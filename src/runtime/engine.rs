@@ -196,7 +196,7 @@ impl Engine {
         if state.open.is_none() {
             let mut batch = match state.free.pop() {
                 Some(batch) => batch,
-                None => Batch::new(&self.device)?,
+                None => Batch::new(CommandList::new(&self.device)?),
             };
             batch.list.begin(serial)?;
             state.open = Some(batch);
@@ -435,9 +435,9 @@ impl Engine {
 }
 
 impl Batch {
-    fn new(device: &Arc<vulkan::Device>) -> Result<Box<Self>> {
-        Ok(Box::new(Self {
-            list: CommandList::new(device)?,
+    pub fn new(list: CommandList) -> Box<Self> {
+        Box::new(Self {
+            list,
             steps: Vec::new(),
             memories: Vec::new(),
             block: Vec::new(),
@@ -445,6 +445,6 @@ impl Batch {
             events: Vec::new(),
             weight: 0,
             ticks: Vec::new(),
-        }))
+        })
     }
 }

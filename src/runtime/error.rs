@@ -87,6 +87,8 @@ pub enum Error {
     #[error("the local size is {local:?}, but the device allows at most {limit:?}")]
     WorkItemSize { local: [u64; 3], limit: [u32; 3] },
 
+    #[error("sync point {0} is not one of this command-buffer's")]
+    SyncPoint(u32),
     #[error("the command was not run, since an event that it waited for failed")]
     DependencyFailed,
     #[error("the event has no times: it is not a completed command of a profiling queue")]
@@ -132,7 +134,7 @@ impl From<vulkan::Error> for Error {
             vulkan::Error::OutOfDeviceMemory => Self::OutOfDeviceMemory,
             vulkan::Error::OutOfHostMemory => Self::OutOfHostMemory,
             vulkan::Error::DeviceLost => Self::DeviceLost,
-            vulkan::Error::Other(_) => Self::Driver(error.to_string()),
+            vulkan::Error::AddressesTaken | vulkan::Error::Other(_) => Self::Driver(error.to_string()),
         }
     }
 }

@@ -22,15 +22,26 @@ pub(super) enum Arg {
     Sampler(Sampler),
     /// An argument does not keep its object alive.
     Memory(WeakMemory),
+    /// An address on the device that the kernel will run on. It keeps nothing alive either.
+    Pointer(u64),
     Local {
         size: u64,
         align: u32,
     },
 }
 
+/// The two sets of addresses that a kernel may follow without having them as arguments.
+#[derive(Clone, Copy)]
+pub enum Indirect {
+    Shared,
+    Device,
+}
+
 #[derive(Clone)]
 pub(super) struct Args {
     pub values: Vec<Arg>,
+    /// By [`Indirect`].
+    pub indirect: [Vec<u64>; 2],
     /// Where each argument's bytes start.
     starts: Arc<[usize]>,
     bytes: Vec<u8>,
@@ -128,7 +139,12 @@ impl Kernel {
             end - size
         };
         let starts = args.iter().map(place).collect();
-        let args = Args { values: vec![Arg::Unset; args.len()], starts, bytes: vec![0; end] };
+        let args = Args {
+            values: vec![Arg::Unset; args.len()],
+            indirect: Default::default(),
+            starts,
+            bytes: vec![0; end],
+        };
         Ok(Self { program: program.clone(), entries, first, args: Mutex::new(Arc::new(args)), attachment })
     }
 
@@ -188,7 +204,7 @@ impl Kernel {
             return Err(self.wrong_size(index, bytes.len(), size));
         }
         let mut args = self.args.lock();
-        let Args { values, starts, bytes: all } = Arc::make_mut(&mut args);
+        let Args { values, starts, bytes: all, .. } = Arc::make_mut(&mut args);
         all[starts[index]..][..bytes.len()].copy_from_slice(bytes);
         values[index] = Arg::Value;
         Ok(())
@@ -224,6 +240,17 @@ impl Kernel {
         memory.map_or(Ok(()), |memory| self.program.context().check_owns(memory.context(), "arg_value"))?;
         self.set(index, memory.map_or(Arg::Null, |memory| Arg::Memory(memory.downgrade())));
         Ok(())
+    }
+
+    /// Sets a pointer argument to an address in shared virtual memory, or to one of a buffer's fixed addresses.
+    pub(crate) fn set_pointer(&self, index: usize, address: u64) -> Result<()> {
+        let ArgKind::Buffer { .. } = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
+        self.set(index, if address == 0 { Arg::Null } else { Arg::Pointer(address) });
+        Ok(())
+    }
+
+    pub(crate) fn set_indirect(&self, kind: Indirect, addresses: Vec<u64>) {
+        Arc::make_mut(&mut self.args.lock()).indirect[kind as usize] = addresses;
     }
 
     pub(crate) fn set_sampler(&self, index: usize, sampler: Sampler, owner: &Context) -> Result<()> {

@@ -25,8 +25,10 @@ pub struct Launch {
     entry: Entry,
     code: Arc<Code>,
     args: Arc<Args>,
-    /// The memory objects among the arguments, by rising index.
+    /// The memory objects among the arguments, by rising index, and then those that it reaches indirectly.
     memories: SmallVec<[(u32, Memory); 24]>,
+    /// A pointer argument may lead to memory that is not among those.
+    is_wild: bool,
     plan: Plan,
     scratch: Option<Scratch>,
     /// By the shape of a region.
@@ -54,7 +56,7 @@ impl Queue {
     /// that shares the host's address space, any memory of the process.
     pub unsafe fn launch(&self, kernel: &Kernel, range: &NdRange, after: &[Event]) -> Result<Event> {
         let event =
-            self.enqueue_kernel(kernel, range, Order { after, wants_event: true, blocking: false })?;
+            self.enqueue_kernel(kernel, range, Order { after, wants_event: true, ..Order::default() })?;
         Ok(event.expect("an event was asked for"))
     }
 
@@ -70,6 +72,7 @@ impl Queue {
         let missing = |index, problem| Error::ArgMissing { kernel: kernel.name().into(), index, problem };
         let (mut memories, mut constants, mut released) =
             (SmallVec::new(), SmallVec::<[u32; 16]>::new(), Vec::new());
+        let mut is_wild = false;
         for (index, value) in args.values.iter().enumerate() {
             match value {
                 Arg::Unset => return Err(missing(index, "is not set")),
@@ -84,9 +87,17 @@ impl Queue {
                     }
                     None => released.push(index),
                 },
+                Arg::Pointer(address) => {
+                    let (memory, is_certain) = self.pointee(*address)?;
+                    memories.extend(memory.map(|memory| (index as u32, memory)));
+                    is_wild |= !is_certain;
+                }
                 Arg::Sampler(sampler) => constants.push(sampler.bits()),
                 Arg::Value | Arg::Null | Arg::Local { .. } => {}
             }
+        }
+        for &address in args.indirect.iter().flatten() {
+            memories.extend(self.pointee(address)?.0.map(|memory| (u32::MAX, memory)));
         }
         let code = entry.executable.code(entry.index, &constants)?;
         let is_used = |index: &usize| !(code.module.access[*index] | code.module.untraced_access).is_empty();
@@ -112,7 +123,7 @@ impl Queue {
         }
         let (context, entry) = (self.context().clone(), entry.clone());
         self.enqueue(
-            Op::Launch(Launch { context, entry, code, args, memories, plan, scratch, pipelines }),
+            Op::Launch(Launch { context, entry, code, args, memories, is_wild, plan, scratch, pipelines }),
             order,
         )
     }
@@ -167,15 +178,19 @@ impl Launch {
     /// The memory objects that the kernel may use, and how.
     pub fn memories(&self) -> impl Iterator<Item = (&Memory, Access)> + Clone {
         let module = &self.code.module;
-        let all = self
-            .memories
-            .iter()
-            .map(|(index, memory)| (memory, module.access[*index as usize] | module.untraced_access));
+        let all = self.memories.iter().map(|(index, memory)| {
+            let traced = module.access.get(*index as usize).copied().unwrap_or_default();
+            (memory, traced | module.untraced_access)
+        });
         all.filter(|(_, access)| !access.is_empty())
     }
 
     pub fn can_fail(&self) -> bool {
         self.code.reports_faults
+    }
+
+    pub fn prints(&self) -> bool {
+        self.code.prints
     }
 
     pub fn weight(&self) -> u64 {
@@ -230,7 +245,10 @@ impl Launch {
         let data = executable.data().map(|data| whole(&data.allocation, module.data_access | Access::READ));
         let output = printf.as_ref().map(|(buffer, _)| whole(buffer, Access::WRITE));
         let scratch = self.scratch.as_ref().map(|scratch| whole(&scratch.allocation, Access::WRITE));
-        list.declare(arguments.chain(data).chain(output).chain(scratch), !module.untraced_access.is_empty());
+        list.declare(
+            arguments.chain(data).chain(output).chain(scratch),
+            self.is_wild || !module.untraced_access.is_empty(),
+        );
         list.bind_images(&self.code.shader, |arg| {
             self.memory(arg).expect("images are never null").storage().on(slot)
         })?;
@@ -294,9 +312,10 @@ impl Launch {
                     bytes.copy_from_slice(self.args.bytes(index as usize, bytes.len()));
                     continue;
                 }
-                Source::Buffer(index) => self
-                    .memory(index)
-                    .map_or(0, |memory| memory.storage().on(slot).address() + memory.offset()),
+                Source::Buffer(index) => match self.args.values[index as usize] {
+                    Arg::Pointer(address) => address,
+                    _ => self.memory(index).map_or(0, |memory| memory.address(slot)),
+                },
                 Source::ImageSize(index, axis) => self.image(index).size[usize::from(axis)],
                 Source::ImagePitch(index) => self.image(index).layout.row_pitch,
                 Source::LocalOffset(index) => self.args.local_offset(index as usize),

@@ -1,6 +1,7 @@
 //! Mapping. A map is a read and an unmap is a write, of the application's own memory, of a shadow, or of
 //! nothing at all where the host can reach the device's memory.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::host::{HostBox, HostPointer, Shadow};
@@ -23,7 +24,7 @@ bitflags::bitflags! {
 }
 
 impl MapFlags {
-    fn access(self) -> Result<Access> {
+    pub(super) fn access(self) -> Result<Access> {
         let wrong = |rule| Err(Error::Flags { name: "map_flags", value: self.bits(), rule });
         match self {
             Self::READ => Ok(Access::READ),
@@ -47,6 +48,7 @@ pub(super) struct Mapping {
     extent: Extent,
     writes: bool,
     shadow: Option<Arc<Shadow>>,
+    _lease: Option<Arc<Range<u64>>>,
 }
 
 impl Mapping {
@@ -115,7 +117,8 @@ impl Queue {
             }
         };
         let writes = access.contains(Access::WRITE);
-        let mapping = Mapping { pointer, host_layout, layout: place.layout, extent, writes, shadow };
+        let _lease = writes.then(|| memory.storage().lease(place.layout.span(extent))).flatten();
+        let mapping = Mapping { pointer, host_layout, layout: place.layout, extent, writes, shadow, _lease };
         {
             let mut mappings = memory.0.mappings.lock();
             if writes && mappings.iter().any(|other| other.writes && other.meets(&mapping)) {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
+use super::address::Listing;
 use super::callbacks::{Callback, Destructors};
 use super::host::{HostBox, HostPointer};
 use super::image::Image;
@@ -102,8 +103,10 @@ impl MemFlags {
 #[derive(Clone)]
 pub struct Memory(pub(super) Arc<Inner>);
 
-/// Fields drop in this order: the device lets go of the application's pages before a callback frees them.
+/// Fields drop in this order: an address is forgotten before it can be reused, and the device lets go of the
+/// application's pages before a callback frees them.
 pub(super) struct Inner {
+    pub listing: OnceLock<Listing>,
     pub storage: Arc<Storage>,
     pub mappings: Mutex<Vec<Mapping>>,
     pub destructors: Destructors,
@@ -130,6 +133,7 @@ impl WeakMemory {
 impl Inner {
     pub fn new(context: &Context, flags: MemFlags, storage: Arc<Storage>) -> Self {
         Self {
+            listing: OnceLock::new(),
             range: 0..storage.size(),
             storage,
             mappings: Mutex::default(),
@@ -164,6 +168,9 @@ impl Memory {
             return Err(Error::BufferSize { size, limit });
         }
         flags.check_pointer(host)?;
+        if let Some(buffer) = Self::from_shared(context, flags, size, host)? {
+            return Ok(buffer);
+        }
         let home =
             context.devices().iter().position(|device| size <= device.limits().allocation_size).unwrap_or(0);
         let mut storage = Storage::new(context, [size, 1, 1]);
@@ -172,7 +179,7 @@ impl Memory {
         // SAFETY: the caller keeps the bytes valid.
         match importable.and_then(|host| unsafe { Allocation::import(&context.engine(0).device, host, size) })
         {
-            Some(imported) => storage.adopt(imported),
+            Some(imported) => storage.adopt(0, imported),
             None if !host.is_null() => {
                 // SAFETY: the caller vouches for the bytes.
                 storage.initialize(context, home, &unsafe { HostBox::new(host, storage.layout()) })?
@@ -218,7 +225,12 @@ impl Memory {
     }
 
     /// Where a sub-buffer starts in its parent.
-    pub(crate) fn offset(&self) -> u64 {
+    pub(crate) fn origin(&self) -> u64 {
+        self.0.parent.as_ref().map_or(0, |parent| self.offset() - parent.offset())
+    }
+
+    /// Where the object starts in its storage.
+    pub(super) fn offset(&self) -> u64 {
         self.0.range.start
     }
 

@@ -3,9 +3,11 @@
 //! Locks are taken in this order: a queue; the residency of storage, by address; an engine's retirement;
 //! an engine's state; then any one of the rest. Application code never runs under a lock.
 
+mod address;
 mod callbacks;
 mod clock;
 mod command;
+mod command_buffer;
 mod context;
 mod engine;
 mod error;
@@ -28,10 +30,12 @@ mod rect;
 mod scratch;
 mod storage;
 mod stream;
+mod svm;
 mod transfer;
 
 pub(crate) use callbacks::releasing;
 pub(crate) use clock::now;
+pub(crate) use command_buffer::{CommandBuffer, Dispatch, Stage};
 pub use context::Context;
 pub use error::{Error, Result};
 pub(crate) use event::Times;
@@ -40,7 +44,7 @@ pub(crate) use format::ImageFormat;
 pub(crate) use image::{IMAGE_ALIGNMENT, ImageRequest};
 pub(crate) use image_transfer::Part;
 pub use kernel::Kernel;
-pub(crate) use kernel::MAX_PARAMETER_SIZE;
+pub(crate) use kernel::{Indirect, MAX_PARAMETER_SIZE};
 pub(crate) use map::MapFlags;
 pub(crate) use memory::MemFlags;
 pub use memory::Memory;
@@ -53,6 +57,7 @@ pub(crate) use queue::Order;
 pub use queue::{Queue, QueueOptions};
 pub(crate) use rect::Rect;
 pub(crate) use stream::Direction;
+pub(crate) use svm::Sharing;
 
 // The parts of a kernel's signature and a device's description that callers see.
 pub(crate) use crate::compiler::{

@@ -46,6 +46,11 @@ impl NdRange {
         }
     }
 
+    /// The dimensions, and the offset, the global size and the local size in all three.
+    pub(crate) fn parts(&self) -> (usize, [u64; 3], [u64; 3], Option<[u64; 3]>) {
+        (self.dimensions, self.offset, self.global, self.local)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.global.contains(&0)
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::command_buffer::Recording;
 use super::engine::{Batch, Engine};
 use super::executable::Executable;
 use super::host::{HostBox, Shadow};
@@ -62,6 +63,9 @@ pub enum Op {
         direction: Direction,
     },
     Launch(Launch),
+    Replay(Arc<Recording>),
+    /// Work of the host's alone.
+    Host(Box<dyn Fn() -> Result<()> + Send + Sync>),
 }
 
 impl Op {
@@ -100,18 +104,36 @@ impl Op {
             Self::Transfer { place, direction: Direction::ToHost, .. } => visit(&place.memory, Access::READ),
             Self::Fill { place, .. } | Self::Transfer { place, .. } => visit(&place.memory, Access::WRITE),
             Self::Launch(launch) => launch.memories().for_each(|(memory, access)| visit(memory, access)),
+            Self::Replay(recording) => {
+                recording.memories.iter().for_each(|(memory, access)| visit(memory, *access))
+            }
+            Self::Host(_) => {}
         }
     }
 
     /// Whether the command can fail after it is recorded, so that dependants must wait for its end.
     pub fn can_fail(&self) -> bool {
-        matches!(self, Self::Launch(launch) if launch.can_fail())
+        match self {
+            Self::Launch(launch) => launch.can_fail(),
+            Self::Replay(recording) => recording.can_fail,
+            _ => false,
+        }
+    }
+
+    /// Whether one recording serves for every run, since the host has no part in it.
+    pub fn is_repeatable(&self) -> bool {
+        match self {
+            Self::Touch { .. } | Self::Copy { .. } | Self::Fill { .. } => true,
+            Self::Launch(launch) => !launch.can_fail() && !launch.prints(),
+            _ => false,
+        }
     }
 
     /// The size of the work, in bytes or work-items.
     pub fn weight(&self) -> u64 {
         match self {
-            Self::Touch { .. } => 0,
+            Self::Touch { .. } | Self::Host(_) => 0,
+            Self::Replay(recording) => recording.weight,
             Self::Copy { extent, .. } | Self::Fill { extent, .. } | Self::Transfer { extent, .. } => {
                 extent.iter().product()
             }
@@ -127,14 +149,20 @@ impl Op {
                 let reachable = stream::is_direct(place.on(slot).0, self.weight(), *direction);
                 (reachable && clear) || (self.weight() > INLINE && host.pinned(slot).is_none())
             }
-            Self::Copy { .. } | Self::Fill { .. } | Self::Launch(_) => false,
+            Self::Host(_) => true,
+            _ => false,
         }
     }
 
     pub fn run_on_host(&self, engine: &Engine, slot: usize) -> Result<()> {
-        let &Self::Transfer { ref place, ref host, extent, direction } = self else { return Ok(()) };
-        let (allocation, layout) = place.on(slot);
-        Transfer { engine, allocation, layout, host, extent, direction }.run()
+        match *self {
+            Self::Transfer { ref place, ref host, extent, direction } => {
+                let (allocation, layout) = place.on(slot);
+                Transfer { engine, allocation, layout, host, extent, direction }.run()
+            }
+            Self::Host(ref work) => work(),
+            _ => Ok(()),
+        }
     }
 
     pub fn host_use(&self, slot: usize) -> HostUse {
@@ -146,7 +174,7 @@ impl Op {
                 let early = !to_host || host.pinned(slot).is_some();
                 HostUse { early: early.then(|| addresses.clone()), written: to_host.then_some(addresses) }
             }
-            Self::Copy { .. } | Self::Fill { .. } | Self::Launch(_) => HostUse::default(),
+            _ => HostUse::default(),
         }
     }
 
@@ -175,6 +203,8 @@ impl Op {
                 }
             },
             Self::Launch(ref launch) => launch.record(batch, slot)?,
+            Self::Replay(ref recording) => recording.record(batch, slot)?,
+            Self::Host(_) => unreachable!("the host's work is not recorded"),
         }
         Ok(())
     }

@@ -6,19 +6,23 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::engine::Engine;
-use super::{DeviceKind, LeftOut, Result};
+use super::{DeviceKind, LeftOut, Result, Sharing, svm};
 use crate::compiler::{Features, Target};
 use crate::settings::{self, Abilities, settings};
 use crate::system;
-use crate::vulkan::{self, Adapter, Limits};
+use crate::vulkan::{self, Adapter, Identity, Limits};
 
 /// The extensions that need nothing from the compiler.
-const HOST_EXTENSIONS: [&str; 5] = [
+const HOST_EXTENSIONS: [&str; 9] = [
     "cl_khr_icd",
     "cl_khr_create_command_queue",
     "cl_khr_extended_versioning",
     "cl_khr_priority_hints",
     "cl_khr_suggested_local_work_size",
+    "cl_khr_device_uuid",
+    "cl_khr_command_buffer",
+    "cl_khr_command_buffer_mutable_dispatch",
+    "cl_ext_buffer_device_address",
 ];
 
 /// All of this machine's Vulkan devices.
@@ -78,9 +82,7 @@ impl Platform {
                 reason: "VULCL_DEVICES does not name it".into(),
             },
         ));
-        let device = |index: usize| {
-            Device(Arc::new(Inner { adapter: adapters[index].clone(), engine: Mutex::default() }))
-        };
+        let device = |index: usize| Device::new(adapters[index].clone());
         Self { devices: chosen.into_iter().map(device).collect(), left_out }
     }
 
@@ -135,6 +137,7 @@ pub struct Device(Arc<Inner>);
 struct Inner {
     adapter: Adapter,
     engine: Mutex<Option<Arc<Engine>>>,
+    sharing: OnceLock<Option<Sharing>>,
 }
 
 impl PartialEq for Device {
@@ -144,6 +147,10 @@ impl PartialEq for Device {
 }
 
 impl Device {
+    fn new(adapter: Adapter) -> Self {
+        Self(Arc::new(Inner { adapter, engine: Mutex::default(), sharing: OnceLock::new() }))
+    }
+
     /// The name that the Vulkan driver gives the device.
     pub fn name(&self) -> &str {
         &self.0.adapter.name
@@ -165,7 +172,9 @@ impl Device {
 
     /// The names of the device's OpenCL extensions.
     pub fn extensions(&self) -> Vec<&'static str> {
-        HOST_EXTENSIONS.into_iter().chain(self.target().extensions()).collect()
+        let optional = [("cl_khr_pci_bus_info", self.identity().pci.is_some())];
+        let optional = optional.into_iter().filter_map(|(name, offered)| offered.then_some(name));
+        HOST_EXTENSIONS.into_iter().chain(optional).chain(self.target().extensions()).collect()
     }
 
     /// What the compiler knows about the device.
@@ -181,6 +190,19 @@ impl Device {
     /// Whether applications are told that the device is a CPU.
     pub(crate) fn is_cpu(&self) -> bool {
         self.kind() == DeviceKind::Cpu && !settings().cpu_as_gpu
+    }
+
+    pub(crate) fn identity(&self) -> &Identity {
+        &self.0.adapter.identity
+    }
+
+    /// How the device can share addresses with the host. The first call opens it, to find out.
+    pub(crate) fn sharing(&self) -> Result<Option<Sharing>> {
+        if let Some(&known) = self.0.sharing.get() {
+            return Ok(known);
+        }
+        let found = svm::probe(&*self.engine()?)?;
+        Ok(*self.0.sharing.get_or_init(|| found))
     }
 
     pub(crate) fn vendor_id(&self) -> u32 {

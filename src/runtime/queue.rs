@@ -1,5 +1,6 @@
 //! Command-queues: what each new command depends on.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -30,7 +31,12 @@ pub struct Order<'a> {
     pub after: &'a [Event],
     pub wants_event: bool,
     pub blocking: bool,
+    /// The command is validated and put here, for a command-buffer, and nothing runs.
+    pub capture: Option<&'a Capture>,
 }
+
+#[derive(Default)]
+pub struct Capture(pub(super) Cell<Option<Op>>);
 
 /// The part of a queue that its events and waiting commands share.
 pub(super) struct Channel {
@@ -172,6 +178,10 @@ impl Queue {
     }
 
     fn enqueue_fenced(&self, op: Op, order: Order, fence: Fence) -> Result<Option<Event>> {
+        if let Some(capture) = order.capture {
+            capture.0.set(Some(op));
+            return Ok(None);
+        }
         for event in order.after {
             self.context.check_owns(event.context(), "an event in the wait list")?;
         }

@@ -1,6 +1,7 @@
 //! The bytes behind a memory object and its sub-buffers: one copy for each device, migrated on use.
 
-use std::sync::{Arc, OnceLock};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -8,7 +9,7 @@ use smallvec::SmallVec;
 use super::host::{HostBox, Shadow};
 use super::op::Op;
 use super::stream::{Direction, Transfer};
-use super::{Access, Context, Error, Result};
+use super::{Access, Context, Error, Result, Sharing};
 use crate::vulkan::{Allocation, Extent, ImageSpec, Layout, Location};
 
 /// How much of a migration passes through the host at a time.
@@ -23,12 +24,24 @@ pub struct Storage {
     residency: Mutex<u64>,
     /// Stands in for all of the storage, and is kept since pinning memory is slow.
     pub shadow: Mutex<Option<Arc<Shadow>>>,
+    /// Set if this is shared virtual memory.
+    pub sharing: Option<Sharing>,
+    /// The parts of shared virtual memory that are mapped for writing, through any object.
+    pub leases: Mutex<Vec<Weak<Range<u64>>>>,
 }
 
 impl Storage {
     pub fn new(context: &Context, extent: Extent) -> Self {
         let copies = context.devices().iter().map(|_| OnceLock::new()).collect();
-        Self { extent, image: None, copies, residency: Mutex::new(0), shadow: Mutex::default() }
+        Self {
+            extent,
+            image: None,
+            copies,
+            residency: Mutex::new(0),
+            shadow: Mutex::default(),
+            sharing: None,
+            leases: Mutex::default(),
+        }
     }
 
     pub fn of_image(context: &Context, spec: ImageSpec) -> Self {
@@ -56,9 +69,10 @@ impl Storage {
         Ok(())
     }
 
-    /// Makes `allocation` the only device's copy.
-    pub fn adopt(&mut self, allocation: Arc<Allocation>) {
-        self.copies[0] = allocation.into();
+    /// Makes `allocation` the copy of the device in `slot`.
+    pub fn adopt(&mut self, slot: usize, allocation: Arc<Allocation>) {
+        *self.residency.get_mut() = 1 << slot;
+        self.copies[slot] = allocation.into();
     }
 
     /// Puts the first contents on the device in `slot`.

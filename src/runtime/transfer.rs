@@ -8,6 +8,16 @@ use crate::vulkan::{Extent, Layout};
 
 const LARGEST_PATTERN: usize = 128;
 
+pub(super) fn check_pattern(pattern: &[u8], offset: u64, size: u64) -> Result<()> {
+    if !pattern.len().is_power_of_two() || pattern.len() > LARGEST_PATTERN {
+        return Err(Error::value("pattern_size", pattern.len(), "it must be a power of two up to 128"));
+    }
+    if !(offset | size).is_multiple_of(pattern.len() as u64) {
+        return Err(Error::value("(offset, size)", (offset, size), "both must be multiples of pattern_size"));
+    }
+    Ok(())
+}
+
 impl Direction {
     pub(super) fn host_access(self) -> Access {
         if self == Self::ToHost { Access::READ } else { Access::WRITE }
@@ -122,6 +132,11 @@ impl Queue {
         if extent.contains(&0) {
             return self.enqueue(Op::marker(), order);
         }
+        let elsewhere = |shared: &Place| !std::ptr::eq(shared.memory.storage(), place.memory.storage());
+        if let Some(shared) = self.shared_box("ptr", (host, layout), extent, order)?.filter(elsewhere) {
+            let (from, to) = if direction == Direction::ToHost { (place, shared) } else { (shared, place) };
+            return self.copy_box(from, to, extent, order);
+        }
         // SAFETY: the caller vouches for the bytes.
         let host = unsafe { HostBox::new(host, layout) };
         self.enqueue(Op::transfer(place, host, extent, direction, self.slot()), order)
@@ -183,16 +198,7 @@ impl Queue {
         order: Order,
     ) -> Result<Option<Event>> {
         let place = self.range_of(buffer, "buffer", offset, size)?;
-        if !pattern.len().is_power_of_two() || pattern.len() > LARGEST_PATTERN {
-            return Err(Error::value("pattern_size", pattern.len(), "it must be a power of two up to 128"));
-        }
-        if !(offset | size).is_multiple_of(pattern.len() as u64) {
-            return Err(Error::value(
-                "(offset, size)",
-                (offset, size),
-                "both must be multiples of pattern_size",
-            ));
-        }
+        check_pattern(pattern, offset, size)?;
         let op = if size == 0 {
             Op::marker()
         } else {

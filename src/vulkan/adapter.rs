@@ -64,12 +64,24 @@ pub struct Limits {
     pub image_layers: u32,
 }
 
+/// What other APIs know the device by.
+#[derive(Clone, Copy, Debug)]
+pub struct Identity {
+    pub device: [u8; 16],
+    pub driver: [u8; 16],
+    /// Windows' name for it, and its node mask.
+    pub local: Option<([u8; 8], u32)>,
+    /// Domain, bus, device and function.
+    pub pci: Option<[u32; 4]>,
+}
+
 #[derive(Clone)]
 pub struct Adapter {
     pub name: String,
     pub driver: String,
     pub kind: DeviceKind,
     pub vendor_id: u32,
+    pub identity: Identity,
     pub target: Target,
     pub abilities: Abilities,
     pub limits: Limits,
@@ -87,6 +99,8 @@ struct Properties {
     subgroup: vk::PhysicalDeviceSubgroupProperties<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     dot: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
+    id: vk::PhysicalDeviceIDProperties<'static>,
+    pci: vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>,
     allocation: vk::PhysicalDeviceMaintenance3Properties<'static>,
     buffer: vk::PhysicalDeviceMaintenance4Properties<'static>,
     driver: vk::PhysicalDeviceDriverProperties<'static>,
@@ -100,8 +114,10 @@ struct Properties {
 impl Properties {
     fn query(instance: &ash::Instance, handle: vk::PhysicalDevice, offer: &Offer) -> Self {
         let mut all = Self::default();
-        let structures: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 11] = [
+        let structures: [(bool, &mut dyn vk::ExtendsPhysicalDeviceProperties2); _] = [
             (true, &mut all.subgroup),
+            (true, &mut all.id),
+            (offer.has(ext::pci_bus_info::NAME), &mut all.pci),
             (offer.knows(ext::subgroup_size_control::NAME), &mut all.size_control),
             (offer.knows(khr::shader_integer_dot_product::NAME), &mut all.dot),
             (true, &mut all.allocation),
@@ -119,6 +135,21 @@ impl Properties {
         // SAFETY: the device knows every structure in the chain.
         unsafe { instance.get_physical_device_properties2(handle, &mut head) };
         all
+    }
+
+    fn identity(&self, offer: &Offer) -> Identity {
+        let Self { id, pci, .. } = self;
+        Identity {
+            device: id.device_uuid,
+            driver: id.driver_uuid,
+            local: (id.device_luid_valid == vk::TRUE).then_some((id.device_luid, id.device_node_mask)),
+            pci: offer.has(ext::pci_bus_info::NAME).then_some([
+                pci.pci_domain,
+                pci.pci_bus,
+                pci.pci_device,
+                pci.pci_function,
+            ]),
+        }
     }
 
     fn compute_units(&self, kind: DeviceKind) -> u32 {
@@ -239,6 +270,7 @@ impl Adapter {
             driver: format!("{} {driver_info}", text(properties.driver.driver_name_as_c_str())).trim().into(),
             kind,
             vendor_id: core.vendor_id,
+            identity: properties.identity(&offer),
             target: Target {
                 spirv_minor: if offer.version >= vk::API_VERSION_1_2 { 5 } else { 3 },
                 features,

@@ -3,6 +3,8 @@
 //! An *epoch* is the stretch between two barriers. Each allocation remembers which bytes the present epoch
 //! has read and written, and a command that conflicts with those begins a new epoch. A list ends with a
 //! barrier, so lists need no order beyond that of their submission.
+//!
+//! A *baked* list is recorded once, and then runs as part of any number of ordinary ones.
 
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -10,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use ash::vk::{self, AccessFlags, PipelineStageFlags as Stages};
+use rustc_hash::FxHashMap;
 
 use super::descriptors::Pools;
 use super::{ALIGNMENT, Allocation, Device, Location, Pipeline, Result};
@@ -33,6 +36,27 @@ pub(super) struct Marks {
     epoch: u32,
     read: Range<u64>,
     written: Range<u64>,
+}
+
+impl Marks {
+    fn conflict(&self, now: (u64, u32), next: &Use) -> bool {
+        (self.serial, self.epoch) == now
+            && (overlap(&self.written, &next.range)
+                || (next.access.contains(Access::WRITE) && overlap(&self.read, &next.range)))
+    }
+
+    /// Notes a use, and returns the serial of the list that had the last one.
+    fn note(&mut self, (serial, epoch): (u64, u32), next: &Use) -> u64 {
+        let last = self.serial;
+        if (self.serial, self.epoch) != (serial, epoch) {
+            *self = Self { serial, epoch, ..Self::default() };
+        }
+        widen(
+            if next.access.contains(Access::WRITE) { &mut self.written } else { &mut self.read },
+            &next.range,
+        );
+        last
+    }
 }
 
 fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
@@ -71,7 +95,16 @@ struct Page {
 pub struct CommandList {
     pub(super) device: Arc<Device>,
     pool: vk::CommandPool,
+    /// The Vulkan command buffer that is recording: one of `own`, of which `begun` have been begun.
     pub(super) raw: vk::CommandBuffer,
+    own: Vec<vk::CommandBuffer>,
+    begun: usize,
+    /// The command buffers that have ended, those of baked lists among them, or why one did not end.
+    ended: Result<Vec<vk::CommandBuffer>>,
+    replayed: Vec<Arc<CommandList>>,
+    /// A baked list is recorded beside the open one, so it keeps its marks apart, by allocation.
+    baked: Option<FxHashMap<usize, Marks>>,
+    bound: vk::Pipeline,
     serial: u64,
     epoch: u32,
     /// Whether this epoch has a command, and whether one of them may have touched anything at all.
@@ -88,14 +121,31 @@ pub struct CommandList {
 
 impl CommandList {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
-        let info = vk::CommandPoolCreateInfo::default()
-            .flags(vk::CommandPoolCreateFlags::TRANSIENT)
-            .queue_family_index(device.adapter.queue_family);
-        let mut list = Self {
+        Self::with_pool(device, vk::CommandPoolCreateFlags::TRANSIENT)
+    }
+
+    /// Starts recording a list that [`Self::bake`] will end.
+    pub fn for_baking(device: &Arc<Device>) -> Result<Self> {
+        let mut list = Self::with_pool(device, vk::CommandPoolCreateFlags::empty())?;
+        list.baked = Some(FxHashMap::default());
+        list.begin(1)?;
+        Ok(list)
+    }
+
+    fn with_pool(device: &Arc<Device>, flags: vk::CommandPoolCreateFlags) -> Result<Self> {
+        let info =
+            vk::CommandPoolCreateInfo::default().flags(flags).queue_family_index(device.adapter.queue_family);
+        Ok(Self {
             device: device.clone(),
             // SAFETY: the family is the device's own.
             pool: unsafe { device.raw.create_command_pool(&info, None) }?,
             raw: vk::CommandBuffer::null(),
+            own: Vec::new(),
+            begun: 0,
+            ended: Ok(Vec::new()),
+            replayed: Vec::new(),
+            baked: None,
+            bound: vk::Pipeline::null(),
             serial: 0,
             epoch: 0,
             busy: false,
@@ -107,30 +157,71 @@ impl CommandList {
             descriptors: Pools::default(),
             queries: vk::QueryPool::null(),
             timestamps: 0,
-        };
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(list.pool).command_buffer_count(1);
-        // SAFETY: the pool is ours alone.
-        list.raw = unsafe { device.raw.allocate_command_buffers(&info) }?[0];
-        Ok(list)
+        })
     }
 
-    /// Starts recording a new or reset list. Only one list of a device may be recording.
+    /// Starts recording a new or reset list. Only one ordinary list of a device may be recording.
     pub fn begin(&mut self, serial: u64) -> Result<()> {
         self.serial = serial;
-        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        self.begin_buffer()
+    }
+
+    fn begin_buffer(&mut self) -> Result<()> {
+        use vk::CommandBufferUsageFlags as Usage;
+        let raw = &self.device.raw;
+        if self.begun == self.own.len() {
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool);
+            // SAFETY: the pool is ours alone.
+            self.own.extend(unsafe { raw.allocate_command_buffers(&info.command_buffer_count(1)) }?);
+        }
+        let usage = if self.baked.is_some() { Usage::SIMULTANEOUS_USE } else { Usage::ONE_TIME_SUBMIT };
+        let next = self.own[self.begun];
         // SAFETY: the buffer is in its initial state.
-        Ok(unsafe { self.device.raw.begin_command_buffer(self.raw, &info) }?)
+        unsafe { raw.begin_command_buffer(next, &vk::CommandBufferBeginInfo::default().flags(usage)) }?;
+        (self.raw, self.begun, self.bound) = (next, self.begun + 1, vk::Pipeline::null());
+        Ok(())
+    }
+
+    /// Ends `buffer`, which runs before those in `then`.
+    fn end_buffer(&mut self, buffer: vk::CommandBuffer, then: &[vk::CommandBuffer]) {
+        // SAFETY: the buffer is recording.
+        match (unsafe { self.device.raw.end_command_buffer(buffer) }, &mut self.ended) {
+            (Ok(()), Ok(ended)) => ended.extend([buffer].iter().chain(then)),
+            (Ok(()), Err(_)) => {}
+            (Err(error), ended) => *ended = Err(error.into()),
+        }
     }
 
     pub fn serial(&self) -> u64 {
         self.serial
     }
 
-    pub(super) fn end(&mut self) -> Result<vk::CommandBuffer> {
+    /// Ends the list, and returns the command buffers to submit.
+    pub(super) fn end(&mut self) -> Result<&[vk::CommandBuffer]> {
         self.barrier_to(Stages::HOST, AccessFlags::HOST_READ | AccessFlags::HOST_WRITE);
-        // SAFETY: the buffer is recording.
-        unsafe { self.device.raw.end_command_buffer(self.raw) }?;
-        Ok(self.raw)
+        self.end_buffer(self.raw, &[]);
+        self.ended.as_deref().map_err(|error| *error)
+    }
+
+    pub fn bake(mut self) -> Result<Arc<Self>> {
+        self.end()?;
+        // The images come first, for the lists that replay this one.
+        self.allocations.sort_by_key(|allocation| allocation.image().is_none());
+        self.baked = Some(FxHashMap::default());
+        Ok(Arc::new(self))
+    }
+
+    /// Runs a baked list after the earlier commands and before the later ones.
+    pub fn replay(&mut self, baked: &Arc<Self>) -> Result<()> {
+        // An image that nothing has used yet gets its layout here.
+        let images = baked.allocations.iter().take_while(|allocation| allocation.image().is_some());
+        self.declare(images.map(|allocation| Use { allocation, range: 0..0, access: Access::READ }), true);
+        let before = self.raw;
+        self.begin_buffer()?;
+        self.end_buffer(before, &[baked.raw]);
+        self.replayed.push(baked.clone());
+        self.begin_epoch();
+        Ok(())
     }
 
     /// Lets go of everything that the list used.
@@ -142,6 +233,9 @@ impl CommandList {
         };
         self.allocations.clear();
         self.pipelines.clear();
+        self.replayed.clear();
+        self.ended.iter_mut().for_each(Vec::clear);
+        self.begun = 0;
         (self.epoch, self.timestamps, self.staging.used, self.upload.used) = (0, 0, 0, 0);
         result
     }
@@ -157,6 +251,10 @@ impl CommandList {
         unsafe {
             self.device.raw.cmd_pipeline_barrier(self.raw, ours, ours | stages, flags, &[barrier], &[], &[])
         };
+        self.begin_epoch();
+    }
+
+    fn begin_epoch(&mut self) {
         self.epoch += 1;
         (self.busy, self.exclusive) = (false, false);
     }
@@ -187,30 +285,27 @@ impl CommandList {
         let uses = uses.map(|next| {
             if next.allocation.image().is_some() { Use { range: 0..u64::MAX, ..next } } else { next }
         });
-        let conflicts = |next: Use| {
-            let marks = next.allocation.marks.lock();
-            (marks.serial, marks.epoch) == (self.serial, self.epoch)
-                && (overlap(&marks.written, &next.range)
-                    || (next.access.contains(Access::WRITE) && overlap(&marks.read, &next.range)))
+        let key = |next: &Use| Arc::as_ptr(next.allocation).addr();
+        let now = (self.serial, self.epoch);
+        let conflicts = |next: Use| match &self.baked {
+            None => next.allocation.marks.lock().conflict(now, &next),
+            Some(own) => own.get(&key(&next)).is_some_and(|marks| marks.conflict(now, &next)),
         };
         if exclusive || self.exclusive || uses.clone().any(conflicts) {
             self.barrier();
         }
+        let now = (self.serial, self.epoch);
         for next in uses {
-            let mut marks = next.allocation.marks.lock();
-            if let Some(image) = next.allocation.image().filter(|_| marks.serial == 0) {
+            let last = match &mut self.baked {
+                None => next.allocation.marks.lock().note(now, &next),
+                Some(own) => own.entry(key(&next)).or_default().note(now, &next),
+            };
+            if let Some(image) = next.allocation.image().filter(|_| last == 0 && self.baked.is_none()) {
                 self.initialize_layout(image);
             }
-            if marks.serial != self.serial {
+            if last != self.serial {
                 self.allocations.push(next.allocation.clone());
             }
-            if (marks.serial, marks.epoch) != (self.serial, self.epoch) {
-                *marks = Marks { serial: self.serial, epoch: self.epoch, ..Marks::default() };
-            }
-            widen(
-                if next.access.contains(Access::WRITE) { &mut marks.written } else { &mut marks.read },
-                &next.range,
-            );
         }
         (self.busy, self.exclusive) = (true, exclusive);
     }
@@ -251,7 +346,7 @@ impl CommandList {
         // SAFETY: the buffer is recording, the list holds the pipeline, and the compiler kept the push
         // constants within the layout's range.
         unsafe {
-            if self.pipelines.last().is_none_or(|bound| !Arc::ptr_eq(bound, pipeline)) {
+            if std::mem::replace(&mut self.bound, pipeline.raw) != pipeline.raw {
                 raw.cmd_bind_pipeline(self.raw, vk::PipelineBindPoint::COMPUTE, pipeline.raw);
                 self.pipelines.push(pipeline.clone());
             }

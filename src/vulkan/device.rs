@@ -55,9 +55,9 @@ impl Device {
     /// # Safety
     /// Serials must rise, and the list must not be reset or dropped until it has run or the device is lost.
     pub unsafe fn submit(&self, list: &mut CommandList) -> Result<()> {
-        let (buffers, values, semaphores) = ([list.end()?], [list.serial()], [self.timeline]);
+        let (values, semaphores, buffers) = ([list.serial()], [self.timeline], list.end()?);
         let mut signal = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
-        let info = vk::SubmitInfo::default().command_buffers(&buffers).signal_semaphores(&semaphores);
+        let info = vk::SubmitInfo::default().command_buffers(buffers).signal_semaphores(&semaphores);
         let queue = self.queue.lock();
         if strikes(Injected::DeviceLost) {
             return Err(Error::DeviceLost);

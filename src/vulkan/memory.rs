@@ -13,6 +13,7 @@ use super::commands::Marks;
 use super::image::{Image, ImageSpec};
 use super::{Adapter, Device, Error, Result};
 use crate::settings::{Abilities, Injected, settings, strikes};
+use crate::system::Pages;
 
 /// Every allocation's address and size are multiples of this, so a kernel's whole-word accesses stay inside.
 pub const ALIGNMENT: u64 = 128;
@@ -21,6 +22,8 @@ const LARGEST_POOLED: u64 = 2 << 20;
 /// call. So the last few are kept for reuse, within this share of the device's memory.
 const SPARE_BLOCKS: usize = 8;
 const SPARE_SHARE: u64 = 32;
+/// How many blocks are tried in search of one whose addresses are free on the host.
+const SHARING_ATTEMPTS: usize = 8;
 
 const MAPPED: Flags = Flags::from_raw(Flags::HOST_VISIBLE.as_raw() | Flags::HOST_COHERENT.as_raw());
 const CACHED: Flags = Flags::from_raw(MAPPED.as_raw() | Flags::HOST_CACHED.as_raw());
@@ -39,6 +42,9 @@ const USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
 pub enum Location {
     /// Fastest for kernels. The host can reach it only where memory is unified.
     Device,
+    /// The same, with host memory at its device addresses: the memory itself if the driver maps it there, and
+    /// otherwise pages that stand in for it.
+    Shared,
     /// Fast for the host to read and write, and reached by the device's copies.
     Host,
     /// Written by the host and read by kernels.
@@ -56,22 +62,26 @@ pub(super) fn has_whole_window(memory: &vk::PhysicalDeviceMemoryProperties) -> b
 }
 
 impl Location {
+    fn is_on_device(self) -> bool {
+        matches!(self, Self::Device | Self::Shared)
+    }
+
     /// Whether the host, if it can map such memory at all, may treat it as its own.
     fn is_near(self, adapter: &Adapter) -> bool {
-        self != Self::Device || adapter.can(Abilities::UNIFIED_MEMORY)
+        !self.is_on_device() || adapter.can(Abilities::UNIFIED_MEMORY)
     }
 
     /// Required and unwanted properties, best first. Only small buffers are worth mapping over a bus.
     fn preferences(self, adapter: &Adapter, is_pooled: bool) -> [(Flags, Flags); 3] {
         let (local, none) = (Flags::DEVICE_LOCAL, Flags::empty());
         match self {
-            Self::Device if adapter.can(Abilities::UNIFIED_MEMORY) => {
+            Self::Device | Self::Shared if adapter.can(Abilities::UNIFIED_MEMORY) => {
                 [(UNIFIED, none), (local, none), (none, none)]
             }
-            Self::Device if is_pooled && adapter.can(Abilities::MEMORY_WINDOW) => {
+            Self::Device | Self::Shared if is_pooled && adapter.can(Abilities::MEMORY_WINDOW) => {
                 [(WINDOW, none), (local, none), (none, none)]
             }
-            Self::Device => [(local, Flags::HOST_VISIBLE), (local, none), (none, none)],
+            Self::Device | Self::Shared => [(local, Flags::HOST_VISIBLE), (local, none), (none, none)],
             Self::Host => [(CACHED, local), (CACHED, none), (MAPPED, none)],
             Self::Upload => [(MAPPED | local, none), (MAPPED, none), (MAPPED, none)],
         }
@@ -113,6 +123,8 @@ enum Usage {
 struct Block {
     span: Span,
     memory: general::Allocation,
+    /// What stands in for [`Location::Shared`] memory on the host.
+    mirror: Option<Pages>,
 }
 
 struct Slab {
@@ -206,7 +218,11 @@ impl Heap {
         });
         let requirements = vk::MemoryRequirements {
             memory_type_bits: 1 << index.ok_or(Error::OutOfDeviceMemory)?,
-            alignment: needs.alignment.max(ALIGNMENT),
+            alignment: needs.alignment.max(if location == Location::Shared {
+                Pages::granularity()
+            } else {
+                ALIGNMENT
+            }),
             size: needs.size,
         };
         let result = self.general.allocate(&general::AllocationCreateDesc {
@@ -218,7 +234,7 @@ impl Heap {
         });
         match (result, location) {
             (Ok(memory), _) => Ok(memory),
-            (Err(_), Location::Device) => Err(Error::OutOfDeviceMemory),
+            (Err(_), Location::Device | Location::Shared) => Err(Error::OutOfDeviceMemory),
             (Err(_), Location::Host) => Err(Error::OutOfHostMemory),
             // The window onto device memory may be small, and shared with other processes.
             (Err(_), Location::Upload) => self.memory(adapter, Location::Host, needs, usage),
@@ -226,6 +242,34 @@ impl Heap {
     }
 
     fn block(&mut self, device: &Device, location: Location, size: u64, usage: Usage) -> Result<Block> {
+        if location != Location::Shared {
+            return self.bound_block(device, location, size, usage);
+        }
+        let size = size.next_multiple_of(Pages::granularity());
+        // A block that will not do is held, so that the next has other addresses.
+        let mut unfit = Vec::new();
+        let result = loop {
+            let mut block = match self.bound_block(device, location, size, usage) {
+                Ok(block) => block,
+                error => break error,
+            };
+            if block.memory.mapped_ptr().is_some_and(|host| host.addr().get() as u64 == block.span.address) {
+                break Ok(block);
+            }
+            block.mirror = Pages::at(block.span.address, size);
+            if block.mirror.is_some() {
+                break Ok(block);
+            }
+            unfit.push(block);
+            if unfit.len() == SHARING_ATTEMPTS {
+                break Err(Error::AddressesTaken);
+            }
+        };
+        unfit.into_iter().for_each(|block| self.free_block(device, block));
+        result
+    }
+
+    fn bound_block(&mut self, device: &Device, location: Location, size: u64, usage: Usage) -> Result<Block> {
         let raw = &device.raw;
         // SAFETY: the size is positive, and the buffer is bound once, to memory that meets its requirements.
         unsafe {
@@ -239,7 +283,8 @@ impl Heap {
             let coherent = memory.memory_properties().contains(MAPPED);
             let host = memory.mapped_ptr().filter(|_| reachable && coherent).map(NonNull::cast);
             let bound = raw.bind_buffer_memory(buffer, memory.memory(), memory.offset());
-            let mut block = Block { span: Span { buffer, offset: 0, address: 0, host }, memory };
+            let mut block =
+                Block { span: Span { buffer, offset: 0, address: 0, host }, memory, mirror: None };
             if let Err(error) = bound {
                 self.free_block(device, block);
                 return Err(error.into());
@@ -320,7 +365,7 @@ impl Heap {
         if strikes(Injected::HostMemory) {
             return Err(Error::OutOfHostMemory);
         }
-        if location == Location::Device {
+        if location.is_on_device() {
             if settings().memory_limit.is_some_and(|limit| self.used + size > limit) {
                 return Err(Error::OutOfDeviceMemory);
             }
@@ -330,7 +375,7 @@ impl Heap {
     }
 
     fn refund(&mut self, location: Location, size: u64) {
-        if location == Location::Device {
+        if location.is_on_device() {
             self.used -= size;
         }
     }

@@ -16,7 +16,7 @@ mod quirks;
 mod rect;
 mod transfer;
 
-pub use adapter::{Adapter, DeviceKind, LeftOut, Limits, READ_IMAGES, SAMPLERS, WRITE_IMAGES};
+pub use adapter::{Adapter, DeviceKind, Identity, LeftOut, Limits, READ_IMAGES, SAMPLERS, WRITE_IMAGES};
 pub use commands::{CommandList, Scratch, Use};
 pub use device::Device;
 pub use image::{Encoding, ImageSpec};
@@ -36,6 +36,8 @@ pub enum Error {
     OutOfHostMemory,
     #[error("the device is lost")]
     DeviceLost,
+    #[error("the host cannot have memory at the device's addresses")]
+    AddressesTaken,
     #[error("the Vulkan driver returned {0:?}")]
     Other(vk::Result),
 }

@@ -28,8 +28,12 @@ static inline void check_equal(long long found, long long wanted, const char *te
         OK(function##_status); \
         made_; \
     })
+/* Calls an extension's function, which system headers may lack or have in another revision. Each argument must have
+ * the type of its parameter. */
+#define EXTENSION(result, name) ((result(*)())clGetExtensionFunctionAddressForPlatform(platform, #name))
 #define SET(kernel, index, value) OK(clSetKernelArg(kernel, index, sizeof(value), &(value)))
 
+static cl_platform_id platform;
 static cl_device_id devices[4];
 static cl_uint device_count;
 static cl_context context;
@@ -48,6 +52,7 @@ static inline cl_command_queue make_queue(cl_device_id device, cl_command_queue_
 
 /* Makes a context of the devices, and an in-order queue on the first. */
 static inline void open_devices(void) {
+    OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(NULL, CL_DEVICE_TYPE_ALL, COUNT(devices), devices, &device_count));
     context = MAKE(clCreateContext, NULL, device_count, devices, remember, NULL);
     queue = make_queue(devices[0], 0);

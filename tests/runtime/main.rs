@@ -112,6 +112,32 @@ fn image_misuse() {
     images("misuse", &[&[]]);
 }
 
+fn addresses(name: &str, envs: &[&[(&str, &str)]]) {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| compile("addresses", true));
+    envs.iter().for_each(|env| run(&PROGRAM, &[name], env));
+}
+
+#[test]
+fn shared_virtual_memory() {
+    addresses("linked_list", &[&[], &[STAGED], &[TWO_DEVICES]]);
+    addresses("as_host_pointer", &[&[], &[STAGED]]);
+    addresses("misuse", &[&[TWO_DEVICES]]);
+}
+
+#[test]
+fn pointer_arguments_have_hazards() {
+    addresses("hazards", &[&[], &[STAGED]]);
+}
+
+#[test]
+fn command_buffers() {
+    let program = compile("replay", true);
+    for name in ["mixed_commands", "updates"] {
+        [&[][..], &[STAGED], &[TWO_DEVICES]].into_iter().for_each(|env| run(&program, &[name], env));
+    }
+    run(&program, &["cost"], &NO_LAYER);
+}
+
 #[test]
 fn unloading() {
     run(&compile("unload", false), &[library().to_str().unwrap()], &[]);

@@ -1,0 +1,94 @@
+//! The memory objects that kernels may be given plain addresses into.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use parking_lot::RwLock;
+
+use super::memory::WeakMemory;
+use super::{Context, Error, Memory, Queue, Result};
+
+/// A device's slot, and an address on that device.
+type Key = (usize, u64);
+
+/// A context's shared virtual memory and buffers with fixed addresses.
+#[derive(Default)]
+pub struct Directory {
+    /// Each object by its start, with its end.
+    objects: RwLock<BTreeMap<Key, (u64, WeakMemory)>>,
+    /// The slot of the device whose addresses shared virtual memory has, once there is any.
+    pub home: OnceLock<usize>,
+}
+
+/// Keeps an object in its context's directory.
+pub struct Listing {
+    context: Context,
+    keys: Vec<Key>,
+}
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        let mut objects = self.context.directory().objects.write();
+        self.keys.iter().for_each(|key| drop(objects.remove(key)));
+    }
+}
+
+impl Directory {
+    /// The object that holds an address, and whether another object ends just there.
+    pub fn find(&self, slot: usize, address: u64) -> (Option<Memory>, bool) {
+        let objects = self.objects.read();
+        let mut below = objects.range((slot, 0)..=(slot, address)).rev().map(|(_, entry)| entry).peekable();
+        let holder = below.next_if(|(end, _)| address < *end);
+        (
+            holder.and_then(|(_, memory)| memory.upgrade()),
+            below.next().is_some_and(|(end, _)| address == *end),
+        )
+    }
+}
+
+impl Memory {
+    pub(super) fn address(&self, slot: usize) -> u64 {
+        self.storage().on(slot).address() + self.offset()
+    }
+
+    /// Enters the object in the directory, for the devices in `slots`.
+    pub(super) fn list(&self, slots: impl Iterator<Item = usize>) {
+        let keys: Vec<Key> = slots.map(|slot| (slot, self.address(slot))).collect();
+        let entries = keys.iter().map(|&key| (key, (key.1 + self.size(), self.downgrade())));
+        self.context().directory().objects.write().extend(entries);
+        self.0.listing.get_or_init(|| Listing { context: self.context().clone(), keys });
+    }
+
+    /// Gives a new buffer its place on every device, so that its addresses can be told.
+    pub(crate) fn fix_addresses(&self) -> Result<()> {
+        let context = self.context();
+        let slots = 0..context.devices().len();
+        slots.clone().try_for_each(|slot| self.storage().allocate(context, slot))?;
+        // Shared virtual memory is listed already.
+        self.list(slots.filter(|_| !self.is_shared()));
+        Ok(())
+    }
+
+    /// The buffer's address on each of the context's devices.
+    pub(crate) fn addresses(&self) -> Result<Vec<u64>> {
+        if self.0.parent.as_ref().unwrap_or(self).0.listing.get().is_none() || self.image().is_some() {
+            return Err(Error::Operation("the object was not made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"));
+        }
+        Ok((0..self.context().devices().len()).map(|slot| self.address(slot)).collect())
+    }
+}
+
+impl Queue {
+    /// The object that a kernel's pointer leads into, and whether it can lead into no other: a pointer may lie
+    /// just past its object, or in none at all.
+    pub(super) fn pointee(&self, address: u64) -> Result<(Option<Memory>, bool)> {
+        let (memory, is_an_end) = self.context().directory().find(self.slot(), address);
+        if memory.is_none() && self.context().shared_at(address).is_some() {
+            return Err(Error::Operation(
+                "only the context's first device with shared virtual memory can run kernels on it",
+            ));
+        }
+        let is_certain = memory.is_some() && !is_an_end;
+        Ok((memory, is_certain))
+    }
+}
