@@ -55,6 +55,8 @@ struct Linked {
     module: ir::Module,
     kernels: Vec<KernelInfo>,
     data: DataImage,
+    /// The kernels that the build had to compile, to know that they are within the limits.
+    compiled: Vec<(usize, KernelModule)>,
 }
 
 fn parse_options(text: &str, stage: Stage) -> Result<Options, BuildError> {
@@ -93,9 +95,10 @@ impl Program {
         let module =
             link::link(&self.units, &self.target).map_err(|log| BuildError::Link(self.log.clone() + &log))?;
         let kernels = module.kernels.iter().map(|kernel| kernel.info.clone()).collect();
-        let linked = Arc::new(Linked { data: DataImage::of(&module), kernels, module });
-        back::check_limits(&linked.module, &linked.data, &self.target)
+        let data = DataImage::of(&module);
+        let compiled = back::compile_doubtful(&module, &data, &self.target)
             .map_err(|reason| BuildError::Link(format!("{}error: {reason}\n", self.log)))?;
+        let linked = Arc::new(Linked { data, kernels, module, compiled });
         Ok(Self { kind: ProgramKind::Executable, units: Vec::new(), linked, ..self })
     }
 
@@ -197,6 +200,9 @@ impl Program {
     /// The same, for these [`super::ImageTraits::bits`] and [`super::Sampler::bits`] of its image and sampler
     /// arguments, in their order. Those that are missing are assumed.
     pub fn specialized_module(&self, index: usize, constants: &[u32]) -> Result<KernelModule, BuildError> {
+        if let Some((_, module)) = self.linked.compiled.iter().find(|known| known.0 == index && constants.is_empty()) {
+            return Ok(module.clone());
+        }
         back::compile_kernel(&self.linked.module, self.data(), index, constants, &self.target)
             .map_err(BuildError::Compile)
     }

@@ -48,10 +48,10 @@ fn emit(mut lowered: passes::Lowered, target: &Target) -> Result<KernelModule, S
     Ok(KernelModule { is_long: spirv.len() > LONG_MODULE, spirv, ..lowered.module })
 }
 
-/// Fails if a kernel of a linked module passes a limit.
-pub fn check_limits(module: &ir::Module, data: &DataImage, target: &Target) -> Result<(), String> {
-    let compile = |index| compile_kernel(module, data, index, &[], target).map(drop);
-    forecast::doubtful_kernels(module).into_iter().try_for_each(compile)
+/// Compiles the kernels that may pass a limit, and gives each with its index.
+pub fn compile_doubtful(module: &ir::Module, data: &DataImage, target: &Target) -> Result<Vec<(usize, KernelModule)>, String> {
+    let compile = |index| Ok((index, compile_kernel(module, data, index, &[], target)?));
+    forecast::doubtful_kernels(module).into_iter().map(compile).collect()
 }
 
 /// The IR text of kernel `index` as it stands before emission.

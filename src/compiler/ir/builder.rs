@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::numbering::Numbering;
 use super::*;
 
 /// Builds one function, a block at a time. A block is [`Terminator::Unreachable`] until it is terminated.
@@ -12,14 +13,7 @@ pub struct Builder {
     current: BlockId,
     floating: FxHashMap<(Op, Ty), Value>,
     /// Present in a builder that simplifies what it is given.
-    known: Option<Known>,
-}
-
-/// The pure instructions made so far, for value numbering.
-#[derive(Default)]
-struct Known {
-    values: FxHashMap<Inst, (Value, BlockId)>,
-    dominators: DomTree,
+    known: Option<Numbering>,
 }
 
 impl Builder {
@@ -43,7 +37,7 @@ impl Builder {
     /// Like [`Self::new`], but each instruction is folded, or replaced by an equal one that dominates it.
     /// Blocks are made with [`Self::begin`].
     pub fn simplifying(name: String, params: &[Ty], results: &[Ty]) -> Self {
-        Self { known: Some(Known::default()), ..Self::new(name, params, results) }
+        Self { known: Some(Numbering::default()), ..Self::new(name, params, results) }
     }
 
     /// Goes on with an existing function.
@@ -70,7 +64,7 @@ impl Builder {
     /// Adds a block whose predecessors, back edges aside, are `from`, and switches to it.
     pub fn begin(&mut self, from: impl IntoIterator<Item = BlockId>) -> BlockId {
         self.current = self.block();
-        if let Some(Known { dominators, .. }) = &mut self.known {
+        if let Some(Numbering { dominators, .. }) = &mut self.known {
             let parent = from.into_iter().reduce(|a, b| dominators.common(a, b));
             dominators.add(self.current, parent.unwrap_or(Function::ENTRY));
         }
@@ -182,13 +176,10 @@ impl Builder {
             return simpler;
         }
         let inst = Inst { op, ty, args: Values::from_slice(args) };
-        if let Some(known) = self.known.as_mut().filter(|_| op.is_pure()) {
-            let next = (Value::new(self.func.insts.len()), self.current);
-            let entry = known.values.entry(inst.clone()).or_insert(next);
-            if *entry != next && known.dominators.dominates(entry.1, self.current) {
-                return entry.0;
-            }
-            *entry = next;
+        if let Some(known) = self.known.as_mut().filter(|_| op.is_pure())
+            && let Some(equal) = known.find(&self.func, &inst, self.current)
+        {
+            return equal;
         }
         let value = self.add(inst);
         self.func.block_mut(self.current).insts.push(value);

@@ -10,6 +10,7 @@ mod cfg;
 mod evaluate;
 mod fold;
 mod group;
+mod numbering;
 mod op;
 mod print;
 mod verify;

@@ -1,15 +1,17 @@
 //! Removes instructions and block parameters that nothing needs, and parameters that only ever get one value.
 
+use smallvec::SmallVec;
+
 use crate::compiler::ir::*;
 
 /// Gives whether a parameter was replaced by its one value, after which more may fold.
 pub fn remove_dead(func: &mut Function) -> bool {
     let cfg = Cfg::of(func);
-    let mut incoming: Vec<Vec<(BlockId, usize)>> = vec![Vec::new(); func.blocks.len()];
+    let mut incoming: Vec<SmallVec<[(BlockId, u32); 2]>> = vec![SmallVec::new(); func.blocks.len()];
     for &id in &cfg.order {
         for (index, edge) in func.block(id).term.edges().iter().enumerate() {
             if !edge.args.is_empty() {
-                incoming[edge.to.index()].push((id, index));
+                incoming[edge.to.index()].push((id, index as u32));
             }
         }
     }
@@ -17,7 +19,7 @@ pub fn remove_dead(func: &mut Function) -> bool {
     let mut homes = vec![(Function::ENTRY, 0); func.insts.len()];
     for &id in &cfg.order {
         for (position, param) in func.block(id).params.iter().enumerate() {
-            homes[param.index()] = (id, position);
+            homes[param.index()] = (id, position as u32);
         }
     }
     let arguments = |param: Value| {
@@ -25,7 +27,7 @@ pub fn remove_dead(func: &mut Function) -> bool {
         let func = &*func;
         incoming[block.index()]
             .iter()
-            .map(move |&(from, edge)| func.block(from).term.edges()[edge].args[position])
+            .map(move |&(from, edge)| func.block(from).term.edges()[edge as usize].args[position as usize])
     };
 
     let mut same = Replacements((0..func.insts.len()).map(Value::new).collect());
@@ -42,16 +44,32 @@ pub fn remove_dead(func: &mut Function) -> bool {
         }
     }
 
-    let mut live = vec![false; func.insts.len()];
+    // One sweep from the end finds most of what is needed, and reads memory in order. Only a value that a back edge
+    // needs after the sweep has passed it is followed out of turn.
+    let (mut live, mut swept) = (vec![false; func.insts.len()], vec![false; func.insts.len()]);
+    let needs = |value: Value| {
+        let inst = func.inst(value);
+        let incoming = (inst.op == Op::BlockParam).then(|| arguments(value));
+        inst.args.iter().copied().chain(incoming.into_iter().flatten())
+    };
+    let mut mark = |work: &mut Vec<Value>, live: &mut [bool], swept: &[bool]| {
+        while let Some(value) = work.pop().map(|value| same.find(value)) {
+            if !std::mem::replace(&mut live[value.index()], true) && swept[value.index()] {
+                work.extend(needs(value));
+            }
+        }
+    };
     let mut work = func.params().to_vec();
-    for block in cfg.order.iter().map(|&id| func.block(id)) {
-        work.extend(block.insts.iter().filter(|&&value| func.inst(value).op.has_effect()));
+    for block in cfg.order.iter().rev().map(|&id| func.block(id)) {
         work.extend(block.term.operands());
-    }
-    while let Some(value) = work.pop() {
-        let value = same.find(value);
-        if !std::mem::replace(&mut live[value.index()], true) {
-            work.extend(func.inst(value).args.iter().copied().chain(arguments(value)));
+        mark(&mut work, &mut live, &swept);
+        for &value in block.insts.iter().rev().chain(&block.params) {
+            swept[value.index()] = true;
+            live[value.index()] |= func.inst(value).op.has_effect();
+            if live[value.index()] {
+                work.extend(needs(value));
+                mark(&mut work, &mut live, &swept);
+            }
         }
     }
 
