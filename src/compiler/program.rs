@@ -200,7 +200,9 @@ impl Program {
     /// The same, for these [`super::ImageTraits::bits`] and [`super::Sampler::bits`] of its image and sampler
     /// arguments, in their order. Those that are missing are assumed.
     pub fn specialized_module(&self, index: usize, constants: &[u32]) -> Result<KernelModule, BuildError> {
-        if let Some((_, module)) = self.linked.compiled.iter().find(|known| known.0 == index && constants.is_empty()) {
+        if let Some((_, module)) =
+            self.linked.compiled.iter().find(|known| known.0 == index && constants.is_empty())
+        {
             return Ok(module.clone());
         }
         back::compile_kernel(&self.linked.module, self.data(), index, constants, &self.target)

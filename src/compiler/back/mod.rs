@@ -49,7 +49,11 @@ fn emit(mut lowered: passes::Lowered, target: &Target) -> Result<KernelModule, S
 }
 
 /// Compiles the kernels that may pass a limit, and gives each with its index.
-pub fn compile_doubtful(module: &ir::Module, data: &DataImage, target: &Target) -> Result<Vec<(usize, KernelModule)>, String> {
+pub fn compile_doubtful(
+    module: &ir::Module,
+    data: &DataImage,
+    target: &Target,
+) -> Result<Vec<(usize, KernelModule)>, String> {
     let compile = |index| Ok((index, compile_kernel(module, data, index, &[], target)?));
     forecast::doubtful_kernels(module).into_iter().map(compile).collect()
 }
