@@ -1,5 +1,7 @@
 //! Device queries.
 
+use std::ffi::CStr;
+
 use opencl_sys::*;
 
 use super::args::put;
@@ -9,7 +11,7 @@ use super::info::{Answer, unknown};
 use super::platform::{self, version};
 use crate::runtime::{
     self, ALIGNMENT, Context, Device, DeviceKind, Error, Features, ImageShape, MAX_PARAMETER_SIZE, Quirks,
-    Sharing,
+    SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS, Sharing,
 };
 use crate::settings::settings;
 
@@ -168,9 +170,21 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
         }
         CL_DEVICE_LOCAL_MEM_SIZE => answer.ulong(target.local_memory_size.into()),
 
+        CL_DEVICE_IL_VERSION => answer.text(
+            SPIRV_MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "),
+        ),
+        CL_DEVICE_ILS_WITH_VERSION => {
+            answer.versioned(SPIRV_MINOR_VERSIONS.map(|minor| ("SPIR-V", make_version(1, minor.into(), 0))))
+        }
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => answer.list(&SPIRV_INSTRUCTION_SETS.map(CStr::as_ptr)),
+        CL_DEVICE_SPIRV_EXTENSIONS => {
+            answer.list(&device.target().spirv_extensions().into_iter().map(CStr::as_ptr).collect::<Vec<_>>())
+        }
+        CL_DEVICE_SPIRV_CAPABILITIES => answer.list(&device.target().spirv_capabilities()),
+
         // What the device does not have.
-        CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => answer.text(""),
-        CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => answer.versioned([]),
+        CL_DEVICE_BUILT_IN_KERNELS => answer.text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => answer.versioned([]),
         CL_DEVICE_PARENT_DEVICE => answer.of::<Handle>(std::ptr::null_mut()),
         CL_DEVICE_PARTITION_PROPERTIES => answer.of::<cl_device_partition_property>(0),
         CL_DEVICE_PARTITION_TYPE => answer.list::<cl_device_partition_property>(&[]),

@@ -327,9 +327,9 @@ entry_points! {
         -> object = absent::<ClContext, _>(context, "pipes");
     "2.0" clGetPipeInfo(pipe: Handle, name: cl_uint) -> query(answer) = refuse(CL_INVALID_MEM_OBJECT, "it is not a pipe");
     "2.1" clCreateProgramWithIL(context: Handle, il: ConstData, size: usize) -> object =
-        absent::<ClContext, _>(context, "intermediate languages");
+        program::create_with_il(context, il, size);
     "2.2" clSetProgramSpecializationConstant(program: Handle, id: cl_uint, size: usize, value: ConstData) -> status =
-        absent::<ClProgram, _>(program, "intermediate languages");
+        program::specialize(program, id, size, value);
     "2.2" clSetProgramReleaseCallback(program: Handle, notify: ObjectCallback, data: Data) -> status =
         absent::<ClProgram, _>(program, "program-scope destructors");
     "2.1" clGetKernelSubGroupInfo(kernel: Handle, device: Handle, name: cl_uint, input_size: usize, input: ConstData)
@@ -397,6 +397,7 @@ unsafe fn extension_function(platform: Handle, name: *const c_char) -> Data {
         Some("clIcdGetPlatformIDsKHR") => internal::clGetPlatformIDs as Data,
         // Some loaders ask for this one before they have a platform to dispatch on.
         Some("clGetPlatformInfo") => internal::clGetPlatformInfo as Data,
+        Some("clCreateProgramWithILKHR") => internal::clCreateProgramWithIL as Data,
         Some("clCreateCommandQueueWithPropertiesKHR") => internal::clCreateCommandQueueWithProperties as Data,
         Some("clGetKernelSuggestedLocalWorkSizeKHR") => internal::clGetKernelSuggestedLocalWorkSize as Data,
         Some(other) => super::extension::address_of(other),

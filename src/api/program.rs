@@ -58,6 +58,29 @@ pub unsafe fn create_with_source(
     }
 }
 
+/// The bytes behind a pointer that cannot be null.
+unsafe fn bytes<'a>(name: &'static str, start: *const c_void, size: usize) -> Result<&'a [u8]> {
+    if start.is_null() {
+        return Err(Error::Null(name).into());
+    }
+    // SAFETY: the application says that so many bytes are there.
+    Ok(unsafe { std::slice::from_raw_parts(start.cast(), size) })
+}
+
+pub unsafe fn create_with_il(context: Handle, il: *const c_void, size: usize) -> Result<Handle> {
+    // SAFETY: they are the application's arguments.
+    let (context, il) = unsafe { (handle::get::<ClContext>(context)?.share(), bytes("il", il, size)?) };
+    Ok(handle::create(ClProgram { program: Program::from_spirv(&context.context, il)?, context }))
+}
+
+pub unsafe fn specialize(program: Handle, id: cl_uint, size: usize, value: *const c_void) -> Result {
+    // SAFETY: it is the application's handle.
+    let program = unsafe { get(program) }?;
+    program.spirv().ok_or(Error::NotSpirv)?;
+    // SAFETY: they are the application's arguments.
+    Ok(program.specialize(id, unsafe { bytes("spec_value", value, size) }?)?)
+}
+
 pub unsafe fn create_with_binary(
     context: Handle,
     count: cl_uint,
@@ -204,7 +227,7 @@ pub unsafe fn info(program: Handle, name: cl_program_info, answer: Answer) -> Re
         CL_PROGRAM_NUM_DEVICES => answer.uint(devices.len() as cl_uint),
         CL_PROGRAM_DEVICES => answer.list(&devices.iter().map(platform::device_handle).collect::<Vec<_>>()),
         CL_PROGRAM_SOURCE => answer.text(program.source().unwrap_or_default()),
-        CL_PROGRAM_IL => answer.list::<u8>(&[]),
+        CL_PROGRAM_IL => answer.list(program.spirv().unwrap_or_default()),
         CL_PROGRAM_BINARY_SIZES => answer.list(&binaries()?.iter().map(Vec::len).collect::<Vec<_>>()),
         CL_PROGRAM_BINARIES => {
             let Some(targets) = answer.reserve(devices.len() * size_of::<*mut u8>())? else { return Ok(()) };

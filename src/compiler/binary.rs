@@ -5,16 +5,24 @@ use super::ProgramKind;
 const MAGIC: &[u8; 8] = b"\x7fvulcl\r\n";
 const VERSION: u32 = 1;
 const KINDS: [ProgramKind; 3] = [ProgramKind::Object, ProgramKind::Library, ProgramKind::Executable];
-/// The only form of unit so far: preprocessed OpenCL C.
-const OPENCL_C: u32 = 0;
+const FORMS: [Form; 2] = [Form::OpenClC, Form::Spirv];
+
+/// What a unit's bytes are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    /// Preprocessed.
+    OpenClC = 0,
+    /// With its specialization constants as they were set.
+    Spirv = 1,
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Stored<'a> {
     pub kind: ProgramKind,
     /// The extensions and features that the units were preprocessed for, between spaces.
     pub features: &'a str,
-    /// The options and the text of each.
-    pub units: Vec<(&'a str, &'a [u8])>,
+    /// The form, the options and the bytes of each.
+    pub units: Vec<(Form, &'a str, &'a [u8])>,
 }
 
 struct Reader<'a>(&'a [u8]);
@@ -37,8 +45,8 @@ impl<'a> Reader<'a> {
 
     fn content(&mut self) -> Option<Stored<'a>> {
         let (kind, features) = (*KINDS.get(self.word()? as usize)?, self.text()?);
-        let units =
-            (0..self.word()?).map(|_| (self.word()? == OPENCL_C).then(|| self.text().zip(self.bytes()))?);
+        let units = (0..self.word()?)
+            .map(|_| Some((*FORMS.get(self.word()? as usize)?, self.text()?, self.bytes()?)));
         Some(Stored { kind, features, units: units.collect::<Option<_>>()? })
     }
 }
@@ -54,8 +62,8 @@ impl<'a> Stored<'a> {
         word(&mut content, KINDS.iter().position(|&kind| kind == self.kind).unwrap_or_default());
         bytes(&mut content, self.features.as_bytes());
         word(&mut content, self.units.len());
-        for (options, text) in &self.units {
-            word(&mut content, OPENCL_C as usize);
+        for &(form, options, text) in &self.units {
+            word(&mut content, form as usize);
             bytes(&mut content, options.as_bytes());
             bytes(&mut content, text);
         }

@@ -1,14 +1,16 @@
 //! Joins units into one IR module, lowering only what their kernels can reach.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::front::ast::{self, Linkage};
-use super::front::lower::{self, Context, Request};
-use super::front::{Loc, Unit, limits};
+use super::front::lower::{Context, Request};
+use super::front::{Loc, limits};
 use super::ir::{self, FuncId, GlobalId, Module, Op, Passing, Relocation};
-use super::{Target, library};
+use super::part::{Layout, Part, Symbol};
+use super::{KernelInfo, Target, library, passes};
 
 /// A unit, and a function or variable in it.
 type Item = (usize, u32);
@@ -23,10 +25,10 @@ struct Weight {
 struct Linker<'a> {
     target: &'a Target,
     /// The program's units, then the library's.
-    units: Vec<Arc<Unit>>,
+    units: Vec<Part>,
     /// The definitions that other units can see, by name.
-    exported_functions: FxHashMap<String, Item>,
-    exported_globals: FxHashMap<String, Item>,
+    exported_functions: FxHashMap<String, (Item, Linkage)>,
+    exported_globals: FxHashMap<String, (Item, Linkage)>,
     module: Module,
     kernel_names: FxHashSet<String>,
     functions: FxHashMap<Item, FuncId>,
@@ -38,7 +40,7 @@ struct Linker<'a> {
     definitions: Vec<Item>,
     weights: Vec<Option<Weight>>,
     /// Variables whose pointers are still to be resolved.
-    unrelocated: Vec<Item>,
+    unrelocated: Vec<(Item, GlobalId, BTreeMap<u64, ast::Address>)>,
     /// The unit that is being lowered.
     current: usize,
     instructions: usize,
@@ -46,27 +48,8 @@ struct Linker<'a> {
     errors: Vec<String>,
 }
 
-/// The name that other units know a function by.
-fn link_name(unit: &Unit, function: &ast::Function) -> String {
-    let (types, name) = (&unit.tree.types, unit.name(function.name));
-    if !function.overloadable {
-        return name;
-    }
-    let params = types.signature(function.signature).params.iter();
-    let params: Vec<String> =
-        params.map(|&kind| types.describe(kind.into(), &unit.origins.symbols)).collect();
-    format!("{name}({})", params.join(", "))
-}
-
-/// What must agree between a declaration and a definition in another unit.
-fn shape(unit: &Unit, function: &ast::Function) -> impl PartialEq + use<> {
-    let signature = unit.tree.types.signature(function.signature);
-    let sizes = signature.params.iter().chain([&signature.result]).map(|&kind| unit.tree.types.size(kind));
-    (lower::ir_signature(&unit.tree, function), sizes.collect::<Vec<_>>())
-}
-
 /// The error is the build log.
-pub fn link(units: &[Arc<Unit>], target: &Target) -> Result<Module, String> {
+pub fn link(units: &[Part], target: &Target) -> Result<Module, String> {
     let mut linker = Linker {
         target,
         units: units.to_vec(),
@@ -90,15 +73,26 @@ pub fn link(units: &[Arc<Unit>], target: &Target) -> Result<Module, String> {
         linker.export();
     }
     for (index, unit) in units.iter().enumerate() {
-        unit.tree.kernels.iter().for_each(|&kernel| linker.kernel((index, kernel)));
+        unit.kernels()
+            .into_iter()
+            .for_each(|(kernel, info, passing)| linker.kernel((index, kernel), info, passing));
     }
-    while let Some(item) = linker.unrelocated.pop() {
-        linker.relocate(item);
+    while let Some((item, id, pointers)) = linker.unrelocated.pop() {
+        linker.relocate(item, id, pointers);
+    }
+    if linker.errors.is_empty() {
+        linker.verify();
     }
     if linker.errors.is_empty() { Ok(linker.module) } else { Err(linker.errors.concat()) }
 }
 
 impl Linker<'_> {
+    fn log(&mut self, text: String) {
+        if self.errors.len() < limits::ERRORS as usize {
+            self.errors.push(text);
+        }
+    }
+
     fn report(&mut self, unit: usize, loc: Loc, message: impl std::fmt::Display) {
         if self.errors.len() < limits::ERRORS as usize {
             self.errors.push(self.units[unit].error(loc, message));
@@ -107,38 +101,43 @@ impl Linker<'_> {
 
     fn export(&mut self) {
         for (at, unit) in self.units.clone().iter().enumerate() {
-            let functions = (0..).zip(&unit.tree.functions).filter(|(_, function)| function.body.is_some());
-            let functions = functions.map(|(index, function)| {
-                (true, index, link_name(unit, function), function.linkage, function.loc)
-            });
-            let globals = (0..).zip(&unit.tree.globals).filter(|(_, global)| global.is_defined);
-            let globals = globals
-                .map(|(index, global)| (false, index, unit.name(global.name), global.linkage, global.loc));
-            for (is_function, index, name, linkage, loc) in
-                functions.chain(globals).filter(|item| item.3 != Linkage::Internal)
-            {
+            let [functions, globals] = unit.symbols();
+            let functions = functions.into_iter().map(|index| (true, index, unit.function(index)));
+            let globals = globals.into_iter().map(|index| (false, index, unit.variable(index).0));
+            for (is_function, index, Symbol { name, loc, linkage, is_defined }) in functions.chain(globals) {
                 let exported =
                     if is_function { &mut self.exported_functions } else { &mut self.exported_globals };
-                let earlier =
-                    exported.get(&name).map(|&(unit, index)| match (&self.units[unit].tree, is_function) {
-                        (tree, true) => tree.functions[index as usize].linkage,
-                        (tree, false) => tree.globals[index as usize].linkage,
-                    });
-                match (earlier, linkage) {
+                match (exported.get(&name).map(|earlier| earlier.1), linkage) {
+                    _ if !is_defined || linkage == Linkage::Internal => {}
                     (Some(Linkage::External), Linkage::External) => {
                         self.report(at, loc, format_args!("'{name}' is defined in more than one unit"));
                     }
-                    (None, _) | (_, Linkage::External) => _ = exported.insert(name, (at, index)),
+                    (None, _) | (_, Linkage::External) => _ = exported.insert(name, ((at, index), linkage)),
                     _ => {}
                 }
             }
         }
     }
 
-    fn kernel(&mut self, item: Item) {
-        let unit = self.units[item.0].clone();
-        let source = &unit.tree.functions[item.1 as usize];
-        let name = &source.info.name;
+    /// Source is checked whole before it is lowered, but SPIR-V only as far as lowering needs.
+    fn verify(&mut self) {
+        for (function, (at, index)) in self.module.functions.clone().iter().zip(self.definitions.clone()) {
+            if !matches!(self.units[at], Part::Spirv(_)) {
+                continue;
+            }
+            let mut verdict = ir::verify(function, &self.module);
+            if verdict.is_ok() && !ir::Cfg::of(function).is_reducible() {
+                verdict = ir::verify(&passes::make_reducible((**function).clone()), &self.module);
+            }
+            if let Err(fault) = verdict {
+                let Symbol { name, loc, .. } = self.units[at].function(index);
+                self.report(at, loc, format_args!("'{name}' is malformed: in its IR, {fault}"));
+            }
+        }
+    }
+
+    fn kernel(&mut self, item: Item, info: KernelInfo, passing: Vec<Passing>) {
+        let (source, name) = (self.units[item.0].function(item.1), &info.name);
         if !self.kernel_names.insert(name.clone()) && self.errors.is_empty() {
             self.report(item.0, source.loc, format_args!("two kernels are called '{name}'"));
         }
@@ -157,11 +156,8 @@ impl Linker<'_> {
             );
             self.report(item.0, source.loc, message);
         }
-        let params = unit.tree.types.signature(source.signature).params.iter();
-        let passing = params
-            .map(|kind| if kind.is_aggregate() { Passing::InMemory } else { Passing::Direct(kind.lanes()) });
-        let (info, optimize) = (source.info.clone(), !unit.options.unoptimized);
-        self.module.kernels.push(ir::Kernel { info, function, passing: passing.collect(), optimize });
+        let optimize = !self.units[item.0].options().unoptimized;
+        self.module.kernels.push(ir::Kernel { info, function, passing, optimize });
     }
 
     /// Gives a definition its number in the module.
@@ -215,7 +211,7 @@ impl Linker<'_> {
             path.skip_while(|&step| step != function).take(20).chain([function]).map(name).collect();
         let (message, (unit, index)) =
             (format!("recursion is not allowed: {}", cycle.join(" -> ")), self.definitions[function.index()]);
-        self.report(unit, self.units[unit].tree.functions[index as usize].loc, message);
+        self.report(unit, self.units[unit].function(index).loc, message);
         self.weights[function.index()] = Some(Weight::default());
     }
 
@@ -223,15 +219,17 @@ impl Linker<'_> {
     fn lower(&mut self, function: FuncId) -> Vec<FuncId> {
         let (at, index) = self.definitions[function.index()];
         let (unit, outer) = (self.units[at].clone(), std::mem::replace(&mut self.current, at));
-        let source = &unit.tree.functions[index as usize];
-        let body = lower::lower(&unit, source, self);
+        let body = unit.lower(index, self).unwrap_or_else(|error| {
+            self.log(error);
+            ir::Builder::new(String::new(), &[], &[]).finish()
+        });
         self.current = outer;
         let within = self.instructions <= limits::INSTRUCTIONS;
         self.instructions += body.insts.len();
         if within && self.instructions > limits::INSTRUCTIONS {
             self.report(
                 at,
-                source.loc,
+                unit.function(index).loc,
                 format_args!("the program passes the limit of {} instructions", limits::INSTRUCTIONS),
             );
         }
@@ -246,51 +244,54 @@ impl Linker<'_> {
 
     fn define_global(&mut self, item: Item) -> GlobalId {
         let unit = self.units[item.0].clone();
-        let source = &unit.tree.globals[item.1 as usize];
-        let (id, ast::Data { bytes, pointers }) =
-            (GlobalId::new(self.module.globals.len()), source.data.clone().unwrap_or_default());
-        if unit.is_library && pointers.is_empty() {
-            let shared = *self.tables.entry((bytes.clone(), source.size, source.align)).or_insert(id);
+        let (Symbol { name, loc, .. }, Layout { space, size, align }) = unit.variable(item.1);
+        let (id, local_limit) = (GlobalId::new(self.module.globals.len()), self.target.local_memory_size);
+        let is_local = space == ir::Space::Local;
+        let data_bytes = self.data_bytes + if is_local { 0 } else { size + u64::from(align) };
+        let data = if is_local && size > limits::PRIVATE_BYTES.max(local_limit.into()) {
+            let message = format!(
+                "'{name}' needs {size} bytes of local memory, past the device's limit of {local_limit}"
+            );
+            Err(unit.error(loc, message))
+        } else if !is_local && data_bytes > limits::DATA_BYTES {
+            let limit = limits::DATA_BYTES >> 20;
+            Err(unit.error(loc, format_args!("the program's variables pass the limit of {limit} MiB")))
+        } else {
+            unit.data(item.1)
+        };
+        let ast::Data { bytes, pointers } = data.map_err(|error| self.log(error)).unwrap_or_default();
+        if unit.is_library() && pointers.is_empty() {
+            let shared = *self.tables.entry((bytes.clone(), size, align)).or_insert(id);
             if shared != id {
                 return shared;
             }
         }
-        let (name, space, size, local_limit) =
-            (unit.name(source.name), source.space(), source.size, self.target.local_memory_size);
-        if space == ir::Space::Local && size > limits::PRIVATE_BYTES.max(local_limit.into()) {
-            let message = format!(
-                "'{name}' needs {size} bytes of local memory, past the device's limit of {local_limit}"
-            );
-            self.report(item.0, source.loc, message);
-        } else if space != ir::Space::Local {
-            self.data_bytes += size + u64::from(source.align);
-            if self.data_bytes > limits::DATA_BYTES {
-                let message =
-                    format!("the program's variables pass the limit of {} MiB", limits::DATA_BYTES >> 20);
-                self.report(item.0, source.loc, message);
-            }
-        }
+        self.data_bytes = data_bytes;
         self.module.globals.push(ir::Global {
             name,
             space,
             size,
-            align: source.align,
+            align,
             init: bytes,
             relocations: Vec::new(),
         });
-        self.unrelocated.push(item);
+        self.unrelocated.push((item, id, pointers));
         id
     }
 
-    fn relocate(&mut self, item: Item) {
-        let unit = self.units[item.0].clone();
-        let source = &unit.tree.globals[item.1 as usize];
+    fn relocate(&mut self, item: Item, id: GlobalId, pointers: BTreeMap<u64, ast::Address>) {
+        let loc = self.units[item.0].variable(item.1).0.loc;
         self.current = item.0;
-        for (&offset, to) in source.data.iter().flat_map(|data| &data.pointers) {
-            let relocation =
-                Relocation { offset, target: self.global(to.global, source.loc), addend: to.addend };
-            self.module.globals[self.globals[&item].index()].relocations.push(relocation);
+        for (offset, to) in pointers {
+            let relocation = Relocation { offset, target: self.global(to.global, loc), addend: to.addend };
+            self.module.globals[id.index()].relocations.push(relocation);
         }
+    }
+
+    /// Says why a declaration has no definition: none was `found`, or it does not fit.
+    fn unresolved(&mut self, what: &str, name: &str, found: bool, used_at: Loc) {
+        let fault = if found { "is defined with another type in another unit" } else { "is not defined" };
+        self.report(self.current, used_at, format_args!("the {what} '{name}' {fault}"));
     }
 }
 
@@ -303,26 +304,18 @@ impl Context for Linker<'_> {
         if let Some(&id) = self.functions.get(&item) {
             return id;
         }
-        let unit = self.units[self.current].clone();
-        let declared = &unit.tree.functions[index as usize];
-        if declared.body.is_some() {
+        let unit = &self.units[self.current];
+        let Symbol { name, linkage, is_defined, .. } = unit.function(index);
+        if is_defined {
             return self.declare(item);
         }
-        let name = link_name(&unit, declared);
-        let id = match self.exported_functions.get(&name).filter(|_| declared.linkage != Linkage::Internal) {
-            Some(&(at, index))
-                if shape(&self.units[at], &self.units[at].tree.functions[index as usize])
-                    == shape(&unit, declared) =>
-            {
-                self.declare((at, index))
+        let found = self.exported_functions.get(&name).filter(|_| linkage != Linkage::Internal);
+        let id = match found.map(|found| found.0) {
+            Some((at, defined)) if self.units[at].signature(defined) == unit.signature(index) => {
+                self.declare((at, defined))
             }
             found => {
-                let fault = if found.is_some() {
-                    "is defined with another type in another unit"
-                } else {
-                    "is not defined"
-                };
-                self.report(item.0, used_at, format_args!("the function '{name}' {fault}"));
+                self.unresolved("function", &name, found.is_some(), used_at);
                 MISSING
             }
         };
@@ -335,27 +328,20 @@ impl Context for Linker<'_> {
         if let Some(&id) = self.globals.get(&item) {
             return id;
         }
-        let unit = self.units[self.current].clone();
-        let declared = &unit.tree.globals[index as usize];
+        let (Symbol { name, linkage, is_defined, .. }, declared) = self.units[self.current].variable(index);
         let mut definition = item;
-        if !declared.is_defined {
-            let name = unit.name(declared.name);
-            let fits = |&&(at, index): &&Item| {
-                let defined = &self.units[at].tree.globals[index as usize];
-                defined.space() == declared.space()
+        let found = self.exported_globals.get(&name).map(|found| found.0);
+        // All the units that define a shared variable use one of the definitions.
+        if !is_defined || (linkage == Linkage::Shared && found.is_some()) {
+            let fits = |&(at, index): &Item| {
+                let (_, defined) = self.units[at].variable(index);
+                defined.space == declared.space
                     && defined.size >= declared.size
                     && defined.align >= declared.align
             };
-            match self.exported_globals.get(&name) {
-                Some(found) if fits(&found) => definition = *found,
-                found => {
-                    let fault = if found.is_some() {
-                        "is defined with another type in another unit"
-                    } else {
-                        "is not defined"
-                    };
-                    self.report(item.0, used_at, format_args!("the variable '{name}' {fault}"));
-                }
+            match found.filter(fits) {
+                Some(found) => definition = found,
+                None => self.unresolved("variable", &name, found.is_some(), used_at),
             }
         }
         let id = self.globals.get(&definition).copied().unwrap_or_else(|| self.define_global(definition));
@@ -369,8 +355,9 @@ impl Context for Linker<'_> {
         }
         let found = match library::find(&request, self.target) {
             Ok((unit, index)) => {
-                let at = self.units.iter().position(|known| Arc::ptr_eq(known, &unit)).unwrap_or_else(|| {
-                    self.units.push(unit);
+                let is_it = |known: &Part| matches!(known, Part::Source(known) if Arc::ptr_eq(known, &unit));
+                let at = self.units.iter().position(is_it).unwrap_or_else(|| {
+                    self.units.push(Part::Source(unit));
                     self.units.len() - 1
                 });
                 let id = self.declare((at, index));

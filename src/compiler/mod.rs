@@ -1,4 +1,4 @@
-//! OpenCL C to Vulkan SPIR-V. The compiler knows a device only as a [`Target`].
+//! OpenCL C or kernel SPIR-V to Vulkan SPIR-V. The compiler knows a device only as a [`Target`].
 #![forbid(unsafe_code)]
 
 mod back;
@@ -11,13 +11,16 @@ mod kernel;
 mod library;
 mod link;
 mod options;
+mod part;
 mod passes;
 mod printf;
 mod program;
+mod spirv_in;
 mod target;
 
 pub use data::DataImage;
 pub use image::*;
 pub use kernel::*;
 pub use program::*;
+pub use spirv_in::{SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS, SpecializationError, SpirvModule};
 pub use target::*;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::binary::Stored;
-use super::front::{self, Input, Unit};
+use super::binary::{Form, Stored};
+use super::front::{self, Input};
 use super::options::{Options, Stage, Warnings};
-use super::{DataImage, KernelInfo, KernelModule, Target, back, ir, link, printf};
+use super::part::Part;
+use super::{DataImage, KernelInfo, KernelModule, SpirvModule, Target, back, ir, link, printf, spirv_in};
 
 /// What a program can be used for, as in `CL_PROGRAM_BINARY_TYPE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,9 +43,9 @@ pub struct Program {
     kind: ProgramKind,
     target: Target,
     /// Empty in an executable, which has no more use for them.
-    units: Vec<Arc<Unit>>,
-    /// The options and the preprocessed text of each unit.
-    texts: Vec<(String, Arc<[u8]>)>,
+    units: Vec<Part>,
+    /// What a binary holds of each unit.
+    texts: Vec<(Form, String, Arc<[u8]>)>,
     log: String,
     /// Empty unless it is an executable.
     linked: Arc<Linked>,
@@ -83,11 +84,20 @@ impl Program {
     ) -> Result<Self, BuildError> {
         let input = Input { source, headers, preprocessed: false, library: false };
         let (unit, log) = front::compile(&input, options, target).map_err(BuildError::Compile)?;
-        Ok(Self { log, ..Self::of(ProgramKind::Object, vec![Arc::new(unit)], target) })
+        Ok(Self { log, ..Self::of(ProgramKind::Object, vec![Part::Source(Arc::new(unit))], target) })
     }
 
-    fn of(kind: ProgramKind, units: Vec<Arc<Unit>>, target: &Target) -> Self {
-        let texts = units.iter().map(|unit| (unit.options.text.clone(), unit.text.clone())).collect();
+    fn spirv_object(module: SpirvModule, options: Options, target: &Target) -> Result<Self, BuildError> {
+        let (unit, log) = spirv_in::compile(module, options, target).map_err(BuildError::Compile)?;
+        Ok(Self { log, ..Self::of(ProgramKind::Object, vec![Part::Spirv(Arc::new(unit))], target) })
+    }
+
+    fn of(kind: ProgramKind, units: Vec<Part>, target: &Target) -> Self {
+        let text = |part: &Part| match part {
+            Part::Source(unit) => (Form::OpenClC, unit.options.text.clone(), unit.text.clone()),
+            Part::Spirv(unit) => (Form::Spirv, part.options().text.clone(), unit.text().clone()),
+        };
+        let texts = units.iter().map(text).collect();
         Self { kind, target: target.clone(), units, texts, log: String::new(), linked: Arc::default() }
     }
 
@@ -119,6 +129,18 @@ impl Program {
         with_stack(|| Self::object(source, headers, options, target))
     }
 
+    /// `clBuildProgram` on a program that came from `clCreateProgramWithIL`.
+    pub fn build_spirv(module: &SpirvModule, options: &str, target: &Target) -> Result<Self, BuildError> {
+        let options = parse_options(options, Stage::Compile)?;
+        with_stack(|| Self::spirv_object(module.clone(), options, target)?.into_executable())
+    }
+
+    /// `clCompileProgram` on such a program.
+    pub fn compile_spirv(module: &SpirvModule, options: &str, target: &Target) -> Result<Self, BuildError> {
+        let options = parse_options(options, Stage::Compile)?;
+        with_stack(|| Self::spirv_object(module.clone(), options, target))
+    }
+
     /// `clLinkProgram`: an executable, or a library with `-create-library`.
     pub fn link(inputs: &[&Program], options: &str, target: &Target) -> Result<Self, BuildError> {
         let options = parse_options(options, Stage::Link)?;
@@ -141,7 +163,7 @@ impl Program {
         }
         let load = || {
             let mut units = Vec::new();
-            for &(options, bytes) in &stored.units {
+            for &(form, options, bytes) in &stored.units {
                 let input = Input {
                     source: SourceFile { name: "<binary>", bytes },
                     headers: &[],
@@ -151,7 +173,15 @@ impl Program {
                 // Whatever this release would warn of, the unit was accepted when it was stored.
                 let options =
                     Options { warnings: Warnings::Hidden, ..parse_options(options, Stage::Compile)? };
-                units.push(Arc::new(front::compile(&input, options, target).map_err(BuildError::Compile)?.0));
+                let unit = match form {
+                    Form::OpenClC => {
+                        front::compile(&input, options, target).map(|(unit, _)| Part::Source(Arc::new(unit)))
+                    }
+                    Form::Spirv => SpirvModule::read(bytes)
+                        .and_then(|module| spirv_in::compile(module, options, target))
+                        .map(|(unit, _)| Part::Spirv(Arc::new(unit))),
+                };
+                units.push(unit.map_err(BuildError::Compile)?);
             }
             let program = Self::of(stored.kind, units, target);
             if stored.kind == ProgramKind::Executable { program.into_executable() } else { Ok(program) }
@@ -170,7 +200,8 @@ impl Program {
     }
 
     pub fn to_binary(&self) -> Vec<u8> {
-        let units = self.texts.iter().map(|(options, text)| (options.as_str(), &text[..])).collect();
+        let units =
+            self.texts.iter().map(|(form, options, text)| (*form, options.as_str(), &text[..])).collect();
         Stored { kind: self.kind, features: &features(&self.target).join(" "), units }.write()
     }
 

@@ -61,6 +61,14 @@ pub enum Error {
     Link(String),
     #[error("{0}")]
     Binary(String),
+    #[error("{0}")]
+    Spirv(String),
+    #[error("the program was not made from SPIR-V")]
+    NotSpirv,
+    #[error("the module has no specialization constant {0}")]
+    SpecId(u32),
+    #[error("specialization constant {id} has {size} bytes, but {given} were given")]
+    SpecSize { id: u32, size: usize, given: usize },
     #[error("the program has not been built into an executable for the device")]
     NoExecutable,
     #[error("the program has no kernel named `{0}`")]

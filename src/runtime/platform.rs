@@ -12,12 +12,17 @@ use crate::settings::{self, Abilities, settings};
 use crate::system;
 use crate::vulkan::{self, Adapter, Identity, Limits};
 
-/// The extensions that need nothing from the compiler.
-const HOST_EXTENSIONS: [&str; 9] = [
+/// The extensions that are no part of OpenCL C.
+const HOST_EXTENSIONS: [&str; 14] = [
     "cl_khr_icd",
     "cl_khr_create_command_queue",
     "cl_khr_extended_versioning",
+    "cl_khr_il_program",
     "cl_khr_priority_hints",
+    "cl_khr_spirv_extended_debug_info",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
     "cl_khr_device_uuid",
     "cl_khr_command_buffer",

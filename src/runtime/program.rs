@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::executable::Executable;
 use super::{Context, Device, Error, ProgramKind, Result, SourceFile};
-use crate::compiler::{self, BuildError, Target};
+use crate::compiler::{self, BuildError, SpecializationError, SpirvModule, Target};
 use crate::settings::settings;
 
 /// What build logs call the application's source.
@@ -58,6 +58,8 @@ impl Build {
 
 enum Origin {
     Source(Vec<u8>),
+    /// The bytes that were given, and the module with its specialization constants as they have been set.
+    Spirv(Vec<u8>, Mutex<SpirvModule>),
     /// One for each of the program's devices.
     Binaries(Vec<Arc<compiler::Program>>),
     /// `arg_info` says that every input has argument information.
@@ -74,7 +76,7 @@ enum Stage {
     Link,
 }
 
-/// OpenCL C source, and what it has been built into.
+/// OpenCL C source or kernel SPIR-V, and what it has been built into.
 #[derive(Clone)]
 pub struct Program(Arc<Inner>);
 
@@ -103,6 +105,22 @@ impl Program {
     /// A program that is not built yet.
     pub fn from_source(context: &Context, source: impl Into<Vec<u8>>) -> Self {
         Self::new(context, Origin::Source(source.into()), context.devices())
+    }
+
+    /// A program of kernel SPIR-V that is not built yet.
+    pub fn from_spirv(context: &Context, bytes: impl Into<Vec<u8>>) -> Result<Self> {
+        let bytes = bytes.into();
+        let module = Mutex::new(SpirvModule::read(&bytes).map_err(Error::Spirv)?);
+        Ok(Self::new(context, Origin::Spirv(bytes, module), context.devices()))
+    }
+
+    /// Gives a specialization constant its value in later builds. A Boolean one takes one byte.
+    pub fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
+        let Origin::Spirv(_, module) = &self.0.origin else { return Err(Error::NotSpirv) };
+        module.lock().specialize(id, value).map_err(|error| match error {
+            SpecializationError::UnknownId => Error::SpecId(id),
+            SpecializationError::Size(size) => Error::SpecSize { id, size, given: value.len() },
+        })
     }
 
     /// Loads a binary for each device, and tells `each` how it went.
@@ -143,6 +161,10 @@ impl Program {
         if let Origin::Source(source) = &self.0.origin { Some(source) } else { None }
     }
 
+    pub(crate) fn spirv(&self) -> Option<&[u8]> {
+        if let Origin::Spirv(bytes, _) = &self.0.origin { Some(bytes) } else { None }
+    }
+
     /// Whether its kernels' arguments can be queried, which the application must ask for when it compiles.
     pub(crate) fn has_arg_info(&self) -> bool {
         let asked =
@@ -169,6 +191,12 @@ impl Program {
             Origin::Source(bytes) => self.run(Stage::Build, devices, options, |_, target| {
                 compiler::Program::build(SourceFile { name: SOURCE_NAME, bytes }, options, target)
             }),
+            Origin::Spirv(_, module) => {
+                let module = module.lock().clone();
+                self.run(Stage::Build, devices, options, |_, target| {
+                    compiler::Program::build_spirv(&module, options, target)
+                })
+            }
             Origin::Binaries(loaded) => {
                 self.run(Stage::Build, devices, options, |index, _| loaded[index].rebuild(options))
             }
@@ -179,6 +207,12 @@ impl Program {
     }
 
     pub(crate) fn compile(&self, devices: &[Device], options: &str, headers: &[SourceFile]) -> Result<()> {
+        if let Origin::Spirv(_, module) = &self.0.origin {
+            let module = module.lock().clone();
+            return self.run(Stage::Compile, devices, options, |_, target| {
+                compiler::Program::compile_spirv(&module, options, target)
+            });
+        }
         let bytes = self.source().ok_or(Error::Operation("the program has no source to compile"))?;
         self.run(Stage::Compile, devices, options, |_, target| {
             compiler::Program::compile(SourceFile { name: SOURCE_NAME, bytes }, headers, options, target)
@@ -294,6 +328,7 @@ impl Program {
             BUILDS.fetch_add(1, Ordering::Relaxed)
         ));
         self.source().inspect(|source| dump(&stem, "cl", source));
+        self.spirv().inspect(|bytes| dump(&stem, "spv", bytes));
         dump(&stem, "options", options.as_bytes());
         Some(stem)
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use std::{fs, io::Write, path::PathBuf};
-use vulcl::compiler::{Program, SourceFile, Target};
+use vulcl::compiler::{BuildError, Program, SourceFile, SpirvModule, Target};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Emit {
@@ -14,7 +14,7 @@ enum Emit {
     InputIr,
 }
 
-/// Check an OpenCL C file, and write its Vulkan SPIR-V or IR
+/// Check a file of OpenCL C or kernel SPIR-V, and write its Vulkan SPIR-V or IR
 #[derive(clap::Args)]
 pub struct Compile {
     file: PathBuf,
@@ -37,14 +37,20 @@ impl Compile {
         let name = self.file.to_string_lossy();
         let bytes = fs::read(&self.file).with_context(|| format!("cannot read {name}"))?;
         let options = self.options.join(" ");
-        let program =
-            match Program::build(SourceFile { name: &name, bytes: &bytes }, &options, &Target::default()) {
-                Ok(program) => program,
-                Err(log) => {
-                    eprintln!("{}", log.to_string().trim_end());
-                    return Ok(1);
-                }
-            };
+        let built = if SpirvModule::has_magic_number(&bytes) {
+            let module =
+                SpirvModule::read(&bytes).map_err(|error| BuildError::Compile(format!("error: {error}")));
+            module.and_then(|module| Program::build_spirv(&module, &options, &Target::default()))
+        } else {
+            Program::build(SourceFile { name: &name, bytes: &bytes }, &options, &Target::default())
+        };
+        let program = match built {
+            Ok(program) => program,
+            Err(log) => {
+                eprintln!("{}", log.to_string().trim_end());
+                return Ok(1);
+            }
+        };
         eprint!("{}", program.log());
         let names: Vec<&str> = program.kernels().iter().map(|kernel| kernel.name.as_str()).collect();
         let chosen = match &self.kernel {

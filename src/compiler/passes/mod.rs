@@ -33,6 +33,7 @@ mod work_items;
 pub use arrays::Array;
 pub use inline::{MAX_INSTRUCTIONS, callees};
 pub use place::{MAX_LOCAL_SIZE, MAX_PRIVATE_SIZE};
+pub use reducible::make_reducible;
 
 use super::ir::{self, Function, Module};
 use super::{DataImage, Features, KernelInfo, KernelModule, Quirks, Target};

@@ -30,7 +30,8 @@ impl KernelCase {
         if self.runs() { self.launch(session, &program) } else { Ok(()) }
     }
 
-    fn launch(&self, session: &Session, program: &Object) -> Result<()> {
+    /// Runs the case's kernel from a program that is built.
+    pub fn launch(&self, session: &Session, program: &Object) -> Result<()> {
         // SAFETY: the program is live.
         let names =
             unsafe { Info::of(session.api.clGetProgramInfo, program.raw(), CL_PROGRAM_KERNEL_NAMES) }?.text();

@@ -163,6 +163,19 @@ impl Session {
         }
     }
 
+    /// The same, from kernel SPIR-V.
+    pub fn spirv_program(&self, bytes: &[u8]) -> Result<Object> {
+        // SAFETY: the bytes, with their length.
+        unsafe {
+            Object::create("clCreateProgramWithIL", self.api.clReleaseProgram, |status| {
+                cl!(
+                    self.api,
+                    clCreateProgramWithIL(self.context.raw(), bytes.as_ptr().cast(), bytes.len(), status)
+                )
+            })
+        }
+    }
+
     /// Builds `program`. The error carries the build log.
     pub fn build_program(&self, program: &Object, options: &str) -> Result<()> {
         let options = CString::new(options).expect("options hold no NUL");

@@ -1,19 +1,20 @@
 //! Runs random, well-defined programs on vulcl, with and without its optimizations, and compares the results
-//! with those of the host's C compiler.
+//! with those of the host's C compiler. Some also go through Clang, as SPIR-V programs.
 //!
 //! `SEEDS=1000..2000 cargo test -p vulcl-tools --test random` runs other programs than the default ones. A
 //! program that disagrees or crashes is left in `target/tmp/`. `DRIVER` names another OpenCL library to run.
 
 mod expressions;
+#[path = "../spirv_in/producers.rs"]
+mod producers;
 mod statements;
 
 use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use vulcl_tools::client::{Arg, Driver, Range, Session};
+use vulcl_tools::client::{Arg, Driver, Object, Range, Session};
 
-const DEFAULT_SEEDS: std::ops::Range<u64> = 0..200;
 /// The work-items of the one work-group.
 const ITEMS: usize = 4;
 /// The 64-bit words of the buffer that each work-item owns. The last gets its checksum.
@@ -64,17 +65,21 @@ fn reference(seeds: &[u64]) -> Vec<Vec<u64>> {
     words.chunks(ITEMS * WORDS).map(<[u64]>::to_vec).collect()
 }
 
-fn run(session: &Session, source: &str, seed: u64, options: &str) -> vulcl_tools::client::Result<Vec<u64>> {
-    let kernel = session.kernel(&session.build(source, options)?, &format!("k{seed}"))?;
+fn run(session: &Session, program: &Object, seed: u64) -> vulcl_tools::client::Result<Vec<u64>> {
+    let kernel = session.kernel(program, &format!("k{seed}"))?;
     let buffer = session.buffer(&input())?;
     session.set_args(&kernel, &[Arg::Buffer(&buffer)])?;
     session.wait(&session.launch(&kernel, &Range::new(&[ITEMS], &[ITEMS]))?)?;
     session.read(&buffer, ITEMS * WORDS)
 }
 
-#[test]
-fn random_programs_agree_with_the_c_compiler() {
-    let seeds = std::env::var("SEEDS").map_or(DEFAULT_SEEDS, |text| {
+/// Builds each program in each way. `build` gives nothing if it cannot try. Gives the number of runs.
+fn compare(
+    default_seeds: std::ops::Range<u64>,
+    ways: &[&str],
+    build: impl Fn(&Session, &str, &str) -> Option<vulcl_tools::client::Result<Object>>,
+) -> usize {
+    let seeds = std::env::var("SEEDS").map_or(default_seeds, |text| {
         let (start, end) = text.split_once("..").expect("SEEDS is START..END");
         start.parse().unwrap()..end.parse().unwrap()
     });
@@ -82,15 +87,17 @@ fn random_programs_agree_with_the_c_compiler() {
     assert!(!seeds.is_empty(), "SEEDS is an empty range");
     let driver = Driver { library: std::env::var_os("DRIVER").map(Into::into), ..Driver::default() };
     let session = Session::new(driver.open().unwrap(), 0).unwrap();
-    let mut wrong = Vec::new();
+    let (mut wrong, mut runs) = (Vec::new(), 0);
     for batch in seeds.chunks(100) {
         for (&seed, expected) in batch.iter().zip(reference(batch)) {
             let source = statements::program(seed, Language::OpenCl);
-            let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}.cl"));
+            let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}{}.cl", ways[0]));
             std::fs::write(&path, &source).unwrap();
             let before = wrong.len();
-            for options in ["", "-cl-opt-disable"] {
-                match run(&session, &source, seed, options) {
+            for options in ways {
+                let Some(program) = build(&session, &source, options) else { continue };
+                runs += 1;
+                match program.and_then(|program| run(&session, &program, seed)) {
                     Ok(got) if got == expected => continue,
                     Ok(got) => {
                         eprintln!("{} {options}:\n     got {got:x?}\nexpected {expected:x?}", path.display())
@@ -106,4 +113,27 @@ fn random_programs_agree_with_the_c_compiler() {
         eprintln!("up to seed {}: {} wrong", batch[batch.len() - 1], wrong.len());
     }
     assert!(wrong.is_empty(), "these seeds disagree: {wrong:?}");
+    runs
+}
+
+#[test]
+fn random_programs_agree_with_the_c_compiler() {
+    compare(0..200, &["", "-cl-opt-disable"], |session, source, options| {
+        Some(session.build(source, options))
+    });
+}
+
+#[test]
+fn random_programs_agree_through_clang() {
+    let refused = std::cell::Cell::new(0);
+    let runs = compare(0..16, &["-O0", "-O2"], |session, source, options| {
+        let module = producers::clang(source, options).inspect_err(|reason| {
+            eprintln!("{options}: {reason}");
+            refused.set(refused.get() + 1);
+        });
+        let program = session.spirv_program(&module.ok()?);
+        Some(program.and_then(|program| session.build_program(&program, "").map(|()| program)))
+    });
+    eprintln!("{runs} modules ran, and {} could not be made", refused.get());
+    assert!(runs > 2 * refused.get());
 }

@@ -12,11 +12,15 @@ impl Lowering<'_> {
     pub(super) fn builtin(&mut self, builtin: Builtin, args: &[ExprId], result: Kind, loc: Loc) -> Lanes {
         let args: SmallVec<[Arg; 4]> =
             args.iter().map(|&arg| (self.tree.kind(arg), self.value(arg))).collect();
+        self.builtin_on(builtin, &args, result, loc)
+    }
+
+    pub(super) fn builtin_on(&mut self, builtin: Builtin, args: &[Arg], result: Kind, loc: Loc) -> Lanes {
         let (ty, one) = (self.types.ir(result), |value| Lanes::from_slice(&[value]));
         match builtin.how {
-            How::Lanewise => self.elementwise(builtin, &args, element(result), loc),
+            How::Lanewise => self.elementwise(builtin, args, element(result), loc),
             How::Test => {
-                let lanes = self.elementwise(builtin, &args, Scalar::Int, loc);
+                let lanes = self.elementwise(builtin, args, Scalar::Int, loc);
                 let lane = |&lane: &Value| {
                     let holds = self.is_nonzero(lane);
                     self.b.resize(holds, ty, result.is_vector())
@@ -55,25 +59,25 @@ impl Lowering<'_> {
                 let lanes: Lanes = sources.iter().flat_map(|arg| arg.1.iter().copied()).collect();
                 mask.1.iter().map(|&index| self.pick(&lanes, index)).collect()
             }
-            How::VectorLoad => self.vector_load(builtin, &args, loc),
-            How::VectorStore | How::HalfStore(_) => self.vector_store(builtin, &args, loc),
-            How::AsyncCopy => self.async_copy(&args),
-            How::CopyBytes | How::FillBytes => self.bytes(&args),
+            How::VectorLoad => self.vector_load(builtin, args, loc),
+            How::VectorStore | How::HalfStore(_) => self.vector_store(builtin, args, loc),
+            How::AsyncCopy => self.async_copy(args),
+            How::CopyBytes | How::FillBytes => self.bytes(args),
             How::Prefetch => Lanes::new(),
-            How::Barrier | How::WaitEvents | How::Fence => self.fence(builtin, &args),
-            How::Atomic(op) => self.atomic_function(builtin, op, &args),
-            How::CompareExchange => one(self.compare_exchange(builtin, &args)),
-            How::Flag => self.atomic_flag(&args, result),
-            How::Group => self.group_function(builtin, &args),
-            How::Lanes => self.lane_function(builtin.name, &args),
+            How::Barrier | How::WaitEvents | How::Fence => self.fence(builtin, args),
+            How::Atomic(op) => self.atomic_function(builtin, op, args),
+            How::CompareExchange => one(self.compare_exchange(builtin, args)),
+            How::Flag => self.atomic_flag(args, result),
+            How::Group => self.group_function(builtin, args),
+            How::Lanes => self.lane_function(builtin.name, args),
             How::ToSpace(space) => one(self.b.to_space(args[0].1[0], space)),
             How::FenceFlags => one(self.b.fence_flags(args[0].1[0])),
             How::Clock(scope) => {
                 let ticks = self.b.push(Op::Clock(scope), Ty::I64, &[]);
                 self.reinterpret(&[ticks], ty, result.lanes().into())
             }
-            How::Printf => one(self.printf(&args)),
-            How::Image => self.image_function(builtin, &args, result, loc),
+            How::Printf => one(self.printf(args)),
+            How::Image => self.image_function(builtin, args, result, loc),
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod builtins;
 mod calls;
+mod external;
 mod groups;
 mod images;
 mod memory;
@@ -15,6 +16,7 @@ mod values;
 
 use smallvec::SmallVec;
 
+pub use self::external::{External, Operand};
 use self::places::Place;
 use super::ast::*;
 use super::builtins::How;
@@ -92,26 +94,8 @@ pub fn ir_signature(tree: &Tree, function: &Function) -> (Vec<Ty>, Vec<Ty>) {
 pub fn lower(unit: &Unit, function: &Function, context: &mut dyn Context) -> ir::Function {
     let (tree, body) = (&unit.tree, function.body.as_ref().expect("only a definition is lowered"));
     let (params, results) = ir_signature(tree, function);
-    let fast = unit.options.float.contains(FloatOptions::UNSAFE_MATH) && !unit.is_library;
-    let mut this = Lowering {
-        unit,
-        tree,
-        types: &tree.types,
-        body,
-        budget: context.budget(),
-        context,
-        b: Builder::new(unit.name(function.name), &params, &results),
-        mode: if fast { FloatMode::Fast } else { FloatMode::Strict },
-        locals: vec![None; body.locals.len()],
-        labels: vec![None; body.labels as usize],
-        result: None,
-        break_to: None,
-        continue_to: None,
-        has_sub_groups: tree.builtins.iter().any(|builtin| {
-            matches!(builtin.how, How::Group | How::Lanes) && builtin.name.starts_with("sub_group")
-        }),
-        searched: (0, None),
-    };
+    let mut this =
+        Lowering::new(unit, body, context, Builder::new(unit.name(function.name), &params, &results));
     let signature = tree.types.signature(function.signature);
     let mut incoming = this.b.func.params().to_vec().into_iter();
     if signature.result.is_aggregate() {
@@ -133,7 +117,31 @@ pub fn lower(unit: &Unit, function: &Function, context: &mut dyn Context) -> ir:
     this.b.finish()
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    fn new(unit: &'a Unit, body: &'a Body, context: &'a mut dyn Context, b: Builder) -> Self {
+        let fast = unit.options.float.contains(FloatOptions::UNSAFE_MATH) && !unit.is_library;
+        let tree = &unit.tree;
+        Self {
+            unit,
+            tree,
+            types: &tree.types,
+            body,
+            budget: context.budget(),
+            context,
+            b,
+            mode: if fast { FloatMode::Fast } else { FloatMode::Strict },
+            locals: vec![None; body.locals.len()],
+            labels: vec![None; body.labels as usize],
+            result: None,
+            break_to: None,
+            continue_to: None,
+            has_sub_groups: tree.builtins.iter().any(|builtin| {
+                matches!(builtin.how, How::Group | How::Lanes) && builtin.name.starts_with("sub_group")
+            }),
+            searched: (0, None),
+        }
+    }
+
     /// Whether the function has outgrown its budget, after which the linker refuses it.
     fn is_overgrown(&self) -> bool {
         self.b.func.insts.len() > self.budget

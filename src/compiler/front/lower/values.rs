@@ -253,7 +253,7 @@ impl Lowering<'_> {
         a.iter().zip(b).map(|(&a, &b)| self.b.push(op, ty.ir(), &[a, b])).collect()
     }
 
-    fn divide(&mut self, ty: Scalar, a: &[Value], b: &[Value], loc: Loc) -> Lanes {
+    pub(super) fn divide(&mut self, ty: Scalar, a: &[Value], b: &[Value], loc: Loc) -> Lanes {
         if let Some(reciprocals) = b.iter().map(|&b| self.exact_reciprocal(ty, b)).collect::<Option<Lanes>>()
         {
             return self.binary(BinaryOp::Mul, ty, a, &reciprocals, loc);
@@ -352,7 +352,7 @@ impl Lowering<'_> {
         (0..a.len()).map(lane).collect()
     }
 
-    fn convert(&mut self, lanes: &[Value], from: Kind, to: Kind, loc: Loc) -> Lanes {
+    pub(super) fn convert(&mut self, lanes: &[Value], from: Kind, to: Kind, loc: Loc) -> Lanes {
         let (source, target, ty) = (element(from), element(to), self.types.ir(to));
         if to == Kind::Void || lanes.len() < to.lanes().into() {
             return (0..to.lanes()).map(|_| lanes[0]).collect();

@@ -1,0 +1,148 @@
+//! A unit of either language, as the linker sees it. Its functions and variables have numbers.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use super::front::ast::{self, Linkage};
+use super::front::lower::{self, Context};
+use super::front::{self, Loc};
+use super::ir::{self, Passing, Space, Ty};
+use super::options::Options;
+use super::{KernelInfo, spirv_in};
+
+#[derive(Clone)]
+pub enum Part {
+    Source(Arc<front::Unit>),
+    Spirv(Arc<spirv_in::Unit>),
+}
+
+/// A function or a variable.
+pub struct Symbol {
+    /// What other units know it by.
+    pub name: String,
+    pub loc: Loc,
+    pub linkage: Linkage,
+    pub is_defined: bool,
+}
+
+/// What must agree between a function's declaration and its definition in another unit.
+#[derive(PartialEq)]
+pub struct Signature {
+    pub params: Vec<Ty>,
+    pub results: Vec<Ty>,
+    /// Of each parameter, and then of the result.
+    pub sizes: Vec<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub space: Space,
+    pub size: u64,
+    pub align: u32,
+}
+
+impl Part {
+    pub fn options(&self) -> &Options {
+        match self {
+            Self::Source(unit) => &unit.options,
+            Self::Spirv(unit) => &unit.blank.options,
+        }
+    }
+
+    pub fn is_library(&self) -> bool {
+        matches!(self, Self::Source(unit) if unit.is_library)
+    }
+
+    /// An error message about a place in it.
+    pub fn error(&self, loc: Loc, message: impl Display) -> String {
+        match self {
+            Self::Source(unit) => unit.error(loc, message),
+            Self::Spirv(unit) => unit.error(loc, message),
+        }
+    }
+
+    /// The numbers of its functions, and of its variables.
+    pub fn symbols(&self) -> [Vec<u32>; 2] {
+        match self {
+            Self::Source(unit) => {
+                [unit.tree.functions.len(), unit.tree.globals.len()].map(|count| (0..count as u32).collect())
+            }
+            Self::Spirv(unit) => unit.symbols(),
+        }
+    }
+
+    /// Each kernel's function, in order.
+    pub fn kernels(&self) -> Vec<(u32, KernelInfo, Vec<Passing>)> {
+        let unit = match self {
+            Self::Source(unit) => unit,
+            Self::Spirv(unit) => return unit.kernels.clone(),
+        };
+        let kernel = |&index: &u32| {
+            let function = &unit.tree.functions[index as usize];
+            let params = unit.tree.types.signature(function.signature).params.iter();
+            let passing = params.map(|kind| {
+                if kind.is_aggregate() { Passing::InMemory } else { Passing::Direct(kind.lanes()) }
+            });
+            (index, function.info.clone(), passing.collect())
+        };
+        unit.tree.kernels.iter().map(kernel).collect()
+    }
+
+    pub fn function(&self, index: u32) -> Symbol {
+        let unit = match self {
+            Self::Source(unit) => unit,
+            Self::Spirv(unit) => return unit.symbol(index),
+        };
+        let (types, function) = (&unit.tree.types, &unit.tree.functions[index as usize]);
+        let mut name = unit.name(function.name);
+        if function.overloadable && !unit.is_library {
+            let params = types.signature(function.signature).params.iter();
+            let params: Vec<String> =
+                params.map(|&kind| types.describe(kind.into(), &unit.origins.symbols)).collect();
+            name = format!("{name}({})", params.join(", "));
+        }
+        Symbol { name, loc: function.loc, linkage: function.linkage, is_defined: function.body.is_some() }
+    }
+
+    /// `None` if the function has a type that it cannot have.
+    pub fn signature(&self, index: u32) -> Option<Signature> {
+        let tree = match self {
+            Self::Source(unit) => &unit.tree,
+            Self::Spirv(unit) => return unit.signature(index).ok(),
+        };
+        let function = &tree.functions[index as usize];
+        let (declared, (params, results)) =
+            (tree.types.signature(function.signature), lower::ir_signature(tree, function));
+        let sizes = declared.params.iter().chain([&declared.result]).map(|&kind| tree.types.size(kind));
+        Some(Signature { params, results, sizes: sizes.collect() })
+    }
+
+    /// The error is for the build log.
+    pub fn lower(&self, index: u32, context: &mut dyn Context) -> Result<ir::Function, String> {
+        match self {
+            Self::Source(unit) => Ok(lower::lower(unit, &unit.tree.functions[index as usize], context)),
+            Self::Spirv(unit) => unit.lower(index, context),
+        }
+    }
+
+    pub fn variable(&self, index: u32) -> (Symbol, Layout) {
+        let unit = match self {
+            Self::Source(unit) => unit,
+            Self::Spirv(unit) => return (unit.symbol(index), unit.layout(index)),
+        };
+        let global @ &ast::Global { name, loc, linkage, is_defined, size, align, .. } =
+            &unit.tree.globals[index as usize];
+        (
+            Symbol { name: unit.name(name), loc, linkage, is_defined },
+            Layout { space: global.space(), size, align },
+        )
+    }
+
+    /// A variable's initial value. The error is for the build log.
+    pub fn data(&self, index: u32) -> Result<ast::Data, String> {
+        match self {
+            Self::Source(unit) => Ok(unit.tree.globals[index as usize].data.clone().unwrap_or_default()),
+            Self::Spirv(unit) => unit.data(index),
+        }
+    }
+}

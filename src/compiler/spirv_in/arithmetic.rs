@@ -1,0 +1,353 @@
+//! Arithmetic, comparisons and conversions.
+
+use spirv::FPRoundingMode;
+
+use super::decorations::Marks;
+use super::translator::{Site, Translator, one};
+use super::types::scalar;
+use super::*;
+use crate::compiler::ir::{Builder, CastOp, CmpOp, FloatOp, IntOp, Ty, Value, Values};
+
+fn not(b: &mut Builder, value: Value) -> Value {
+    b.int_imm(IntOp::Xor, value, u64::MAX)
+}
+
+fn int_op(op: Op) -> Option<IntOp> {
+    Some(match op {
+        Op::IAdd => IntOp::Add,
+        Op::ISub => IntOp::Sub,
+        Op::IMul => IntOp::Mul,
+        Op::UDiv => IntOp::UDiv,
+        Op::SDiv => IntOp::SDiv,
+        Op::UMod => IntOp::URem,
+        Op::SRem => IntOp::SRem,
+        Op::BitwiseAnd | Op::LogicalAnd => IntOp::And,
+        Op::BitwiseOr | Op::LogicalOr => IntOp::Or,
+        Op::BitwiseXor | Op::LogicalNotEqual => IntOp::Xor,
+        Op::ShiftLeftLogical => IntOp::Shl,
+        Op::ShiftRightLogical => IntOp::LShr,
+        Op::ShiftRightArithmetic => IntOp::AShr,
+        _ => return None,
+    })
+}
+
+/// The IR's comparison, whether its operands change places, and whether its result is inverted.
+fn cmp_op(op: Op) -> Option<(CmpOp, bool, bool)> {
+    Some(match op {
+        Op::IEqual | Op::LogicalEqual | Op::PtrEqual => (CmpOp::Eq, false, false),
+        Op::INotEqual | Op::PtrNotEqual => (CmpOp::Ne, false, false),
+        Op::ULessThan => (CmpOp::ULt, false, false),
+        Op::SLessThan => (CmpOp::SLt, false, false),
+        Op::ULessThanEqual => (CmpOp::ULe, false, false),
+        Op::SLessThanEqual => (CmpOp::SLe, false, false),
+        Op::UGreaterThan => (CmpOp::ULt, true, false),
+        Op::SGreaterThan => (CmpOp::SLt, true, false),
+        Op::UGreaterThanEqual => (CmpOp::ULe, true, false),
+        Op::SGreaterThanEqual => (CmpOp::SLe, true, false),
+        Op::FOrdEqual => (CmpOp::FEq, false, false),
+        Op::FUnordNotEqual => (CmpOp::FNe, false, false),
+        Op::FOrdLessThan => (CmpOp::FLt, false, false),
+        Op::FOrdLessThanEqual => (CmpOp::FLe, false, false),
+        Op::FOrdGreaterThan => (CmpOp::FLt, true, false),
+        Op::FOrdGreaterThanEqual => (CmpOp::FLe, true, false),
+        Op::FUnordLessThan => (CmpOp::FLe, true, true),
+        Op::FUnordLessThanEqual => (CmpOp::FLt, true, true),
+        Op::FUnordGreaterThan => (CmpOp::FLe, false, true),
+        Op::FUnordGreaterThanEqual => (CmpOp::FLt, false, true),
+        _ => return None,
+    })
+}
+
+impl Translator<'_> {
+    /// Integers, or conditions, which LLVM treats as integers of one bit.
+    fn bits(&mut self, id: Id) -> Result<Values> {
+        self.lanes_that(id, |ty| ty.is_int() || ty == Ty::Bool, "an integer")
+    }
+
+    fn integer_operation(&mut self, op: IntOp, args: Operands) -> Result<Values> {
+        let (a, mut b) = (self.bits(args.get(0)?)?, self.bits(args.get(1)?)?);
+        let ty = self.b.ty(a[0]);
+        if matches!(op, IntOp::Shl | IntOp::LShr | IntOp::AShr) && ty.is_int() {
+            b.iter_mut().for_each(|count| *count = self.b.resize(*count, ty, false));
+        }
+        let op = match op {
+            IntOp::Add | IntOp::Sub if ty == Ty::Bool => IntOp::Xor,
+            IntOp::Mul if ty == Ty::Bool => IntOp::And,
+            _ => op,
+        };
+        self.zip(&a, &b, |builder, a, b| builder.int(op, a, b))
+    }
+
+    pub fn arithmetic(&mut self, site: Site) -> Result<Option<Values>> {
+        let Site { op, ty, args, .. } = site;
+        if let Some(op) = int_op(op) {
+            return self.integer_operation(op, args).map(Some);
+        }
+        let mode = self.mode(site);
+        Ok(Some(match op {
+            Op::Not | Op::LogicalNot => {
+                self.bits(args.get(0)?)?.iter().map(|&x| not(&mut self.b, x)).collect()
+            }
+            Op::SNegate => {
+                let lanes = self.integers(args.get(0)?)?;
+                let zero = self.b.constant(self.b.ty(lanes[0]), 0);
+                lanes.iter().map(|&x| self.b.int(IntOp::Sub, zero, x)).collect()
+            }
+            Op::SMod => {
+                let (a, b) = (self.integers(args.get(0)?)?, self.integers(args.get(1)?)?);
+                self.zip(&a, &b, |builder, a, b| {
+                    let rest = builder.int(IntOp::SRem, a, b);
+                    let signs = builder.int(IntOp::Xor, rest, b);
+                    let (differ, some) =
+                        (builder.cmp_imm(CmpOp::SLt, signs, 0), builder.cmp_imm(CmpOp::Ne, rest, 0));
+                    let (wrong, moved) =
+                        (builder.int(IntOp::And, differ, some), builder.int(IntOp::Add, rest, b));
+                    builder.select(wrong, moved, rest)
+                })?
+            }
+            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => self.two_results(site)?,
+            Op::FNegate => {
+                self.floats(args.get(0)?)?.iter().map(|&x| self.b.float(FloatOp::Neg, mode, &[x])).collect()
+            }
+            Op::FAdd | Op::FSub | Op::FMul | Op::VectorTimesScalar => {
+                let (a, mut b) = (self.floats(args.get(0)?)?, self.floats(args.get(1)?)?);
+                if op == Op::VectorTimesScalar {
+                    b = Values::from_elem(self.only(b)?, a.len());
+                }
+                let op = match op {
+                    Op::FAdd => FloatOp::Add,
+                    Op::FSub => FloatOp::Sub,
+                    _ => FloatOp::Mul,
+                };
+                self.zip(&a, &b, |builder, a, b| builder.float(op, mode, &[a, b]))?
+            }
+            Op::FDiv => {
+                let (a, b) = (self.floats(args.get(0)?)?, self.value_of(args.get(1)?, ty)?);
+                self.value_of(args.get(0)?, ty)?;
+                if self.evaluating {
+                    self.zip(&a, &b, |builder, a, b| builder.float(FloatOp::Div, mode, &[a, b]))?
+                } else {
+                    let element = scalar(self.b.ty(a[0]), false);
+                    self.external.divide(&mut self.b, self.context, mode, element, [&a, &b], loc(self.at))
+                }
+            }
+            Op::FRem => self.apply("fmod", args.0, false)?,
+            Op::FMod => self.floored_remainder(site)?,
+            Op::Dot if self.floats(args.get(0)?)?.len() <= 4 => self.apply("dot", args.0, false)?,
+            Op::Dot => {
+                let (a, b) = (self.floats(args.get(0)?)?, self.floats(args.get(1)?)?);
+                let products =
+                    self.zip(&a, &b, |builder, a, b| builder.float(FloatOp::Mul, mode, &[a, b]))?;
+                products
+                    .into_iter()
+                    .reduce(|sum, x| self.b.float(FloatOp::Add, mode, &[sum, x]))
+                    .into_iter()
+                    .collect()
+            }
+            Op::BitCount => {
+                let counts = self.apply("popcount", args.0, false)?;
+                self.fit(counts, ty)?
+            }
+            Op::BitReverse => self.apply("bit_reverse", args.0, false)?,
+            Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => {
+                let (name, values) = match op {
+                    Op::BitFieldInsert => ("bitfield_insert", 2),
+                    Op::BitFieldSExtract => ("bitfield_extract_signed", 1),
+                    _ => ("bitfield_extract_unsigned", 1),
+                };
+                let range = [args.get(values)?, args.get(values + 1)?];
+                let mut operands = self.operands(&args.0[..values], false)?;
+                for id in range {
+                    let word = self.integer(id, Ty::I32, false)?;
+                    operands.push(self.numbers(&[word], false));
+                }
+                self.built_in(name, &operands)?
+            }
+            Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
+                self.integer_dot(site)?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Calls a built-in with operands as they are.
+    pub fn apply(&mut self, name: &str, ids: &[Id], signed: bool) -> Result<Values> {
+        let operands = self.operands(ids, signed)?;
+        self.built_in(name, &operands)
+    }
+
+    /// A struct of the low bits, and the carry or the high bits.
+    fn two_results(&mut self, Site { op, ty, args, .. }: Site) -> Result<Values> {
+        let (a, b) = (self.integers(args.get(0)?)?, self.integers(args.get(1)?)?);
+        for index in 0..2 {
+            self.value_of(args.get(0)?, self.unit.part(ty, index)?.0)?;
+        }
+        let low = match op {
+            Op::IAddCarry => IntOp::Add,
+            Op::ISubBorrow => IntOp::Sub,
+            _ => IntOp::Mul,
+        };
+        let low = self.zip(&a, &b, |builder, a, b| builder.int(low, a, b))?;
+        let (first, second) = if op == Op::IAddCarry { (&low, &a) } else { (&a, &b) };
+        let high = self.zip(first, second, |builder, a, b| match op {
+            Op::UMulExtended => builder.int(IntOp::UMulHi, a, b),
+            Op::SMulExtended => builder.int(IntOp::SMulHi, a, b),
+            _ => {
+                let wrapped = builder.cmp(CmpOp::ULt, a, b);
+                builder.resize(wrapped, builder.ty(a), false)
+            }
+        })?;
+        self.assemble(ty, &[low, high])
+    }
+
+    /// The remainder that has the divisor's sign.
+    fn floored_remainder(&mut self, site: Site) -> Result<Values> {
+        let (rests, divisors) = (self.apply("fmod", site.args.0, false)?, self.floats(site.args.get(1)?)?);
+        let mode = self.mode(site);
+        let moved = self.zip(&rests, &divisors, |b, rest, divisor| {
+            let negative = [rest, divisor].map(|x| b.cmp_imm(CmpOp::FLt, x, 0));
+            let (differ, some) =
+                (b.int(IntOp::Xor, negative[0], negative[1]), b.cmp_imm(CmpOp::FNe, rest, 0));
+            let (wrong, sum) =
+                (b.int(IntOp::And, differ, some), b.float(FloatOp::Add, mode, &[rest, divisor]));
+            b.select(wrong, sum, rest)
+        })?;
+        self.built_in("copysign", &[self.numbers(&moved, false), self.numbers(&divisors, false)])
+    }
+
+    fn integer_dot(&mut self, Site { op, ty, args, .. }: Site) -> Result<Values> {
+        let signed = [!matches!(op, Op::UDot | Op::UDotAccSat), matches!(op, Op::SDot | Op::SDotAccSat)];
+        let mut operands = Vec::new();
+        for (index, signed) in signed.into_iter().enumerate() {
+            let mut lanes = self.integers(args.get(index)?)?;
+            if lanes.len() == 1 && self.b.ty(lanes[0]) == Ty::I32 {
+                lanes = self.external.reinterpret(&mut self.b, self.context, &lanes, Ty::I8, 4);
+            }
+            operands.push(self.numbers(&lanes, signed));
+        }
+        let (sum, (to, _)) = (self.built_in("dot", &operands)?[0], self.number_type(ty)?);
+        if !to.is_int() {
+            return Err("the result must be an integer".into());
+        }
+        let sum = self.b.resize(sum, to, signed[0]);
+        if matches!(op, Op::SDot | Op::UDot | Op::SUDot) {
+            return Ok(one(sum));
+        }
+        let accumulator = self.operand(args.get(2)?, signed[0])?;
+        self.built_in("add_sat", &[self.numbers(&[sum], signed[0]), accumulator])
+    }
+
+    pub fn comparison(&mut self, Site { op, ty, args, .. }: Site) -> Result<Option<Values>> {
+        if let Some((op, swapped, inverted)) = cmp_op(op) {
+            let (a, b) = (self.lanes(args.get(0)?)?, self.lanes(args.get(1)?)?);
+            let lanes = self.zip(&a, &b, |builder, a, b| {
+                let [a, b] = if swapped { [b, a] } else { [a, b] }.map(|x| match (builder.ty(x), op) {
+                    (Ty::Bool, CmpOp::ULt | CmpOp::ULe) => builder.resize(x, Ty::I32, false),
+                    (Ty::Bool, CmpOp::SLt | CmpOp::SLe) => builder.resize(x, Ty::I32, true),
+                    _ => x,
+                });
+                let holds = builder.cmp(op, a, b);
+                if inverted { not(builder, holds) } else { holds }
+            });
+            return lanes.map(Some);
+        }
+        let name = match op {
+            Op::Any | Op::All => {
+                let (lanes, op) =
+                    (self.conditions(args.get(0)?)?, if op == Op::Any { IntOp::Or } else { IntOp::And });
+                return Ok(lanes.into_iter().reduce(|all, lane| self.b.int(op, all, lane)).map(one));
+            }
+            Op::IsNan => "isnan",
+            Op::IsInf => "isinf",
+            Op::IsFinite => "isfinite",
+            Op::IsNormal => "isnormal",
+            Op::SignBitSet => "signbit",
+            Op::Ordered => "isordered",
+            Op::Unordered => "isunordered",
+            Op::LessOrGreater | Op::FOrdNotEqual | Op::FUnordEqual => "islessgreater",
+            _ => return Ok(None),
+        };
+        let lanes = self.apply(name, args.0, false)?;
+        let lanes = self.fit(lanes, ty)?;
+        Ok(Some(if op == Op::FUnordEqual {
+            lanes.iter().map(|&x| not(&mut self.b, x)).collect()
+        } else {
+            lanes
+        }))
+    }
+
+    pub fn conversion(&mut self, site: Site) -> Result<Option<Values>> {
+        let Site { op, ty, id, args } = site;
+        // Whether each side is a float, and whether it is signed.
+        let (floats, signed) = match op {
+            Op::UConvert => ([false, false], [false, false]),
+            Op::SConvert => ([false, false], [true, true]),
+            Op::SatConvertSToU => ([false, false], [true, false]),
+            Op::SatConvertUToS => ([false, false], [false, true]),
+            Op::ConvertFToU => ([true, false], [false, false]),
+            Op::ConvertFToS => ([true, false], [false, true]),
+            Op::ConvertUToF => ([false, true], [false, false]),
+            Op::ConvertSToF => ([false, true], [true, false]),
+            Op::FConvert => ([true, true], [false, false]),
+            Op::Bitcast => return self.bitcast(site).map(Some),
+            Op::ConvertPtrToU => {
+                let pointer = self.place(args.get(0)?)?.0.pointer;
+                let bits = self.b.bits_of(pointer);
+                return self.fit(one(bits), ty).map(Some);
+            }
+            Op::ConvertUToPtr => {
+                let (bits, (space, _)) =
+                    (self.integer(args.get(0)?, Ty::I64, false)?, self.unit.pointee(ty)?);
+                return Ok(Some(one(self.b.cast(CastOp::Bitcast, bits, Ty::Ptr(space)))));
+            }
+            _ => return Ok(None),
+        };
+        let lanes = if floats[0] { self.floats(args.get(0)?)? } else { self.integers(args.get(0)?)? };
+        let (to, count) = self.number_type(ty)?;
+        if count != lanes.len() || !(if floats[1] { to.is_float() } else { to.is_int() }) {
+            return Err("the conversion cannot give this type".into());
+        }
+        let (from, to) = (scalar(self.b.ty(lanes[0]), signed[0]), scalar(to, signed[1]));
+        let decorations = self.unit.decorations(id);
+        let saturates = matches!(op, Op::SatConvertSToU | Op::SatConvertUToS)
+            || (decorations.marks.contains(Marks::SATURATED) && !floats[1]);
+        let rounding = match decorations.rounding {
+            Some(FPRoundingMode::RTE) if !floats[1] => "_rte",
+            Some(FPRoundingMode::RTZ) if floats[1] => "_rtz",
+            Some(FPRoundingMode::RTP) => "_rtp",
+            Some(FPRoundingMode::RTN) => "_rtn",
+            _ => "",
+        };
+        if !saturates && rounding.is_empty() {
+            return Ok(Some(self.external.convert(
+                &mut self.b,
+                self.context,
+                &lanes,
+                [from, to],
+                loc(self.at),
+            )));
+        }
+        let (width, suffix) = (width_suffix(count), if saturates { "_sat" } else { "" });
+        let name = format!("convert_{}{width}{suffix}{rounding}", to.name());
+        self.built_in(&name, &[self.numbers(&lanes, signed[0])]).map(Some)
+    }
+
+    fn bitcast(&mut self, Site { ty, args, .. }: Site) -> Result<Values> {
+        let (from, to) = (self.value(args.get(0)?)?, self.unit.lane_types(ty)?);
+        let size = |lanes: &[Ty]| lanes.iter().map(|ty| ty.size()).sum::<u32>();
+        let own: Vec<Ty> = from.lanes.iter().map(|&lane| self.b.ty(lane)).collect();
+        if own == to[..] && !self.unit.ty(from.ty)?.is_aggregate() && !self.unit.ty(ty)?.is_aggregate() {
+            return Ok(from.lanes);
+        }
+        let lanes = self.lanes(args.get(0)?)?;
+        if size(&own) != size(&to) || size(&to) == 0 || self.unit.ty(ty)?.is_aggregate() {
+            return Err("the two types do not have the same number of bits".into());
+        }
+        Ok(self.external.reinterpret(&mut self.b, self.context, &lanes, to[0], to.len()))
+    }
+}
+
+/// What follows the name of a type or a function that has this many lanes.
+pub fn width_suffix(lanes: usize) -> String {
+    if lanes > 1 { lanes.to_string() } else { String::new() }
+}

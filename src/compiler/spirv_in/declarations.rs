@@ -1,0 +1,265 @@
+//! Reads everything outside function bodies, and finds each body's blocks.
+
+use spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel};
+
+use super::*;
+
+/// A message about the instruction with this index.
+pub type Message = (usize, String);
+
+#[derive(Default)]
+struct Reader<'a> {
+    capabilities: Vec<u32>,
+    has_memory_model: bool,
+    /// The function that is being read, and its last label.
+    open: Option<(Id, Function, Option<Id>)>,
+    /// Instructions that refer to constants or functions, and so wait for the end.
+    deferred: Vec<(usize, Op, Operands<'a>)>,
+    /// From the strings that llvm-spirv leaves: the text after `kernel_arg_type.NAME.`, and the like.
+    argument_notes: FxHashMap<String, String>,
+}
+
+impl Unit {
+    /// Gives the warnings.
+    pub(super) fn read(&mut self) -> Result<Vec<Message>, Message> {
+        let module = self.module.clone();
+        let mut reader = Reader { capabilities: self.target.spirv_capabilities(), ..Reader::default() };
+        for at in 0..module.count() {
+            let read = module.instruction(at).and_then(|(op, operands)| match reader.open {
+                Some(_) => self.inside_function(&mut reader, at, op, operands),
+                None => self.declare(&mut reader, at, op, operands),
+            });
+            read.map_err(|message| (at, message))?;
+        }
+        if let Some((_, function, _)) = reader.open {
+            return Err((function.at, "the function has no end".into()));
+        } else if !reader.has_memory_model {
+            return Err((0, "the module has no OpMemoryModel".into()));
+        }
+        // Entry points come before their modes, and an alignment before what depends on it.
+        reader.deferred.sort_by_key(|(_, op, _)| (*op != Op::DecorateId, *op != Op::EntryPoint));
+        let (mut warnings, mut entries) = (Vec::new(), FxHashMap::<Id, Vec<usize>>::default());
+        for &(at, op, operands) in &reader.deferred {
+            let mut apply = || {
+                match op {
+                    Op::DecorateId => self.decorate(operands)?,
+                    Op::EntryPoint => {
+                        entries.entry(operands.get(1)?).or_default().push(self.kernels.len());
+                        self.entry_point(operands, &reader.argument_notes)?;
+                    }
+                    _ => {
+                        let id = operands.get(0)?;
+                        for &kernel in
+                            entries.get(&id).ok_or_else(|| format!("%{id} is not an entry point"))?
+                        {
+                            warnings.extend(
+                                self.execution_mode(kernel, operands.from(1))?.map(|text| (at, text)),
+                            );
+                        }
+                    }
+                }
+                Ok(())
+            };
+            apply().map_err(|message| (at, message))?;
+        }
+        Ok(warnings)
+    }
+
+    fn decorate(&mut self, operands: Operands) -> Result<()> {
+        let new = self.decoration(operands.from(1))?;
+        self.decorations.entry(operands.get(0)?).or_default().merge(&new);
+        Ok(())
+    }
+
+    /// Refuses a second definition, which could make a type contain itself.
+    fn fresh(&self, id: Id) -> Result<Id> {
+        let forward = |ty: &Type| matches!(ty.shape, types::Shape::Pointer { pointee: 0, .. });
+        let taken = self.types.get(&id).is_some_and(|ty| !forward(ty))
+            || self.constants.contains_key(&id)
+            || self.variables.contains_key(&id)
+            || self.functions.contains_key(&id);
+        if taken || id == 0 { Err(format!("%{id} cannot be defined here")) } else { Ok(id) }
+    }
+
+    fn declare<'a>(
+        &mut self,
+        reader: &mut Reader<'a>,
+        at: usize,
+        op: Op,
+        operands: Operands<'a>,
+    ) -> Result<()> {
+        match op {
+            Op::Capability => {
+                let capability = operands.named(0, Capability::from_u32)?;
+                if !reader.capabilities.contains(&(capability as u32)) {
+                    return Err(format!("the device lacks the capability {capability:?}"));
+                }
+            }
+            Op::Extension => {
+                let (name, _) = operands.string()?;
+                if !self.target.spirv_extensions().iter().any(|known| known.to_bytes() == name.as_bytes()) {
+                    return Err(format!("the device lacks the extension {name}"));
+                }
+            }
+            Op::ExtInstImport => {
+                let (name, _) = operands.from(1).string()?;
+                let known =
+                    SPIRV_INSTRUCTION_SETS.iter().position(|known| known.to_bytes() == name.as_bytes());
+                if known.is_none() && !name.starts_with("NonSemantic.") {
+                    return Err(format!("the device lacks the instruction set {name}"));
+                }
+                self.sets.insert(operands.get(0)?, known == Some(0));
+            }
+            Op::MemoryModel => {
+                let addressing = operands.named(0, AddressingModel::from_u32)?;
+                let memory = operands.named(1, MemoryModel::from_u32)?;
+                if (addressing, memory) != (AddressingModel::Physical64, MemoryModel::OpenCL) {
+                    return Err(format!(
+                        "the module is for {addressing:?} {memory:?}, and the device takes Physical64 OpenCL (spir64)"
+                    ));
+                }
+                reader.has_memory_model = true;
+            }
+            Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId | Op::DecorateId => {
+                reader.deferred.push((at, op, operands));
+            }
+            Op::Name | Op::String => {
+                let (text, _) = operands.from(1).string()?;
+                let note = text.strip_prefix("kernel_arg_").filter(|_| op == Op::String);
+                let note = note.and_then(|note| note.rsplit_once('.'));
+                reader.argument_notes.extend(note.map(|(key, list)| (key.into(), list.into())));
+                self.strings.insert(operands.get(0)?, text);
+            }
+            Op::Decorate => self.decorate(operands)?,
+            Op::GroupDecorate => {
+                let group = self.decorations(operands.get(0)?);
+                operands
+                    .from(1)
+                    .0
+                    .iter()
+                    .for_each(|&id| self.decorations.entry(id).or_default().merge(&group));
+            }
+            Op::Undef
+            | Op::ConstantTrue
+            | Op::ConstantFalse
+            | Op::Constant
+            | Op::ConstantComposite
+            | Op::ConstantSampler
+            | Op::ConstantNull
+            | Op::SpecConstantTrue
+            | Op::SpecConstantFalse
+            | Op::SpecConstant
+            | Op::SpecConstantComposite
+            | Op::SpecConstantOp => {
+                self.ty(operands.get(0)?)?;
+                self.constants.insert(self.fresh(operands.get(1)?)?, at);
+            }
+            Op::Variable => {
+                let (ty, class) = (operands.get(0)?, operands.named(2, StorageClass::from_u32)?);
+                let (space, pointee) = self.pointee(ty)?;
+                self.ty(pointee)?;
+                if space == ir::Space::Generic || types::space(class)? != space {
+                    return Err(format!("the variable cannot have the storage class {class:?}"));
+                }
+                let variable = Variable { at, ty, pointee, class, initializer: operands.optional(3) };
+                self.variables.insert(self.fresh(operands.get(1)?)?, variable);
+            }
+            Op::Function => {
+                let (result, id) = (operands.get(0)?, self.fresh(operands.get(1)?)?);
+                self.ty(result)?;
+                let blocks = FxHashMap::default();
+                reader.open =
+                    Some((id, Function { at, result, params: Vec::new(), entry: None, blocks }, None));
+            }
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR
+                if self.sets.get(&operands.get(2)?) == Some(&false) => {}
+            Op::Nop
+            | Op::Source
+            | Op::SourceContinued
+            | Op::SourceExtension
+            | Op::ModuleProcessed
+            | Op::MemberName
+            | Op::Line
+            | Op::NoLine
+            | Op::DecorationGroup
+            | Op::DecorateString
+            | Op::MemberDecorate
+            | Op::MemberDecorateString
+            | Op::GroupMemberDecorate => {}
+            _ => {
+                let ty = self.read_type(op, operands)?.ok_or("the instruction is not supported here")?;
+                let id = self.fresh(operands.get(0)?)?;
+                if self.types.insert(id, ty).is_some() && op != Op::TypePointer {
+                    return Err(format!("%{id} was declared as a pointer"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn inside_function(&mut self, reader: &mut Reader, at: usize, op: Op, operands: Operands) -> Result<()> {
+        let Some((_, function, label)) = &mut reader.open else { return Ok(()) };
+        match (op, *label) {
+            (Op::Label, _) => {
+                let id = *label.insert(operands.get(0)?);
+                function.entry.get_or_insert(id);
+                if function.blocks.insert(id, at + 1..at + 1).is_some() {
+                    return Err(format!("%{id} labels two blocks"));
+                }
+            }
+            (Op::FunctionEnd, _) => self.functions.extend(reader.open.take().map(|open| (open.0, open.1))),
+            (_, Some(label)) => _ = function.blocks.entry(label).and_modify(|block| block.end = at + 1),
+            (Op::FunctionParameter, None) => {
+                self.ty(operands.get(0)?)?;
+                function.params.push((operands.get(0)?, operands.get(1)?));
+            }
+            (Op::Line | Op::NoLine | Op::Nop, None) => {}
+            (_, None) => return Err("the instruction is in no block".into()),
+        }
+        Ok(())
+    }
+
+    fn entry_point(&mut self, operands: Operands, notes: &FxHashMap<String, String>) -> Result<()> {
+        let model = operands.named(0, ExecutionModel::from_u32)?;
+        if model != ExecutionModel::Kernel {
+            return Err(format!("the entry point is a {model:?} shader, and not a kernel"));
+        }
+        let (id, (name, _)) = (operands.get(1)?, operands.from(2).string()?);
+        let (info, passing) = self.kernel(id, name, notes)?;
+        self.kernels.push((id, info, passing));
+        Ok(())
+    }
+
+    /// May give a warning.
+    fn execution_mode(&mut self, kernel: usize, operands: Operands) -> Result<Option<String>> {
+        let mode = operands.named(0, ExecutionMode::from_u32)?;
+        let size = |axis: usize| {
+            let word = operands.get(1 + axis)?;
+            let size = if mode == ExecutionMode::LocalSize { word.into() } else { self.number(word)? };
+            u32::try_from(size).ok().filter(|&size| size > 0).ok_or(format!("a local size cannot be {size}"))
+        };
+        match mode {
+            ExecutionMode::LocalSize | ExecutionMode::LocalSizeId => {
+                self.kernels[kernel].1.required_local_size = Some([size(0)?, size(1)?, size(2)?]);
+            }
+            ExecutionMode::Initializer | ExecutionMode::Finalizer => {
+                return Ok(Some(format!(
+                    "'{}' is marked {mode:?}, but since OpenCL 3.0 it runs only if the application enqueues it",
+                    self.kernels[kernel].1.name
+                )));
+            }
+            ExecutionMode::SubgroupSize if operands.get(1)? != self.target.sub_group_size => {
+                let (wanted, size) = (operands.get(1)?, self.target.sub_group_size);
+                return Err(format!("the kernel needs sub-groups of {wanted}, and the device's have {size}"));
+            }
+            // Nothing is contracted but `mad`.
+            ExecutionMode::ContractionOff
+            | ExecutionMode::SubgroupSize
+            | ExecutionMode::LocalSizeHint
+            | ExecutionMode::LocalSizeHintId
+            | ExecutionMode::VecTypeHint => {}
+            _ => return Err(format!("the execution mode {mode:?} is not supported")),
+        }
+        Ok(None)
+    }
+}

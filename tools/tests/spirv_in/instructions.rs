@@ -1,0 +1,157 @@
+//! Modules in assembly, for what Clang does not emit.
+
+use opencl_sys::*;
+use vulcl_tools::cl;
+use vulcl_tools::client::Code;
+
+use super::producers::assemble;
+use super::*;
+
+tests![arithmetic, aggregates, specialization, malformed_modules];
+
+/// A module whose kernel stores the `int`s that `results` names. `%cN` is the constant N, `%mN` its negative, and
+/// `%fN` and `%gN` those as floats.
+fn module(annotations: &str, declarations: &str, body: &str, results: &str) -> Vec<u8> {
+    let constants = (0..24).map(|n| {
+        let ints =
+            format!("%c{n} = OpConstant %int {n} %m{n} = OpConstant %int {}", (n as u32).wrapping_neg());
+        format!("{ints} %f{n} = OpConstant %float {n} %g{n} = OpConstant %float -{n}\n")
+    });
+    let stores = results.split_whitespace().enumerate().map(|(n, id)| {
+        format!("%out{n} = OpInBoundsPtrAccessChain %global_int %out %c{n} OpStore %out{n} {id}\n")
+    });
+    let (constants, stores): (String, String) = (constants.collect(), stores.collect());
+    assemble(&format!(
+        r#"OpCapability Addresses OpCapability Kernel OpCapability Int64 OpCapability Int8
+        OpMemoryModel Physical64 OpenCL OpEntryPoint Kernel %k "k" {annotations}
+        %void = OpTypeVoid %bool = OpTypeBool %char = OpTypeInt 8 0 %int = OpTypeInt 32 0 %long = OpTypeInt 64 0
+        %float = OpTypeFloat 32 %global_int = OpTypePointer CrossWorkgroup %int %pair = OpTypeStruct %int %int
+        %kernel = OpTypeFunction %void %global_int {constants} {declarations}
+        %k = OpFunction %void None %kernel %out = OpFunctionParameter %global_int %entry = OpLabel
+        {body} {stores} OpReturn OpFunctionEnd"#
+    ))
+}
+
+fn arithmetic_module() -> Vec<u8> {
+    let body = "%a = OpSMod %int %m7 %c3 %b = OpSMod %int %c7 %m3 %c = OpSMod %int %m6 %c3 %d = OpSRem %int %m7 %c3
+        %carry = OpIAddCarry %pair %m1 %c3 %e = OpCompositeExtract %int %carry 0 %f = OpCompositeExtract %int %carry 1
+        %borrow = OpISubBorrow %pair %c2 %c3 %g = OpCompositeExtract %int %borrow 1
+        %signed = OpSMulExtended %pair %m2 %c3 %h = OpCompositeExtract %int %signed 1
+        %unsigned = OpUMulExtended %pair %m2 %c3 %i = OpCompositeExtract %int %unsigned 1
+        %floored = OpFMod %float %g7 %f3 %j = OpConvertFToS %int %floored
+        %cut = OpFRem %float %g7 %f3 %l = OpConvertFToS %int %cut
+        %byte = OpSatConvertSToU %char %m5 %m = OpUConvert %int %byte
+        %top = OpSatConvertUToS %char %m5 %n = OpSConvert %int %top
+        %nan = OpBitcast %float %m1 %less = OpFUnordLessThan %bool %f2 %nan %o = OpSelect %int %less %c1 %c0
+        %equal = OpFUnordEqual %bool %f2 %f3 %p = OpSelect %int %equal %c1 %c0
+        %third = OpFDiv %float %g1 %f3 %down = OpConvertFToS %int %third";
+    module(
+        "OpDecorate %down FPRoundingMode RTN",
+        "",
+        body,
+        "%a %b %c %d %e %f %g %h %i %j %l %m %n %o %p %down",
+    )
+}
+
+fn arithmetic() {
+    let session = session();
+    let results = run(&session, &build(&session, &arithmetic_module()), 1, 16);
+    assert_eq!(results, [2, -2, 0, -1, 2, 1, 1, -1, 2, 2, -1, 0, 127, 1, 0, -1]);
+}
+
+/// Two struct phis that change places three times, in blocks that stand before those which dominate them.
+fn aggregates_module() -> Vec<u8> {
+    let declarations =
+        "%first = OpConstantComposite %pair %c1 %c2 %second = OpConstantComposite %pair %c3 %c4
+        %loose = OpTypeStruct %char %pair %tight = OpTypeStruct %char %pair %none = OpConstantNull %loose";
+    let body = "OpBranch %loop
+        %after = OpLabel %a = OpCompositeExtract %int %x 0 %b = OpCompositeExtract %int %y 1
+        %chosen = OpSelect %pair %again %first %y %filled = OpCompositeInsert %loose %chosen %none 1
+        %packed = OpCopyLogical %tight %filled %c = OpCompositeExtract %int %packed 1 1
+        %d = OpCompositeExtract %int %none 1 1 OpBranch %end
+        %loop = OpLabel %x = OpPhi %pair %first %entry %y %loop %y = OpPhi %pair %second %entry %x %loop
+        %trip = OpPhi %int %c0 %entry %next %loop %next = OpIAdd %int %trip %c1 %again = OpULessThan %bool %trip %c3
+        OpBranchConditional %again %loop %after
+        %end = OpLabel";
+    module("OpDecorate %tight CPacked", declarations, body, "%a %b %c %d")
+}
+
+fn aggregates() {
+    let session = session();
+    assert_eq!(run(&session, &build(&session, &aggregates_module()), 1, 4), [3, 2, 2, 0]);
+}
+
+/// The constants give an array's length, a table's contents, a pointer into it, and the local size.
+fn specialization_module() -> Vec<u8> {
+    let annotations = "OpExecutionModeId %k LocalSizeId %n %c1 %c1
+        OpDecorate %n SpecId 7 OpDecorate %flag SpecId 8 OpDecorate %wide SpecId 9";
+    let declarations = "%n = OpSpecConstant %int 2 %flag = OpSpecConstantFalse %bool %wide = OpSpecConstant %long 0
+        %length = OpSpecConstantOp %int IMul %n %c3 %array = OpTypeArray %int %length
+        %global_array = OpTypePointer CrossWorkgroup %array %null = OpConstantNull %global_array
+        %high = OpSpecConstantOp %long ShiftRightLogical %wide %c23 %narrow = OpSpecConstantOp %int UConvert %high
+        %either = OpSpecConstantOp %int Select %flag %c10 %c20 %both = OpSpecConstantComposite %pair %either %narrow
+        %changed = OpSpecConstantOp %pair CompositeInsert %length %both 0
+        %rows = OpTypeArray %pair %c2 %values = OpSpecConstantComposite %rows %both %changed
+        %constant_rows = OpTypePointer UniformConstant %rows %table = OpVariable %constant_rows UniformConstant %values
+        %constant_int = OpTypePointer UniformConstant %int %indirect = OpTypePointer UniformConstant %constant_int
+        %inside = OpSpecConstantOp %constant_int InBoundsPtrAccessChain %table %c0 %c1 %c0
+        %cursor = OpVariable %indirect UniformConstant %inside";
+    let body = "%past = OpPtrAccessChain %global_array %null %c1 %a = OpConvertPtrToU %int %past
+        %at = OpLoad %constant_int %cursor %b = OpLoad %int %at
+        %start = OpPtrAccessChain %constant_int %at %m2 %c = OpLoad %int %start";
+    module(annotations, declarations, body, "%a %b %c %narrow")
+}
+
+pub fn specialize(session: &Session, program: &Object, id: u32, value: &[u8]) -> Code {
+    // SAFETY: the program is live, and the bytes go with their length.
+    Code(unsafe {
+        cl!(
+            session.api,
+            clSetProgramSpecializationConstant(program.raw(), id, value.len(), value.as_ptr().cast())
+        )
+    })
+}
+
+fn specialization() {
+    let session = session();
+    let program = build(&session, &specialization_module());
+    assert_eq!(run(&session, &program, 2, 4), [24, 6, 20, 0]);
+    assert_eq!(specialize(&session, &program, 7, &[5]), Code(CL_INVALID_VALUE));
+    assert_eq!(specialize(&session, &program, 6, &[5]), Code(CL_INVALID_SPEC_ID));
+    for (id, value) in [(7, &5u32.to_ne_bytes()[..]), (8, &[2]), (9, &(1u64 << 33).to_ne_bytes())] {
+        assert_eq!(specialize(&session, &program, id, value), Code(CL_SUCCESS));
+    }
+    session.build_program(&program, "").unwrap();
+    assert_eq!(run(&session, &program, 5, 4), [60, 15, 10, 1024]);
+}
+
+pub fn modules() -> [Vec<u8>; 3] {
+    [arithmetic_module(), aggregates_module(), specialization_module()]
+}
+
+fn malformed_modules() {
+    let session = session();
+    let skipped = "%t = OpIEqual %bool %c0 %c1 OpBranchConditional %t %one %two
+        %one = OpLabel %v = OpIAdd %int %c1 %c2 OpBranch %two %two = OpLabel";
+    let irreducible = "%t = OpIEqual %bool %c0 %c1 OpBranchConditional %t %one %two
+        %two = OpLabel %v = OpIAdd %int %c1 %c2 OpBranch %one
+        %one = OpLabel OpBranchConditional %t %two %end %end = OpLabel";
+    for (declarations, body, message) in [
+        ("", "%v = OpIAdd %int %c1 %f1", "is not an integer"),
+        ("", "%v = OpIAdd %long %c1 %c1", "the result's type"),
+        ("", "%v = OpIAdd %int %v %c1", "is not a value here"),
+        ("", "%v = OpLoad %int %c1", "is not a pointer type"),
+        ("", "%v = OpDPdx %int %c1", "not supported (OpDPdx at word"),
+        ("", skipped, "does not dominate"),
+        ("", irreducible, "'%1' is malformed"),
+        ("", &irreducible.replace("%t %one %two", "%t %two %one"), "does not dominate"),
+        ("%v = OpSpecConstantOp %int IAdd %v %c1", "", "past the limit of 1024 levels"),
+        ("%p = OpUndef %pair", "%v = OpCompositeExtract %int %p 2", "has no part 2"),
+        ("%a = OpTypeArray %int %m1", "", "passes the limit"),
+        ("%odd = OpTypeInt 24 0", "", "no integers of 24 bits"),
+    ] {
+        let program = session.spirv_program(&module("", declarations, body, "%v")).unwrap();
+        let log = session.build_program(&program, "").unwrap_err().log;
+        assert!(log.contains(message), "{declarations}{body}: {log}");
+    }
+}
