@@ -34,10 +34,6 @@ pub fn legalize(func: &Function, target: &Target) -> Function {
                 let args: Values = args.iter().map(|&arg| hide_zero(b, arg)).collect();
                 Some(b.push(op, ty, &args))
             }
-            op @ (Op::Load(_) | Op::LoadWide { .. }) if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) => {
-                let pointer = make_divergent(b, args[0])?;
-                Some(b.push(op, ty, &[pointer]))
-            }
             _ => None,
         }
     })
@@ -137,20 +133,6 @@ fn hide_byte_swap(b: &mut Builder, op: IntOp, high: Value, low: Value) -> Option
         let zero = b.resize(zero, b.ty(high), false);
         let hidden = b.int(IntOp::Xor, high, zero);
         b.int(op, hidden, low)
-    })
-}
-
-/// The same device pointer, in a form that may differ between work-items. Gives `None` for a pointer that is
-/// always valid.
-fn make_divergent(b: &mut Builder, pointer: Value) -> Option<Value> {
-    let base = b.func.inst(b.func.base_and_offset(pointer).0);
-    let is_valid = matches!(base.op, Op::Global(_) | Op::Input(Source::Value(_)));
-    (!is_valid && matches!(base.ty, Ty::Ptr(Space::Global | Space::Constant))).then(|| {
-        let (id, zero) =
-            (b.push(Op::Dispatch(Dispatch::GlobalInvocationId, 0), Ty::I32, &[]), opaque_zero(b));
-        let masked = b.int(IntOp::And, id, zero);
-        let offset = b.cast(CastOp::ZExt, masked, Ty::I64);
-        b.ptr_add(pointer, offset)
     })
 }
 

@@ -10,6 +10,7 @@ mod elements;
 mod entry;
 mod expand;
 mod generic;
+mod idle_loads;
 mod images;
 mod inline;
 mod inputs;
@@ -88,6 +89,9 @@ pub fn lower(
     func = tidy(atomics::expand(generic::resolve(expand::expand(func)), target), "expansion");
     if kernel.optimize {
         func = tidy(join::join(func, target), "joining");
+    }
+    if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) {
+        func = idle_loads::guard_loads(&func, !result.observes_work_group);
     }
     func = legalize::legalize(&func, target);
     if target.quirks.contains(Quirks::LOOP_CAP) {
