@@ -127,6 +127,9 @@ bitflags! {
         /// Barriers, fences and ordered atomics wait for the work-group if that is their memory scope, and
         /// otherwise never (old lavapipe).
         const GROUP_FENCES_WAIT = 1 << 24;
+        /// What a work-item loaded on its last trip of a loop with one exit is lost if others go round again (old
+        /// lavapipe).
+        const LOSES_LOOP_RESULTS = 1 << 25;
         /// Hardware may not turn a normalized texel into the nearest float, so shader code decodes those.
         /// Assumed of every driver not measured to be exact.
         const LOOSE_UNORM = 1 << 8;

@@ -31,6 +31,7 @@ pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
                 | Quirks::LOOP_CAP
                 | Quirks::BROKEN_WIDE_COMPARE
                 | Quirks::GROUP_FENCES_WAIT
+                | Quirks::LOSES_LOOP_RESULTS
                 | Quirks::SLOW_COMPILER
         }
         _ if features.contains(Features::DENORM64) => safe,

@@ -242,6 +242,15 @@ impl Emitter<'_> {
             Ending::If { condition, arms, merge } => {
                 let condition = match condition {
                     Condition::Value(value) => self.operand(value),
+                    Condition::Never => {
+                        let group = Inst {
+                            op: Op::Dispatch(Dispatch::WorkgroupId, 0),
+                            ty: Ty::I32,
+                            args: Values::new(),
+                        };
+                        let operands = [self.floating(&group, 0), self.w.word(u32::MAX)];
+                        arithmetic::emit(self.w, Op::Cmp(CmpOp::Eq), Ty::Bool, Ty::I32, &operands)
+                    }
                     Condition::ExitCodeIs(code) => {
                         let operands = [self.load(self.exit_code, Ty::I32), self.w.word(code)];
                         arithmetic::emit(self.w, Op::Cmp(CmpOp::Eq), Ty::Bool, Ty::I32, &operands)

@@ -88,6 +88,42 @@ impl Loops {
     }
 }
 
+/// The headers of the loops after which something is used that comes from a load, or the like, on the last trip.
+pub fn loops_with_results(func: &Function) -> rustc_hash::FxHashSet<BlockId> {
+    let cfg = Cfg::of(func);
+    let loops = Loops::of(&cfg, func.blocks.len());
+    let innermost = |id: BlockId| if cfg.is_loop_header(id) { Some(id) } else { loops.around[id.index()] };
+    let enclosing = |id| std::iter::successors(innermost(id), |header| loops.around[header.index()]);
+    // Per such value, the loop that made it.
+    let mut makers: Vec<Option<BlockId>> = vec![None; func.insts.len()];
+    let mut found = rustc_hash::FxHashSet::default();
+    for &id in &cfg.order {
+        // Notes the loops that a value leaves on its way to a use, and gives its maker if it leaves none.
+        let mut pass = |maker: Option<BlockId>, user: BlockId| {
+            let left = maker
+                .into_iter()
+                .flat_map(enclosing)
+                .take_while(|&header| !enclosing(user).any(|own| own == header));
+            found.extend(left);
+            maker.filter(|_| maker == innermost(user))
+        };
+        let block = func.block(id);
+        for &value in &block.insts {
+            let inst = func.inst(value);
+            let inherited = inst.args.iter().filter_map(|arg| pass(makers[arg.index()], id)).last();
+            makers[value.index()] = if inst.op.is_pure() { inherited } else { innermost(id) };
+        }
+        block.term.operands().iter().for_each(|value| _ = pass(makers[value.index()], id));
+        for edge in block.term.edges() {
+            for (param, arg) in func.block(edge.to).params.iter().zip(&edge.args) {
+                let maker = pass(makers[arg.index()], edge.to).filter(|_| !cfg.is_loop_header(edge.to));
+                makers[param.index()] = makers[param.index()].or(maker);
+            }
+        }
+    }
+    found
+}
+
 impl Nesting {
     pub fn of(func: &Function) -> Self {
         let (cfg, count) = (Cfg::of(func), func.blocks.len());

@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::nesting::loops_with_results;
 use super::outline::{Label, Token, only_returns, outline};
+use crate::compiler::Quirks;
 use crate::compiler::ir::*;
 
 /// SPIR-V allows 1,023, of which exit tests take one.
@@ -27,6 +29,8 @@ pub enum Step<'a> {
 pub enum Condition {
     Value(Value),
     ExitCodeIs(u32),
+    /// It never holds, but no driver can know that.
+    Never,
 }
 
 #[derive(Default)]
@@ -134,7 +138,9 @@ pub fn depth(func: &Function) -> usize {
     deepest
 }
 
-pub fn structure(func: &Function) -> Result<Structure<'_>, String> {
+pub fn structure(func: &Function, quirks: Quirks) -> Result<Structure<'_>, String> {
+    let fragile =
+        quirks.contains(Quirks::LOSES_LOOP_RESULTS).then(|| loops_with_results(func)).unwrap_or_default();
     let outline = outline(func);
     let out = Structure { nodes: Vec::new(), order: Vec::new() };
     let mut s = Structurer { out, current: None, frames: Vec::new(), exits: FxHashMap::default() };
@@ -162,7 +168,12 @@ pub fn structure(func: &Function) -> Result<Structure<'_>, String> {
             Token::End => {}
             Token::If(_) | Token::Loop(..) | Token::Switch(..) | Token::Scope(_) => {
                 is_construct.push(true);
+                let is_fragile = matches!(token, Token::Loop(header, _) if fragile.contains(&header));
                 s.open(func, token);
+                // With a second exit, the results stay in variables, which the driver does keep for each lane.
+                if is_fragile {
+                    s.guard(Condition::Never, true, |s| s.jump(s.innermost().merge));
+                }
             }
         }
         if s.frames.len() > MAX_DEPTH {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::structure::{Condition, Ending, Step, structure};
 use crate::compiler::ir::*;
-use crate::compiler::{ArgInfo, ArgKind, DataImage, KernelInfo, Target, passes};
+use crate::compiler::{ArgInfo, ArgKind, DataImage, KernelInfo, Quirks, Target, passes};
 
 const VOLATILE: MemAccess = MemAccess { align: 4, volatile: true };
 const TRACE_LENGTH: usize = 200;
@@ -117,7 +117,7 @@ impl<'a> Machine<'a> {
     }
 
     fn run_structure(mut self) -> Vec<u32> {
-        let nodes = structure(self.func).unwrap().nodes;
+        let nodes = structure(self.func, Quirks::empty()).unwrap().nodes;
         let (mut node, mut exit_code) = (0, 0);
         while self.trace.len() < TRACE_LENGTH {
             for step in &nodes[node].steps {
@@ -137,6 +137,7 @@ impl<'a> Machine<'a> {
                 Ending::If { condition: Condition::ExitCodeIs(code), arms, .. } => {
                     arms[usize::from(exit_code != *code)]
                 }
+                Ending::If { condition: Condition::Never, arms, .. } => arms[1],
                 Ending::Switch { value, cases, default, .. } => {
                     let value = value.map(|value| u64::from(self.get(value)));
                     cases.iter().find(|case| Some(case.0) == value).map_or(*default, |case| case.1)

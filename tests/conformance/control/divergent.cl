@@ -1,0 +1,30 @@
+// What a work-item takes out of a loop that its neighbours stay in for longer.
+
+//! case last_atomic
+//! range 16 local 16
+//! int[16] = 100 -> 101 + i
+//! int[16] -> 100 + i
+kernel void k(global int *g, global int *out) {
+    int i = get_local_id(0), v;
+    do v = atomic_inc(g + i); while (v < 100 + i);
+    out[i] = v;
+}
+
+//! case last_load
+//! range 16 local 16
+//! int[16] = 100 + i
+//! int[16] -> 100 + i
+kernel void k(global int *g, global int *out) {
+    int i = get_local_id(0), v, j = 0;
+    do v = g[j++]; while (v < 100 + i);
+    out[i] = v;
+}
+
+//! case last_exchange
+//! needs __opencl_c_ext_fp64_global_atomic_add
+//! range 16 local 16
+//! double[1] = 5 -> 21
+//! int[16] = 0 -> 1
+kernel void k(global atomic_double *g, global int *out) {
+    out[((int)atomic_fetch_add(g, 1.0) - 5) & 15]++;
+}
