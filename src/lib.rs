@@ -16,6 +16,6 @@ mod vulkan;
 #[doc(hidden)]
 pub use api::dispatch_table;
 pub use runtime::{
-    Context, Device, DeviceKind, Error, Event, Failure, Kernel, LeftOut, Memory, NdRange, Platform, Program,
-    Queue, QueueOptions, Result, Status,
+    Context, ContextOptions, Device, DeviceKind, Error, Event, Failure, Kernel, LeftOut, Memory, NdRange,
+    Platform, Program, Queue, QueueOptions, Result, Status, StrayAccess,
 };

@@ -83,6 +83,8 @@ settings! {
     strict: bool = flag, "VULCL_STRICT", "0",
         "Hides `cl_khr_fp64` on a device that flushes double-precision denormals, and refuses \
          `-cl-std=CL2.0`.";
+    check: bool = flag, "VULCL_CHECK", "0",
+        "Puts every context in [checked mode](security.md), which reports and contains kernels' stray accesses.";
     memory_limit: Option<u64> = optional_size, "VULCL_MEMORY_LIMIT", "",
         "Caps the memory that each device reports and gives out.";
     printf_buffer: u32 = printf_size, "VULCL_PRINTF_BUFFER", "4M",

@@ -17,6 +17,10 @@ pub type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_voi
 /// A callback that gets the object and the user's data.
 pub type ObjectCallback = Option<unsafe extern "C" fn(Handle, *mut c_void)>;
 
+/// Our own properties, which `include/vulcl.h` declares.
+const CL_CONTEXT_CHECKED_VULCL: cl_context_properties = 0x7663_0001;
+const CL_CONTEXT_NO_FILE_ACCESS_VULCL: cl_context_properties = 0x7663_0002;
+
 pub struct ClContext {
     pub context: Context,
     properties: Properties<cl_context_properties>,
@@ -58,7 +62,12 @@ pub unsafe fn create_with(
     notify: ErrorCallback,
     user_data: *mut c_void,
 ) -> Result<Handle> {
-    let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC];
+    let known = [
+        CL_CONTEXT_PLATFORM,
+        CL_CONTEXT_INTEROP_USER_SYNC,
+        CL_CONTEXT_CHECKED_VULCL,
+        CL_CONTEXT_NO_FILE_ACCESS_VULCL,
+    ];
     // SAFETY: it is the application's list.
     let properties = unsafe { Properties::read(properties, &known, CL_INVALID_PROPERTY) }?;
     let ours = platform::handle().addr() as cl_context_properties;
@@ -68,13 +77,17 @@ pub unsafe fn create_with(
             format!("CL_CONTEXT_PLATFORM is {other:#x}, which is not this platform"),
         );
     }
-    if let Some(value) = properties.get(CL_CONTEXT_INTEROP_USER_SYNC).filter(|value| !matches!(value, 0 | 1))
-    {
-        return refuse(
-            CL_INVALID_PROPERTY,
-            format!("CL_CONTEXT_INTEROP_USER_SYNC is {value}, which is not a cl_bool"),
-        );
-    }
+    let flag = |property, name: &str| match properties.get(property) {
+        Some(value @ (..0 | 2..)) => {
+            refuse(CL_INVALID_PROPERTY, format!("{name} is {value}, which is not a cl_bool"))
+        }
+        value => Ok(value == Some(1)),
+    };
+    flag(CL_CONTEXT_INTEROP_USER_SYNC, "CL_CONTEXT_INTEROP_USER_SYNC")?;
+    let options = crate::runtime::ContextOptions {
+        checked: flag(CL_CONTEXT_CHECKED_VULCL, "CL_CONTEXT_CHECKED_VULCL")?,
+        no_file_access: flag(CL_CONTEXT_NO_FILE_ACCESS_VULCL, "CL_CONTEXT_NO_FILE_ACCESS_VULCL")?,
+    };
     check_user_data(&notify, user_data)?;
     let user_data = Opaque::new(user_data);
     let listener = notify.map(|notify| {
@@ -85,7 +98,7 @@ pub unsafe fn create_with(
         }) as _
     });
     Ok(handle::create(ClContext {
-        context: Context::with_listener(&devices()?, listener)?,
+        context: Context::with_listener(&devices()?, options, listener)?,
         properties,
         shared: Mutex::default(),
     }))

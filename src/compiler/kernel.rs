@@ -128,6 +128,8 @@ pub struct KernelModule {
     pub uses_sub_groups: bool,
     /// The descriptors of set 0. With none, there is no set.
     pub bindings: Vec<super::Binding>,
+    /// In checked mode, the accesses that a [`stray_record`] can name.
+    pub stray_sites: Vec<StraySite>,
 }
 
 /// One input in the argument block, in the host's byte order.
@@ -182,6 +184,15 @@ pub enum Source {
     /// 64 bits: the bytes between the rows of an image argument that lies in a buffer. [`Source::Buffer`] is
     /// its first row's address.
     ImagePitch(u32),
+    /// 64 bits: the address of a [`stray_record`], aligned to 16.
+    StrayRecord,
+    /// 64 bits: the address of a list of the device memory that the launch may touch. It has a count, and so many
+    /// starts and sizes of disjoint ranges, in order and with 0 and 0 first. Each number has 64 bits.
+    Objects,
+    /// 64 bits: the size of the object behind a buffer or `local` argument, or zero if there is none.
+    ObjectSize(u32),
+    /// 64 bits: how many of that object's bytes lie before [`Source::Buffer`].
+    BytesBefore(u32),
     /// The bytes of a by-value argument.
     Value(u32),
 }
@@ -192,4 +203,36 @@ pub enum Source {
 pub enum Fault {
     /// The driver ended a loop early: see [`super::Quirks::LOOP_CAP`].
     LoopCap = 1,
+}
+
+/// Where a checked kernel reports a stray access, in 64-bit fields that are zero at the start: one more than its
+/// index in [`KernelModule::stray_sites`], its offset, and the work-item's three global ids.
+pub mod stray_record {
+    pub const OFFSET: usize = 8;
+    pub const SIZE: usize = 40;
+}
+
+/// An access that is checked, and the object that it is checked against.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StraySite {
+    pub file: String,
+    /// Zero if it is not known.
+    pub line: u32,
+    pub writes: bool,
+    pub size: u32,
+    /// The address space's name.
+    pub space: String,
+    pub target: StrayTarget,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum StrayTarget {
+    Argument(u32),
+    /// A private variable has no name.
+    Variable {
+        name: String,
+        size: u64,
+    },
+    /// The pointer came from memory or an integer, so the offset is its address.
+    Unknown,
 }

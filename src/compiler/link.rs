@@ -55,7 +55,7 @@ pub fn link(units: &[Part], target: &Target) -> Result<Module, String> {
         units: units.to_vec(),
         exported_functions: FxHashMap::default(),
         exported_globals: FxHashMap::default(),
-        module: Module::default(),
+        module: Module { is_checked: target.checks, ..Module::default() },
         kernel_names: FxHashSet::default(),
         functions: FxHashMap::default(),
         globals: FxHashMap::default(),
@@ -372,6 +372,10 @@ impl Context for Linker<'_> {
         };
         self.requests.insert(request, found);
         found
+    }
+
+    fn files(&mut self) -> Option<&mut Vec<String>> {
+        self.target.checks.then_some(&mut self.module.files)
     }
 
     fn budget(&self) -> usize {

@@ -209,6 +209,10 @@ impl Program {
         self.kind
     }
 
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
     /// The warnings.
     pub fn log(&self) -> &str {
         &self.log

@@ -7,9 +7,27 @@ use super::callbacks::{self, Callback, Destructors};
 use super::engine::Engine;
 use super::host::Shadows;
 use super::{Device, Error, Result};
+use crate::compiler::Target;
+use crate::settings::settings;
 
 /// Receives a sentence for each error.
 pub(crate) type Listener = Box<dyn Fn(&str) + Send + Sync>;
+
+/// How far a context trusts its programs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ContextOptions {
+    /// Checked mode: a kernel's stray access reads zero or writes nothing, and fails its event with
+    /// [`Error::Stray`]. New memory starts zeroed. `VULCL_CHECK=1` turns it on for every context.
+    pub checked: bool,
+    /// `#include` finds only the headers that are given by content, and never looks in the file system.
+    pub no_file_access: bool,
+}
+
+impl ContextOptions {
+    /// For programs that may be hostile: checked, and with no access to files.
+    pub const UNTRUSTED: Self = Self { checked: true, no_file_access: true };
+}
 
 /// Devices that share buffers, programs and events.
 #[derive(Clone)]
@@ -18,6 +36,7 @@ pub struct Context(Arc<Inner>);
 struct Inner {
     devices: Vec<Device>,
     engines: Vec<Arc<Engine>>,
+    options: ContextOptions,
     listener: Option<Listener>,
     shadows: Arc<Shadows>,
     directory: Directory,
@@ -33,10 +52,19 @@ impl PartialEq for Context {
 impl Context {
     /// Opens `devices`. One that is listed twice counts once.
     pub fn new(devices: &[Device]) -> Result<Self> {
-        Self::with_listener(devices, None)
+        Self::with_options(devices, ContextOptions::default())
     }
 
-    pub(crate) fn with_listener(listed: &[Device], listener: Option<Listener>) -> Result<Self> {
+    /// The same, in checked mode or with no access to files.
+    pub fn with_options(devices: &[Device], options: ContextOptions) -> Result<Self> {
+        Self::with_listener(devices, options, None)
+    }
+
+    pub(crate) fn with_listener(
+        listed: &[Device],
+        options: ContextOptions,
+        listener: Option<Listener>,
+    ) -> Result<Self> {
         let mut devices = Vec::new();
         for device in listed {
             if !devices.contains(device) {
@@ -50,6 +78,7 @@ impl Context {
         Ok(Self(Arc::new(Inner {
             devices,
             engines,
+            options: ContextOptions { checked: options.checked || settings().check, ..options },
             listener,
             shadows: Arc::default(),
             directory: Directory::default(),
@@ -59,6 +88,17 @@ impl Context {
 
     pub fn devices(&self) -> &[Device] {
         &self.0.devices
+    }
+
+    /// The options in force.
+    pub fn options(&self) -> ContextOptions {
+        self.0.options
+    }
+
+    /// What this context's programs are compiled for.
+    pub(super) fn target(&self, device: &Device) -> Target {
+        let ContextOptions { checked, no_file_access } = self.0.options;
+        Target { checks: checked, reads_files: !no_file_access, ..device.target().clone() }
     }
 
     /// A device's index in the context, by which objects keep what they have for it.

@@ -256,7 +256,7 @@ impl Engine {
                     timestamps: start.zip(end),
                     result: Ok(()),
                 });
-                event.recorded(batch.list.serial(), !op.can_fail(), woken);
+                event.recorded(batch.list.serial(), !op.holds_dependants(), woken);
             }
             Ok(())
         })?;

@@ -106,6 +106,9 @@ pub enum Error {
          results are wrong; use a newer lavapipe or a GPU"
     )]
     LoopCap(String),
+    /// A kernel in checked mode tried to leave its objects.
+    #[error("{0}")]
+    Stray(Box<super::StrayAccess>),
     #[error("the device is out of memory")]
     OutOfDeviceMemory,
     #[error("the host is out of memory")]

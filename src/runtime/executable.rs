@@ -119,7 +119,8 @@ impl Executable {
     /// The kernel's module, from the disk cache if it is there.
     fn module(&self, kernel: usize, constants: &[u32]) -> Result<KernelModule, compiler::BuildError> {
         let compile = || self.compiled.specialized_module(kernel, constants);
-        let Some(cache) = cache() else { return compile() };
+        // A checked module has source lines, which its key would not cover.
+        let Some(cache) = cache().filter(|_| !self.compiled.target().checks) else { return compile() };
         // A binary holds the options and the preprocessed source, and so every included file.
         let program =
             self.key.get_or_init(|| Key::of((self.compiled.to_binary(), &self.engine.device.adapter.target)));

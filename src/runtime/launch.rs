@@ -11,8 +11,9 @@ use super::kernel::{Arg, Args, Entry};
 use super::ndrange::{Plan, Region, Rules};
 use super::op::{Op, Step};
 use super::scratch::Scratch;
+use super::stray::{self, Watch};
 use super::{Access, Context, Error, Event, Kernel, Memory, NdRange, Order, Queue, Result};
-use crate::compiler::{ArgKind, Binding, ImageStorage, ImageTraits, Source};
+use crate::compiler::{ArgKind, Binding, ImageStorage, ImageTraits, Source, stray_record};
 use crate::settings::settings;
 use crate::trace;
 use crate::vulkan::{Allocation, Layout, Location, Pipeline, READ_IMAGES, Specialization, Use, WRITE_IMAGES};
@@ -40,6 +41,8 @@ pub struct Launch {
 struct Addresses {
     printf: u64,
     fault: u64,
+    strays: u64,
+    objects: u64,
     tail: u64,
 }
 
@@ -58,6 +61,16 @@ impl Queue {
         let event =
             self.enqueue_kernel(kernel, range, Order { after, wants_event: true, ..Order::default() })?;
         Ok(event.expect("an event was asked for"))
+    }
+
+    /// [`Self::launch`] in a context in checked mode, where a kernel can touch only its own objects. In any other
+    /// context it is an error.
+    pub fn launch_checked(&self, kernel: &Kernel, range: &NdRange, after: &[Event]) -> Result<Event> {
+        if !self.context().options().checked {
+            return Err(Error::Operation("launch_checked needs a context in checked mode"));
+        }
+        // SAFETY: the kernel must belong to this context, so it was compiled with checks.
+        unsafe { self.launch(kernel, range, after) }
     }
 
     pub(crate) fn enqueue_kernel(
@@ -186,7 +199,37 @@ impl Launch {
     }
 
     pub fn can_fail(&self) -> bool {
+        self.holds_dependants() || self.reads(Source::StrayRecord)
+    }
+
+    /// Whether later commands must wait to learn that it did not fail. A stray access is contained, and waiting
+    /// for the host after each launch would cost more than all the checks.
+    pub fn holds_dependants(&self) -> bool {
         self.code.reports_faults
+    }
+
+    fn reads(&self, source: Source) -> bool {
+        let module = &self.code.module;
+        !module.stray_sites.is_empty() && module.fields.iter().any(|field| field.source == source)
+    }
+
+    /// The bytes of the object behind an argument.
+    fn object_size(&self, index: u32) -> u64 {
+        match (&self.args.values[index as usize], self.entry.info().args[index as usize].kind) {
+            (Arg::Local { size, .. }, _) => *size,
+            (_, ArgKind::Value { size, .. }) => size.into(),
+            _ => self.memory(index).map_or(0, |memory| memory.0.range.end - memory.0.range.start),
+        }
+    }
+
+    /// The device memory that a pointer from nowhere may touch.
+    fn objects(&self, slot: usize) -> Vec<u8> {
+        let executable = &self.entry.executable;
+        let buffers =
+            self.memories.iter().map(|(_, memory)| memory).filter(|memory| memory.image().is_none());
+        let objects = buffers.map(|memory| (memory.address(slot), memory.size()));
+        let data = (executable.data_address(), executable.compiled.data().size());
+        stray::object_table(objects.chain([data]).map(|(start, size)| start..start + size))
     }
 
     pub fn prints(&self) -> bool {
@@ -235,6 +278,14 @@ impl Launch {
         let printf = printf.transpose()?;
         let fault = self.code.reports_faults.then(|| list.stage(Location::Host, &[0; 4])).transpose()?;
         addresses.fault = fault.as_ref().map_or(0, |word| word.address());
+        let strays = self
+            .reads(Source::StrayRecord)
+            .then(|| list.stage(Location::Host, &[0; stray_record::SIZE]))
+            .transpose()?;
+        addresses.strays = strays.as_ref().map_or(0, |record| record.address());
+        if self.reads(Source::Objects) {
+            addresses.objects = list.stage(Location::Upload, &self.objects(slot))?.address();
+        }
 
         let arguments = self.memories().map(|(memory, access)| Use {
             allocation: memory.storage().on(slot),
@@ -289,6 +340,15 @@ impl Launch {
             let (context, size) = (self.context.clone(), printf_extent[0] as usize);
             steps.push(Step::Print { context, executable: executable.clone(), kernel, output, size });
         }
+        if let Some(record) = strays {
+            let sizes = (0..self.args.values.len() as u32).map(|index| self.object_size(index)).collect();
+            steps.push(Step::CheckStrays(Watch {
+                entry: self.entry.clone(),
+                code: self.code.clone(),
+                record,
+                sizes,
+            }));
+        }
         steps.extend(fault.map(|word| Step::CheckFault { executable: executable.clone(), kernel, word }));
         Ok(())
     }
@@ -318,6 +378,8 @@ impl Launch {
                 },
                 Source::ImageSize(index, axis) => self.image(index).size[usize::from(axis)],
                 Source::ImagePitch(index) => self.image(index).layout.row_pitch,
+                // A stray read is sent to its argument's start, so even an empty one must start inside the array.
+                Source::LocalOffset(index) if self.object_size(index) == 0 => 0,
                 Source::LocalOffset(index) => self.args.local_offset(index as usize),
                 Source::FirstGlobalId(axis) => {
                     let axis = usize::from(axis);
@@ -334,6 +396,13 @@ impl Launch {
                 Source::BlockTail => addresses.tail,
                 Source::PrintfBuffer => addresses.printf,
                 Source::FaultWord => addresses.fault,
+                Source::StrayRecord => addresses.strays,
+                Source::Objects => addresses.objects,
+                Source::ObjectSize(index) => self.object_size(index),
+                Source::BytesBefore(index) => match (&self.args.values[index as usize], self.memory(index)) {
+                    (Arg::Pointer(address), Some(memory)) => address.wrapping_sub(memory.address(slot)),
+                    _ => 0,
+                },
                 Source::Scratch => self.scratch.as_ref().map_or(0, |scratch| scratch.allocation.address()),
                 Source::ScratchItems => self.scratch.as_ref().map_or(0, |scratch| scratch.items),
             };

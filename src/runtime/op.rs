@@ -111,7 +111,15 @@ impl Op {
         }
     }
 
-    /// Whether the command can fail after it is recorded, so that dependants must wait for its end.
+    /// Whether dependants must wait for its end, in case it fails.
+    pub fn holds_dependants(&self) -> bool {
+        match self {
+            Self::Launch(launch) => launch.holds_dependants(),
+            _ => self.can_fail(),
+        }
+    }
+
+    /// Whether the command can fail after it is recorded.
     pub fn can_fail(&self) -> bool {
         match self {
             Self::Launch(launch) => launch.can_fail(),
@@ -215,6 +223,7 @@ pub enum Step {
     Copy { from: HostBox, to: HostBox, extent: Extent },
     Print { context: Context, executable: Arc<Executable>, kernel: usize, output: Scratch, size: usize },
     CheckFault { executable: Arc<Executable>, kernel: usize, word: Scratch },
+    CheckStrays(super::stray::Watch),
 }
 
 impl Step {
@@ -231,6 +240,7 @@ impl Step {
                     context.report(format!("kernel `{name}` lost printf output: raise VULCL_PRINTF_BUFFER"));
                 }
             }
+            Self::CheckStrays(watch) => watch.verdict()?,
             Self::CheckFault { executable, kernel, word } => {
                 // SAFETY: scratch memory is aligned, and the device has finished with it.
                 if unsafe { word.host().cast::<u32>().read() } != 0 {

@@ -133,7 +133,7 @@ impl Program {
         let load = |(index, (device, bytes)): (usize, &(Device, &[u8]))| {
             let loaded = match bytes {
                 [] => Err(Error::value("a binary's length", 0, "it cannot be empty or null")),
-                _ => compiler::Program::from_binary(bytes, device.target())
+                _ => compiler::Program::from_binary(bytes, &context.target(device))
                     .map_err(|error| Error::Binary(error.to_string())),
             };
             each(index, loaded.as_ref().err());
@@ -290,7 +290,7 @@ impl Program {
             let made = match previous.take() {
                 Some((target, same)) if target == device.target() && self.source().is_some() => Ok(same),
                 _ => Error::catch(|| {
-                    crate::trace::span("build", &"program", || make(index, device.target()))
+                    crate::trace::span("build", &"program", || make(index, &self.0.context.target(device)))
                         .map(Arc::new)
                         .map_err(|error| stage.error(error))
                 }),

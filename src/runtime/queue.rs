@@ -214,7 +214,7 @@ impl Queue {
             direct.then(|| engine.record(&op, channel.slot, event.as_ref(), &mut woken)).transpose()?;
         let unsettled = if let Some(Outcome::Recorded(serial)) = outcome {
             state.serial = serial;
-            event.clone().filter(|_| op.can_fail())
+            event.clone().filter(|_| op.holds_dependants())
         } else {
             let event = event.get_or_insert_with(new_event).clone();
             woken.push_back(Command::new(op, event.clone(), channel.clone(), dependencies, after));

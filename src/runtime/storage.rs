@@ -58,11 +58,19 @@ impl Storage {
 
     /// Makes sure that the device in `slot` has room for a copy. No lock may be held.
     pub fn allocate(&self, context: &Context, slot: usize) -> Result<()> {
+        self.make_copy(context, slot, true)
+    }
+
+    /// `is_exposed` says that a kernel could read the copy before all of it has been written.
+    fn make_copy(&self, context: &Context, slot: usize, is_exposed: bool) -> Result<()> {
         if self.copies[slot].get().is_none() {
             let copy = context.engine(slot).allocate(|device| match &self.image {
                 Some(spec) => Allocation::new_image(device, spec),
                 None => Allocation::new(device, Location::Device, self.size()),
             })?;
+            if is_exposed {
+                clear_if_checked(context, slot, &copy, self.extent)?;
+            }
             // Another thread may have been first.
             let _ = self.copies[slot].set(copy);
         }
@@ -77,7 +85,7 @@ impl Storage {
 
     /// Puts the first contents on the device in `slot`.
     pub fn initialize(&mut self, context: &Context, slot: usize, host: &HostBox) -> Result<()> {
-        self.allocate(context, slot)?;
+        self.make_copy(context, slot, false)?;
         *self.residency.get_mut() = 1 << slot;
         self.transfer(context, slot, [0; 3], self.extent, host, Direction::ToDevice).initialize()
     }
@@ -117,6 +125,28 @@ impl Storage {
         }
         Ok(())
     }
+}
+
+/// In checked mode, zeroes new memory, so that nothing can be read of its last user's data. No lock may be held.
+pub fn clear_if_checked(
+    context: &Context,
+    slot: usize,
+    allocation: &Arc<Allocation>,
+    extent: Extent,
+) -> Result<()> {
+    if !context.options().checked {
+        return Ok(());
+    }
+    let (engine, size) = (context.engine(slot), extent.iter().product());
+    if let Some(host) = allocation.host() {
+        // SAFETY: the bytes are mapped, and nothing else knows of them yet.
+        unsafe { host.write_bytes(0, size as usize) };
+        return Ok(());
+    }
+    // The host may write to it directly at any time from now on, so the fill must have run.
+    engine.wait_until_run(
+        engine.record_with(size, |list| list.fill((allocation, Layout::packed(0, extent)), extent, &[0]))?,
+    )
 }
 
 /// Brings the memory that `op` uses to the device in `slot`, and keeps it there while `execute` records or

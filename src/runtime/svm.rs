@@ -108,6 +108,7 @@ impl Memory {
         let whole = size + alignment - ALIGNMENT;
         let allocation =
             context.engine(home).allocate(|device| Allocation::new(device, Location::Shared, whole))?;
+        super::storage::clear_if_checked(context, home, &allocation, [whole, 1, 1])?;
         // Other devices work on copies.
         let sharing = if context.has_one_device() { sharing_of(&allocation) } else { Sharing::Coarse };
         if sharing < wanted {

@@ -390,4 +390,6 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// The names of the source files that a [`Line`] refers to.
     pub files: Vec<String>,
+    /// Whether stray accesses must survive optimization, to be reported.
+    pub is_checked: bool,
 }

@@ -59,7 +59,7 @@ fn prepare(module: &Module, func: &Function) -> Result<(Function, Vec<FuncId>), 
     };
     let mut func = simplify(&reducible);
     dead::remove_dead(&mut func);
-    promote::promote(&mut func);
+    promote::promote(&mut func, module.is_checked);
     super::check(&func, module, "promotion");
     let callees = callees(&func).collect();
     Ok((func, callees))
@@ -99,7 +99,7 @@ fn inline(module: &Module, func: &Function, done: &FxHashMap<FuncId, Function>) 
 
 fn finish(module: &Module, mut func: Function, unroll_for: Option<&Target>) -> Function {
     for _ in 0..ROUNDS {
-        let changed = dead::remove_dead(&mut func) | promote::promote(&mut func);
+        let changed = dead::remove_dead(&mut func) | promote::promote(&mut func, module.is_checked);
         if !changed
             && !generic::infer(&mut func)
             && !unroll_for.is_some_and(|target| unroll::unroll_fully(&mut func, target))

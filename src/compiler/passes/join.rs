@@ -20,6 +20,7 @@ struct Member {
     offset: i64,
     ty: Ty,
     align: u32,
+    line: Line,
 }
 
 impl Member {
@@ -42,6 +43,8 @@ struct Chunk {
 struct Plan {
     /// Whether vectors of `I64` exist.
     has_wide_lanes: bool,
+    /// A joined access is checked as one, so it must start and end with its members, and stand on one line.
+    is_checked: bool,
     chunks: Vec<Chunk>,
     /// Per member, its chunk and its offset.
     members: FxHashMap<Value, (usize, i64)>,
@@ -56,7 +59,8 @@ struct Runs {
 
 pub fn join(func: Function, target: &Target) -> Function {
     let local = target.has(Features::EXPLICIT_LOCAL_LAYOUT);
-    let mut plan = Plan { has_wide_lanes: target.has_type(Ty::I64), ..Plan::default() };
+    let mut plan =
+        Plan { has_wide_lanes: target.has_type(Ty::I64), is_checked: target.checks, ..Plan::default() };
     for block in &func.blocks {
         let mut open: [Runs; 3] = Default::default();
         for &value in &block.insts {
@@ -89,7 +93,13 @@ pub fn join(func: Function, target: &Target) -> Function {
                 plan.close(runs);
             }
             runs.are_stores = is_store;
-            runs.by_base.entry(base).or_default().push(Member { value, offset, ty, align: access.align });
+            runs.by_base.entry(base).or_default().push(Member {
+                value,
+                offset,
+                ty,
+                align: access.align,
+                line: func.line(value),
+            });
         }
         open.iter_mut().for_each(|runs| plan.close(runs));
     }
@@ -145,7 +155,10 @@ impl Plan {
         let total: u32 = members.iter().map(|member| member.ty.size()).sum();
         let inside = members.iter().all(|member| member.end() <= offset + i64::from(size));
         let spans = members[0].offset < middle && members.iter().any(|member| member.end() > middle);
-        if !inside || !spans || (are_stores && total != size) {
+        let is_exact = members[0].offset == offset
+            && members.iter().any(|member| member.end() == offset + i64::from(size))
+            && members.iter().all(|member| member.line == members[0].line);
+        if !inside || !spans || (self.is_checked && !is_exact) || (are_stores && total != size) {
             let (low, high) = members.split_at(members.partition_point(|member| member.offset < middle));
             self.cover(low, offset, size / 2, are_stores);
             self.cover(high, middle, size / 2, are_stores);

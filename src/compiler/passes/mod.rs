@@ -3,6 +3,7 @@
 mod arrays;
 mod atomics;
 mod bytes;
+mod checks;
 mod collectives;
 mod dead;
 mod effects;
@@ -80,28 +81,33 @@ pub fn lower(
     result.uses_sub_groups = sub_groups::are_used(&func);
     result.observes_work_group = result.uses_sub_groups || work_items::observes_work_group(&func);
     func = tidy(work_items::lower(&func, info, !result.observes_work_group), "work-items");
-    if result.uses_sub_groups {
-        func = tidy(sub_groups::flatten_ids(&func, target), "sub-groups");
-    }
     if unrolls && unroll::overlap_loads(&mut func) {
         func = tidy(rewrite::simplify(&func), "unrolling");
     }
-    func = tidy(atomics::expand(generic::resolve(expand::expand(func)), target), "expansion");
+    func = tidy(generic::resolve(expand::expand(func)), "expansion");
     if kernel.optimize {
         func = tidy(join::join(func, target), "joining");
     }
     if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) {
         func = idle_loads::guard_loads(&func, !result.observes_work_group);
     }
-    func = legalize::legalize(&func, target);
+    let context = Context { module, data, info, target };
+    if target.checks {
+        (func, result.stray_sites) = checks::check(&func, &context);
+        func = tidy(func, "checks");
+    }
+    if result.uses_sub_groups {
+        func = tidy(sub_groups::flatten_ids(&func, target), "sub-groups");
+    }
+    func = legalize::legalize(&atomics::expand(func, target), target);
     if target.quirks.contains(Quirks::LOOP_CAP) {
         func = loop_cap::detect_loop_cap(func);
     }
     let (mut func, layout) = inputs::lay_out_block(tidy(func, "legalization"), info, target, &mut result);
     func = tidy(func, "inputs");
     let read_only = effects::analyze(&func, info, &mut result);
-    let context = Context { module, data, info, target };
     let (func, mut arrays) = place::place(&func, &context, &layout, &read_only, &mut result)?;
+    let func = if target.checks { checks::clear(&func, &arrays) } else { func };
     let func = scratch::move_arrays(func, &mut arrays, &layout, target, &mut result);
     let mut func = widen::widen(tidy(func, "placement"), target);
     if !target.has(Features::INT64) {

@@ -13,6 +13,11 @@ pub struct Origins {
 
 impl Origins {
     pub fn of(func: &Function) -> Self {
+        Self::through(func, sources)
+    }
+
+    /// With another account of which pointers an instruction's result is derived from.
+    pub fn through(func: &Function, sources: for<'a> fn(&Function, &'a Inst) -> &'a [Value]) -> Self {
         let mut forest = Replacements((0..func.insts.len()).map(Value::new).collect());
         let mut unite = |a: Value, b: Value| {
             // Null points to nothing, so it must not tie together everything that is set to it.

@@ -48,14 +48,14 @@ struct Usage {
 }
 
 impl Pieces {
-    /// `None` if no slot can be promoted.
-    pub fn find(func: &Function) -> Option<Self> {
+    /// `None` if no slot can be promoted. With `keeps_strays`, nor can one that is accessed outside its bounds.
+    pub fn find(func: &Function, keeps_strays: bool) -> Option<Self> {
         if func.slots.is_empty() {
             return None;
         }
         let mut all = Vec::new();
         let mut of_slot = Vec::new();
-        for usage in survey(func) {
+        for usage in survey(func, keeps_strays) {
             let start = all.len();
             let promotable = usage.accessed && !usage.escapes;
             if promotable {
@@ -77,7 +77,7 @@ impl Pieces {
     }
 }
 
-fn survey(func: &Function) -> Vec<Usage> {
+fn survey(func: &Function, keeps_strays: bool) -> Vec<Usage> {
     let mut usages = vec![Usage::default(); func.slots.len()];
     let mut copies = Vec::new();
     let base_slot = |value: Value| match func.inst(func.base_and_offset(value).0).op {
@@ -91,7 +91,14 @@ fn survey(func: &Function) -> Vec<Usage> {
         for (position, &arg) in inst.args.iter().enumerate() {
             let Some(slot) = base_slot(arg) else { continue };
             let usage = &mut usages[slot];
-            match (inst.op, position, place(func, arg)) {
+            let size = match inst.op {
+                Op::Copy { size, .. } | Op::Zero { size, .. } => size,
+                _ => inst.args.get(1).map_or(inst.ty, |&stored| func.ty(stored)).size(),
+            };
+            let is_inside = |&(_, offset): &(SlotId, i64)| {
+                offset >= 0 && offset + i64::from(size) <= func.slots[slot].size.into()
+            };
+            match (inst.op, position, place(func, arg).filter(|place| !keeps_strays || is_inside(place))) {
                 (Op::PtrAdd, ..) if base_slot(value).is_some() => continue,
                 (Op::Load(_), 0, Some((_, offset))) => _ = usage.scalars.insert((offset, inst.ty)),
                 (Op::Store(_), 0, Some((_, offset))) => {

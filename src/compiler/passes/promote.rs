@@ -10,8 +10,8 @@ use super::pieces::Pieces;
 use crate::compiler::ir::*;
 
 /// Gives whether any variable was promoted. The function must have no block that cannot be reached.
-pub fn promote(func: &mut Function) -> bool {
-    let Some(pieces) = Pieces::find(func) else { return false };
+pub fn promote(func: &mut Function, keeps_strays: bool) -> bool {
+    let Some(pieces) = Pieces::find(func, keeps_strays) else { return false };
     let cfg = Cfg::of(func);
     let dominators = cfg.dominators();
     let carried = place_params(func, &cfg, &dominators, &pieces);
@@ -145,6 +145,7 @@ impl Renamer<'_> {
             for arg in &mut self.b.func.insts[value.index()].args {
                 *arg = self.loaded[arg.index()];
             }
+            self.b.line = self.b.func.line(value);
             if self.replace(value).is_none() {
                 self.b.func.block_mut(id).insts.push(value);
             }

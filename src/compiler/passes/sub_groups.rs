@@ -130,7 +130,20 @@ impl Lanes<'_> {
             }
         };
         let source = self.b.int_imm(IntOp::And, source, size - 1);
-        self.fetch(GroupOp::Shuffle, args[0], Some(source))
+        let value = self.fetch(GroupOp::Shuffle, args[0], Some(source));
+        if !self.target.checks {
+            return value;
+        }
+        // An idle lane's register may hold another program's data.
+        let (active, zero) = (self.active(), self.b.constant(self.b.ty(value), 0));
+        let is_active = self.b.ballot_bit(&active, source);
+        self.b.select(is_active, value, zero)
+    }
+
+    /// A ballot of the lanes that are here.
+    fn active(&mut self) -> Values {
+        let yes = self.b.constant(Ty::Bool, 1);
+        (0..self.size().div_ceil(32) as u8).map(|word| self.operate(GroupOp::Ballot(word), &[yes])).collect()
     }
 
     /// The operation in a sub-group of one.
@@ -222,8 +235,7 @@ impl Lanes<'_> {
     fn gather(&mut self, op: GroupOp, how: Combine, value: Value, cluster: Value) -> Value {
         let (ty, target, size) = (self.b.ty(value), self.target, self.size());
         let (yes, lane) = (self.b.constant(Ty::Bool, 1), self.answer(SubGroupQuery::LocalId));
-        let active: Values =
-            (0..size.div_ceil(32) as u8).map(|word| self.operate(GroupOp::Ballot(word), &[yes])).collect();
+        let active = self.active();
         let cluster = self.b.int_imm(IntOp::UMin, cluster, size);
         let place = self.b.int(IntOp::URem, lane, cluster);
         let first = self.b.int(IntOp::Sub, lane, place);

@@ -178,6 +178,7 @@ impl Loop {
         }
         let inst = b.func.inst(value).clone();
         let args: Values = inst.args.iter().map(|&arg| self.rebuild(b, copies, arg)).collect();
+        b.line = b.func.line(value);
         b.push(inst.op, inst.ty, &args)
     }
 }
@@ -186,6 +187,7 @@ fn copy_insts(b: &mut Builder, block: BlockId, copies: &mut FxHashMap<Value, Val
     for value in b.func.block(block).insts.clone() {
         let mut inst = b.func.inst(value).clone();
         inst.args.iter_mut().for_each(|arg| *arg = *copies.get(arg).unwrap_or(arg));
+        b.line = b.func.line(value);
         copies.insert(value, b.push(inst.op, inst.ty, &inst.args));
     }
 }

@@ -54,7 +54,7 @@ fn is_inside(b: &mut Builder) -> Value {
     b.int(IntOp::Or, exact, inside)
 }
 
-fn answer(b: &mut Builder, info: &KernelInfo, query: Query, dimension: u8) -> Value {
+pub fn answer(b: &mut Builder, info: &KernelInfo, query: Query, dimension: u8) -> Value {
     let input =
         |b: &mut Builder, source: fn(u8) -> Source| b.push(Op::Input(source(dimension)), Ty::I64, &[]);
     let widened = |b: &mut Builder, op: Op| {

@@ -132,6 +132,9 @@ impl Flow<'_> {
                 Op::FunctionCall => self.call(Site::new(op, operands)?)?,
                 Op::ExtInst | Op::ExtInstWithForwardRefsKHR
                     if unit.sets.get(&operands.get(2)?) == Some(&false) => {}
+                Op::Line if self.t.context.files().is_some() => {
+                    self.t.b.line = self.t.context.line(&unit.name(operands.get(0)?), operands.get(1)?)
+                }
                 Op::Nop
                 | Op::Line
                 | Op::NoLine

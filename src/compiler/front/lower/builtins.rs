@@ -16,6 +16,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn builtin_on(&mut self, builtin: Builtin, args: &[Arg], result: Kind, loc: Loc) -> Lanes {
+        self.mark(loc);
         let (ty, one) = (self.types.ir(result), |value| Lanes::from_slice(&[value]));
         match builtin.how {
             How::Lanewise => self.elementwise(builtin, args, element(result), loc),

@@ -30,6 +30,7 @@ impl Lowering<'_> {
             }
         }
         let results: SmallVec<[Ty; 16]> = lane_types(self.types, result).filter(|_| room.is_none()).collect();
+        self.mark(loc);
         self.b.call(callee, &values, &results).into_iter().chain(room).collect()
     }
 

@@ -51,6 +51,20 @@ pub trait Context {
     fn library(&mut self, request: Request, used_at: Loc) -> (FuncId, u64);
     /// How many instructions the function may have.
     fn budget(&self) -> usize;
+    /// The names of the source files, if the program keeps its lines.
+    fn files(&mut self) -> Option<&mut Vec<String>> {
+        None
+    }
+
+    /// A line of a source file, or none if the program does not keep its lines.
+    fn line(&mut self, file: &str, number: u32) -> ir::Line {
+        let Some(files) = self.files() else { return ir::Line::default() };
+        let index = files.iter().rposition(|name| name == file).unwrap_or_else(|| {
+            files.push(file.into());
+            files.len() - 1
+        });
+        ir::Line { file: index as u32, number }
+    }
 }
 
 struct Lowering<'a> {
@@ -145,6 +159,15 @@ impl<'a> Lowering<'a> {
     /// Whether the function has outgrown its budget, after which the linker refuses it.
     fn is_overgrown(&self) -> bool {
         self.b.func.insts.len() > self.budget
+    }
+
+    /// Says where the accesses that follow stand in the source. The library's are put down to their caller.
+    fn mark(&mut self, loc: Loc) {
+        if self.context.files().is_some() && !self.unit.is_library {
+            let sources = &self.unit.origins.sources;
+            let position = sources.position(sources.root(loc).offset);
+            self.b.line = self.context.line(position.file, position.line);
+        }
     }
 
     /// Ends the current block with a jump, and goes on in its target.

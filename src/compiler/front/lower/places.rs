@@ -122,6 +122,7 @@ impl Lowering<'_> {
             _ => Place::new(self.scalar(expr), self.types.align(ty)),
         };
         place.access.volatile |= ty.is_volatile();
+        self.mark(loc);
         place
     }
 

@@ -60,7 +60,7 @@ impl<'a> Preprocessor<'a> {
                 return Some((header.name.into(), Some(header.bytes)));
             }
         }
-        if self.dialect.library {
+        if self.dialect.library || !self.dialect.target.reads_files {
             return None;
         }
         let listed = self.dialect.options.include_dirs.iter().map(|dir| Path::new(dir).join(name));

@@ -1,0 +1,211 @@
+//! Finds the objects that each pointer may have come from, and tests whether an access lies inside one.
+
+use rustc_hash::FxHashSet;
+
+use crate::compiler::ir::*;
+use crate::compiler::passes::origins::Origins;
+use crate::compiler::{ArgKind, KernelInfo, Source, StrayTarget};
+
+/// A variable or an argument's memory.
+#[derive(Clone)]
+pub struct Object {
+    /// The pointer that the kernel is given.
+    pub root: Value,
+    pub space: Space,
+    pub extent: Extent,
+    pub target: StrayTarget,
+}
+
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Fixed {
+        size: u64,
+        align: u32,
+    },
+    /// That of an argument, which a launch gives.
+    Argument(u32),
+}
+
+/// Constant memory is global memory.
+pub fn memory_of(space: Space) -> Space {
+    if space == Space::Constant { Space::Global } else { space }
+}
+
+/// The pointers that an instruction's result is derived from, in whichever space.
+pub fn sources<'a>(_: &Function, inst: &'a Inst) -> &'a [Value] {
+    match inst.op {
+        Op::PtrAdd | Op::Cast(CastOp::Space) => &inst.args[..1],
+        Op::Select if inst.ty.space().is_some() => &inst.args[1..],
+        _ => &[],
+    }
+}
+
+pub struct Objects<'a> {
+    func: &'a Function,
+    module: &'a Module,
+    info: &'a KernelInfo,
+    origins: Origins,
+    /// The local and private objects whose addresses get into memory or integers.
+    pub escaped: Vec<Object>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn of(func: &'a Function, module: &'a Module, info: &'a KernelInfo) -> Self {
+        let mut all =
+            Self { func, module, info, origins: Origins::through(func, sources), escaped: Vec::new() };
+        let mut seen = FxHashSet::default();
+        for (_, inst) in
+            func.placed().filter(|(_, inst)| sources(func, inst).is_empty() && !matches!(inst.op, Op::Cmp(_)))
+        {
+            for &arg in &inst.args[inst.op.accesses().len()..] {
+                if func.ty(arg).space().is_some() && seen.insert(all.origins.group(arg)) {
+                    let found: Vec<Object> = all.candidates(arg).0;
+                    all.escaped.extend(found.into_iter().filter(|object| object.space != Space::Global));
+                }
+            }
+        }
+        all
+    }
+
+    pub fn object(&self, root: Value) -> Option<Object> {
+        let inst = self.func.inst(root);
+        let (extent, target) = match inst.op {
+            Op::Slot(slot) => {
+                let Slot { size, align } = self.func.slots[slot.index()];
+                (
+                    Extent::Fixed { size: size.into(), align },
+                    StrayTarget::Variable { name: String::new(), size: size.into() },
+                )
+            }
+            Op::Global(id) => {
+                let Global { ref name, size, align, .. } = self.module.globals[id.index()];
+                (Extent::Fixed { size, align }, StrayTarget::Variable { name: name.clone(), size })
+            }
+            Op::Input(Source::Buffer(index) | Source::LocalOffset(index)) => {
+                (Extent::Argument(index), StrayTarget::Argument(index))
+            }
+            Op::Input(Source::Value(index)) => {
+                let ArgKind::Value { size, align } = self.info.args[index as usize].kind else { return None };
+                (Extent::Fixed { size: size.into(), align }, StrayTarget::Argument(index))
+            }
+            _ => return None,
+        };
+        Some(Object { root, space: memory_of(inst.ty.space()?), extent, target })
+    }
+
+    /// Whether only the compiler's own code has this pointer, and keeps within bounds itself.
+    pub fn is_trusted(&self, pointer: Value) -> bool {
+        matches!(self.origins.roots(pointer), &[root] if matches!(self.func.inst(root).op, Op::Input(Source::PrintfBuffer) | Op::GroupMemory(_)))
+    }
+
+    /// Whether the pointers that this one meets come from several places.
+    pub fn is_mixed(&self, pointer: Value) -> bool {
+        self.origins.roots(pointer).len() > 1
+    }
+
+    /// The objects that a pointer may have come from, and whether it may also have come from memory or an integer.
+    pub fn candidates(&self, pointer: Value) -> (Vec<Object>, bool) {
+        let roots = self.origins.roots(pointer);
+        let objects: Vec<Object> = roots.iter().filter_map(|&root| self.object(root)).collect();
+        let is_untraced = roots.is_empty() || objects.len() < roots.len();
+        (objects, is_untraced)
+    }
+}
+
+/// Whether `size` bytes from `offset` lie within `room` bytes. All but the last comparison is the same for every
+/// work-item, so drivers do it once.
+pub fn fits(b: &mut Builder, offset: Value, size: u32, room: Value, is_usable: Value) -> Value {
+    let (spare, none) = (b.int_imm(IntOp::Sub, room, u64::from(size) - 1), b.constant(Ty::I64, 0));
+    let spare = b.int(IntOp::SMax, spare, none);
+    let starts = b.select(is_usable, spare, none);
+    b.cmp(CmpOp::ULt, offset, starts)
+}
+
+pub fn is_aligned(b: &mut Builder, address: Value, size: u32) -> Value {
+    let low = b.resize(address, Ty::I32, false);
+    let rest = b.int_imm(IntOp::And, low, u64::from(size) - 1);
+    b.cmp_imm(CmpOp::Eq, rest, 0)
+}
+
+impl Object {
+    /// The bytes of the object that lie before its root. A pointer to shared memory may have some.
+    pub fn lead(&self, b: &mut Builder) -> Value {
+        match self.extent {
+            Extent::Argument(index) if self.space == Space::Global => {
+                b.push(Op::Input(Source::BytesBefore(index)), Ty::I64, &[])
+            }
+            _ => b.constant(Ty::I64, 0),
+        }
+    }
+
+    /// The bytes from the root to a pointer into the same space.
+    pub fn distance(&self, b: &mut Builder, pointer: Value) -> Value {
+        let [to, from] = [pointer, self.root].map(|pointer| b.bits_of(pointer));
+        let distance = b.int(IntOp::Sub, to, from);
+        if self.space == Space::Global {
+            return distance;
+        }
+        let low = b.resize(distance, Ty::I32, false);
+        b.resize(low, Ty::I64, true)
+    }
+
+    /// For an access at a distance from the root: its offset in the object, and whether it is allowed.
+    /// `keeps_alignment` says that the distance is a multiple of the size.
+    pub fn admits(
+        &self,
+        b: &mut Builder,
+        distance: Value,
+        size: u32,
+        keeps_alignment: bool,
+    ) -> (Value, Value) {
+        let (lead, yes) = (self.lead(b), b.constant(Ty::Bool, 1));
+        let offset = b.int(IntOp::Add, distance, lead);
+        let room = match self.extent {
+            Extent::Fixed { size, .. } => b.constant(Ty::I64, size),
+            Extent::Argument(index) => b.push(Op::Input(Source::ObjectSize(index)), Ty::I64, &[]),
+        };
+        if self.is_aligned_for(size) && (keeps_alignment || self.space != Space::Global) {
+            return (offset, fits(b, offset, size, room, yes));
+        }
+        // A GPU may give up its whole context over a misaligned access to device memory.
+        let start = b.bits_of(self.root);
+        if keeps_alignment {
+            let is_usable = is_aligned(b, start, size);
+            return (offset, fits(b, offset, size, room, is_usable));
+        }
+        let address = b.int(IntOp::Add, start, distance);
+        let (is_inside, is_aligned) = (fits(b, offset, size, room, yes), is_aligned(b, address, size));
+        (offset, b.int(IntOp::And, is_inside, is_aligned))
+    }
+
+    /// Local and private memory are arrays, where alignment can do no harm.
+    pub fn is_aligned_for(&self, size: u32) -> bool {
+        self.space != Space::Global
+            || size == 1
+            || matches!(self.extent, Extent::Fixed { align, .. } if align.max(4) >= size)
+    }
+}
+
+/// Whether an access lies inside one of the launch's objects, by a binary search of [`Source::Objects`].
+pub fn is_listed(b: &mut Builder, address: Value, size: u32) -> Value {
+    let table = b.push(Op::Input(Source::Objects), Ty::Ptr(Space::Constant), &[]);
+    let read = |b: &mut Builder, entry: Value, field: u64| {
+        let entry = b.resize(entry, Ty::I64, false);
+        let offset = b.int_imm(IntOp::Mul, entry, 16);
+        let pointer = b.ptr_add(table, offset);
+        let pointer = b.ptr_offset(pointer, 8 + field);
+        b.load(Ty::I64, pointer, MemAccess::aligned(8))
+    };
+    let (first, count) = (b.constant(Ty::I32, 0), b.load(Ty::I32, table, MemAccess::aligned(4)));
+    let entry = b.repeat(&[first, count], |b, span| {
+        let half = b.int_imm(IntOp::LShr, span[1], 1);
+        let middle = b.int(IntOp::Add, span[0], half);
+        let start = read(b, middle, 0);
+        let (is_after, rest) = (b.cmp(CmpOp::ULe, start, address), b.int(IntOp::Sub, span[1], half));
+        let more = b.cmp_imm(CmpOp::Ne, rest, 1);
+        (Values::from_slice(&[b.select(is_after, middle, span[0]), rest]), more)
+    })[0];
+    let (start, room, is_usable) = (read(b, entry, 0), read(b, entry, 8), is_aligned(b, address, size));
+    let offset = b.int(IntOp::Sub, address, start);
+    fits(b, offset, size, room, is_usable)
+}

@@ -1,0 +1,248 @@
+//! What can be known of an integer before the kernel runs: its bounds, and its trailing zeros.
+
+use rustc_hash::FxHashMap;
+
+use crate::compiler::ir::*;
+
+/// How far back an expression is followed.
+const DEPTH: u32 = 8;
+/// How many of the tests on one value are looked at.
+const MOST_GUARDS: usize = 8;
+
+/// Bounds on a value, read as a signed number.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Range {
+    pub low: i128,
+    pub high: i128,
+}
+
+impl Range {
+    fn of(ty: Ty) -> Self {
+        let high = i128::from(ty.mask() >> 1);
+        Self { low: -high - 1, high }
+    }
+
+    fn up_to(high: i128) -> Self {
+        Self { low: 0, high }
+    }
+
+    fn fits(&self, ty: Ty) -> bool {
+        Self::of(ty).low <= self.low && self.high <= Self::of(ty).high
+    }
+}
+
+/// `value op bound` holds in the blocks that `block` dominates.
+struct Guard {
+    block: BlockId,
+    op: CmpOp,
+    bound: Value,
+}
+
+pub struct Ranges<'a> {
+    func: &'a Function,
+    dominators: DomTree,
+    /// The most work-items along each side of a group.
+    sides: [u32; 3],
+    guards: FxHashMap<Value, Vec<Guard>>,
+    /// For a loop's counter: its first value, its step, and the block that passes the sum on.
+    counters: FxHashMap<Value, (Value, Value, BlockId)>,
+}
+
+impl<'a> Ranges<'a> {
+    pub fn of(func: &'a Function, cfg: &Cfg, sides: [u32; 3]) -> Self {
+        let (mut guards, mut counters) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
+        for &id in &cfg.order {
+            if let Terminator::Branch(condition, [then, otherwise]) = &func.block(id).term
+                && let Inst {
+                    op: Op::Cmp(op @ (CmpOp::SLt | CmpOp::SLe | CmpOp::ULt | CmpOp::ULe)),
+                    args,
+                    ..
+                } = func.inst(*condition)
+                && then.to != otherwise.to
+                && cfg.preds(then.to) == [id]
+            {
+                guards.entry(args[0]).or_default().push(Guard { block: then.to, op: *op, bound: args[1] });
+            }
+            let (&[a, b], Some(latch)) = (cfg.preds(id), cfg.latches(id).next()) else { continue };
+            let args = |from: BlockId| {
+                let mut edges = func.block(from).term.edges().iter().filter(|edge| edge.to == id);
+                edges.next().filter(|_| edges.next().is_none()).map_or(&[][..], |edge| &edge.args)
+            };
+            let passed = args(if a == latch { b } else { a }).iter().zip(args(latch));
+            for (&param, (&first, &next)) in func.block(id).params.iter().zip(passed) {
+                let next = func.inst(next);
+                if next.op == Op::Int(IntOp::Add) && next.args[0] == param {
+                    counters.insert(param, (first, next.args[1], latch));
+                }
+            }
+        }
+        Self { func, dominators: cfg.dominators(), sides, guards, counters }
+    }
+
+    /// The bounds of an integer where block `at` uses it.
+    pub fn bounds(&self, value: Value, at: BlockId) -> Range {
+        self.within(value, at, DEPTH)
+    }
+
+    fn within(&self, value: Value, at: BlockId, depth: u32) -> Range {
+        let ty = self.func.ty(value);
+        let own = self.unwrapped(value, at, depth).unwrap_or(Range::of(ty));
+        self.guarded(value, own, at, depth)
+    }
+
+    fn guarded(&self, value: Value, mut range: Range, at: BlockId, depth: u32) -> Range {
+        let guards = self.guards.get(&value).into_iter().flatten().take(MOST_GUARDS);
+        for guard in guards.filter(|guard| depth > 0 && self.dominators.dominates(guard.block, at)) {
+            let bound = self.within(guard.bound, at, depth / 2);
+            let high = range.high.min(bound.high - i128::from(matches!(guard.op, CmpOp::SLt | CmpOp::ULt)));
+            match guard.op {
+                CmpOp::SLt | CmpOp::SLe => range.high = high,
+                _ if bound.low >= 0 => range = Range { low: range.low.max(0), high },
+                _ => {}
+            }
+        }
+        range
+    }
+
+    /// The bounds that follow from how the value is made, unless that may wrap round.
+    fn unwrapped(&self, value: Value, at: BlockId, depth: u32) -> Option<Range> {
+        let Inst { op, ty, ref args } = *self.func.inst(value);
+        if let Op::Const(bits) = op {
+            let number = if ty == Ty::Bool { -i128::from(bits) } else { ty.signed(bits).into() };
+            return Some(Range { low: number, high: number });
+        }
+        let depth = depth.checked_sub(1)?;
+        let arg = |index: usize| self.within(args[index], at, depth);
+        let side = |axis: u8| i128::from(self.sides[usize::from(axis)]);
+        let range = match op {
+            Op::Dispatch(Dispatch::LocalInvocationId, axis) => Range::up_to(side(axis) - 1),
+            Op::Dispatch(Dispatch::WorkgroupSize, axis) => Range { low: 1, high: side(axis) },
+            Op::Cast(CastOp::SExt | CastOp::Trunc) => arg(0),
+            Op::Cast(CastOp::ZExt) => Some(arg(0))
+                .filter(|inner| inner.low >= 0)
+                .unwrap_or(Range::up_to(self.func.ty(args[0]).mask().into())),
+            Op::Select => {
+                let (a, b) = (arg(1), arg(2));
+                Range { low: a.low.min(b.low), high: a.high.max(b.high) }
+            }
+            Op::Int(op) if ty.is_int() => arithmetic(op, ty, arg(0), arg(1))?,
+            // A counter never falls below its start, if a test keeps each step from wrapping round.
+            Op::BlockParam => {
+                let &(first, step, latch) = self.counters.get(&value)?;
+                let (step, last) =
+                    (self.within(step, latch, depth / 2), self.guarded(value, Range::of(ty), latch, depth));
+                let first = self.within(first, at, depth);
+                (step.low >= 0)
+                    .then_some(Range { low: first.low, high: first.high.max(last.high + step.high) })?
+            }
+            _ => return None,
+        };
+        Some(range).filter(|range| range.fits(ty))
+    }
+
+    /// An `I64` that the value never passes. It is made of constants and of the local size, so the driver knows
+    /// it when it builds a pipeline.
+    pub fn ceiling(&self, b: &mut Builder, value: Value, at: BlockId) -> Value {
+        self.ceiling_within(b, value, at, DEPTH)
+    }
+
+    fn ceiling_within(&self, b: &mut Builder, value: Value, at: BlockId, depth: u32) -> Value {
+        let (inst, fixed) =
+            (self.func.inst(value), b.constant(Ty::I64, self.within(value, at, depth).high as u64));
+        if self.unwrapped(value, at, depth).is_none() {
+            return fixed;
+        }
+        let are_positive = || inst.args.iter().all(|&arg| self.within(arg, at, depth - 1).low >= 0);
+        let of = |b: &mut Builder, index: usize| self.ceiling_within(b, inst.args[index], at, depth - 1);
+        let sharper = match inst.op {
+            Op::Dispatch(Dispatch::LocalInvocationId, axis) => {
+                let size = b.push(Op::Dispatch(Dispatch::WorkgroupSize, axis), Ty::I32, &[]);
+                let size = b.resize(size, Ty::I64, false);
+                b.int_imm(IntOp::Sub, size, 1)
+            }
+            Op::Cast(_) if are_positive() => of(b, 0),
+            Op::Int(op @ (IntOp::Add | IntOp::Mul | IntOp::Shl)) if op == IntOp::Add || are_positive() => {
+                let (x, y) = (of(b, 0), of(b, 1));
+                b.int(op, x, y)
+            }
+            _ => return fixed,
+        };
+        b.int(IntOp::SMin, sharper, fixed)
+    }
+
+    /// Whether the value is known to be a multiple of a power of two.
+    pub fn is_multiple(&self, value: Value, of: u32) -> bool {
+        self.trailing_zeros(value, DEPTH) >= of.trailing_zeros()
+    }
+
+    fn trailing_zeros(&self, value: Value, depth: u32) -> u32 {
+        let inst = self.func.inst(value);
+        let arg = |index: usize| self.trailing_zeros(inst.args[index], depth - 1);
+        match inst.op {
+            Op::Const(bits) => bits.trailing_zeros(),
+            _ if depth == 0 => 0,
+            Op::Int(IntOp::Add | IntOp::Sub) => arg(0).min(arg(1)),
+            Op::Int(IntOp::Mul) => arg(0) + arg(1),
+            Op::Int(IntOp::Shl) => {
+                arg(0) + self.func.constant(inst.args[1]).map_or(0, |count| count as u32 % inst.ty.bits())
+            }
+            Op::Cast(CastOp::SExt | CastOp::ZExt) => arg(0),
+            _ => 0,
+        }
+    }
+}
+
+fn arithmetic(op: IntOp, ty: Ty, a: Range, b: Range) -> Option<Range> {
+    let product = |b: Range| {
+        let corners = [a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high];
+        Some(Range { low: corners.into_iter().min()?, high: corners.into_iter().max()? })
+    };
+    let count = Some(b.low).filter(|&count| count == b.high && (0..ty.bits().into()).contains(&count));
+    // The lower top of the operands that cannot be negative.
+    let least_top = [a, b].into_iter().filter(|range| range.low >= 0).map(|range| range.high).min();
+    Some(match op {
+        IntOp::Add => Range { low: a.low + b.low, high: a.high + b.high },
+        IntOp::Sub => Range { low: a.low - b.high, high: a.high - b.low },
+        IntOp::Mul => product(b)?,
+        IntOp::Shl => product(Range { low: 1 << count?, high: 1 << count? })?,
+        IntOp::LShr if a.low < 0 => Range::up_to(i128::from(ty.mask()) >> count?),
+        IntOp::LShr | IntOp::AShr => Range { low: a.low >> count?, high: a.high >> count? },
+        IntOp::And | IntOp::UMin => Range::up_to(least_top?),
+        IntOp::URem if b.low > 0 => Range::up_to(b.high - 1),
+        IntOp::SRem if a.low >= 0 && b.low > 0 => Range::up_to(b.high - 1),
+        IntOp::UDiv | IntOp::SDiv if a.low >= 0 && b.low > 0 => Range::up_to(a.high / b.low),
+        IntOp::SMin => Range { low: a.low.min(b.low), high: a.high.min(b.high) },
+        IntOp::SMax => Range { low: a.low.max(b.low), high: a.high.max(b.high) },
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const OPS: [&str; 14] = [
+        "add", "sub", "mul", "shl", "lshr", "ashr", "and", "umin", "urem", "srem", "udiv", "sdiv", "smin",
+        "smax",
+    ];
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(20_000))]
+        #[test]
+        fn results_lie_within_their_bounds(op in 0..OPS.len(), mut x: [i8; 3], mut y: [i8; 3], count in 0..16i8) {
+            let op = IntOp::from_name(OPS[op]).unwrap();
+            if count < 8 {
+                y = [count; 3];
+            }
+            x.sort();
+            y.sort();
+            let [a, b] = [x, y].map(|[low, _, high]| Range { low: low.into(), high: high.into() });
+            let bits = evaluate(Op::Int(op), Ty::I8, Ty::I8, &[x[1], y[1]].map(|n| u64::from(n as u8))).unwrap();
+            if let Some(range) = arithmetic(op, Ty::I8, a, b).filter(|range| range.fits(Ty::I8)) {
+                prop_assert!((range.low..=range.high).contains(&Ty::I8.signed(bits).into()));
+            }
+        }
+    }
+}
