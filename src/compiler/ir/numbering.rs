@@ -31,6 +31,8 @@ impl Numbering {
     pub fn find(&mut self, func: &Function, inst: &Inst, block: BlockId) -> Option<Value> {
         let next = Value::new(func.insts.len());
         self.links.resize(next.index() + 1, Links { last_user: Value::NONE, previous: Value::NONE, block });
+        // An earlier call may have made room for this value, and then found that it was not needed.
+        self.links[next.index()].block = block;
         if let Some(newest) = inst.args.iter().max() {
             let last = self.links[newest.index()].last_user;
             let mut user = last;
