@@ -15,6 +15,8 @@ pub struct KernelInfo {
     pub attributes: String,
     /// Ragged ranges are refused: OpenCL C 1.x, or `-cl-uniform-work-group-size`.
     pub uniform_work_groups: bool,
+    /// They are allowed, but never chosen for it: SPIR-V that was made from OpenCL C 1.x.
+    pub prefers_uniform_groups: bool,
 }
 
 /// One argument, with what `clGetKernelArgInfo` reports.

@@ -85,6 +85,7 @@ impl Entry {
         Rules {
             required: info.required_local_size,
             uniform: info.uniform_work_groups,
+            prefers_uniform: info.prefers_uniform_groups,
             observes_groups: module.observes_work_group,
             is_long: module.is_long,
         }

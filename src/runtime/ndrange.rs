@@ -120,6 +120,7 @@ impl NdRange {
         });
         let items: u64 = dividing.iter().product();
         if rules.uniform
+            || rules.prefers_uniform
             || self.is_empty()
             || dividing == self.global
             || items.is_multiple_of(subgroup)
@@ -136,6 +137,7 @@ impl NdRange {
 pub(super) struct Rules {
     pub required: Option<[u32; 3]>,
     pub uniform: bool,
+    pub prefers_uniform: bool,
     pub observes_groups: bool,
     pub is_long: bool,
 }
@@ -251,7 +253,13 @@ mod tests {
         let range = NdRange::new(&global, local.as_ref().map(|local| &local[..]), None).unwrap();
         range
             .plan(
-                &Rules { required: None, uniform: false, observes_groups, is_long: false },
+                &Rules {
+                    required: None,
+                    prefers_uniform: false,
+                    uniform: false,
+                    observes_groups,
+                    is_long: false,
+                },
                 &limits(group_count),
             )
             .unwrap()
@@ -310,10 +318,10 @@ mod tests {
             global in [1u64..3000, 1..300, 1..300], uniform: bool, observes_groups: bool,
         ) {
             let (range, limits) = (NdRange::new(&global, None, None).unwrap(), limits([65535; 3]));
-            let chosen = range.plan(&Rules { required: None, uniform, observes_groups, is_long: false }, &limits).unwrap();
+            let chosen = range.plan(&Rules { required: None, prefers_uniform: false, uniform, observes_groups, is_long: false }, &limits).unwrap();
             assert_exact_cover(&chosen);
             let given = NdRange { local: Some(chosen.local.map(u64::from)), ..range };
-            let rules = Rules { required: None, uniform: uniform && observes_groups, observes_groups, is_long: false };
+            let rules = Rules { required: None, prefers_uniform: false, uniform: uniform && observes_groups, observes_groups, is_long: false };
             prop_assert!(given.plan(&rules, &limits).is_ok());
         }
     }

@@ -12,6 +12,22 @@ fn not(b: &mut Builder, value: Value) -> Value {
     b.int_imm(IntOp::Xor, value, u64::MAX)
 }
 
+/// LLVM writes the extension of a `long`'s low part as two shifts or as a mask. As conversions, the passes can
+/// narrow the arithmetic around them.
+fn extension(b: &mut Builder, op: IntOp, value: Value, constant: Value) -> Option<Value> {
+    let constant = b.func.constant(constant).filter(|_| b.ty(value) == Ty::I64)?;
+    let (source, narrow) = match (op, constant) {
+        (IntOp::And, 0xff | 0xffff | 0xffff_ffff) => (value, Ty::int(constant.count_ones() / 8)),
+        (IntOp::AShr, 32 | 48 | 56) => {
+            let (source, _) = b.with_constant(value, IntOp::Shl).filter(|shift| shift.1 == constant)?;
+            (source, Ty::int(8 - constant as u32 / 8))
+        }
+        _ => return None,
+    };
+    let low = b.resize(source, narrow, false);
+    Some(b.resize(low, Ty::I64, op == IntOp::AShr))
+}
+
 fn int_op(op: Op) -> Option<IntOp> {
     Some(match op {
         Op::IAdd => IntOp::Add,
@@ -75,7 +91,9 @@ impl Translator<'_> {
             IntOp::Mul if ty == Ty::Bool => IntOp::And,
             _ => op,
         };
-        self.zip(&a, &b, |builder, a, b| builder.int(op, a, b))
+        self.zip(&a, &b, |builder, a, b| {
+            extension(builder, op, a, b).unwrap_or_else(|| builder.int(op, a, b))
+        })
     }
 
     pub fn arithmetic(&mut self, site: Site) -> Result<Option<Values>> {

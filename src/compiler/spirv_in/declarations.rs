@@ -1,6 +1,6 @@
 //! Reads everything outside function bodies, and finds each body's blocks.
 
-use spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel};
+use spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, SourceLanguage};
 
 use super::*;
 
@@ -11,6 +11,7 @@ pub type Message = (usize, String);
 struct Reader<'a> {
     capabilities: Vec<u32>,
     has_memory_model: bool,
+    is_from_opencl_c_1: bool,
     /// The function that is being read, and its last label.
     open: Option<(Id, Function, Option<Id>)>,
     /// Instructions that refer to constants or functions, and so wait for the end.
@@ -62,6 +63,9 @@ impl Unit {
             };
             apply().map_err(|message| (at, message))?;
         }
+        self.kernels
+            .iter_mut()
+            .for_each(|kernel| kernel.1.prefers_uniform_groups = reader.is_from_opencl_c_1);
         Ok(warnings)
     }
 
@@ -130,6 +134,11 @@ impl Unit {
                 reader.argument_notes.extend(note.map(|(key, list)| (key.into(), list.into())));
                 self.strings.insert(operands.get(0)?, text);
             }
+            // Producers write 1.2 as 0x10200 or as 102000.
+            Op::Source => {
+                reader.is_from_opencl_c_1 =
+                    operands.get(0)? == SourceLanguage::OpenCL_C as u32 && operands.get(1)? < 0x20000;
+            }
             Op::Decorate => self.decorate(operands)?,
             Op::GroupDecorate => {
                 let group = self.decorations(operands.get(0)?);
@@ -174,7 +183,6 @@ impl Unit {
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR
                 if self.sets.get(&operands.get(2)?) == Some(&false) => {}
             Op::Nop
-            | Op::Source
             | Op::SourceContinued
             | Op::SourceExtension
             | Op::ModuleProcessed

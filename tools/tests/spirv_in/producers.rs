@@ -23,12 +23,15 @@ fn pipe(program: &str, arguments: &str, input: &[u8]) -> Result<Vec<u8>, String>
 /// The error says why Clang or llvm-spirv gave up, which the latter does for many things that LLVM can make.
 pub fn clang(source: &str, options: &str) -> Result<Vec<u8>, String> {
     let language = if options.contains("CLC++") { "clcpp" } else { "cl" };
-    let fixed = "-c -emit-llvm -target spir64 -Xclang -no-opaque-pointers -fno-strict-aliasing -fno-crash-diagnostics";
-    let bitcode = pipe("clang-15", &format!("{fixed} {options} -x {language}"), source.as_bytes())?;
+    let fixed = "-c -emit-llvm -target spir64 -fno-strict-aliasing -fno-crash-diagnostics";
+    let (clang, pointers) =
+        std::env::var("CLANG").map_or(("clang-15".into(), "-Xclang -no-opaque-pointers"), |name| (name, ""));
+    let translator = std::env::var("LLVM_SPIRV").unwrap_or("llvm-spirv-15".into());
+    let bitcode = pipe(&clang, &format!("{fixed} {pointers} {options} -x {language}"), source.as_bytes())?;
     let extensions = "bit_instructions expect_assume linkonce_odr no_integer_wrap_decoration subgroup_rotate";
     let extensions: Vec<String> = extensions.split(' ').map(|name| format!("+SPV_KHR_{name}")).collect();
     let flags = "--preserve-ocl-kernel-arg-type-metadata-through-string";
-    pipe("llvm-spirv-15", &format!("{flags} --spirv-ext={}", extensions.join(",")), &bitcode)
+    pipe(&translator, &format!("{flags} --spirv-ext={}", extensions.join(",")), &bitcode)
 }
 
 #[allow(dead_code, reason = "the random programs share this file")]
