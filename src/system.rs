@@ -2,6 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!(
+    "vulcl needs a 64-bit host: its kernels' pointers and `size_t` have 64 bits, and applications take them to be \
+     the host's. On a Raspberry Pi, use the 64-bit operating system."
+);
+#[cfg(target_endian = "big")]
+compile_error!("vulcl needs a little-endian host: it lays arguments and tables out in that order.");
+
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// Makes [`is_forked`] true in children forked from now on.

@@ -1,11 +1,11 @@
 //! Makes another program use a chosen OpenCL driver.
 
 use crate::client::Driver;
+use crate::system;
 use anyhow::{Context, Result, anyhow};
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::os::unix::{ffi::OsStrExt, process::CommandExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs, process::Command};
 
@@ -35,19 +35,22 @@ pub fn environment(library: &Path, folder: &Path, drop_in: bool) -> Result<Envir
     // Files are renamed into place, since another process may be reading them.
     let staging = tempfile::tempdir_in(&folder)?;
     let new = staging.path().join("new");
-    fs::write(&new, [library.as_os_str().as_bytes(), b"\n"].concat())?;
+    fs::write(&new, [library.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
     fs::rename(&new, folder.join("driver.icd"))?;
     // Every loader takes a folder, but some need the final slash.
+    let named = (!system::HAS_VENDOR_FILES).then(|| library.clone().into());
     let mut variables =
-        vec![("OCL_ICD_VENDORS".into(), Some(folder.join("").into())), ("OCL_ICD_FILENAMES".into(), None)];
+        vec![("OCL_ICD_VENDORS".into(), Some(folder.join("").into())), ("OCL_ICD_FILENAMES".into(), named)];
     // SAFETY: an ICD loader does nothing until it is first called.
     if drop_in || unsafe { libloading::Library::new(Driver::LOADER) }.is_err() {
-        std::os::unix::fs::symlink(&library, &new)?;
+        system::alias(&library, &new)?;
         fs::rename(&new, folder.join(Driver::LOADER))?;
-        let others = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        let others = env::var_os(system::LIBRARY_PATH).unwrap_or_default();
         let others = env::split_paths(&others).filter(|path| !path.as_os_str().is_empty());
-        variables
-            .push(("LD_LIBRARY_PATH".into(), Some(env::join_paths(std::iter::once(folder).chain(others))?)));
+        variables.push((
+            system::LIBRARY_PATH.into(),
+            Some(env::join_paths(std::iter::once(folder).chain(others))?),
+        ));
     }
     Ok(variables)
 }
@@ -88,6 +91,6 @@ impl Exec {
             };
         let mut command = Command::new(&self.command[0]);
         apply(command.args(&self.command[1..]), &variables);
-        Err(anyhow!("cannot run {}: {}", self.command[0].display(), command.exec()))
+        Err(anyhow!("cannot run {}: {}", self.command[0].display(), system::become_program(&mut command)))
     }
 }

@@ -8,3 +8,4 @@ pub mod compile;
 pub mod info;
 pub mod launch;
 pub mod runner;
+mod system;

@@ -4,8 +4,6 @@ use super::format::{Argument, Data, Diagnostic, KernelCase, POISON};
 use crate::client::{Arg, Code, Info, Object, Range, Session};
 use anyhow::{Result, bail, ensure};
 use opencl_sys::{CL_BUILD_PROGRAM_FAILURE, CL_PROGRAM_KERNEL_NAMES, CL_SUCCESS};
-use std::io::{Read, Seek};
-use std::os::fd::{AsFd, AsRawFd};
 
 /// Bytes after each buffer's data that must stay as they are.
 const GUARD: usize = 128;
@@ -130,18 +128,9 @@ fn lay_out(members: &[Data], range: &Range) -> Result<Vec<u8>> {
 
 /// What the process writes to its standard output during `action`.
 fn capture_stdout(action: impl FnOnce() -> Result<()>) -> Result<String> {
-    // SAFETY: flushing all C streams is always allowed, and both descriptors are open.
-    let redirect = |to: i32| unsafe {
-        libc::fflush(std::ptr::null_mut());
-        libc::dup2(to, libc::STDOUT_FILENO)
-    };
-    let (mut file, saved) = (tempfile::tempfile()?, std::io::stdout().as_fd().try_clone_to_owned()?);
-    redirect(file.as_raw_fd());
-    let result = action();
-    redirect(saved.as_raw_fd());
-    result?;
-    let mut output = String::new();
-    file.rewind()?;
-    file.read_to_string(&mut output)?;
-    Ok(output)
+    let file = tempfile::NamedTempFile::new()?;
+    let redirection = crate::system::Redirection::to(file.path())?;
+    action()?;
+    drop(redirection);
+    Ok(std::fs::read_to_string(file)?)
 }

@@ -38,7 +38,7 @@ pub struct Device {
 
 impl Driver {
     /// The system's ICD loader.
-    pub const LOADER: &str = "libOpenCL.so.1";
+    pub const LOADER: &str = crate::system::LOADER;
 
     pub fn is_built_in(&self) -> bool {
         self.library.is_none() && self.platform.is_none()

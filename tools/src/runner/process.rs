@@ -1,9 +1,9 @@
 //! Runs one test's process, and ends it and its children when time is up.
 
 use super::{Test, results::Status};
+use crate::system;
 use anyhow::{Context, Result, bail};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
@@ -36,14 +36,15 @@ fn spawn_and_wait(
     stop: &(dyn Fn() -> bool + Sync),
 ) -> Result<End> {
     let mut command = Command::new(&test.command[0]);
-    command.args(&test.command[1..]).env(super::cts::RESULTS_VARIABLE, results_file).process_group(0);
+    command.args(&test.command[1..]).env(super::cts::RESULTS_VARIABLE, results_file);
+    system::in_own_group(&mut command);
     command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
     crate::launch::apply(&mut command, &test.env);
     if let Some(folder) = &test.folder {
         command.current_dir(folder);
     }
     let mut child = command.spawn().with_context(|| format!("cannot run {}", test.command[0].display()))?;
-    let (group, start) = (child.id() as i32, Instant::now());
+    let (group, start) = (child.id(), Instant::now());
     let (sender, exit) = mpsc::channel();
     thread::scope(|scope| {
         scope.spawn(move || sender.send(child.wait()));
@@ -55,8 +56,7 @@ fn spawn_and_wait(
                 Err(_) => {}
             }
         };
-        // SAFETY: the group is the one made for the child.
-        unsafe { libc::killpg(group, libc::SIGKILL) };
+        system::end_group(group);
         Ok(end)
     })
 }
@@ -94,7 +94,7 @@ pub fn run(test: &Test, log: &Path, stop: &(dyn Fn() -> bool + Sync)) -> Result<
     let (status, note) = match spawn_and_wait(test, &log, &results_file, stop) {
         Ok(End::Stopped) => return Ok(None),
         Ok(End::TimedOut) => (Status::Timeout, Some(format!("timed out after {:?}", test.timeout))),
-        Ok(End::Exited(status)) if status.signal().is_some() => {
+        Ok(End::Exited(status)) if system::crashed(status) => {
             (Status::Crash, Some(format!("ended by {status}")))
         }
         Ok(End::Exited(status)) => match validation_message(&log)? {
