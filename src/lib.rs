@@ -7,6 +7,7 @@ mod cache;
 mod clock;
 #[doc(hidden)]
 pub mod compiler;
+mod masks;
 mod runtime;
 mod settings;
 mod system;

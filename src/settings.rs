@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use log::LevelFilter;
 
 use crate::compiler::Features;
+use crate::masks;
 
 bitflags::bitflags! {
     /// Device abilities that the runtime uses and the compiler does not see.
@@ -18,6 +19,8 @@ bitflags::bitflags! {
         const CALIBRATED_TIMESTAMPS = 1 << 2;
         /// The host can map all of the device's memory, but reaches it over a bus (resizable BAR).
         const MEMORY_WINDOW = 1 << 3;
+        /// Only for masks: without it, the instance asks for Vulkan 1.1, and the rest comes from extensions.
+        const VULKAN_1_2 = 1 << 31;
     }
 }
 
@@ -26,6 +29,8 @@ bitflags::bitflags! {
 pub(crate) struct Mask {
     pub features: Features,
     pub abilities: Abilities,
+    /// Those of its named masks.
+    pub ceilings: Ceilings,
 }
 
 /// Ceilings on the device's own limits.
@@ -35,6 +40,31 @@ pub(crate) struct Ceilings {
     pub group_size: u32,
     pub push_constants: u32,
     pub local_memory: u32,
+    pub read_images: u32,
+    pub write_images: u32,
+}
+
+impl Ceilings {
+    pub const NONE: Self = Self {
+        group_count: u32::MAX,
+        group_size: u32::MAX,
+        push_constants: u32::MAX,
+        local_memory: u32::MAX,
+        read_images: u32::MAX,
+        write_images: u32::MAX,
+    };
+
+    /// The lower of each.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            group_count: self.group_count.min(other.group_count),
+            group_size: self.group_size.min(other.group_size),
+            push_constants: self.push_constants.min(other.push_constants),
+            local_memory: self.local_memory.min(other.local_memory),
+            read_images: self.read_images.min(other.read_images),
+            write_images: self.write_images.min(other.write_images),
+        }
+    }
 }
 
 /// A failure that can be injected.
@@ -103,11 +133,11 @@ settings! {
         "Runs under the Vulkan validation layer with synchronization checks. Any message is printed and aborts \
          the process. Without the layer there are no devices.";
     mask: Mask = mask, "VULCL_MASK", "",
-        "A comma-separated list of device features to treat as absent, from the list below. `unified_memory` \
-         makes any device transfer through staging memory, as a discrete GPU does.";
+        "A comma-separated list of device features to treat as absent, or of [small devices](devices.md) to \
+         stand in for, from the list below. `unified_memory` makes any device transfer through staging memory, as a discrete GPU does.";
     limits: Ceilings = ceilings, "VULCL_LIMITS", "",
         "Lowers device limits: a comma-separated list of `group_count=N`, `group_size=N`, \
-         `push_constants=SIZE` and `local_memory=SIZE`.";
+         `push_constants=SIZE`, `local_memory=SIZE`, `read_images=N` and `write_images=N`.";
     fault: Option<(Injected, u64)> = fault, "VULCL_FAULT", "",
         "Injects one failure, to test error handling: `device_lost=N` at the Nth submission, `host_memory=N` \
          at the Nth allocation, or `panic=N` at the Nth command.";
@@ -164,13 +194,20 @@ fn printf_size(text: &str) -> Parsed<u32> {
 }
 
 fn mask(text: &str) -> Parsed<Mask> {
-    let mut mask = Mask { features: Features::empty(), abilities: Abilities::empty() };
+    let mut mask =
+        Mask { features: Features::empty(), abilities: Abilities::empty(), ceilings: Ceilings::NONE };
     for name in list(text)? {
         let upper = name.to_uppercase();
         match (Features::from_name(&upper), Abilities::from_name(&upper)) {
             (Some(feature), _) => mask.features |= feature,
             (_, Some(ability)) => mask.abilities |= ability,
-            _ => return Err(format!("`{name}` is not one of {}", maskable())),
+            _ => {
+                let model =
+                    masks::named(&name).ok_or_else(|| format!("`{name}` is not one of {}", maskable()))?;
+                mask.features |= model.features;
+                mask.abilities |= model.abilities;
+                mask.ceilings = mask.ceilings.and(model.ceilings);
+            }
         }
     }
     Ok(mask)
@@ -179,7 +216,12 @@ fn mask(text: &str) -> Parsed<Mask> {
 fn maskable() -> String {
     let features = Features::all().iter_names().map(|(name, _)| name);
     let abilities = Abilities::all().iter_names().map(|(name, _)| name);
-    features.chain(abilities).map(|name| format!("`{}`", name.to_lowercase())).collect::<Vec<_>>().join(", ")
+    features
+        .chain(abilities)
+        .chain(masks::names())
+        .map(|name| format!("`{}`", name.to_lowercase()))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn assignment(text: &str) -> Parsed<(&str, u64)> {
@@ -188,20 +230,21 @@ fn assignment(text: &str) -> Parsed<(&str, u64)> {
 }
 
 fn ceilings(text: &str) -> Parsed<Ceilings> {
-    let none = u32::MAX;
-    let mut all = Ceilings { group_count: none, group_size: none, push_constants: none, local_memory: none };
+    let mut all = Ceilings::NONE;
     for item in list(text)? {
         let (name, value) = assignment(&item)?;
-        let value = value.try_into().unwrap_or(none);
+        let value = value.try_into().unwrap_or(u32::MAX);
         match name {
             "group_count" => all.group_count = value,
             "group_size" => all.group_size = value,
             "local_memory" => all.local_memory = value,
+            "read_images" => all.read_images = value,
+            "write_images" => all.write_images = value,
             "push_constants" if value >= 8 => all.push_constants = value & !3,
             "push_constants" => return Err("push constants must hold an 8-byte address".into()),
             _ => {
                 return Err(format!(
-                    "`{name}` is not group_count, group_size, push_constants or local_memory"
+                    "`{name}` is not group_count, group_size, push_constants, local_memory, read_images or write_images"
                 ));
             }
         }
@@ -284,7 +327,7 @@ fn settings_manual() -> String {
         let default = if default.is_empty() { String::new() } else { format!("`{default}`") };
         writeln!(page, "| `{name}` | {default} | {help} |").expect("a string takes any text");
     }
-    page + &format!("\n## Features that can be masked\n\n{}.\n", maskable())
+    page + &format!("\n## What `VULCL_MASK` takes\n\n{}.\n", maskable())
 }
 
 #[cfg(test)]
@@ -302,6 +345,9 @@ mod tests {
         assert_eq!(read("VULCL_LIMITS", "group_count=7, local_memory=16k").0.limits.local_memory, 16384);
         let mask = read("VULCL_MASK", "float64,unified_memory").0.mask;
         assert_eq!((mask.features, mask.abilities), (Features::FLOAT64, Abilities::UNIFIED_MEMORY));
+        let mask = read("VULCL_MASK", "images,adreno,pi5").0.mask;
+        assert!(mask.features.contains(Features::IMAGES | Features::STORAGE8 | Features::INT64));
+        assert_eq!((mask.features & Features::STORAGE16, mask.ceilings.group_size), (Features::empty(), 256));
     }
 
     #[test]

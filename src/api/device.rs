@@ -91,6 +91,7 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
         CL_DEVICE_VENDOR => answer.text(platform::VENDOR),
         CL_DEVICE_VENDOR_ID => answer.uint(device.vendor_id()),
         CL_DEVICE_PLATFORM => answer.of(platform::handle()),
+        CL_DEVICE_PROFILE if target.embedded => answer.text("EMBEDDED_PROFILE"),
         CL_DEVICE_PROFILE => answer.text(platform::PROFILE),
         CL_DEVICE_VERSION => answer.text(platform::VERSION),
         CL_DEVICE_NUMERIC_VERSION => answer.uint(platform::NUMERIC_VERSION),
@@ -144,9 +145,11 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
         }
         CL_DEVICE_HALF_FP_CONFIG => answer.ulong(only_if(half, ieee)),
         // Applications take the FMA bit to mean that `fma` is fast.
-        CL_DEVICE_SINGLE_FP_CONFIG => {
-            answer.ulong(ieee | only_if(!target.quirks.contains(Quirks::UNFUSED_FMA), CL_FP_FMA))
-        }
+        CL_DEVICE_SINGLE_FP_CONFIG => answer.ulong(
+            CL_FP_ROUND_TO_NEAREST
+                | only_if(target.has(Features::INF_NAN32), CL_FP_INF_NAN)
+                | only_if(!target.quirks.contains(Quirks::UNFUSED_FMA), CL_FP_FMA),
+        ),
         // `cl_khr_fp64` requires the denormal bit. `VULCL_STRICT` hides the extension where it is untrue.
         CL_DEVICE_DOUBLE_FP_CONFIG => {
             // OpenCL 1.2 requires the directed roundings, which a kernel can reach only in conversions.
@@ -240,9 +243,9 @@ fn image_info(device: &Device, name: cl_device_info, answer: Answer) -> Result {
     let largest = |shape, axis: usize| device.largest_image(shape)[axis];
     match name {
         CL_DEVICE_IMAGE_SUPPORT => answer.flag(device.has_images()),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS => answer.uint(count(runtime::READ_IMAGES)),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => answer.uint(device.limits().images.read),
         CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
-            answer.uint(count(runtime::WRITE_IMAGES))
+            answer.uint(device.limits().images.written)
         }
         CL_DEVICE_MAX_SAMPLERS => answer.uint(count(runtime::SAMPLERS)),
         CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {

@@ -153,6 +153,8 @@ pub struct Target {
     pub sub_group_size: u32,
     /// The value of `__OPENCL_VERSION__`.
     pub version: u32,
+    /// The device meets only the embedded profile.
+    pub embedded: bool,
     /// Refuses `-cl-std=CL2.0`, which promises pipes and device-side enqueue.
     pub strict: bool,
     /// Holds each access to its object.
@@ -177,6 +179,7 @@ impl Default for Target {
             group_size: 1024,
             sub_group_size: 32,
             version: 300,
+            embedded: false,
             strict: false,
             checks: false,
             reads_files: true,
@@ -202,7 +205,7 @@ impl Target {
 
     /// The OpenCL C extensions that kernels may use. Each is also a predefined macro.
     pub fn extensions(&self) -> Vec<&'static str> {
-        self.offered(&[
+        let mut names = self.offered(&[
             ("cl_khr_byte_addressable_store", Features::empty()),
             ("cl_khr_global_int32_base_atomics", Features::empty()),
             ("cl_khr_global_int32_extended_atomics", Features::empty()),
@@ -229,7 +232,9 @@ impl Target {
             ("cl_khr_expect_assume", Features::empty()),
             ("cl_ext_float_atomics", Features::empty()),
             ("cl_khr_kernel_clock", Features::SUBGROUP_CLOCK),
-        ])
+        ]);
+        names.extend(self.embedded.then_some("cles_khr_int64"));
+        names
     }
 
     /// The optional OpenCL C 3.0 features that kernels may use. Each is also a predefined macro.

@@ -88,7 +88,7 @@ impl Device {
     /// The largest image of a shape, with zeros if the device has no images.
     pub(crate) fn largest_image(&self, shape: ImageShape) -> Extent {
         let limits = self.limits();
-        let (plane, layers) = (limits.image_plane.into(), limits.image_layers.into());
+        let (plane, layers) = (limits.images.plane.into(), limits.images.layers.into());
         match shape {
             _ if !self.has_images() => [0; 3],
             ImageShape::D1 => [plane, 1, 1],
@@ -97,7 +97,7 @@ impl Device {
             ImageShape::D1Array => [plane, layers, 1],
             ImageShape::D2 | ImageShape::D2Depth => [plane, plane, 1],
             ImageShape::D2Array | ImageShape::D2ArrayDepth => [plane, plane, layers],
-            ImageShape::D3 => [limits.image_volume.into(); 3],
+            ImageShape::D3 => [limits.images.volume.into(); 3],
         }
     }
 

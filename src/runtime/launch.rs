@@ -16,7 +16,7 @@ use super::{Access, Context, Error, Event, Kernel, Memory, NdRange, Order, Queue
 use crate::compiler::{ArgKind, Binding, ImageStorage, ImageTraits, Source, stray_record};
 use crate::settings::settings;
 use crate::trace;
-use crate::vulkan::{Allocation, Layout, Location, Pipeline, READ_IMAGES, Specialization, Use, WRITE_IMAGES};
+use crate::vulkan::{Allocation, ImageLimits, Layout, Location, Pipeline, Specialization, Use};
 
 /// The printf buffer's count and capacity, and padding.
 const PRINTF_HEADER: u64 = 16;
@@ -117,7 +117,7 @@ impl Queue {
         if let Some(index) = released.into_iter().find(is_used) {
             return Err(missing(index, "is a buffer that has been released"));
         }
-        check_image_count(kernel, &code.module.bindings)?;
+        check_image_count(kernel, &code.module.bindings, &self.device().limits().images)?;
         let mut plan = range.plan(&entry.rules(&code.module), self.device().limits())?;
         let dynamic_local_size = self.dynamic_local_size(kernel, &code, &args)?;
         if range.is_empty() {
@@ -175,14 +175,15 @@ impl Queue {
     }
 }
 
-fn check_image_count(kernel: &Kernel, bindings: &[Binding]) -> Result<()> {
+fn check_image_count(kernel: &Kernel, bindings: &[Binding], limits: &ImageLimits) -> Result<()> {
     let read = bindings.iter().filter(|binding| matches!(binding, Binding::Sampled { .. })).count();
     let written = bindings.iter().filter(|binding| matches!(binding, Binding::Storage { .. })).count();
-    if read <= READ_IMAGES as usize && written <= WRITE_IMAGES as usize {
+    if read <= limits.read as usize && written <= limits.written as usize {
         return Ok(());
     }
     let reason = format!(
-        "it reads {read} images and writes {written}, and the limits are {READ_IMAGES} and {WRITE_IMAGES}"
+        "it reads {read} images and writes {written}, and the limits are {} and {}",
+        limits.read, limits.written
     );
     Err(Error::KernelLimit { kernel: kernel.name().into(), reason })
 }

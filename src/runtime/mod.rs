@@ -66,5 +66,5 @@ pub(crate) use crate::compiler::{
     Access, Addressing, ArgKind, Features, ImageShape, ProgramKind, Quirks, Sampler, SourceFile, ir::Space,
 };
 pub(crate) use crate::compiler::{SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS};
-pub(crate) use crate::vulkan::{ALIGNMENT, Extent, READ_IMAGES, SAMPLERS, WRITE_IMAGES};
+pub(crate) use crate::vulkan::{ALIGNMENT, Extent, SAMPLERS};
 pub use crate::vulkan::{DeviceKind, LeftOut};

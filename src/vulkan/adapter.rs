@@ -6,20 +6,14 @@ use std::sync::Arc;
 use ash::{amd, arm, ext, khr, nv, vk};
 
 use super::features::{FeatureSet, Offer, float_controls, lacking_sub_groups};
-use super::image::{RAW_FORMATS, format_features};
 use super::instance::Instance;
+use super::profile::{self, ImageLimits};
 use super::{ALIGNMENT, quirks};
 use crate::compiler::{Features, Quirks, Target};
 use crate::settings::{Abilities, settings};
 
 /// Vulkan has no general query for compute units, and applications scale their work by the answer.
 const ASSUMED_COMPUTE_UNITS: u32 = 8;
-
-/// The images that a kernel may read, and that it may write: OpenCL's least, and all that we promise.
-pub const READ_IMAGES: u32 = 128;
-pub const WRITE_IMAGES: u32 = 64;
-/// The same for samplers. Kernels need a descriptor only for each different one that filters.
-pub const SAMPLERS: u32 = 16;
 
 /// What kind of processor a device is, in the order in which devices are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,10 +52,8 @@ pub struct Limits {
     /// Zero if the queue writes no timestamps.
     pub timestamp_bits: u32,
     pub import_alignment: u64,
-    /// The most texels along a side of a 2D image and of a 3D one, and the most layers.
-    pub image_plane: u32,
-    pub image_volume: u32,
-    pub image_layers: u32,
+    /// Zeros if the device has no images.
+    pub images: ImageLimits,
 }
 
 /// What other APIs know the device by.
@@ -223,9 +215,11 @@ impl Adapter {
         let properties = Properties::query(raw, handle, &offer);
         let mut features = (offered_features(raw, handle, &offer)? | float_controls(&properties.floats))
             - settings.mask.features;
-        if offers_images(raw, handle, &core.limits) {
-            features |= Features::IMAGES - settings.mask.features;
-        }
+        let (own, ceilings) = (&core.limits, settings.limits.and(settings.mask.ceilings));
+        let images = ImageLimits::of(raw, handle, own, &ceilings)
+            .filter(|_| !settings.mask.features.contains(Features::IMAGES));
+        features.set(Features::IMAGES, images.is_some());
+        let images = images.unwrap_or_default();
         features |= Features::SUBGROUP_CLUSTERS - settings.mask.features;
         features -= lacking_sub_groups(&properties.subgroup, &properties.size_control, &core.limits);
         features = (features - quirks::harmful(properties.driver.driver_id)).usable();
@@ -263,7 +257,7 @@ impl Adapter {
         let memory_size = heap.max().unwrap_or(0).min(settings.memory_limit.unwrap_or(u64::MAX));
         let stated = [properties.allocation.max_memory_allocation_size, properties.buffer.max_buffer_size];
         let allocation_size = stated.into_iter().filter(|&size| size > 0).fold(memory_size, u64::min);
-        let (own, ceilings) = (&core.limits, settings.limits);
+        let local_memory_size = own.max_compute_shared_memory_size.min(ceilings.local_memory);
         let group_invocations = own.max_compute_work_group_invocations.min(ceilings.group_size);
         Ok(Self {
             name: text(core.device_name_as_c_str()),
@@ -276,7 +270,8 @@ impl Adapter {
                 features,
                 quirks,
                 push_constant_size: own.max_push_constants_size.min(ceilings.push_constants),
-                local_memory_size: own.max_compute_shared_memory_size.min(ceilings.local_memory),
+                local_memory_size,
+                embedded: profile::is_embedded(features, local_memory_size, &images),
                 group_size: group_invocations,
                 sub_group_size: if features.contains(Features::SUBGROUPS) {
                     properties.subgroup.subgroup_size
@@ -306,9 +301,7 @@ impl Adapter {
                 timestamp_period: own.timestamp_period.into(),
                 timestamp_bits: families[queue_family].timestamp_valid_bits,
                 import_alignment: properties.import.min_imported_host_pointer_alignment,
-                image_plane: own.max_image_dimension2_d,
-                image_volume: own.max_image_dimension3_d,
-                image_layers: own.max_image_array_layers,
+                images,
             },
             instance: instance.clone(),
             handle,
@@ -341,20 +334,4 @@ fn offered_features(
         return Err("it lacks timeline semaphores".into());
     }
     Ok(set.features())
-}
-
-/// Whether the device meets the full profile's limits for images.
-fn offers_images(
-    instance: &ash::Instance,
-    handle: vk::PhysicalDevice,
-    limits: &vk::PhysicalDeviceLimits,
-) -> bool {
-    use vk::FormatFeatureFlags as Uses;
-    let uses = Uses::SAMPLED_IMAGE | Uses::STORAGE_IMAGE | Uses::TRANSFER_SRC | Uses::TRANSFER_DST;
-    RAW_FORMATS.into_iter().all(|format| format_features(instance, handle, format).contains(uses))
-        && limits.max_per_stage_descriptor_sampled_images >= READ_IMAGES
-        && limits.max_per_stage_descriptor_storage_images >= WRITE_IMAGES
-        && limits.max_image_dimension2_d >= 16384
-        && limits.max_image_dimension3_d >= 2048
-        && limits.max_image_array_layers >= 2048
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::{ext, khr, vk};
 
 use super::{Adapter, LeftOut};
-use crate::settings::settings;
+use crate::settings::{Abilities, settings};
 
 pub const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 const INSTALL_DRIVER: &str = "install your GPU's Vulkan driver, or lavapipe to run on the CPU (on Debian and \
@@ -44,7 +44,8 @@ impl Instance {
             (entry.try_enumerate_instance_version(), entry.enumerate_instance_extension_properties(None))
         };
         let version = version.ok().flatten().ok_or("the Vulkan loader is older than version 1.1")?;
-        let version = version.min(vk::API_VERSION_1_3);
+        let masked = settings().mask.abilities.contains(Abilities::VULKAN_1_2);
+        let version = version.min(if masked { vk::API_VERSION_1_1 } else { vk::API_VERSION_1_3 });
 
         let (mut layers, mut extensions) = (Vec::new(), Vec::new());
         let mut flags = vk::InstanceCreateFlags::empty();

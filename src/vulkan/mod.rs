@@ -12,17 +12,19 @@ mod image;
 mod instance;
 mod memory;
 mod pipeline;
+mod profile;
 mod quirks;
 mod rect;
 mod transfer;
 
-pub use adapter::{Adapter, DeviceKind, Identity, LeftOut, Limits, READ_IMAGES, SAMPLERS, WRITE_IMAGES};
+pub use adapter::{Adapter, DeviceKind, Identity, LeftOut, Limits};
 pub use commands::{CommandList, Scratch, Use};
 pub use device::Device;
 pub use image::{Encoding, ImageSpec};
 pub use instance::adapters;
 pub use memory::{ALIGNMENT, Allocation, Location};
 pub use pipeline::{Pipeline, Shader, Specialization};
+pub use profile::{ImageLimits, SAMPLERS};
 pub use rect::{Extent, Layout};
 
 use ash::vk;

@@ -33,6 +33,7 @@ fn describe(device: &Device) -> Result<Vec<(&'static str, String)>> {
     Ok(vec![
         ("Type", if is_cpu { "CPU" } else { "GPU" }.into()),
         ("Version", text(CL_DEVICE_VERSION)?),
+        ("Profile", text(CL_DEVICE_PROFILE)?),
         ("Global memory", bytes(CL_DEVICE_GLOBAL_MEM_SIZE)?),
         ("Largest buffer", bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?),
         ("Local memory", bytes(CL_DEVICE_LOCAL_MEM_SIZE)?),

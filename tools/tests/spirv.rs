@@ -44,6 +44,19 @@ fn with_every_feature() {
 }
 
 #[test]
+fn with_narrow_storage_and_no_narrow_arithmetic() {
+    let features =
+        Features::STORAGE8 | Features::STORAGE16 | Features::MEMORY_MODEL | Features::EXPLICIT_LOCAL_LAYOUT;
+    let source = SourceFile {
+        name: "",
+        bytes: b"kernel void k(global char *c, volatile global short *s) { *s = ++*c; }",
+    };
+    let target = Target { features, ..Target::default() };
+    let text = Program::build(source, "", &target).unwrap().ir_text(Some(0)).unwrap();
+    assert!(text.matches("storelow").count() == 2 && !text.contains("atomic"), "{text}");
+}
+
+#[test]
 fn with_no_feature_and_every_quirk() {
     validate_all(
         &Target { spirv_minor: 3, features: Features::empty(), quirks: Quirks::all(), ..Target::default() },

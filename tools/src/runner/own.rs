@@ -5,6 +5,14 @@ use crate::{cases, client::Driver};
 use anyhow::Result;
 use std::{ffi::OsString, path::Path, time::Duration};
 
+/// A case's masks and limits come on top of those that the whole run has.
+fn narrowed(name: &str, value: &str) -> String {
+    match std::env::var(name) {
+        Ok(outer) if matches!(name, "VULCL_MASK" | "VULCL_LIMITS") => format!("{outer},{value}"),
+        _ => value.into(),
+    }
+}
+
 pub fn source(folder: Option<&Path>, driver: &Driver) -> Result<Source> {
     let arguments: Vec<OsString> =
         folder.iter().map(|folder| OsString::from_iter(["--cases=".as_ref(), folder.as_os_str()])).collect();
@@ -15,7 +23,7 @@ pub fn source(folder: Option<&Path>, driver: &Driver) -> Result<Source> {
         name: format!("cases/{}", case.name),
         command: [&command[..], &["--in-process".into(), format!("cases/{}", case.name).into()]].concat(),
         folder: None,
-        env: case.env().iter().map(|(name, value)| variable(name, value)).collect(),
+        env: case.env().iter().map(|(name, value)| variable(name, narrowed(name, value))).collect(),
         timeout: Duration::from_secs(120),
         judge: |_, exit| match u8::try_from(exit.code) {
             Ok(0) => Status::Pass,

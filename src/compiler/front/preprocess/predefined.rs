@@ -84,6 +84,9 @@ pub fn text(dialect: &Dialect) -> String {
             define(&format_args!("CLK_{name}"), &value);
         }
     }
+    if dialect.target.embedded {
+        define(&"__EMBEDDED_PROFILE__", &1);
+    }
     define(&"__OPENCL_VERSION__", &dialect.target.version);
     define(&"__OPENCL_C_VERSION__", &dialect.options.version);
     let attributes =

@@ -1,0 +1,72 @@
+//! Named masks: what some small devices have, to make any device stand in for them. `docs/devices.md` gives the
+//! drivers that each was read from.
+
+use crate::compiler::Features;
+use crate::settings::{Abilities, Ceilings, Mask};
+
+/// A device, by what it has. So a feature that vulcl learns to use later is absent until it is listed here.
+struct Model {
+    name: &'static str,
+    features: &'static [Features],
+    abilities: &'static [Abilities],
+    ceilings: Ceilings,
+}
+
+const SMALLEST: Ceilings = Ceilings {
+    group_count: 65535,
+    group_size: 256,
+    push_constants: 128,
+    local_memory: 16 << 10,
+    ..Ceilings::NONE
+};
+
+#[rustfmt::skip]
+const MODELS: [Model; 4] = {
+    use Features as F;
+    [
+        Model {
+            name: "pi5",
+            features: &[F::STORAGE8, F::STORAGE16, F::MEMORY_MODEL, F::EXPLICIT_LOCAL_LAYOUT, F::INF_NAN32,
+                F::ROUND_EVEN32, F::DENORM32, F::IMAGES, F::SUBGROUPS, F::SUBGROUP_TYPES, F::INTEGER_DOT],
+            abilities: &[Abilities::UNIFIED_MEMORY, Abilities::VULKAN_1_2],
+            ceilings: Ceilings { read_images: 16, write_images: 4, ..SMALLEST },
+        },
+        Model {
+            name: "adreno",
+            features: &[F::INT8, F::INT16, F::INT64, F::FLOAT16, F::STORAGE16, F::MEMORY_MODEL,
+                F::EXPLICIT_LOCAL_LAYOUT, F::INF_NAN16, F::INF_NAN32, F::ROUND_EVEN16, F::ROUND_EVEN32, F::IMAGES,
+                F::SUBGROUPS, F::SUBGROUP_CLUSTERS, F::SUBGROUP_TYPES, F::SUBGROUP_CLOCK, F::DEVICE_CLOCK,
+                F::INTEGER_DOT],
+            abilities: &[Abilities::UNIFIED_MEMORY, Abilities::VULKAN_1_2],
+            ceilings: Ceilings { group_count: 65535, ..Ceilings::NONE },
+        },
+        // Its sub-group size varies and cannot be pinned, and its rounding modes cannot be set one by one.
+        Model {
+            name: "moltenvk",
+            features: &[F::INT8, F::INT16, F::INT64, F::FLOAT16, F::STORAGE8, F::STORAGE16, F::MEMORY_MODEL,
+                F::INF_NAN16, F::INF_NAN32, F::IMAGES, F::SUBGROUP_TYPES, F::RECONVERGENCE, F::ATOMIC_ADD32,
+                F::INTEGER_DOT],
+            abilities: &[Abilities::UNIFIED_MEMORY, Abilities::VULKAN_1_2, Abilities::CALIBRATED_TIMESTAMPS],
+            ceilings: Ceilings::NONE,
+        },
+        Model {
+            name: "floor",
+            features: &[F::INF_NAN32, F::IMAGES],
+            abilities: &[Abilities::UNIFIED_MEMORY],
+            ceilings: Ceilings { read_images: 16, write_images: 8, ..SMALLEST },
+        },
+    ]
+};
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    MODELS.iter().map(|model| model.name)
+}
+
+pub fn named(name: &str) -> Option<Mask> {
+    let model = MODELS.iter().find(|model| model.name == name)?;
+    Some(Mask {
+        features: !model.features.iter().copied().collect::<Features>(),
+        abilities: !model.abilities.iter().copied().collect::<Abilities>(),
+        ceilings: model.ceilings,
+    })
+}
