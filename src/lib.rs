@@ -1,10 +1,37 @@
-//! OpenCL on any Vulkan GPU.
+//! OpenCL on any Vulkan GPU, with a compiler of its own.
 //!
-//! Imports run one way: `api -> runtime -> {vulkan, compiler}`.
+//! ```
+//! use vulcl::{Buffer, Kernel, NdRange, Program, Queue};
+//!
+//! let queue = Queue::on_best_device()?;
+//! let program = Program::from_source(
+//!     queue.context(),
+//!     "kernel void scale(global float *v, float factor) { v[get_global_id(0)] *= factor; }",
+//! );
+//! program.build("")?;
+//! let kernel = Kernel::new(&program, "scale")?;
+//! let values = Buffer::from_slice(queue.context(), &[1.0f32, 2.0, 3.0])?;
+//! kernel.set_args(&[&values, &10.0f32])?;
+//! // SAFETY: the range lies inside the buffer.
+//! unsafe { queue.launch(&kernel, &NdRange::new(&[3], None, None)?, &[]) }?;
+//! assert_eq!(values.to_vec(&queue)?, [10.0, 20.0, 30.0]);
+//! # Ok::<(), vulcl::Error>(())
+//! ```
+//!
+//! Objects are owned, can be used from any thread, and keep alive what they need. Everything is safe except
+//! launching a kernel whose accesses nothing checks, and handing over Vulkan objects.
+//!
+//! - [`ContextOptions`] turns on checked mode, in which [`Queue::launch_checked`] runs any kernel safely.
+//! - [`HostAdapter`] puts vulcl on the Vulkan device of a graphics engine, to work on its memory.
+//! - [`Compiled`] is the compiler alone.
+//! - The default feature `c-api` exports the `cl*` symbols. Without it, the crate links beside another OpenCL.
+
+#![warn(missing_docs)]
 
 mod api;
 mod cache;
 mod clock;
+// Open for the project's own tools and tests. It changes from release to release.
 #[doc(hidden)]
 pub mod compiler;
 mod masks;
@@ -17,6 +44,7 @@ mod vulkan;
 #[doc(hidden)]
 pub use api::dispatch_table;
 pub use runtime::{
-    Context, ContextOptions, Device, DeviceKind, Error, Event, Failure, Kernel, LeftOut, Memory, NdRange,
-    Platform, Program, Queue, QueueOptions, Result, Status, StrayAccess,
+    Argument, Buffer, ChannelOrder, ChannelType, Compiled, Completion, Context, ContextOptions, Device,
+    DeviceKind, Error, Event, Failure, HostAdapter, Image, ImageSize, Kernel, LeftOut, Local, Memory,
+    NdRange, Platform, Program, Queue, QueueOptions, Result, Status, StrayAccess, VulkanBuffer, vk,
 };

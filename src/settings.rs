@@ -19,6 +19,10 @@ bitflags::bitflags! {
         const CALIBRATED_TIMESTAMPS = 1 << 2;
         /// The host can map all of the device's memory, but reaches it over a bus (resizable BAR).
         const MEMORY_WINDOW = 1 << 3;
+        /// The driver imports memory from opaque file descriptors.
+        const EXTERNAL_MEMORY = 1 << 4;
+        /// The driver imports and exports binary semaphores in that way.
+        const EXTERNAL_SEMAPHORES = 1 << 5;
         /// Only for masks: without it, the instance asks for Vulkan 1.1, and the rest comes from extensions.
         const VULKAN_1_2 = 1 << 31;
     }
@@ -110,6 +114,8 @@ settings! {
          names. A device named twice is shown twice. By default all are shown, real GPUs first.";
     cpu_as_gpu: bool = flag, "VULCL_CPU_AS_GPU", "0",
         "Reports a CPU Vulkan device as a GPU, for applications that discard CPU devices.";
+    version: u32 = version, "VULCL_VERSION", "3.1",
+        "The newest OpenCL version to report: `3.1`, or `3.0` for applications that know no later one.";
     strict: bool = flag, "VULCL_STRICT", "0",
         "Hides `cl_khr_fp64` on a device that flushes double-precision denormals, and refuses \
          `-cl-std=CL2.0`.";
@@ -150,6 +156,14 @@ fn level(text: &str) -> Parsed<LevelFilter> {
         "1" => Ok(LevelFilter::Info),
         "0" => Ok(LevelFilter::Off),
         _ => text.parse().map_err(|_| "expected off, error, warn, info or debug".into()),
+    }
+}
+
+fn version(text: &str) -> Parsed<u32> {
+    match text {
+        "3.0" => Ok(300),
+        "3.1" => Ok(310),
+        _ => Err("expected 3.0 or 3.1".into()),
     }
 }
 

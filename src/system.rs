@@ -134,6 +134,76 @@ impl Drop for Pages {
     }
 }
 
+/// A count in the kernel, which processes share through its file descriptor.
+pub struct Counter(std::fs::File);
+
+#[cfg(any(target_os = "linux", target_os = "android"))]
+impl Counter {
+    pub const EXISTS: bool = true;
+
+    pub fn new() -> std::io::Result<Self> {
+        // SAFETY: a descriptor that the call returns is ours.
+        unsafe {
+            match libc::eventfd(0, libc::EFD_SEMAPHORE | libc::EFD_CLOEXEC) {
+                -1 => Err(std::io::Error::last_os_error()),
+                descriptor => Ok(Self(std::os::fd::FromRawFd::from_raw_fd(descriptor))),
+            }
+        }
+    }
+
+    /// # Safety
+    /// If the descriptor is open, the caller gives it up when this succeeds.
+    pub unsafe fn import(descriptor: i32) -> std::io::Result<Self> {
+        // SAFETY: any number can be asked about, and zeros are a valid `stat`.
+        unsafe {
+            let mut status: libc::stat = std::mem::zeroed();
+            if libc::fstat(descriptor, &mut status) != 0 {
+                return Err(std::io::Error::last_os_error());
+            }
+            // A counter is no kind of file, and signalling must not write into one.
+            if status.st_mode & libc::S_IFMT != 0 {
+                return Err(std::io::ErrorKind::InvalidInput.into());
+            }
+            Ok(Self(std::os::fd::FromRawFd::from_raw_fd(descriptor)))
+        }
+    }
+
+    /// A new descriptor, which is the caller's.
+    pub fn export(&self) -> std::io::Result<i32> {
+        self.0.try_clone().map(std::os::fd::IntoRawFd::into_raw_fd)
+    }
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+impl Counter {
+    pub const EXISTS: bool = false;
+
+    pub fn new() -> std::io::Result<Self> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+
+    /// # Safety
+    /// There is nothing to vouch for here.
+    pub unsafe fn import(_: i32) -> std::io::Result<Self> {
+        Self::new()
+    }
+
+    pub fn export(&self) -> std::io::Result<i32> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+}
+
+impl Counter {
+    pub fn raise(&self) -> std::io::Result<()> {
+        std::io::Write::write_all(&mut &self.0, &1u64.to_ne_bytes())
+    }
+
+    /// Blocks until the count is positive, and takes one from it.
+    pub fn lower(&self) -> std::io::Result<()> {
+        std::io::Read::read_exact(&mut &self.0, &mut [0; 8])
+    }
+}
+
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
 #[test]
 fn pages_are_given_only_where_nothing_is() {

@@ -57,6 +57,62 @@ fn a_kernel_runs_on_a_ragged_range() -> Result<()> {
     Ok(())
 }
 
+/// Runs a future on this thread, and counts its polls.
+fn block_on<T>(future: impl IntoFuture<Output = T>) -> (T, u32) {
+    struct Unpark(std::thread::Thread);
+    impl std::task::Wake for Unpark {
+        fn wake(self: std::sync::Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+    let waker = std::sync::Arc::new(Unpark(std::thread::current())).into();
+    let (mut future, mut polls) = (std::pin::pin!(future.into_future()), 0);
+    loop {
+        polls += 1;
+        match future.as_mut().poll(&mut std::task::Context::from_waker(&waker)) {
+            std::task::Poll::Ready(value) => return (value, polls),
+            std::task::Poll::Pending => std::thread::park(),
+        }
+    }
+}
+
+#[test]
+fn typed_arguments_and_awaited_events() -> Result<()> {
+    let queue = Queue::on_best_device()?;
+    let source = "kernel void k(global float *v, read_only image2d_t image, local float *row, float factor) {
+        int i = get_local_id(0);
+        row[i] = read_imagef(image, (int2)(i, 0)).x * factor;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        v[i] = row[2 - i];
+    }";
+    let program = Program::from_source(queue.context(), source);
+    program.build("")?;
+    let (kernel, values) = (Kernel::new(&program, "k")?, Buffer::<f32>::new(queue.context(), 3)?);
+    let image = Image::new(queue.context(), ImageSize::D2(3, 1), ChannelOrder::R, ChannelType::Float)?;
+    assert!(matches!(image.write(&queue, &[1.0f32]), Err(Error::Value { .. })));
+    image.write(&queue, &[1.0f32, 2.0, 3.0])?;
+    assert!(matches!(kernel.set_args(&[&image]), Err(Error::MemoryKind { .. })));
+    kernel.set_args(&[&values, &image, &Local::of::<f32>(3), &0.5f32])?;
+
+    let gate = [Event::user(queue.context())];
+    // SAFETY: the range lies inside every argument.
+    let launch = unsafe { queue.launch(&kernel, &NdRange::new(&[3], Some(&[3]), None)?, &gate) }?;
+    let opener = std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        gate[0].complete()
+    });
+    let (result, polls) = block_on(launch);
+    result.and(opener.join().unwrap())?;
+    assert!(polls < 5, "the future was polled {polls} times");
+    assert_eq!(values.to_vec(&queue)?, [1.5, 1.0, 0.5]);
+
+    let cancelled = values.fill(&queue, 9.0, &[Event::user(queue.context())])?;
+    queue.cancel();
+    assert!(matches!(block_on(cancelled).0, Err(Error::Cancelled)));
+    assert_eq!(values.to_vec(&queue)?, [1.5, 1.0, 0.5]);
+    Ok(())
+}
+
 #[test]
 fn launching_allocates_nothing() {
     const LAUNCHES: u64 = 2000;

@@ -99,32 +99,61 @@ pub unsafe fn text<'a>(text: *const c_char) -> Option<Cow<'a, str>> {
 /// A zero-terminated list of names and values, kept as given since queries return it.
 pub struct Properties<T>(pub Vec<T>);
 
-impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> Properties<T> {
+/// The properties whose value is a zero-terminated list.
+const LISTS: [u64; 3] = [
+    CL_MEM_DEVICE_HANDLE_LIST_KHR as _,
+    CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR as _,
+    CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR as _,
+];
+
+impl<T: Copy + Default + PartialEq + TryInto<u64> + std::fmt::LowerHex> Properties<T> {
+    fn takes_list(name: T) -> bool {
+        name.try_into().is_ok_and(|name| LISTS.contains(&name))
+    }
+
     /// Reads a list in which each of `known` may occur once. `code` refuses anything else.
     ///
     /// # Safety
     /// `list` is null or a terminated list.
     pub unsafe fn read(list: *const T, known: &[T], code: cl_int) -> Result<Self> {
-        let mut all = Self(Vec::new());
-        while !list.is_null() && all.0.len().is_multiple_of(2) {
+        let (mut all, mut seen) = (Vec::new(), Vec::new());
+        let mut next = || {
             // SAFETY: the terminator has not been passed.
-            let name = unsafe { list.add(all.0.len()).read() };
-            if name == T::default() {
-                all.0.push(name);
-            } else if !known.contains(&name) {
+            let item = unsafe { list.add(all.len()).read() };
+            all.push(item);
+            item
+        };
+        while let Some(name) = (!list.is_null()).then(&mut next).filter(|&name| name != T::default()) {
+            if !known.contains(&name) {
                 return refuse(code, format!("property {name:#x} is not supported"));
-            } else if all.get(name).is_some() {
-                return refuse(code, format!("property {name:#x} is given twice"));
-            } else {
-                // SAFETY: a value follows each name.
-                all.0.extend([name, unsafe { list.add(all.0.len() + 1).read() }]);
             }
+            if seen.contains(&name) {
+                return refuse(code, format!("property {name:#x} is given twice"));
+            }
+            seen.push(name);
+            while next() != T::default() && Self::takes_list(name) {}
         }
-        Ok(all)
+        Ok(Self(all))
+    }
+
+    /// The one value of a property, or the items of its list.
+    pub fn values(&self, wanted: T) -> Option<&[T]> {
+        let mut rest = &self.0[..];
+        while let [name, values @ ..] = rest
+            && *name != T::default()
+        {
+            let is_list = Self::takes_list(*name);
+            let count = if is_list { values.iter().position(|&value| value == T::default())? } else { 1 };
+            if *name == wanted {
+                return Some(&values[..count]);
+            }
+            rest = &values[count + usize::from(is_list)..];
+        }
+        None
     }
 
     pub fn get(&self, name: T) -> Option<T> {
-        self.0.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1])
+        self.values(name)?.first().copied()
     }
 }
 

@@ -93,17 +93,18 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
         CL_DEVICE_PLATFORM => answer.of(platform::handle()),
         CL_DEVICE_PROFILE if target.embedded => answer.text("EMBEDDED_PROFILE"),
         CL_DEVICE_PROFILE => answer.text(platform::PROFILE),
-        CL_DEVICE_VERSION => answer.text(platform::VERSION),
-        CL_DEVICE_NUMERIC_VERSION => answer.uint(platform::NUMERIC_VERSION),
+        CL_DEVICE_VERSION => answer.text(platform::version_text(target.version)),
+        CL_DEVICE_NUMERIC_VERSION => answer.uint(platform::numeric_version(target.version)),
         CL_DRIVER_VERSION => answer.text(env!("CARGO_PKG_VERSION")),
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => answer.text("v0000-01-01-00"),
         CL_DEVICE_EXTENSIONS => answer.text(device.extensions().join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extensions_with_version(device.extensions(), answer),
         CL_DEVICE_OPENCL_C_VERSION => answer.text("OpenCL C 1.2 vulcl"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => answer.uint(version(1, 2)),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => answer.versioned(
-            [(1, 0), (1, 1), (1, 2), (3, 0)].map(|(major, minor)| ("OpenCL C", version(major, minor))),
-        ),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            let numbers = [100, 110, 120, 300, 310].into_iter().filter(|&number| number <= target.version);
+            answer.versioned(numbers.map(|number| ("OpenCL C", platform::numeric_version(number))))
+        }
         CL_DEVICE_OPENCL_C_FEATURES => {
             answer.versioned(target.c_features().into_iter().map(|name| (name, version(3, 0))))
         }
@@ -233,6 +234,14 @@ fn host_info(device: &Device, name: cl_device_info, answer: Answer) -> Result {
         ),
         CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => answer.ulong(QUEUE_PROPERTIES),
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => answer.ulong(0),
+        CL_DEVICE_SEMAPHORE_TYPES_KHR => answer.uint(CL_SEMAPHORE_TYPE_BINARY_KHR),
+        CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
+            answer.only_if(device.shares_semaphores(), CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR)
+        }
+        CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR
+        | CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR => {
+            answer.only_if(device.imports_memory(), CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR)
+        }
         CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => answer.ulong(super::mutable::ALL_FIELDS),
         _ => image_info(device, name, answer),
     }

@@ -77,6 +77,10 @@ pub fn code(error: &Error) -> cl_int {
         Error::WorkItemSize { .. } => CL_INVALID_WORK_ITEM_SIZE,
         Error::DependencyFailed => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
         Error::SyncPoint(_) => CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
+        Error::Cancelled => CL_CONTEXT_TERMINATED_KHR,
+        Error::ForeignQueue(_) => CL_INVALID_COMMAND_QUEUE,
+        Error::Descriptor(_) => CL_INVALID_PROPERTY,
+        Error::Unfit(_) => CL_DEVICE_NOT_AVAILABLE,
         Error::NoProfile => CL_PROFILING_INFO_NOT_AVAILABLE,
         Error::OutOfDeviceMemory => CL_MEM_OBJECT_ALLOCATION_FAILURE,
         Error::OutOfHostMemory => CL_OUT_OF_HOST_MEMORY,
@@ -132,6 +136,7 @@ fn needs_driver(function: &str) -> bool {
         "clFinalize",
         "clUpdate",
         "clSVM",
+        "vulcl",
     ];
     let compiling_queries = ["clGetKernelWorkGroup", "clGetKernelSuggested"];
     families.iter().chain(&compiling_queries).any(|family| function.starts_with(family))

@@ -3,14 +3,19 @@
 use opencl_sys::*;
 
 use super::command_buffer::{self, ClCommandBuffer, Record};
+use super::embed::{ClHost, LockCallback};
 use super::entry::{ConstData, Data, Handles, Sizes, entry_point};
 use super::error::{Subject, guard, pointer, status};
+use super::event::ClEvent;
 use super::handle::{Handle, get, release, retain};
 use super::image::{self, RawPart};
 use super::info::Answer;
 use super::kernel::{ClKernel, RawRange};
+use super::queue::{ClQueue, Enqueue};
+use super::semaphore::{self, ClSemaphore};
 use super::transfer::{self, RawRect};
-use super::{mutable, svm};
+use super::{device, embed, external, mutable, svm};
+use crate::runtime::vk;
 
 macro_rules! extension_functions {
     ($($name:ident $parameters:tt -> $kind:tt $(($extra:ident))? = $body:expr;)*) => {
@@ -69,4 +74,45 @@ extension_functions! {
     clUpdateMutableCommandsKHR(buffer: Handle, count: cl_uint, types: *const cl_uint, configs: *const ConstData) -> status =
         mutable::update(buffer, count, types, configs);
     clGetMutableCommandInfoKHR(command: Handle, name: cl_uint) -> query(answer) = mutable::info(command, name, answer);
+
+    clCreateSemaphoreWithPropertiesKHR(context: Handle, properties: *const cl_properties) -> object =
+        semaphore::create(context, properties);
+    clRetainSemaphoreKHR(object: Handle) -> status = retain::<ClSemaphore>(object);
+    clReleaseSemaphoreKHR(object: Handle) -> status = release::<ClSemaphore>(object);
+    clGetSemaphoreInfoKHR(object: Handle, name: cl_uint) -> query(answer) = semaphore::info(object, name, answer);
+    clGetSemaphoreHandleForTypeKHR(object: Handle, device: Handle, kind: cl_uint) -> query(answer) =
+        semaphore::export(object, device, kind, answer);
+    clEnqueueWaitSemaphoresKHR(queue: Handle, count: cl_uint, objects: Handles, payloads: *const cl_ulong) -> command(call) =
+        semaphore::enqueue(call, CL_COMMAND_SEMAPHORE_WAIT_KHR, count, objects);
+    clEnqueueSignalSemaphoresKHR(queue: Handle, count: cl_uint, objects: Handles, payloads: *const cl_ulong) -> command(call) =
+        semaphore::enqueue(call, CL_COMMAND_SEMAPHORE_SIGNAL_KHR, count, objects);
+    clEnqueueAcquireExternalMemObjectsKHR(queue: Handle, count: cl_uint, objects: Handles) -> command(call) =
+        external::hand_over(call, CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
+    clEnqueueReleaseExternalMemObjectsKHR(queue: Handle, count: cl_uint, objects: Handles) -> command(call) =
+        external::hand_over(call, CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
+
+    // Those of `include/vulcl.h`.
+    vulclCreateHost(platform: Handle, find: Option<vk::PFN_vkGetInstanceProcAddr>, instance: vk::Instance, version: u32,
+        physical: vk::PhysicalDevice) -> object = embed::create_host(platform, find, instance, version, physical);
+    vulclAmendDeviceCreateInfo(host: Handle, info: *mut vk::DeviceCreateInfo) -> status = embed::amend(host, info);
+    vulclAdoptDevice(host: Handle, raw: vk::Device, family: u32, queue: vk::Queue, lock: LockCallback, unlock: LockCallback,
+        data: Data) -> object = embed::adopt(host, raw, (family, queue), (lock, unlock), data);
+    vulclReleaseHost(host: Handle) -> status = release::<ClHost>(host);
+    vulclShutDown(device: Handle) -> status = embed::shut_down(device);
+    vulclWrapBuffer(context: Handle, flags: cl_mem_flags, buffer: vk::Buffer, offset: u64, size: u64) -> object =
+        embed::wrap_buffer(context, flags, buffer, offset, size);
+    vulclWrapImage(context: Handle, flags: cl_mem_flags, format: *const cl_image_format, shape: *const cl_image_desc,
+        raw: vk::Image) -> object = embed::wrap_image(context, flags, format, shape, raw);
+    vulclGetBuffer(memory: Handle, buffer: *mut vk::Buffer, offset: *mut u64) -> status = embed::get_buffer(memory, buffer, offset);
+    vulclGetImage(memory: Handle, raw: *mut vk::Image, format: *mut vk::Format) -> status = embed::get_image(memory, raw, format);
+    vulclEnqueueWait(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =
+        call.run(CL_COMMAND_SEMAPHORE_WAIT_KHR, |queue, order| Ok(queue.timeline(false, timeline, value, order)?));
+    vulclEnqueueSignal(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =
+        call.run(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, |queue, order| Ok(queue.timeline(true, timeline, value, order)?));
+    vulclWaitSubmitted(event: Handle) -> status = Ok(get::<ClEvent>(event)?.event.wait_submitted()?);
+    vulclSetMemoryBudget(device: Handle, bytes: cl_ulong) -> status =
+        Ok(device::get(device)?.set_memory_budget((bytes != 0).then_some(bytes))?);
+    vulclSetTimeBound(device: Handle, nanoseconds: cl_ulong) -> status =
+        Ok(device::get(device)?.set_time_bound((nanoseconds != 0).then_some(std::time::Duration::from_nanos(nanoseconds)))?);
+    vulclCancel(queue: Handle) -> status = get::<ClQueue>(queue).map(|object| object.queue.cancel());
 }

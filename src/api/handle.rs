@@ -185,6 +185,7 @@ pub unsafe fn context_of(handle: Handle) -> Option<Context> {
     }
     let kinds: [unsafe fn(Handle) -> Option<Context>; _] = [
         of::<command_buffer::ClCommandBuffer>,
+        of::<super::semaphore::ClSemaphore>,
         of::<sampler::ClSampler>,
         of::<context::ClContext>,
         of::<queue::ClQueue>,

@@ -7,12 +7,13 @@ use opencl_sys::*;
 use super::args::{Properties, put, put_list, triple};
 use super::context::ClContext;
 use super::error::{Refusal, Result, refuse};
+use super::external::{self, DESCRIPTOR, DEVICES};
 use super::handle::{self, Handle, Shared};
 use super::info::{Answer, unknown};
 use super::memory::{self, ClMemory};
 use super::queue::Enqueue;
 use crate::runtime::{
-    Direction, Error, ImageFormat, ImageRequest, ImageShape, MapFlags, MemFlags, Memory, Part,
+    Context, Direction, Error, ImageFormat, ImageRequest, ImageShape, MapFlags, MemFlags, Memory, Part,
 };
 
 const SHAPES: [(cl_mem_object_type, ImageShape); 6] = [
@@ -69,12 +70,34 @@ pub unsafe fn create(
     descriptor: *const cl_image_desc,
     host: *mut c_void,
 ) -> Result<Handle> {
+    let flags = MemFlags::from_bits_retain(flags);
+    // SAFETY: they are the application's arguments, and it vouches for its memory and its descriptor.
+    unsafe {
+        create_with(context, properties, format, descriptor, |context, properties, request| {
+            Ok(match external::source(context, properties, host)? {
+                Some((device, descriptor)) => {
+                    Memory::import_image(context, &device, descriptor, flags, request)
+                }
+                None => Memory::new_image(context, flags, request, host.cast()),
+            }?)
+        })
+    }
+}
+
+/// Decodes the description of an image for `make`.
+pub unsafe fn create_with(
+    context: Handle,
+    properties: *const cl_mem_properties,
+    format: *const cl_image_format,
+    descriptor: *const cl_image_desc,
+    make: impl FnOnce(&Context, &Properties<cl_mem_properties>, &ImageRequest) -> Result<Memory>,
+) -> Result<Handle> {
     // SAFETY: they are the application's arguments.
     let (context, properties, format, descriptor) = unsafe {
         let context = handle::get::<ClContext>(context)?.share();
         (
             context,
-            Properties::read(properties, &[], CL_INVALID_PROPERTY)?,
+            Properties::read(properties, &[DESCRIPTOR, DEVICES], CL_INVALID_PROPERTY)?,
             format.as_ref(),
             descriptor.as_ref(),
         )
@@ -108,10 +131,7 @@ pub unsafe fn create(
         slice_pitch,
         parent: parent.as_ref().map(|parent| &parent.memory),
     };
-    // SAFETY: the application vouches for its memory.
-    let memory = unsafe {
-        Memory::new_image(&context.context, MemFlags::from_bits_retain(flags), &request, host.cast())
-    }?;
+    let memory = make(&context.context, &properties, &request)?;
     Ok(handle::create(ClMemory { memory, parent, context, properties }))
 }
 

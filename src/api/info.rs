@@ -51,6 +51,11 @@ impl Answer {
         self.list(&[value])
     }
 
+    /// A list of one value or none.
+    pub fn only_if(self, condition: bool, value: cl_uint) -> Result {
+        self.list(condition.then_some(value).as_slice())
+    }
+
     pub fn uint(self, value: cl_uint) -> Result {
         self.of(value)
     }

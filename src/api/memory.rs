@@ -7,6 +7,7 @@ use opencl_sys::*;
 use super::args::Properties;
 use super::context::{self, ClContext, ObjectCallback};
 use super::error::{Result, refuse};
+use super::external::{self, DESCRIPTOR, DEVICES};
 use super::handle::{self, Handle, Kind, Shared};
 use super::info::{Answer, unknown};
 use crate::runtime::{Context, Error, MemFlags, Memory};
@@ -43,8 +44,11 @@ pub unsafe fn create_buffer(
     // SAFETY: they are the application's arguments, and it vouches for its memory.
     unsafe {
         let context = handle::get::<ClContext>(context)?.share();
-        let properties =
-            Properties::read(properties, &[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT], CL_INVALID_PROPERTY)?;
+        let properties = Properties::read(
+            properties,
+            &[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, DESCRIPTOR, DEVICES],
+            CL_INVALID_PROPERTY,
+        )?;
         let address = properties.get(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT).unwrap_or(0);
         if address > 1 {
             return refuse(
@@ -52,12 +56,11 @@ pub unsafe fn create_buffer(
                 format!("CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT is {address}, which is not a cl_bool"),
             );
         }
-        let memory = Memory::buffer_with(
-            &context.context,
-            MemFlags::from_bits_retain(flags),
-            size as u64,
-            host.cast(),
-        )?;
+        let (flags, size) = (MemFlags::from_bits_retain(flags), size as u64);
+        let memory = match external::source(&context.context, &properties, host)? {
+            Some((device, descriptor)) => Memory::import(&context.context, &device, descriptor, flags, size)?,
+            None => Memory::buffer_with(&context.context, flags, size, host.cast())?,
+        };
         if address == 1 {
             memory.fix_addresses()?;
         }

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use opencl_sys::*;
+use parking_lot::Mutex;
 
 use super::args::put_list;
 use super::device::ClDevice;
@@ -15,11 +16,18 @@ use crate::settings;
 /// Applications choose vendor-specific code by such strings, so none of them names the GPU's maker.
 pub const VENDOR: &str = "vulcl";
 pub const PROFILE: &str = "FULL_PROFILE";
-pub const VERSION: &str = concat!("OpenCL 3.0 vulcl ", env!("CARGO_PKG_VERSION"));
-pub const NUMERIC_VERSION: cl_version = version(3, 0);
 
 pub const fn version(major: cl_uint, minor: cl_uint) -> cl_version {
     major << 22 | minor << 12
+}
+
+/// The text of a version that is given as in `__OPENCL_VERSION__`.
+pub fn version_text(number: u32) -> String {
+    format!("OpenCL {}.{} vulcl {}", number / 100, number / 10 % 10, env!("CARGO_PKG_VERSION"))
+}
+
+pub fn numeric_version(number: u32) -> cl_version {
+    version(number / 100, number / 10 % 10)
 }
 
 pub struct ClPlatform;
@@ -43,12 +51,17 @@ static DEVICES: LazyLock<Vec<Shared<ClDevice>>> = LazyLock::new(|| {
     Platform::get().devices().iter().map(|device| Shared::new(ClDevice(device.clone()))).collect()
 });
 
+/// The devices that the application made, which the platform does not list.
+pub static ADOPTED: Mutex<Vec<Shared<ClDevice>>> = Mutex::new(Vec::new());
+
 pub fn handle() -> Handle {
     PLATFORM.handle()
 }
 
 pub fn device_handle(device: &Device) -> Handle {
-    DEVICES.iter().find(|known| known.0 == *device).expect("every device has a handle").handle()
+    let find = |all: &[Shared<ClDevice>]| all.iter().find(|known| known.0 == *device).map(Shared::handle);
+    let adopted = find(&ADOPTED.lock());
+    adopted.or_else(|| find(&DEVICES)).expect("every device has a handle")
 }
 
 /// Checks a platform argument. Null means the only platform there is.
@@ -70,6 +83,7 @@ pub fn extensions_with_version(names: Vec<&'static str>, answer: Answer) -> Resu
     let version_of = |name| match name {
         "cl_khr_command_buffer" => version(0, 9) | 8,
         "cl_khr_command_buffer_mutable_dispatch" => version(0, 9) | 5,
+        "cl_khr_external_memory" | "cl_khr_external_semaphore" => version(1, 0) | 1,
         "cl_ext_buffer_device_address" => version(1, 0) | 2,
         "cl_khr_integer_dot_product" => version(2, 0),
         _ => version(1, 0),
@@ -82,13 +96,22 @@ pub unsafe fn info(platform: Handle, name: cl_platform_info, answer: Answer) -> 
     unsafe { check(platform) }?;
     match name {
         CL_PLATFORM_PROFILE => answer.text(PROFILE),
-        CL_PLATFORM_VERSION => answer.text(VERSION),
-        CL_PLATFORM_NUMERIC_VERSION => answer.uint(NUMERIC_VERSION),
+        CL_PLATFORM_VERSION => answer.text(version_text(Platform::version())),
+        CL_PLATFORM_NUMERIC_VERSION => answer.uint(numeric_version(Platform::version())),
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => answer.text(VENDOR),
         CL_PLATFORM_EXTENSIONS => answer.text(Platform::extensions().join(" ")),
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => extensions_with_version(Platform::extensions(), answer),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => answer.ulong(1),
         CL_PLATFORM_ICD_SUFFIX_KHR => answer.text("VULCL"),
+        CL_PLATFORM_SEMAPHORE_TYPES_KHR => answer.uint(CL_SEMAPHORE_TYPE_BINARY_KHR),
+        CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
+            let all = Platform::get().devices().iter().all(Device::shares_semaphores);
+            answer.only_if(all, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR)
+        }
+        CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR => {
+            let all = Platform::get().devices().iter().all(Device::imports_memory);
+            answer.only_if(all, CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR)
+        }
         _ => unknown(name),
     }
 }

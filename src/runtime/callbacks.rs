@@ -2,11 +2,12 @@
 //! application's and so may call OpenCL.
 
 use std::cell::Cell;
-use std::sync::{LazyLock, mpsc};
+use std::collections::VecDeque;
+use std::thread::JoinHandle;
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::Context;
+use super::{Context, Error, Result};
 
 pub type Callback = Box<dyn FnOnce() + Send>;
 
@@ -14,24 +15,59 @@ thread_local! {
     static RELEASING: Cell<bool> = const { Cell::new(false) };
 }
 
+struct Inbox {
+    waiting: VecDeque<Callback>,
+    thread: Option<JoinHandle<()>>,
+    /// The thread ends when it has nothing left, and the next callback starts another.
+    is_ending: bool,
+    is_served: bool,
+}
+
+static INBOX: Mutex<Inbox> =
+    Mutex::new(Inbox { waiting: VecDeque::new(), thread: None, is_ending: false, is_served: false });
+static CHANGED: Condvar = Condvar::new();
+
+fn serve() {
+    let mut inbox = INBOX.lock();
+    loop {
+        match inbox.waiting.pop_front() {
+            // A panic has been printed, and the other callbacks must still run.
+            Some(callback) => MutexGuard::unlocked(&mut inbox, || {
+                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(callback));
+            }),
+            None if inbox.is_ending => break,
+            None => CHANGED.wait(&mut inbox),
+        }
+    }
+    (inbox.is_served, inbox.is_ending) = (false, false);
+}
+
 /// Runs `callback` after those posted before it.
 pub fn post(callback: Callback) {
-    static THREAD: LazyLock<mpsc::Sender<Callback>> = LazyLock::new(|| {
-        let (sender, receiver) = mpsc::channel::<Callback>();
-        let serve = move || {
-            for callback in receiver {
-                // The panic has been printed, and the other callbacks must still run.
-                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(callback));
-            }
-        };
-        if let Err(error) = std::thread::Builder::new().name("vulcl-callbacks".into()).spawn(serve) {
-            log::error!("the callback thread did not start: {error}");
-        }
-        sender
-    });
-    if THREAD.send(callback).is_err() {
-        log::error!("a callback was lost");
+    let mut inbox = INBOX.lock();
+    inbox.waiting.push_back(callback);
+    if !inbox.is_served {
+        let thread = std::thread::Builder::new().name("vulcl-callbacks".into()).spawn(serve);
+        inbox.thread =
+            thread.inspect_err(|error| log::error!("the callback thread did not start: {error}")).ok();
+        inbox.is_served = inbox.thread.is_some();
     }
+    CHANGED.notify_one();
+}
+
+/// Waits for the callbacks that have been posted, and ends their thread. A callback cannot.
+pub fn end_thread() -> Result<()> {
+    let mut inbox = INBOX.lock();
+    if inbox.thread.as_ref().is_some_and(|thread| thread.thread().id() == std::thread::current().id()) {
+        return Err(Error::Operation("a callback cannot shut a device down"));
+    }
+    if let Some(thread) = inbox.thread.take() {
+        inbox.is_ending = true;
+        CHANGED.notify_one();
+        drop(inbox);
+        thread.join().expect("panics are caught");
+    }
+    Ok(())
 }
 
 /// Runs `release`, which holds no lock. The destructor callbacks that it sets off run before it returns.

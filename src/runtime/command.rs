@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::engine::Outcome;
 use super::event::Standing;
 use super::op::Op;
+use super::pace::Progress;
 use super::queue::Channel;
 use super::{Error, Event, Result, storage};
 
@@ -35,6 +36,10 @@ struct Inner {
     after: u64,
     /// A dependency failed. The command still waits for the others, so that events end in order.
     doomed: bool,
+    /// How often its queue had been cancelled when it was enqueued.
+    era: u64,
+    /// Set if it goes to the device in slices.
+    progress: Option<Progress>,
 }
 
 /// Takes each command, and each that it wakes in turn, as far as it can go.
@@ -52,7 +57,8 @@ impl Command {
         dependencies: SmallVec<[(Event, Cause); 2]>,
         after: u64,
     ) -> Self {
-        Self(Box::new(Inner { op, event, channel, dependencies, after, doomed: false }))
+        let (era, progress) = (channel.era(), channel.engine.pace.applies_to(&op).then(Progress::default));
+        Self(Box::new(Inner { op, event, channel, dependencies, after, doomed: false, era, progress }))
     }
 
     pub fn channel(&self) -> &Channel {
@@ -61,7 +67,21 @@ impl Command {
 
     fn advance(mut self, woken: &mut Woken) {
         while let Some((dependency, cause)) = self.0.dependencies.last().cloned() {
-            let Some((command, standing)) = dependency.hold(self) else { return };
+            // What an application lists may never end, so a cancelled command waits only for its own queue.
+            let (channel, era) = (self.0.channel.clone(), self.0.era);
+            if let Cause::WaitList = cause {
+                if channel.era() != era {
+                    self.0.dependencies.pop();
+                    continue;
+                }
+                channel.note_obstacle(&dependency);
+            }
+            let Some((command, standing)) = dependency.hold(self) else {
+                if matches!(cause, Cause::WaitList) && channel.era() != era {
+                    dependency.wake_dependants(woken);
+                }
+                return;
+            };
             self = command;
             self.0.dependencies.pop();
             match standing {
@@ -81,9 +101,9 @@ impl Command {
             Err(error) => Err(error),
         };
         // The command's objects are let go first, so that they are free once the event has ended.
-        let Inner { op, event, .. } = *self.0;
+        let Inner { op, event, progress, .. } = *self.0;
         drop(op);
-        event.end(result, None, woken);
+        event.end(result, progress.and_then(|progress| progress.span()), woken);
     }
 
     fn park(self, woken: &mut Woken) {
@@ -109,6 +129,9 @@ impl Inner {
     /// Records the command, or runs it to its end on the host and returns nothing.
     fn execute(&mut self, woken: &mut Woken) -> Result<Option<Outcome>> {
         let (engine, slot) = (&self.channel.engine, self.channel.slot);
+        if self.channel.era() != self.era {
+            return Err(Error::Cancelled);
+        }
         if self.doomed {
             return Err(Error::DependencyFailed);
         }
@@ -119,6 +142,9 @@ impl Inner {
             return Ok(Some(Outcome::Blocked(self.after)));
         }
         storage::with_resident(self.event.context(), slot, &self.op, || {
+            if let Some(progress) = &mut self.progress {
+                return progress.advance(&self.op, &self.channel, &self.event, &mut self.after, woken);
+            }
             if !on_host {
                 return engine.record(&self.op, slot, Some(&self.event), woken).map(Some);
             }

@@ -186,6 +186,8 @@ enum Part {
 
 /// A command-buffer's commands as the device takes them.
 pub struct Recording {
+    /// For a device whose time is bounded, which takes them one by one.
+    pub ops: Vec<Arc<Op>>,
     parts: Vec<Part>,
     pub memories: Vec<(Memory, Access)>,
     pub weight: u64,
@@ -219,6 +221,7 @@ impl Recording {
             memories: memories.into_values().collect(),
             weight: ops.iter().fold(0, |sum, op| op.weight().saturating_add(sum)),
             can_fail: ops.iter().any(|op| op.can_fail()),
+            ops,
         })
     }
 

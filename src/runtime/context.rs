@@ -86,6 +86,7 @@ impl Context {
         })))
     }
 
+    /// The devices, in the order in which they were given.
     pub fn devices(&self) -> &[Device] {
         &self.0.devices
     }

@@ -7,15 +7,17 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
 use super::command::{self, Command, Woken};
 use super::op::{Op, Step};
+use super::pace::{Pace, Slice};
 use super::{DeviceKind, Error, Event, Memory, Result, clock, platform};
-use crate::vulkan::{self, Adapter, Allocation, CommandList, Location};
+use crate::vulkan::{self, Allocation, CommandList, Location};
 use crate::{system, trace};
 
 /// A batch is submitted when its work reaches this, in work-items or bytes, so that none gathers enough to trip
@@ -38,6 +40,13 @@ const SLEEP: Duration = Duration::from_secs(1);
 /// How long the process's exit waits for queued work.
 const EXIT_GRACE: Duration = Duration::from_secs(10);
 
+static ENGINES: Mutex<Vec<Weak<Engine>>> = Mutex::new(Vec::new());
+
+/// The engines that have not been shut down.
+pub fn engines() -> Vec<Arc<Engine>> {
+    ENGINES.lock().iter().filter_map(Weak::upgrade).collect()
+}
+
 pub enum Outcome {
     /// The command is in this batch.
     Recorded(u64),
@@ -55,6 +64,7 @@ pub struct Batch {
     pub block: Vec<u8>,
     /// For the trace, each region with its two timestamps.
     pub regions: Vec<(String, u32, u32)>,
+    pub slices: Vec<Slice>,
     events: Vec<Ending>,
     weight: u64,
     ticks: Vec<u64>,
@@ -85,12 +95,15 @@ struct State {
     is_dormant: bool,
     /// When next to ask whether the device is idle.
     next_look: Option<Instant>,
+    /// The engine's thread ends once this has been taken.
+    thread: Option<JoinHandle<()>>,
 }
 
 pub struct Engine {
     pub device: Arc<vulkan::Device>,
     /// Idle staging memory for large transfers.
     pub chunks: Mutex<Vec<Arc<Allocation>>>,
+    pub pace: Pace,
     state: Mutex<State>,
     busy: Condvar,
     retirement: Mutex<()>,
@@ -104,9 +117,10 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn start(adapter: &Adapter) -> Result<Arc<Self>> {
+    pub fn start(device: Arc<vulkan::Device>) -> Result<Arc<Self>> {
         let engine = Arc::new(Self {
-            device: vulkan::Device::open(adapter)?,
+            device,
+            pace: Pace::default(),
             chunks: Mutex::default(),
             state: Mutex::default(),
             busy: Condvar::new(),
@@ -119,8 +133,13 @@ impl Engine {
         });
         let served = engine.clone();
         let thread = std::thread::Builder::new().name("vulcl-retire".into());
-        thread.spawn(move || served.serve()).map_err(|_| Error::OutOfHostMemory)?;
-        if adapter.kind != DeviceKind::Cpu {
+        let mut state = engine.state.lock();
+        state.thread = Some(thread.spawn(move || served.serve()).map_err(|_| Error::OutOfHostMemory)?);
+        drop(state);
+        let mut engines = ENGINES.lock();
+        engines.retain(|engine| engine.strong_count() > 0);
+        engines.push(Arc::downgrade(&engine));
+        if engine.device.adapter.kind != DeviceKind::Cpu {
             system::at_exit(platform::note_drivers_gone);
         }
         system::at_exit(platform::settle_before_exit);
@@ -132,6 +151,9 @@ impl Engine {
         loop {
             let mut state = self.state.lock();
             state.serving = false;
+            if state.thread.is_none() {
+                return;
+            }
             let first = state.in_flight.front().map(|batch| batch.list.serial());
             if let Some(serial) = first.filter(|&serial| serial <= state.awaited.max(overdue)) {
                 state.serving = true;
@@ -156,6 +178,28 @@ impl Engine {
             state.awaited = serial;
             self.busy.notify_one();
         }
+    }
+
+    /// Blocks until all that is recorded has retired, with whatever that lets go on.
+    pub fn drain(&self) {
+        loop {
+            self.wait(self.flush());
+            let _retirement = self.retirement.lock();
+            let state = self.state.lock();
+            if !state.serving && state.open.is_none() && state.in_flight.is_empty() {
+                return;
+            }
+            drop((state, _retirement));
+            std::thread::sleep(Duration::from_micros(100));
+        }
+    }
+
+    /// Ends the thread of an engine that is drained, and that nothing else can reach.
+    pub fn stop(&self) {
+        let thread = self.state.lock().thread.take();
+        self.busy.notify_one();
+        // If the thread panicked, that has been printed.
+        let _ = thread.map(JoinHandle::join);
     }
 
     /// Fails if the device is lost.
@@ -240,6 +284,10 @@ impl Engine {
                 return Ok(Outcome::Blocked(*serial));
             }
         }
+        // A wait holds up its whole batch, and what it waits for may depend on the commands before it.
+        if let Op::Wait(_) = op {
+            self.submit(&mut state);
+        }
         let serial = self.with_batch(&mut state, op.weight(), |batch| {
             let (timed, first_step) = (event.is_some_and(Event::is_profiled), batch.steps.len());
             if timed && let Op::Launch(launch) = op {
@@ -271,6 +319,11 @@ impl Engine {
         record: impl FnOnce(&mut CommandList) -> vulkan::Result<()>,
     ) -> Result<u64> {
         self.with_batch(&mut self.state.lock(), bytes, |batch| Ok(record(&mut batch.list)?))
+    }
+
+    /// Records part of a command, and returns its batch's serial.
+    pub fn record_part(&self, weight: u64, record: impl FnOnce(&mut Batch) -> Result<()>) -> Result<u64> {
+        self.with_batch(&mut self.state.lock(), weight, record)
     }
 
     fn submit(&self, state: &mut State) {
@@ -410,6 +463,9 @@ impl Engine {
                 }
             }
         }
+        for slice in batch.slices.drain(..) {
+            slice.finish(&self.pace, ran.is_ok().then_some(&batch.ticks));
+        }
         if let Err(error) = batch.list.reset() {
             self.lose(&error);
         }
@@ -442,6 +498,7 @@ impl Batch {
             memories: Vec::new(),
             block: Vec::new(),
             regions: Vec::new(),
+            slices: Vec::new(),
             events: Vec::new(),
             weight: 0,
             ticks: Vec::new(),

@@ -1,6 +1,8 @@
 //! Events: the state of a command, and whatever waits for it to change.
 
-use std::sync::Arc;
+use std::pin::Pin;
+use std::sync::{Arc, Weak};
+use std::task::{self, Poll, Waker};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -15,10 +17,15 @@ const LOSS_CHECK: Duration = Duration::from_millis(250);
 /// How far a command has come.
 #[derive(Clone, Debug)]
 pub enum Status {
+    /// It waits for something, and can still be [cancelled](super::Queue::cancel).
     Queued,
+    /// It has been handed to the device.
     Submitted,
+    /// The host is carrying it out, or it is going to the device in slices.
     Running,
+    /// It has ended, and its results are there.
     Complete,
+    /// It has ended without them.
     Failed(Failure),
 }
 
@@ -27,6 +34,7 @@ pub enum Status {
 pub enum Failure {
     /// The application ended a user event with this negative code.
     Aborted(i32),
+    /// The command, or one that it waited for, went wrong.
     Error(Error),
 }
 
@@ -64,9 +72,66 @@ pub(super) enum Standing {
 
 type Callback = Box<dyn FnOnce(Status) + Send>;
 
-/// A command's progress, or a condition that the application sets.
+/// A command's progress, or a condition that the application sets. It can be waited for, or awaited under any
+/// executor.
+///
+/// ```
+/// # use vulcl::*;
+/// async fn clear(queue: &Queue, buffer: &Buffer<f32>) -> Result<()> {
+///     buffer.fill(queue, 0.0, &[])?.await
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Event(Arc<Inner>);
+
+#[derive(Clone)]
+pub(super) struct WeakEvent(Weak<Inner>);
+
+impl WeakEvent {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+
+    pub fn upgrade(&self) -> Option<Event> {
+        self.0.upgrade().map(Event)
+    }
+}
+
+/// The future of an [`Event`], with the result of [`Event::wait`].
+pub struct Completion {
+    event: Event,
+    /// Shared with the event's callback, once there is one.
+    waker: Option<Arc<Mutex<Waker>>>,
+}
+
+impl IntoFuture for Event {
+    type Output = Result<()>;
+    type IntoFuture = Completion;
+
+    fn into_future(self) -> Completion {
+        Completion { event: self, waker: None }
+    }
+}
+
+impl Future for Completion {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut task::Context) -> Poll<Result<()>> {
+        match &self.waker {
+            Some(waker) => waker.lock().clone_from(context.waker()),
+            None => {
+                let waker = self.waker.insert(Arc::new(Mutex::new(context.waker().clone()))).clone();
+                let wake = move |_| {
+                    // The executor may poll at once, so the lock is let go first.
+                    let waker = waker.lock().clone();
+                    waker.wake();
+                };
+                self.event.on(Status::Complete, Box::new(wake));
+            }
+        }
+        if self.event.status().has_ended() { Poll::Ready(self.event.outcome()) } else { Poll::Pending }
+    }
+}
 
 struct Inner {
     context: Context,
@@ -113,10 +178,12 @@ impl Event {
         }))
     }
 
+    /// The context that the event belongs to.
     pub fn context(&self) -> &Context {
         &self.0.context
     }
 
+    /// How far the command has come, without waiting.
     pub fn status(&self) -> Status {
         let status = self.0.state.lock().status.clone();
         if let (Status::Failed(_), Some(channel)) = (&status, &self.0.channel) {
@@ -128,6 +195,32 @@ impl Event {
     /// Blocks until the event has ended.
     pub fn wait(&self) -> Result<()> {
         self.wait_quietly()?;
+        self.outcome()
+    }
+
+    /// Blocks until the command has been submitted to the Vulkan queue, or has failed. That takes no time unless
+    /// it waits for something that the host does: a user event, a large transfer, a kernel that can report a
+    /// fault, or the slices of a long launch.
+    pub fn wait_submitted(&self) -> Result<()> {
+        let Some(engine) = self.0.channel.as_ref().map(|channel| &channel.engine) else {
+            return self.outcome();
+        };
+        let mut state = self.0.state.lock();
+        while let Status::Queued = state.status {
+            self.0.changed.wait_for(&mut state, LOSS_CHECK);
+            engine.check()?;
+        }
+        drop(state);
+        engine.flush();
+        self.outcome().and(engine.check())
+    }
+
+    /// How long the device took, if the command has completed on a profiling queue.
+    pub fn duration(&self) -> Result<Duration> {
+        self.times().map(|times| Duration::from_nanos(times.end - times.start))
+    }
+
+    fn outcome(&self) -> Result<()> {
         match self.status() {
             Status::Failed(Failure::Error(error)) => Err(error),
             Status::Failed(Failure::Aborted(_)) => Err(Error::DependencyFailed),
@@ -245,6 +338,15 @@ impl Event {
         }
     }
 
+    pub(super) fn downgrade(&self) -> WeakEvent {
+        WeakEvent(Arc::downgrade(&self.0))
+    }
+
+    /// Has the commands that wait for the event look again whether they must.
+    pub(super) fn wake_dependants(&self, woken: &mut Woken) {
+        woken.extend(std::mem::take(&mut self.0.state.lock().dependants));
+    }
+
     fn advance(&self, state: &mut State, status: Status, woken: &mut Woken) {
         if self.is_profiled() && state.times.submit == 0 {
             state.times.submit = now();
@@ -256,7 +358,10 @@ impl Event {
             let status = if let Status::Failed(_) = status { status.clone() } else { awaited };
             callbacks::post(Box::new(move || callback(status)));
         }
-        state.status = status;
+        // The last slice of a running launch does not take it back.
+        if status.rank() >= state.status.rank() {
+            state.status = status;
+        }
         woken.extend(std::mem::take(&mut state.dependants));
         self.0.changed.notify_all();
     }
@@ -281,7 +386,7 @@ impl Event {
     pub(super) fn end(&self, result: Result<()>, span: Option<(u64, u64)>, woken: &mut Woken) {
         let channel = self.0.channel.as_ref().expect("only commands end in this way");
         if let Err(error) = &result
-            && !matches!(error, Error::DependencyFailed)
+            && !matches!(error, Error::DependencyFailed | Error::Cancelled)
         {
             channel.note_failure(error);
             self.0.context.report(error.to_string());

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::engine::Engine;
 use super::host::HostBox;
+use super::pace::Cost;
 use super::scratch::ScratchPool;
 use super::stream::{Direction, Transfer};
 use super::{Error, Result};
@@ -47,6 +48,7 @@ pub struct Code {
     pub prints: bool,
     pub reports_faults: bool,
     pub shader: Arc<Shader>,
+    pub cost: Cost,
     pub scratch: ScratchPool,
     pipelines: RwLock<FxHashMap<Specialization, Arc<Pipeline>>>,
 }
@@ -109,6 +111,7 @@ impl Executable {
             prints,
             reports_faults,
             shader,
+            cost: Cost::default(),
             scratch: ScratchPool::default(),
             pipelines: RwLock::default(),
         });

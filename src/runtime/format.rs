@@ -13,7 +13,8 @@ macro_rules! numbered {
     ($(#[$doc:meta])* $name:ident: $($variant:ident = $value:literal),*) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $name { $($variant = $value),* }
+        #[non_exhaustive]
+        pub enum $name { $(#[doc = concat!("The value ", stringify!($value), " in C.")] $variant = $value),* }
 
         impl $name {
             const ALL: &[Self] = &[$(Self::$variant),*];
@@ -22,14 +23,14 @@ macro_rules! numbered {
 }
 
 numbered! {
-    /// A `cl_channel_order`.
+    /// The channels of an image, in the order in which they are stored: a `cl_channel_order`.
     ChannelOrder: R = 0x10b0, A = 0x10b1, Rg = 0x10b2, Ra = 0x10b3, Rgb = 0x10b4, Rgba = 0x10b5, Bgra = 0x10b6,
     Argb = 0x10b7, Intensity = 0x10b8, Luminance = 0x10b9, Rx = 0x10ba, Rgx = 0x10bb, Rgbx = 0x10bc,
     Depth = 0x10bd, Srgb = 0x10bf, Srgbx = 0x10c0, Srgba = 0x10c1, Sbgra = 0x10c2, Abgr = 0x10c3
 }
 
 numbered! {
-    /// A `cl_channel_type`.
+    /// How each channel of an image is stored: a `cl_channel_type`.
     ChannelType: Snorm8 = 0x10d0, Snorm16 = 0x10d1, Unorm8 = 0x10d2, Unorm16 = 0x10d3, Unorm565 = 0x10d4,
     Unorm555 = 0x10d5, Unorm101010 = 0x10d6, Int8 = 0x10d7, Int16 = 0x10d8, Int32 = 0x10d9, Uint8 = 0x10da,
     Uint16 = 0x10db, Uint32 = 0x10dc, Half = 0x10dd, Float = 0x10de, Unorm1010102 = 0x10e0

@@ -123,8 +123,18 @@ impl ImageRequest<'_> {
         Error::ImageDescriptor { size: self.size, pitches: (self.row_pitch, self.slice_pitch), rule }
     }
 
+    pub(super) fn spec(&self) -> ImageSpec {
+        let Self { shape, format, size, .. } = *self;
+        ImageSpec {
+            dimensions: shape.dimensions(),
+            size: size.map(|size| size as u32),
+            texel_size: format.texel_size() as u8,
+            channels: format.hardware_channels(),
+        }
+    }
+
     /// Checks what all images must meet. Gives the box of bytes, and its layout with the given pitches.
-    fn check(&self, context: &Context) -> Result<(Extent, Layout)> {
+    pub(super) fn check(&self, context: &Context) -> Result<(Extent, Layout)> {
         if !ImageFormat::offered(self.shape).any(|offered| offered == self.format) {
             return Err(Error::UnsupportedFormat(format!("{:?}", self.format)));
         }
@@ -175,13 +185,7 @@ impl Memory {
         {
             return Err(Error::OutOfDeviceMemory);
         }
-        let spec = ImageSpec {
-            dimensions: shape.dimensions(),
-            size: size.map(|size| size as u32),
-            texel_size: format.texel_size() as u8,
-            channels: format.hardware_channels(),
-        };
-        let mut storage = Storage::of_image(context, spec);
+        let mut storage = Storage::of_image(context, request.spec());
         let home = context.devices().iter().position(|device| device.check_image_size(shape, size).is_ok());
         let home = home.expect("the size was checked");
         if !host.is_null() {

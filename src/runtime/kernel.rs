@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::executable::Executable;
 use super::memory::WeakMemory;
 use super::ndrange::Rules;
-use super::{ArgKind, Context, Device, Error, Memory, Program, Result};
+use super::{ArgKind, Context, Device, Error, Memory, Platform, Program, Result};
 use crate::compiler::{ArgInfo, ImageShape, KernelInfo, KernelModule, Sampler};
 
 /// The argument bytes that devices promise. The argument block itself has no limit.
@@ -116,6 +116,7 @@ impl Clone for Kernel {
 }
 
 impl Kernel {
+    /// The kernel with this name in a program that has been built.
     pub fn new(program: &Program, name: &str) -> Result<Self> {
         let (executables, attachment) = program.attach();
         let find = |executable: &Arc<Executable>| {
@@ -149,6 +150,7 @@ impl Kernel {
         Ok(Self { program: program.clone(), entries, first, args: Mutex::new(Arc::new(args)), attachment })
     }
 
+    /// The function's name.
     pub fn name(&self) -> &str {
         &self.info().name
     }
@@ -194,7 +196,7 @@ impl Kernel {
         Error::ArgSize { kernel: self.name().into(), index, size, expected: expected.to_string() }
     }
 
-    fn set(&self, index: usize, value: Arg) {
+    fn store(&self, index: usize, value: Arg) {
         Arc::make_mut(&mut self.args.lock()).values[index] = value;
     }
 
@@ -239,14 +241,14 @@ impl Kernel {
             _ => return Err(self.wrong_value(index)),
         }
         memory.map_or(Ok(()), |memory| self.program.context().check_owns(memory.context(), "arg_value"))?;
-        self.set(index, memory.map_or(Arg::Null, |memory| Arg::Memory(memory.downgrade())));
+        self.store(index, memory.map_or(Arg::Null, |memory| Arg::Memory(memory.downgrade())));
         Ok(())
     }
 
     /// Sets a pointer argument to an address in shared virtual memory, or to one of a buffer's fixed addresses.
     pub(crate) fn set_pointer(&self, index: usize, address: u64) -> Result<()> {
         let ArgKind::Buffer { .. } = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
-        self.set(index, if address == 0 { Arg::Null } else { Arg::Pointer(address) });
+        self.store(index, if address == 0 { Arg::Null } else { Arg::Pointer(address) });
         Ok(())
     }
 
@@ -257,17 +259,17 @@ impl Kernel {
     pub(crate) fn set_sampler(&self, index: usize, sampler: Sampler, owner: &Context) -> Result<()> {
         self.program.context().check_owns(owner, "arg_value")?;
         let ArgKind::Sampler = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
-        self.set(index, Arg::Sampler(sampler));
+        self.store(index, Arg::Sampler(sampler));
         Ok(())
     }
 
     /// Gives a `local` pointer argument `size` bytes in each work-group.
     pub fn set_local(&self, index: usize, size: usize) -> Result<()> {
         let ArgKind::Local { align } = self.arg(index)?.kind else { return Err(self.wrong_value(index)) };
-        if size == 0 {
+        if size == 0 && Platform::version() < 310 {
             return Err(self.wrong_size(index, size, "more than zero"));
         }
-        self.set(index, Arg::Local { size: size as u64, align });
+        self.store(index, Arg::Local { size: size as u64, align });
         Ok(())
     }
 

@@ -253,7 +253,21 @@ impl Launch {
         }
     }
 
+    pub(super) fn parts(&self) -> (&Plan, &Arc<Code>) {
+        (&self.plan, &self.code)
+    }
+
     pub fn record(&self, batch: &mut Batch, slot: usize) -> Result<()> {
+        self.record_regions(batch, slot, self.plan.regions())
+    }
+
+    /// Records some of the plan's regions, or parts of them.
+    pub(super) fn record_regions(
+        &self,
+        batch: &mut Batch,
+        slot: usize,
+        some: impl Iterator<Item = Region>,
+    ) -> Result<()> {
         let (module, executable, kernel) = (&self.code.module, &self.entry.executable, self.entry.index);
         let Batch { list, steps, block, regions, .. } = batch;
         let mut addresses = Addresses::default();
@@ -308,7 +322,7 @@ impl Launch {
         let push_size = module.push_size as usize;
         block.clear();
         block.resize(module.block_size.max(module.push_size) as usize, 0);
-        for (number, region) in self.plan.regions().enumerate() {
+        for (number, region) in some.enumerate() {
             if number > 0 && self.scratch.is_some() {
                 list.order_regions();
             }

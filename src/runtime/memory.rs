@@ -216,6 +216,7 @@ impl Memory {
         self.0.range.end - self.0.range.start
     }
 
+    /// The context that the object was made in.
     pub fn context(&self) -> &Context {
         &self.0.context
     }

@@ -13,7 +13,7 @@ use super::launch::Launch;
 use super::stream::{self, Direction, INLINE, Transfer};
 use super::{Access, Context, Error, Memory, Result};
 use crate::system;
-use crate::vulkan::{Allocation, Extent, Layout, Location, Scratch};
+use crate::vulkan::{Allocation, Extent, Layout, Location, Point, Scratch};
 
 /// A box in a memory object's storage.
 #[derive(Clone)]
@@ -64,6 +64,14 @@ pub enum Op {
     },
     Launch(Launch),
     Replay(Arc<Recording>),
+    /// Holds up all later work of the device until the semaphores are signalled.
+    Wait(Vec<Point>),
+    Signal(Vec<Point>),
+    /// Takes imported memory from its other users, or gives it back.
+    Handover {
+        memories: Vec<Memory>,
+        to_us: bool,
+    },
     /// Work of the host's alone.
     Host(Box<dyn Fn() -> Result<()> + Send + Sync>),
 }
@@ -107,7 +115,10 @@ impl Op {
             Self::Replay(recording) => {
                 recording.memories.iter().for_each(|(memory, access)| visit(memory, *access))
             }
-            Self::Host(_) => {}
+            Self::Handover { memories, to_us } => memories
+                .iter()
+                .for_each(|memory| visit(memory, if *to_us { Access::WRITE } else { Access::READ })),
+            Self::Wait(_) | Self::Signal(_) | Self::Host(_) => {}
         }
     }
 
@@ -140,7 +151,9 @@ impl Op {
     /// The size of the work, in bytes or work-items.
     pub fn weight(&self) -> u64 {
         match self {
-            Self::Touch { .. } | Self::Host(_) => 0,
+            Self::Touch { .. } | Self::Wait(_) | Self::Handover { .. } | Self::Host(_) => 0,
+            // Others are about to wait for it, so it must be submitted at once.
+            Self::Signal(_) => u64::MAX,
             Self::Replay(recording) => recording.weight,
             Self::Copy { extent, .. } | Self::Fill { extent, .. } | Self::Transfer { extent, .. } => {
                 extent.iter().product()
@@ -212,6 +225,11 @@ impl Op {
             },
             Self::Launch(ref launch) => launch.record(batch, slot)?,
             Self::Replay(ref recording) => recording.record(batch, slot)?,
+            Self::Wait(ref points) => list.waits.extend_from_slice(points),
+            Self::Signal(ref points) => list.signals.extend_from_slice(points),
+            Self::Handover { ref memories, to_us } => {
+                memories.iter().for_each(|memory| list.hand_over(memory.storage().on(slot), to_us))
+            }
             Self::Host(_) => unreachable!("the host's work is not recorded"),
         }
         Ok(())

@@ -5,15 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::engine::Engine;
-use super::{DeviceKind, LeftOut, Result, Sharing, svm};
+use super::engine::{self, Engine};
+use super::{DeviceKind, Error, LeftOut, Result, Sharing, callbacks, svm};
 use crate::compiler::{Features, Target};
 use crate::settings::{self, Abilities, settings};
 use crate::system;
 use crate::vulkan::{self, Adapter, Identity, Limits};
 
 /// The extensions that are no part of OpenCL C.
-const HOST_EXTENSIONS: [&str; 14] = [
+const HOST_EXTENSIONS: [&str; 15] = [
     "cl_khr_icd",
     "cl_khr_create_command_queue",
     "cl_khr_extended_versioning",
@@ -28,7 +28,37 @@ const HOST_EXTENSIONS: [&str; 14] = [
     "cl_khr_command_buffer",
     "cl_khr_command_buffer_mutable_dispatch",
     "cl_ext_buffer_device_address",
+    "cl_khr_semaphore",
 ];
+
+/// What OpenCL 3.1 made core. With the sub-group extensions come sub-groups, and with the queries SPIR-V.
+const CORE_IN_3_1: [&str; 9] = [
+    "cl_khr_device_uuid",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_integer_dot_product",
+    "cl_khr_spirv_queries",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_suggested_local_work_size",
+];
+
+/// The OpenCL version to report with these extensions, as in `__OPENCL_VERSION__`.
+fn version_with(extensions: &[&str]) -> u32 {
+    if CORE_IN_3_1.iter().all(|name| extensions.contains(name)) { settings().version } else { 300 }
+}
+
+/// Prepares the process for its first device.
+pub(super) fn initialize() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        if std::env::var_os("VULCL_LOG").is_some() {
+            settings::log_to_stderr();
+        }
+        system::watch_for_fork();
+    });
+}
 
 /// All of this machine's Vulkan devices.
 pub struct Platform {
@@ -41,10 +71,7 @@ impl Platform {
     pub fn get() -> &'static Self {
         static PLATFORM: OnceLock<Platform> = OnceLock::new();
         PLATFORM.get_or_init(|| {
-            if std::env::var_os("VULCL_LOG").is_some() {
-                settings::log_to_stderr();
-            }
-            system::watch_for_fork();
+            initialize();
             let platform = Self::discover();
             for device in &platform.devices {
                 log::info!("device: {} ({})", device.name(), device.driver());
@@ -101,6 +128,11 @@ impl Platform {
         &self.left_out
     }
 
+    /// The OpenCL version, as in `__OPENCL_VERSION__`. No device's is newer.
+    pub(crate) fn version() -> u32 {
+        version_with(&[&HOST_EXTENSIONS[..], &Target::default().extensions()].concat())
+    }
+
     /// The extensions that every device has. Loaders ask this of every platform in every process, so the
     /// answer must not need Vulkan.
     pub(crate) fn extensions() -> Vec<&'static str> {
@@ -152,8 +184,19 @@ impl PartialEq for Device {
 }
 
 impl Device {
-    fn new(adapter: Adapter) -> Self {
+    fn new(mut adapter: Adapter) -> Self {
+        adapter.target.version = version_with(&[&HOST_EXTENSIONS[..], &adapter.target.extensions()].concat());
         Self(Arc::new(Inner { adapter, engine: Mutex::default(), sharing: OnceLock::new() }))
+    }
+
+    /// A device around one that the host application made.
+    pub(super) fn hosted(
+        adapter: Adapter,
+        open: impl FnOnce(&Adapter) -> Result<Arc<vulkan::Device>>,
+    ) -> Result<Self> {
+        let device = Self::new(adapter);
+        *device.0.engine.lock() = Some(Engine::start(open(&device.0.adapter)?)?);
+        Ok(device)
     }
 
     /// The name that the Vulkan driver gives the device.
@@ -166,6 +209,7 @@ impl Device {
         &self.0.adapter.driver
     }
 
+    /// What kind of processor it is.
     pub fn kind(&self) -> DeviceKind {
         self.0.adapter.kind
     }
@@ -177,7 +221,14 @@ impl Device {
 
     /// The names of the device's OpenCL extensions.
     pub fn extensions(&self) -> Vec<&'static str> {
-        let optional = [("cl_khr_pci_bus_info", self.identity().pci.is_some())];
+        let (memory, semaphores) = (self.imports_memory(), self.shares_semaphores());
+        let optional = [
+            ("cl_khr_pci_bus_info", self.identity().pci.is_some()),
+            ("cl_khr_external_memory", memory),
+            ("cl_khr_external_memory_opaque_fd", memory),
+            ("cl_khr_external_semaphore", semaphores),
+            ("cl_khr_external_semaphore_opaque_fd", semaphores),
+        ];
         let optional = optional.into_iter().filter_map(|(name, offered)| offered.then_some(name));
         HOST_EXTENSIONS.into_iter().chain(optional).chain(self.target().extensions()).collect()
     }
@@ -195,6 +246,14 @@ impl Device {
     /// Whether applications are told that the device is a CPU.
     pub(crate) fn is_cpu(&self) -> bool {
         self.kind() == DeviceKind::Cpu && !settings().cpu_as_gpu
+    }
+
+    pub(crate) fn imports_memory(&self) -> bool {
+        self.0.adapter.can(Abilities::EXTERNAL_MEMORY)
+    }
+
+    pub(crate) fn shares_semaphores(&self) -> bool {
+        self.0.adapter.can(Abilities::EXTERNAL_SEMAPHORES) || system::Counter::EXISTS
     }
 
     pub(crate) fn identity(&self) -> &Identity {
@@ -223,8 +282,33 @@ impl Device {
         let mut engine = self.0.engine.lock();
         match &*engine {
             Some(engine) => Ok(engine.clone()),
-            None => Ok(engine.insert(Engine::start(&self.0.adapter)?).clone()),
+            None if self.0.adapter.is_hosted => Err(Error::Operation("the device has been shut down")),
+            None => Ok(engine.insert(Engine::start(vulkan::Device::open(&self.0.adapter)?)?).clone()),
         }
+    }
+
+    /// Waits for the device's work and callbacks, ends our threads, and destroys every Vulkan object that vulcl
+    /// made on it. A device that was [adopted](crate::HostAdapter::adopt) is then the host's alone. One of the
+    /// platform's opens again when it is next used.
+    ///
+    /// # Errors
+    /// While a context of the device or anything made in one is alive, this fails and the device stays usable.
+    pub fn shut_down(&self) -> Result<()> {
+        let Some(engine) = self.0.engine.lock().clone() else { return Ok(()) };
+        // Callbacks may be what holds the last objects, and may enqueue more.
+        callbacks::end_thread()?;
+        engine.drain();
+        callbacks::end_thread()?;
+        let mut open = self.0.engine.lock();
+        // These are the device's, the thread's and ours.
+        if Arc::strong_count(&engine) > 3 {
+            return Err(Error::Operation(
+                "the device still has a context, or an object that was made in one",
+            ));
+        }
+        *open = None;
+        engine.stop();
+        Ok(())
     }
 }
 
@@ -234,10 +318,7 @@ pub(super) extern "C" fn settle_before_exit() {
     if system::is_forked() {
         return;
     }
-    for device in Platform::get().devices() {
-        let engine = device.0.engine.lock().clone();
-        engine.inspect(|engine| engine.settle());
-    }
+    engine::engines().iter().for_each(|engine| engine.settle());
 }
 
 static DRIVERS_GONE: AtomicBool = AtomicBool::new(false);

@@ -149,6 +149,7 @@ impl Program {
         Ok(program)
     }
 
+    /// The context that the program was made in.
     pub fn context(&self) -> &Context {
         &self.0.context
     }

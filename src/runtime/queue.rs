@@ -9,13 +9,18 @@ use smallvec::SmallVec;
 
 use super::command::{self, Cause, Command, Woken};
 use super::engine::{Engine, Outcome};
-use super::event::Standing;
+use super::event::{Standing, WeakEvent};
 use super::op::Op;
 use super::{Context, Device, Error, Event, Result, platform};
 use crate::settings::{Injected, strikes};
 use crate::system;
 
 /// How a queue runs its commands.
+///
+/// ```
+/// let mut options = vulcl::QueueOptions::default();
+/// options.profiling = true;
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct QueueOptions {
@@ -35,6 +40,18 @@ pub struct Order<'a> {
     pub capture: Option<&'a Capture>,
 }
 
+impl<'a> Order<'a> {
+    /// A command that waits for `after`, and has an event.
+    pub(super) fn after(after: &'a [Event]) -> Self {
+        Self { after, wants_event: true, ..Self::default() }
+    }
+}
+
+/// The event of a command whose order wanted one.
+pub(super) fn event_of(enqueued: Result<Option<Event>>) -> Result<Event> {
+    Ok(enqueued?.expect("an event was asked for"))
+}
+
 #[derive(Default)]
 pub struct Capture(pub(super) Cell<Option<Op>>);
 
@@ -50,9 +67,27 @@ pub(super) struct Channel {
     /// by the older ones that are still on their way to failing.
     generation: AtomicU64,
     last_end: AtomicU64,
+    /// Counts the cancellations.
+    era: AtomicU64,
+    /// The events from wait lists that commands may be held by.
+    obstacles: Mutex<Vec<WeakEvent>>,
 }
 
 impl Channel {
+    pub fn era(&self) -> u64 {
+        self.era.load(Ordering::SeqCst)
+    }
+
+    pub fn note_obstacle(&self, event: &Event) {
+        let mut obstacles = self.obstacles.lock();
+        if obstacles.len() == obstacles.capacity() {
+            obstacles.retain(WeakEvent::is_alive);
+            let kept = obstacles.len();
+            obstacles.reserve(kept);
+        }
+        obstacles.push(event.downgrade());
+    }
+
     pub fn note_failure(&self, error: &Error) {
         self.unseen.lock().get_or_insert_with(|| error.clone());
     }
@@ -110,6 +145,7 @@ pub struct Queue {
 }
 
 impl Queue {
+    /// A queue for one of the context's devices.
     pub fn new(context: &Context, device: &Device, options: QueueOptions) -> Result<Self> {
         let slot = context.slot(device)?;
         system::before_exit_handlers(platform::settle_before_exit);
@@ -120,15 +156,19 @@ impl Queue {
             unseen: Mutex::default(),
             generation: AtomicU64::new(0),
             last_end: AtomicU64::new(0),
+            era: AtomicU64::new(0),
+            obstacles: Mutex::default(),
         };
         let (context, channel) = (context.clone(), Arc::new(channel));
         Ok(Self { context, channel, out_of_order: options.out_of_order, state: Mutex::default() })
     }
 
+    /// The context that the queue was made in.
     pub fn context(&self) -> &Context {
         &self.context
     }
 
+    /// The device that runs its commands.
     pub fn device(&self) -> &Device {
         &self.context.devices()[self.channel.slot]
     }
@@ -154,6 +194,20 @@ impl Queue {
         self.channel.take_failure().map_or_else(|| self.channel.engine.check(), Err)
     }
 
+    /// Fails, with [`Error::Cancelled`], each command enqueued so far that has not been handed to the device,
+    /// and the slices that are left of a [sliced](Device::set_time_bound) launch. It does not wait for the others.
+    /// The queue stays usable.
+    pub fn cancel(&self) {
+        let state = self.state.lock();
+        self.channel.era.fetch_add(1, Ordering::SeqCst);
+        self.channel.begin_generation();
+        let obstacles = self.channel.obstacles.lock().clone();
+        drop(state);
+        let mut woken = Woken::new();
+        obstacles.iter().filter_map(WeakEvent::upgrade).for_each(|event| event.wake_dependants(&mut woken));
+        command::run(woken);
+    }
+
     /// A command that ends after its events or, with none, after all earlier commands.
     pub(crate) fn marker(&self, order: Order) -> Result<Option<Event>> {
         self.enqueue_fenced(
@@ -175,6 +229,11 @@ impl Queue {
     /// Enqueues a validated command. There is an event if the order wants one.
     pub(super) fn enqueue(&self, op: Op, order: Order) -> Result<Option<Event>> {
         self.enqueue_fenced(op, order, Fence::default())
+    }
+
+    /// Enqueues a command that, out of order too, follows all earlier ones or precedes all later ones.
+    pub(super) fn enqueue_between(&self, op: Op, order: Order, follows_all: bool) -> Result<Option<Event>> {
+        self.enqueue_fenced(op, order, Fence { follows_all, precedes_all: !follows_all })
     }
 
     fn enqueue_fenced(&self, op: Op, order: Order, fence: Fence) -> Result<Option<Event>> {
@@ -209,6 +268,7 @@ impl Queue {
             earlier.chain(listed).filter(unsettled).map(|(event, cause)| (event.clone(), cause)).collect();
         let direct = dependencies.is_empty()
             && self.context.has_one_device()
+            && !engine.pace.applies_to(&op)
             && !op.runs_on_host(channel.slot, engine.has_retired(after));
         let outcome =
             direct.then(|| engine.record(&op, channel.slot, event.as_ref(), &mut woken)).transpose()?;

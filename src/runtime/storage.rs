@@ -24,6 +24,8 @@ pub struct Storage {
     residency: Mutex<u64>,
     /// Stands in for all of the storage, and is kept since pinning memory is slow.
     pub shadow: Mutex<Option<Arc<Shadow>>>,
+    /// The slot of the device that imported this from a file descriptor.
+    pub importer: Option<usize>,
     /// Set if this is shared virtual memory.
     pub sharing: Option<Sharing>,
     /// The parts of shared virtual memory that are mapped for writing, through any object.
@@ -39,6 +41,7 @@ impl Storage {
             copies,
             residency: Mutex::new(0),
             shadow: Mutex::default(),
+            importer: None,
             sharing: None,
             leases: Mutex::default(),
         }

@@ -109,6 +109,10 @@ impl Memory {
         let allocation =
             context.engine(home).allocate(|device| Allocation::new(device, Location::Shared, whole))?;
         super::storage::clear_if_checked(context, home, &allocation, [whole, 1, 1])?;
+        if context.options().checked && sharing_of(&allocation) == Sharing::Coarse {
+            // SAFETY: the host has pages there, which nothing else knows of yet. They too have had other users.
+            unsafe { (allocation.address() as *mut u8).write_bytes(0, whole as usize) };
+        }
         // Other devices work on copies.
         let sharing = if context.has_one_device() { sharing_of(&allocation) } else { Sharing::Coarse };
         if sharing < wanted {

@@ -19,10 +19,15 @@ const ASSUMED_COMPUTE_UNITS: u32 = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum DeviceKind {
+    /// A GPU with memory of its own.
     DiscreteGpu,
+    /// A GPU in the host's processor.
     IntegratedGpu,
+    /// A GPU that a virtual machine is given.
     VirtualGpu,
+    /// None of the others.
     Other,
+    /// A driver that runs on the host's processor, such as lavapipe.
     Cpu,
 }
 
@@ -30,7 +35,9 @@ pub enum DeviceKind {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LeftOut {
+    /// The device's name.
     pub name: String,
+    /// A sentence for the user.
     pub reason: String,
 }
 
@@ -77,6 +84,8 @@ pub struct Adapter {
     pub target: Target,
     pub abilities: Abilities,
     pub limits: Limits,
+    /// The application makes the Vulkan device, and shares our buffers.
+    pub is_hosted: bool,
     pub(super) instance: Arc<Instance>,
     pub(super) handle: vk::PhysicalDevice,
     pub(super) offer: Arc<Offer>,
@@ -242,6 +251,7 @@ impl Adapter {
         abilities.set(Abilities::UNIFIED_MEMORY, shared && kind != DeviceKind::DiscreteGpu);
         abilities.set(Abilities::MEMORY_WINDOW, super::memory::has_whole_window(&memory));
         abilities.set(Abilities::CALIBRATED_TIMESTAMPS, offer.has(ext::calibrated_timestamps::NAME));
+        abilities |= super::external::abilities(raw, handle, &offer);
         abilities -= settings.mask.abilities;
         // A GPU reads imported pages over its bus, far more slowly than its own memory.
         if kind == DeviceKind::Cpu
@@ -303,6 +313,7 @@ impl Adapter {
                 import_alignment: properties.import.min_imported_host_pointer_alignment,
                 images,
             },
+            is_hosted: false,
             instance: instance.clone(),
             handle,
             offer: Arc::new(offer),

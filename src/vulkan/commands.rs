@@ -15,7 +15,7 @@ use ash::vk::{self, AccessFlags, PipelineStageFlags as Stages};
 use rustc_hash::FxHashMap;
 
 use super::descriptors::Pools;
-use super::{ALIGNMENT, Allocation, Device, Location, Pipeline, Result};
+use super::{ALIGNMENT, Allocation, Device, Location, Pipeline, Point, Result};
 use crate::compiler::Access;
 
 const SCRATCH_PAGE: u64 = 256 << 10;
@@ -39,6 +39,11 @@ pub(super) struct Marks {
 }
 
 impl Marks {
+    /// Those of an image that has its layout already.
+    pub fn used_before() -> Self {
+        Self { serial: u64::MAX, ..Self::default() }
+    }
+
     fn conflict(&self, now: (u64, u32), next: &Use) -> bool {
         (self.serial, self.epoch) == now
             && (overlap(&self.written, &next.range)
@@ -105,6 +110,9 @@ pub struct CommandList {
     /// A baked list is recorded beside the open one, so it keeps its marks apart, by allocation.
     baked: Option<FxHashMap<usize, Marks>>,
     bound: vk::Pipeline,
+    /// What this list and all later ones wait for, and what is signalled once it and all earlier ones have run.
+    pub waits: Vec<Point>,
+    pub signals: Vec<Point>,
     serial: u64,
     epoch: u32,
     /// Whether this epoch has a command, and whether one of them may have touched anything at all.
@@ -146,6 +154,8 @@ impl CommandList {
             replayed: Vec::new(),
             baked: None,
             bound: vk::Pipeline::null(),
+            waits: Vec::new(),
+            signals: Vec::new(),
             serial: 0,
             epoch: 0,
             busy: false,
@@ -234,6 +244,8 @@ impl CommandList {
         self.allocations.clear();
         self.pipelines.clear();
         self.replayed.clear();
+        self.waits.clear();
+        self.signals.clear();
         self.ended.iter_mut().for_each(Vec::clear);
         self.begun = 0;
         (self.epoch, self.timestamps, self.staging.used, self.upload.used) = (0, 0, 0, 0);

@@ -104,7 +104,7 @@ impl FeatureSet {
         on - off
     }
 
-    fn switches(&mut self) -> impl Iterator<Item = (Features, &mut vk::Bool32)> {
+    pub fn switches(&mut self) -> impl Iterator<Item = (Features, &mut vk::Bool32)> {
         [
             (Features::INT8, &mut self.narrow.shader_int8),
             (Features::INT16, &mut self.core.shader_int16),

@@ -90,17 +90,6 @@ impl Image {
             ImageDimensions::Volume => (vk::ImageType::TYPE_3D, depth, 1),
             _ => (vk::ImageType::TYPE_2D, 1, depth),
         };
-        let adapter = &device.adapter;
-        let features = spec
-            .channels
-            .map(|channels| format_features(&adapter.instance.raw, adapter.handle, decoded_format(channels)));
-        let storage = match features.unwrap_or_default() {
-            features if features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR) => {
-                ImageStorage::Filtered
-            }
-            features if features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE) => ImageStorage::Decoded,
-            _ => ImageStorage::Raw,
-        };
         let info = vk::ImageCreateInfo::default()
             .flags(vk::ImageCreateFlags::MUTABLE_FORMAT)
             .image_type(kind)
@@ -112,7 +101,27 @@ impl Image {
             .usage(Usage::SAMPLED | Usage::STORAGE | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
         // SAFETY: the device offers images only if the raw formats have these uses, and the size was checked.
         let raw = unsafe { device.raw.create_image(&info, None) }?;
-        Ok(Self { raw, spec: *spec, storage, views: Default::default() })
+        Ok(Self::around(device, spec, raw))
+    }
+
+    /// `raw` has a mutable format of the right texel size, and the uses of our own images.
+    pub fn around(device: &Device, spec: &ImageSpec, raw: vk::Image) -> Self {
+        let adapter = &device.adapter;
+        let features = spec
+            .channels
+            .map(|channels| format_features(&adapter.instance.raw, adapter.handle, decoded_format(channels)));
+        let storage = match features.unwrap_or_default() {
+            features if features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR) => {
+                ImageStorage::Filtered
+            }
+            features if features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE) => ImageStorage::Decoded,
+            _ => ImageStorage::Raw,
+        };
+        Self { raw, spec: *spec, storage, views: Default::default() }
+    }
+
+    pub fn format(&self) -> Format {
+        RAW_FORMATS[self.spec.texel_size.ilog2() as usize]
     }
 
     pub fn view(&self, device: &Device, view: ImageView) -> Result<vk::ImageView> {
@@ -132,7 +141,7 @@ impl Image {
             (ImageView::Decoded, Some(channels)) => {
                 info.format(decoded_format(channels)).push_next(&mut sampled)
             }
-            _ => info.format(RAW_FORMATS[self.spec.texel_size.ilog2() as usize]),
+            _ => info.format(self.format()),
         };
         // SAFETY: the image has its memory and a mutable format, and both formats have its texel size.
         *made = unsafe { device.raw.create_image_view(&info, None) }?;
@@ -142,11 +151,18 @@ impl Image {
     /// # Safety
     /// Nothing uses the image now or later.
     pub unsafe fn destroy(&self, device: &Device) {
-        // SAFETY: the caller vouches for it, and null views are ignored.
+        // SAFETY: the caller vouches for it.
         unsafe {
-            self.views.lock().iter().for_each(|&view| device.raw.destroy_image_view(view, None));
+            self.destroy_views(device);
             device.raw.destroy_image(self.raw, None);
         }
+    }
+
+    /// # Safety
+    /// As for [`Self::destroy`].
+    pub unsafe fn destroy_views(&self, device: &Device) {
+        // SAFETY: the caller vouches for it, and null views are ignored.
+        self.views.lock().iter().for_each(|&view| unsafe { device.raw.destroy_image_view(view, None) });
     }
 
     /// The layer and first texel of slice `z` of the box at `layout`.

@@ -12,7 +12,8 @@ pub const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 const INSTALL_DRIVER: &str = "install your GPU's Vulkan driver, or lavapipe to run on the CPU (on Debian and \
                               Ubuntu: apt install mesa-vulkan-drivers)";
 
-/// A Vulkan instance. It is never destroyed, since applications call OpenCL until the process ends.
+/// A Vulkan instance. We never destroy one: it is the host application's, or OpenCL may be called until the
+/// process ends.
 pub struct Instance {
     pub entry: ash::Entry,
     pub raw: ash::Instance,

@@ -30,12 +30,13 @@ const CACHED: Flags = Flags::from_raw(MAPPED.as_raw() | Flags::HOST_CACHED.as_ra
 const WINDOW: Flags = Flags::from_raw(MAPPED.as_raw() | Flags::DEVICE_LOCAL.as_raw());
 pub(super) const UNIFIED: Flags = Flags::from_raw(CACHED.as_raw() | Flags::DEVICE_LOCAL.as_raw());
 
-const USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
-    vk::BufferUsageFlags::STORAGE_BUFFER.as_raw()
-        | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS.as_raw()
-        | vk::BufferUsageFlags::TRANSFER_SRC.as_raw()
-        | vk::BufferUsageFlags::TRANSFER_DST.as_raw(),
-);
+/// What our buffers can be used for. A host application may also draw from them.
+pub(super) fn usage(adapter: &Adapter) -> vk::BufferUsageFlags {
+    use vk::BufferUsageFlags as For;
+    let ours = For::STORAGE_BUFFER | For::SHADER_DEVICE_ADDRESS | For::TRANSFER_SRC | For::TRANSFER_DST;
+    let drawing = For::VERTEX_BUFFER | For::INDEX_BUFFER | For::INDIRECT_BUFFER | For::UNIFORM_BUFFER;
+    if adapter.is_hosted { ours | drawing } else { ours }
+}
 
 /// What memory is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +72,26 @@ impl Location {
         !self.is_on_device() || adapter.can(Abilities::UNIFIED_MEMORY)
     }
 
+    pub(super) fn memory_type(
+        self,
+        adapter: &Adapter,
+        needs: vk::MemoryRequirements,
+        is_pooled: bool,
+    ) -> Result<u32> {
+        let special = Flags::PROTECTED | Flags::LAZILY_ALLOCATED | Flags::DEVICE_COHERENT_AMD;
+        let types = adapter.memory.memory_types_as_slice();
+        let preferences = self.preferences(adapter, is_pooled);
+        let index = preferences.into_iter().find_map(|(required, unwanted)| {
+            (0..types.len()).find(|&index| {
+                let flags = types[index].property_flags;
+                needs.memory_type_bits & (1 << index) != 0
+                    && flags.contains(required)
+                    && !flags.intersects(unwanted | special)
+            })
+        });
+        index.map(|index| index as u32).ok_or(Error::OutOfDeviceMemory)
+    }
+
     /// Required and unwanted properties, best first. Only small buffers are worth mapping over a bus.
     fn preferences(self, adapter: &Adapter, is_pooled: bool) -> [(Flags, Flags); 3] {
         let (local, none) = (Flags::DEVICE_LOCAL, Flags::empty());
@@ -93,8 +114,8 @@ impl Location {
 pub(super) struct Span {
     pub buffer: vk::Buffer,
     pub offset: u64,
-    address: u64,
-    host: Option<NonNull<u8>>,
+    pub address: u64,
+    pub host: Option<NonNull<u8>>,
 }
 
 // SAFETY: the pointer is only an address in a mapping, which any thread may use.
@@ -103,7 +124,10 @@ unsafe impl Send for Span {}
 unsafe impl Sync for Span {}
 
 impl Span {
-    fn skip(self, bytes: u64) -> Self {
+    /// That of an image.
+    pub const NONE: Self = Self { buffer: vk::Buffer::null(), offset: 0, address: 0, host: None };
+
+    pub fn skip(self, bytes: u64) -> Self {
         Self {
             buffer: self.buffer,
             offset: self.offset + bytes,
@@ -120,7 +144,7 @@ enum Usage {
     Image,
 }
 
-struct Block {
+pub(super) struct Block {
     span: Span,
     memory: general::Allocation,
     /// What stands in for [`Location::Shared`] memory on the host.
@@ -148,15 +172,21 @@ pub(super) struct Heap {
     pools: FxHashMap<(Location, u64), Pool>,
     /// Large buffers in [`Location::Device`] that were freed, with their sizes, newest first.
     spare: VecDeque<(u64, Block)>,
-    /// Bytes of [`Location::Device`] given out.
+    /// Bytes of the device's own memory that are given out, and the most that those and the spare ones may be.
     used: u64,
+    budget: u64,
 }
 
-enum Backing {
-    Slot { slab: u64, slot: u32 },
+pub(super) enum Backing {
+    Slot {
+        slab: u64,
+        slot: u32,
+    },
     Block(Block),
     Imported(vk::DeviceMemory),
     Image(Box<Image>, general::Allocation),
+    /// The host application's buffer or image.
+    Borrowed(Option<Box<Image>>),
     Freed,
 }
 
@@ -195,6 +225,7 @@ impl Heap {
             pools: FxHashMap::default(),
             spare: VecDeque::new(),
             used: 0,
+            budget: settings().memory_limit.unwrap_or(u64::MAX),
         })
     }
 
@@ -205,19 +236,8 @@ impl Heap {
         needs: vk::MemoryRequirements,
         usage: Usage,
     ) -> Result<general::Allocation> {
-        let special = Flags::PROTECTED | Flags::LAZILY_ALLOCATED | Flags::DEVICE_COHERENT_AMD;
-        let types = adapter.memory.memory_types_as_slice();
-        let preferences = location.preferences(adapter, usage == Usage::Slab);
-        let index = preferences.into_iter().find_map(|(required, unwanted)| {
-            (0..types.len()).find(|&index| {
-                let flags = types[index].property_flags;
-                needs.memory_type_bits & (1 << index) != 0
-                    && flags.contains(required)
-                    && !flags.intersects(unwanted | special)
-            })
-        });
         let requirements = vk::MemoryRequirements {
-            memory_type_bits: 1 << index.ok_or(Error::OutOfDeviceMemory)?,
+            memory_type_bits: 1 << location.memory_type(adapter, needs, usage == Usage::Slab)?,
             alignment: needs.alignment.max(if location == Location::Shared {
                 Pages::granularity()
             } else {
@@ -273,7 +293,10 @@ impl Heap {
         let raw = &device.raw;
         // SAFETY: the size is positive, and the buffer is bound once, to memory that meets its requirements.
         unsafe {
-            let buffer = raw.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(USAGE), None)?;
+            let buffer = raw.create_buffer(
+                &vk::BufferCreateInfo::default().size(size).usage(self::usage(&device.adapter)),
+                None,
+            )?;
             let needs = raw.get_buffer_memory_requirements(buffer);
             let memory = self
                 .memory(&device.adapter, location, needs, usage)
@@ -308,6 +331,18 @@ impl Heap {
             let (_, block) = self.spare.pop_back().expect("there are too many spare blocks");
             self.free_block(device, block);
         }
+    }
+
+    /// Frees what is kept for reuse, once nothing is given out.
+    pub fn clear(&mut self, device: &Device) {
+        self.trim(device, 0);
+        for slab in std::mem::take(&mut self.pools).into_values().flat_map(|pool| pool.slabs.into_values()) {
+            self.free_block(device, slab.block);
+        }
+    }
+
+    fn keep_to_budget(&mut self, device: &Device) {
+        self.trim(device, self.budget.saturating_sub(self.used));
     }
 
     fn free_memory(&mut self, memory: general::Allocation) {
@@ -366,7 +401,7 @@ impl Heap {
             return Err(Error::OutOfHostMemory);
         }
         if location.is_on_device() {
-            if settings().memory_limit.is_some_and(|limit| self.used + size > limit) {
+            if self.used + size > self.budget {
                 return Err(Error::OutOfDeviceMemory);
             }
             self.used += size;
@@ -386,6 +421,16 @@ impl Device {
     pub fn free_spare_memory(&self) {
         self.heap.lock().trim(self, 0);
     }
+
+    pub fn set_budget(&self, bytes: u64) {
+        let mut heap = self.heap.lock();
+        heap.budget = bytes.min(settings().memory_limit.unwrap_or(u64::MAX));
+        heap.keep_to_budget(self);
+    }
+
+    pub fn memory_used(&self) -> u64 {
+        self.heap.lock().used
+    }
 }
 
 impl Allocation {
@@ -395,13 +440,14 @@ impl Allocation {
         heap.charge(location, size)?;
         let (span, backing) =
             heap.take(device, location, size).inspect_err(|_| heap.refund(location, size))?;
+        heap.keep_to_budget(device);
         Ok(Arc::new(Self { device: device.clone(), location, size, backing, span, marks: Mutex::default() }))
     }
 
     /// An image, whose size counts its texels with no gaps.
     pub fn new_image(device: &Arc<Device>, spec: &ImageSpec) -> Result<Arc<Self>> {
         let (location, size) = (Location::Device, spec.extent().iter().product());
-        let span = Span { buffer: vk::Buffer::null(), offset: 0, address: 0, host: None };
+        let span = Span::NONE;
         device.heap.lock().charge(location, size)?;
         let mut allocation = Self {
             device: device.clone(),
@@ -415,6 +461,7 @@ impl Allocation {
         // SAFETY: the image is new, and is bound once, to memory that meets its requirements.
         let (memory, bound) = unsafe {
             let needs = device.raw.get_image_memory_requirements(image.raw);
+            device.heap.lock().keep_to_budget(device);
             let memory = device.heap.lock().memory(&device.adapter, location, needs, Usage::Image);
             let memory = memory.inspect_err(|_| image.destroy(device))?;
             let bound = device.raw.bind_image_memory(image.raw, memory.memory(), memory.offset());
@@ -426,58 +473,21 @@ impl Allocation {
     }
 
     pub(super) fn image(&self) -> Option<&Image> {
-        if let Backing::Image(image, _) = &self.backing { Some(image) } else { None }
+        match &self.backing {
+            Backing::Image(image, _) | Backing::Borrowed(Some(image)) => Some(image),
+            _ => None,
+        }
     }
 
-    /// Lets the device work on the host's own pages, where it can and where that is fast.
-    ///
-    /// # Safety
-    /// The `size` bytes at `host` must stay valid for as long as the allocation is used.
-    pub unsafe fn import(device: &Arc<Device>, host: NonNull<u8>, size: u64) -> Option<Arc<Self>> {
-        const KIND: vk::ExternalMemoryHandleTypeFlags =
-            vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
-        let (import, raw, limits) = (device.import.as_ref()?, &device.raw, &device.adapter.limits);
-        let lead = host.addr().get() as u64 % limits.import_alignment;
-        let whole = (lead + size).next_multiple_of(limits.import_alignment);
-        if !lead.is_multiple_of(ALIGNMENT) || whole > limits.allocation_size {
-            return None;
-        }
-        let pages = host.as_ptr().wrapping_sub(lead as usize);
-        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(KIND);
-        let buffer_info = vk::BufferCreateInfo::default().size(whole).usage(USAGE).push_next(&mut external);
-        let mut source =
-            vk::ImportMemoryHostPointerInfoEXT::default().handle_type(KIND).host_pointer(pages.cast());
-        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let mut offered = vk::MemoryHostPointerPropertiesEXT::default();
-        // SAFETY: the pages that hold the caller's bytes are mapped, and aligned as the driver asks.
-        unsafe {
-            let query = import.fp().get_memory_host_pointer_properties_ext;
-            query(raw.handle(), KIND, pages.cast(), &mut offered).result().ok()?;
-            let buffer = raw.create_buffer(&buffer_info, None).ok()?;
-            let needs = raw.get_buffer_memory_requirements(buffer);
-            let types = needs.memory_type_bits & offered.memory_type_bits;
-            let info = vk::MemoryAllocateInfo::default()
-                .allocation_size(whole)
-                .memory_type_index(types.trailing_zeros());
-            let memory = (types != 0 && needs.size <= whole)
-                .then(|| raw.allocate_memory(&info.push_next(&mut source).push_next(&mut flags), None).ok())
-                .flatten();
-            let Some(memory) = memory else {
-                raw.destroy_buffer(buffer, None);
-                return None;
-            };
-            let mut allocation = Self {
-                device: device.clone(),
-                location: Location::Host,
-                size,
-                backing: Backing::Imported(memory),
-                span: Span { buffer, offset: 0, address: 0, host: NonNull::new(pages) }.skip(lead),
-                marks: Mutex::default(),
-            };
-            raw.bind_buffer_memory(buffer, memory, 0).ok()?;
-            allocation.span.address +=
-                raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
-            Some(Arc::new(allocation))
+    /// Memory that comes from elsewhere, and counts against no limit.
+    pub(super) fn foreign(device: &Arc<Device>, size: u64, backing: Backing, span: Span) -> Self {
+        Self {
+            device: device.clone(),
+            location: Location::Host,
+            size,
+            backing,
+            span,
+            marks: Mutex::default(),
         }
     }
 
@@ -512,6 +522,7 @@ impl Drop for Allocation {
             Backing::Block(block) if self.location == Location::Device => {
                 heap.spare.push_front((self.size, block));
                 heap.trim(device, device.adapter.limits.memory_size / SPARE_SHARE);
+                heap.keep_to_budget(device);
             }
             Backing::Block(block) => heap.free_block(device, block),
             // SAFETY: command lists hold the allocations that they use, so none is using this one.
@@ -524,7 +535,9 @@ impl Drop for Allocation {
                 unsafe { image.destroy(device) };
                 heap.free_memory(memory);
             }
-            Backing::Freed => {}
+            // SAFETY: as above.
+            Backing::Borrowed(Some(image)) => unsafe { image.destroy_views(device) },
+            Backing::Borrowed(None) | Backing::Freed => {}
         }
     }
 }

@@ -7,7 +7,9 @@ mod adapter;
 mod commands;
 mod descriptors;
 mod device;
+mod external;
 mod features;
+mod host;
 mod image;
 mod instance;
 mod memory;
@@ -20,6 +22,8 @@ mod transfer;
 pub use adapter::{Adapter, DeviceKind, Identity, LeftOut, Limits};
 pub use commands::{CommandList, Scratch, Use};
 pub use device::Device;
+pub use external::{Point, Semaphore};
+pub use host::{QueueLock, Wants};
 pub use image::{Encoding, ImageSpec};
 pub use instance::adapters;
 pub use memory::{ALIGNMENT, Allocation, Location};
@@ -27,7 +31,7 @@ pub use pipeline::{Pipeline, Shader, Specialization};
 pub use profile::{ImageLimits, SAMPLERS};
 pub use rect::{Extent, Layout};
 
-use ash::vk;
+pub use ash::vk;
 
 /// Why a Vulkan call failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -16,14 +16,22 @@ fn library() -> PathBuf {
 }
 
 fn compile(name: &str, link: bool) -> PathBuf {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/runtime/{name}.c"));
+    compile_in("tests/runtime", name, link, &[])
+}
+
+fn compile_in(folder: &str, name: &str, link: bool, libraries: &[&str]) -> PathBuf {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let source = root.join(format!("{folder}/{name}.c"));
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("runtime-{name}"));
     let mut cc = Command::new("cc");
     cc.args(["-O1", "-Wall", "-pthread", "-o"])
         .arg(&program)
         .arg(source)
         .args(link.then(library))
-        .args(["-ldl", "-lm"]);
+        .args(["-ldl", "-lm"])
+        .args(libraries)
+        .arg("-I")
+        .arg(root.join("include"));
     assert!(cc.status().expect("a C compiler is needed").success(), "{name}.c did not compile");
     program
 }
@@ -35,6 +43,8 @@ fn run(program: &Path, args: &[&str], env: &[(&str, &str)]) {
     let [out, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     print!("{out}");
     assert!(output.status.success(), "{args:?} with {env:?} ended with {}:\n{errors}", output.status);
+    // This is how the layer speaks on an instance that is not ours.
+    assert!(![out, errors].concat().contains("Validation Error"), "{args:?} with {env:?} misused Vulkan");
 }
 
 /// Runs a scenario with the device's own memory, and again with staging.
@@ -136,6 +146,59 @@ fn command_buffers() {
         [&[][..], &[STAGED], &[TWO_DEVICES]].into_iter().for_each(|env| run(&program, &[name], env));
     }
     run(&program, &["cost"], &NO_LAYER);
+}
+
+/// Runs a program that has a Vulkan instance of its own, under the validation layer if ours would be.
+fn run_as_host(program: &Path, args: &[&str], env: &[(&str, &str)]) {
+    let layer = [
+        ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation"),
+        ("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"),
+    ];
+    let validates = std::env::var("VULCL_VALIDATE").is_ok_and(|value| value == "1");
+    run(program, args, &[env, if validates { &layer } else { &[] }].concat());
+}
+
+macro_rules! embedded {
+    ($($name:ident: $env:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            run_as_host(&EMBEDDED, &[stringify!($name)], &$env);
+        }
+    )*};
+}
+
+static EMBEDDED: LazyLock<PathBuf> =
+    LazyLock::new(|| compile_in("tests/runtime", "embedded", true, &["-lvulkan"]));
+
+embedded! {
+    clean_shutdown: [];
+    memory_budget: [];
+    slicing: [];
+    cancelling: [];
+    shared_images: [];
+    zeroed_after_reuse: [("VULCL_CHECK", "1")];
+}
+
+/// Debian's layer can time out in its own bookkeeping when the host signals a semaphore that is being waited for.
+#[test]
+fn waits_on_the_device() {
+    run(&EMBEDDED, &["waits_on_the_device"], &NO_LAYER);
+}
+
+#[test]
+fn sharing_between_processes() {
+    run_as_host(&compile_in("tests/runtime", "processes", true, &["-lvulkan"]), &[], &[]);
+}
+
+#[test]
+fn the_embedding_example() {
+    run_as_host(&compile_in("examples", "embed", true, &["-lvulkan"]), &[], &[]);
+}
+
+#[test]
+fn the_version_can_be_lowered() {
+    scenario("version", &[]);
+    scenario("version", &[("VULCL_VERSION", "3.0")]);
 }
 
 #[test]

@@ -332,12 +332,28 @@ static void forks(void) {
     still_works();
 }
 
+/* The platform, the device and kernels agree on it. */
+static void version(void) {
+    int minor = getenv("VULCL_VERSION") ? 0 : 1;
+    open_devices();
+    cl_version numbers[2];
+    OK(clGetPlatformInfo(platform, CL_PLATFORM_NUMERIC_VERSION, sizeof *numbers, numbers, NULL));
+    OK(clGetDeviceInfo(devices[0], CL_DEVICE_NUMERIC_VERSION, sizeof *numbers, numbers + 1, NULL));
+    for (int i = 0; i < 2; i++) EQUAL(numbers[i], CL_MAKE_VERSION(3, minor, 0));
+    cl_kernel kernel = make_kernel("kernel void k(global int *v, local int *unused) { *v = __OPENCL_VERSION__; }");
+    EQUAL(clSetKernelArg(kernel, 1, 0, NULL), minor ? CL_SUCCESS : CL_INVALID_ARG_SIZE);
+    if (!minor) OK(clSetKernelArg(kernel, 1, 4, NULL));
+    cl_mem buffer = filled(4, 0);
+    OK(launch(kernel, buffer, 1, NULL));
+    expect_all(buffer, 4, 300 + 10 * minor);
+}
+
 int main(int argc, char **argv) {
     static const Scenario scenarios[] = {
         SCENARIO(out_of_device_memory), SCENARIO(out_of_host_memory), SCENARIO(lost_device), SCENARIO(panic),
         SCENARIO(released_in_flight), SCENARIO(failure_reaches_dependants), SCENARIO(callbacks_call_opencl),
         SCENARIO(long_loop), SCENARIO(large_transfers), SCENARIO(idle), SCENARIO(exit_with_work_queued),
-        SCENARIO(commands_after_a_failure_run), SCENARIO(calls_at_exit), SCENARIO(forks),
+        SCENARIO(commands_after_a_failure_run), SCENARIO(calls_at_exit), SCENARIO(forks), SCENARIO(version),
     };
     return run_named(scenarios, COUNT(scenarios), argc, argv);
 }

@@ -55,7 +55,7 @@ fn random_module(mut seed: u64) -> Module {
     let arg = ArgInfo { name, type_name, kind, is_const: false, is_restrict: false, is_volatile: true };
     let info = KernelInfo { args: vec![arg], ..KernelInfo::default() };
     let kernel = Kernel { info, function: FuncId(0), passing: vec![Passing::Direct(1)], optimize: true };
-    Module { functions: vec![Arc::new(b.finish())], globals: Vec::new(), kernels: vec![kernel] }
+    Module { functions: vec![Arc::new(b.finish())], kernels: vec![kernel], ..Module::default() }
 }
 
 struct Machine<'a> {

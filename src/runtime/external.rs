@@ -1,0 +1,108 @@
+//! Memory that is imported from another device or process through a file descriptor.
+
+use std::sync::Arc;
+
+use super::image::Image;
+use super::memory::Inner;
+use super::op::Op;
+use super::storage::Storage;
+use super::{
+    Context, Device, Error, Event, ImageRequest, ImageShape, MemFlags, Memory, Order, Queue, Result,
+};
+use crate::vulkan::Allocation;
+
+impl MemFlags {
+    /// Checks the flags of an object whose memory is there already.
+    pub(super) fn check_foreign(self) -> Result<()> {
+        self.check()?;
+        if self.intersects(Self::USE_HOST_PTR | Self::ALLOC_HOST_PTR | Self::COPY_HOST_PTR) {
+            let rule = "memory that is wrapped or imported has no host pointer";
+            return Err(Error::Flags { name: "flags", value: self.bits(), rule });
+        }
+        Ok(())
+    }
+}
+
+impl Storage {
+    /// # Safety
+    /// As for [`Memory::import`].
+    unsafe fn import(context: &Context, device: &Device, descriptor: i32, size: u64) -> Result<Arc<Self>> {
+        let (slot, limit) = (context.slot(device)?, device.limits().allocation_size);
+        if !(1..=limit).contains(&size) {
+            return Err(Error::BufferSize { size, limit });
+        }
+        // SAFETY: the caller's promise is passed on.
+        let allocation =
+            match unsafe { Allocation::import_descriptor(&context.engine(slot).device, descriptor, size) } {
+                Err(error) if error.blames_descriptor() => {
+                    return Err(Error::Descriptor("allocation of this size"));
+                }
+                other => other?,
+            };
+        let mut storage = Self::new(context, [size, 1, 1]);
+        storage.importer = Some(slot);
+        storage.adopt(slot, allocation);
+        Ok(Arc::new(storage))
+    }
+}
+
+impl Memory {
+    /// # Safety
+    /// The device imports memory, and the descriptor is the object's once it has been imported.
+    pub(crate) unsafe fn import(
+        context: &Context,
+        device: &Device,
+        descriptor: i32,
+        flags: MemFlags,
+        size: u64,
+    ) -> Result<Self> {
+        flags.check_foreign()?;
+        // SAFETY: the caller's promise is passed on.
+        let storage = unsafe { Storage::import(context, device, descriptor, size) }?;
+        Ok(Self(Arc::new(Inner::new(context, flags, storage))))
+    }
+
+    /// A 2D image in plain rows. A tiled one could be read only by knowing all that its maker told the driver.
+    ///
+    /// # Safety
+    /// As for [`Self::import`].
+    pub(crate) unsafe fn import_image(
+        context: &Context,
+        device: &Device,
+        descriptor: i32,
+        flags: MemFlags,
+        request: &ImageRequest,
+    ) -> Result<Self> {
+        flags.check_foreign()?;
+        let ImageRequest { shape, format, size, parent, .. } = *request;
+        let (extent, layout) = request.check(context)?;
+        if shape != ImageShape::D2 || parent.is_some() {
+            return Err(Error::UnsupportedFormat("imported memory".into()));
+        }
+        // SAFETY: the caller's promise is passed on.
+        let storage = unsafe { Storage::import(context, device, descriptor, layout.row_pitch * extent[1]) }?;
+        let image = Some(Image { shape, format, size, layout, host_layout: layout });
+        Ok(Self(Arc::new(Inner { image, ..Inner::new(context, flags, storage) })))
+    }
+}
+
+impl Queue {
+    /// Acquires imported memory, or releases it.
+    pub(crate) fn hand_over(
+        &self,
+        memories: Vec<Memory>,
+        to_us: bool,
+        order: Order,
+    ) -> Result<Option<Event>> {
+        for memory in &memories {
+            let importer = memory.storage().importer;
+            let importer =
+                importer.ok_or(Error::MemoryKind { name: "a memory object", expected: "imported" })?;
+            if memory.context().devices()[importer] != *self.device() {
+                return Err(Error::ForeignQueue("a memory object"));
+            }
+            self.context().check_owns(memory.context(), "a memory object")?;
+        }
+        self.enqueue(Op::Handover { memories, to_us }, order)
+    }
+}

@@ -1,0 +1,254 @@
+//! Memory and semaphores that others have a part in: the application's pages, its Vulkan objects, and file
+//! descriptors from other devices and processes.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use ash::{khr, vk};
+
+use super::commands::Marks;
+use super::features::Offer;
+use super::image::Image;
+use super::memory::{Backing, Span, usage};
+use super::{ALIGNMENT, Allocation, CommandList, Device, Error, ImageSpec, Location, Result, Use};
+use crate::compiler::Access;
+use crate::settings::Abilities;
+
+const MEMORY: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
+const SEMAPHORE: vk::ExternalSemaphoreHandleTypeFlags = vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+
+/// What a device can do with opaque file descriptors.
+pub(super) fn abilities(instance: &ash::Instance, handle: vk::PhysicalDevice, offer: &Offer) -> Abilities {
+    use vk::{ExternalMemoryFeatureFlags as Memory, ExternalSemaphoreFeatureFlags as Semaphores};
+    let (mut buffers, mut semaphores) = Default::default();
+    let buffer = vk::PhysicalDeviceExternalBufferInfo::default().usage(vk::BufferUsageFlags::STORAGE_BUFFER);
+    let semaphore = vk::PhysicalDeviceExternalSemaphoreInfo::default().handle_type(SEMAPHORE);
+    // SAFETY: both queries are part of Vulkan 1.1.
+    unsafe {
+        instance.get_physical_device_external_buffer_properties(
+            handle,
+            &buffer.handle_type(MEMORY),
+            &mut buffers,
+        );
+        instance.get_physical_device_external_semaphore_properties(handle, &semaphore, &mut semaphores);
+    }
+    // OpenCL cannot say which buffer an allocation was dedicated to.
+    let memory = buffers.external_memory_properties.external_memory_features;
+    let imports = memory & (Memory::IMPORTABLE | Memory::DEDICATED_ONLY) == Memory::IMPORTABLE;
+    let shares =
+        semaphores.external_semaphore_features.contains(Semaphores::IMPORTABLE | Semaphores::EXPORTABLE);
+    let mut abilities = Abilities::empty();
+    abilities.set(Abilities::EXTERNAL_MEMORY, imports && offer.has(khr::external_memory_fd::NAME));
+    abilities.set(Abilities::EXTERNAL_SEMAPHORES, shares && offer.has(khr::external_semaphore_fd::NAME));
+    abilities
+}
+
+impl Allocation {
+    /// Lets the device work on the host's own pages, where it can and where that is fast.
+    ///
+    /// # Safety
+    /// The `size` bytes at `host` must stay valid for as long as the allocation is used.
+    pub unsafe fn import(device: &Arc<Device>, host: NonNull<u8>, size: u64) -> Option<Arc<Self>> {
+        const KIND: vk::ExternalMemoryHandleTypeFlags =
+            vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+        let (import, raw, limits) = (device.import.as_ref()?, &device.raw, &device.adapter.limits);
+        let lead = host.addr().get() as u64 % limits.import_alignment;
+        let whole = (lead + size).next_multiple_of(limits.import_alignment);
+        if !lead.is_multiple_of(ALIGNMENT) || whole > limits.allocation_size {
+            return None;
+        }
+        let pages = host.as_ptr().wrapping_sub(lead as usize);
+        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(KIND);
+        let buffer_info = vk::BufferCreateInfo::default()
+            .size(whole)
+            .usage(usage(&device.adapter))
+            .push_next(&mut external);
+        let mut source =
+            vk::ImportMemoryHostPointerInfoEXT::default().handle_type(KIND).host_pointer(pages.cast());
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut offered = vk::MemoryHostPointerPropertiesEXT::default();
+        // SAFETY: the pages that hold the caller's bytes are mapped, and aligned as the driver asks.
+        unsafe {
+            let query = import.fp().get_memory_host_pointer_properties_ext;
+            query(raw.handle(), KIND, pages.cast(), &mut offered).result().ok()?;
+            let buffer = raw.create_buffer(&buffer_info, None).ok()?;
+            let needs = raw.get_buffer_memory_requirements(buffer);
+            let types = needs.memory_type_bits & offered.memory_type_bits;
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(whole)
+                .memory_type_index(types.trailing_zeros());
+            let memory = (types != 0 && needs.size <= whole)
+                .then(|| raw.allocate_memory(&info.push_next(&mut source).push_next(&mut flags), None).ok())
+                .flatten();
+            let Some(memory) = memory else {
+                raw.destroy_buffer(buffer, None);
+                return None;
+            };
+            let span = Span { buffer, offset: 0, address: 0, host: NonNull::new(pages) }.skip(lead);
+            let mut allocation = Self::foreign(device, size, Backing::Imported(memory), span);
+            raw.bind_buffer_memory(buffer, memory, 0).ok()?;
+            allocation.span.address +=
+                raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
+            Some(Arc::new(allocation))
+        }
+    }
+
+    /// Memory that was exported from a buffer of this size, in the device's own memory.
+    ///
+    /// # Safety
+    /// The device imports memory, and the descriptor is the driver's once it has been imported.
+    pub unsafe fn import_descriptor(device: &Arc<Device>, descriptor: i32, size: u64) -> Result<Arc<Self>> {
+        let (raw, adapter) = (&device.raw, &device.adapter);
+        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(MEMORY);
+        let info = vk::BufferCreateInfo::default().size(size).usage(usage(adapter)).push_next(&mut external);
+        let mut source = vk::ImportMemoryFdInfoKHR::default().handle_type(MEMORY).fd(descriptor);
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        // SAFETY: the buffer is bound once, to memory that the caller vouches for.
+        unsafe {
+            let buffer = raw.create_buffer(&info, None)?;
+            let needs = raw.get_buffer_memory_requirements(buffer);
+            let memory = Location::Device.memory_type(adapter, needs, false).and_then(|index| {
+                let info =
+                    vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+                Ok(raw.allocate_memory(&info.push_next(&mut source).push_next(&mut flags), None)?)
+            });
+            let memory = memory.inspect_err(|_| raw.destroy_buffer(buffer, None))?;
+            let mut allocation =
+                Self::foreign(device, size, Backing::Imported(memory), Span { buffer, ..Span::NONE });
+            raw.bind_buffer_memory(buffer, memory, 0)?;
+            allocation.span.address =
+                raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
+            Ok(Arc::new(allocation))
+        }
+    }
+
+    /// # Safety
+    /// The buffer has a device address, can be copied both ways, holds these bytes, and outlives the result.
+    pub unsafe fn borrow_buffer(
+        device: &Arc<Device>,
+        buffer: vk::Buffer,
+        offset: u64,
+        size: u64,
+    ) -> Arc<Self> {
+        let info = vk::BufferDeviceAddressInfo::default().buffer(buffer);
+        // SAFETY: the caller vouches for the buffer.
+        let address = unsafe { device.raw.get_buffer_device_address(&info) };
+        let span = Span { buffer, address, ..Span::NONE };
+        Arc::new(Self::foreign(device, size, Backing::Borrowed(None), span.skip(offset)))
+    }
+
+    /// # Safety
+    /// The image is as [`Image::around`] needs it, is in the general layout, and outlives the result.
+    pub unsafe fn borrow_image(device: &Arc<Device>, image: vk::Image, spec: &ImageSpec) -> Arc<Self> {
+        let backing = Backing::Borrowed(Some(Box::new(Image::around(device, spec, image))));
+        let mut allocation = Self::foreign(device, spec.extent().iter().product(), backing, Span::NONE);
+        *allocation.marks.get_mut() = Marks::used_before();
+        Arc::new(allocation)
+    }
+
+    /// The Vulkan buffer that holds these bytes, and where they start in it.
+    pub fn buffer_handle(&self) -> Option<(vk::Buffer, u64)> {
+        self.image().is_none().then_some((self.span.buffer, self.span.offset))
+    }
+
+    pub fn image_handle(&self) -> Option<(vk::Image, vk::Format)> {
+        self.image().map(|image| (image.raw, image.format()))
+    }
+}
+
+impl CommandList {
+    /// Takes an imported buffer from the queues of other devices, or gives it back to them.
+    pub fn hand_over(&mut self, allocation: &Arc<Allocation>, to_us: bool) {
+        use vk::{AccessFlags, PipelineStageFlags as Stages};
+        self.declare(
+            [Use { allocation, range: 0..allocation.size(), access: Access::WRITE }].into_iter(),
+            false,
+        );
+        let (ours, theirs) = (self.device.adapter.queue_family, vk::QUEUE_FAMILY_EXTERNAL);
+        let any = AccessFlags::MEMORY_READ | AccessFlags::MEMORY_WRITE;
+        let barrier = vk::BufferMemoryBarrier::default().buffer(allocation.span.buffer).size(vk::WHOLE_SIZE);
+        let barrier = match to_us {
+            true => barrier.src_queue_family_index(theirs).dst_queue_family_index(ours).dst_access_mask(any),
+            false => barrier.src_queue_family_index(ours).dst_queue_family_index(theirs).src_access_mask(any),
+        };
+        let (all, flags) = (Stages::ALL_COMMANDS, vk::DependencyFlags::empty());
+        // SAFETY: the list is recording, and holds the buffer.
+        unsafe { self.device.raw.cmd_pipeline_barrier(self.raw, all, all, flags, &[], &[barrier], &[]) };
+    }
+}
+
+/// A binary semaphore that is shared through a file descriptor.
+pub struct Semaphore {
+    device: Arc<Device>,
+    raw: vk::Semaphore,
+}
+
+/// Something that a submission waits for or signals.
+#[derive(Clone)]
+pub struct Point {
+    pub(super) semaphore: vk::Semaphore,
+    pub(super) value: u64,
+    _owner: Option<Arc<Semaphore>>,
+}
+
+impl Point {
+    /// # Safety
+    /// The semaphore is a timeline of the device, and outlives the submission.
+    pub unsafe fn on_timeline(semaphore: vk::Semaphore, value: u64) -> Self {
+        Self { semaphore, value, _owner: None }
+    }
+}
+
+impl Semaphore {
+    fn new(device: &Arc<Device>, info: &vk::SemaphoreCreateInfo) -> Result<Arc<Self>> {
+        // SAFETY: the device shares such semaphores.
+        let raw = unsafe { device.raw.create_semaphore(info, None) }?;
+        Ok(Arc::new(Self { device: device.clone(), raw }))
+    }
+
+    fn functions(&self) -> khr::external_semaphore_fd::Device {
+        khr::external_semaphore_fd::Device::new(&self.device.adapter.instance.raw, &self.device.raw)
+    }
+
+    /// The device must have [`Abilities::EXTERNAL_SEMAPHORES`].
+    pub fn exportable(device: &Arc<Device>) -> Result<Arc<Self>> {
+        let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(SEMAPHORE);
+        Self::new(device, &vk::SemaphoreCreateInfo::default().push_next(&mut export))
+    }
+
+    /// # Safety
+    /// The device has [`Abilities::EXTERNAL_SEMAPHORES`], and the descriptor is the driver's once it has been
+    /// imported.
+    pub unsafe fn import(device: &Arc<Device>, descriptor: i32) -> Result<Arc<Self>> {
+        let semaphore = Self::new(device, &vk::SemaphoreCreateInfo::default())?;
+        let info = vk::ImportSemaphoreFdInfoKHR::default().semaphore(semaphore.raw).handle_type(SEMAPHORE);
+        // SAFETY: the semaphore is new, and the caller vouches for the rest.
+        unsafe { semaphore.functions().import_semaphore_fd(&info.fd(descriptor)) }?;
+        Ok(semaphore)
+    }
+
+    /// A new descriptor for a semaphore that is exportable.
+    pub fn export(&self) -> Result<i32> {
+        let info = vk::SemaphoreGetFdInfoKHR::default().semaphore(self.raw).handle_type(SEMAPHORE);
+        // SAFETY: the semaphore was made for this.
+        Ok(unsafe { self.functions().get_semaphore_fd(&info) }?)
+    }
+
+    pub fn point(self: &Arc<Self>) -> Point {
+        Point { semaphore: self.raw, value: 0, _owner: Some(self.clone()) }
+    }
+}
+
+impl Drop for Semaphore {
+    fn drop(&mut self) {
+        // SAFETY: command lists hold the semaphores that they use, so none is using this one.
+        unsafe { self.device.raw.destroy_semaphore(self.raw, None) };
+    }
+}
+
+impl Error {
+    /// Whether an import failed for its descriptor, and not for want of memory.
+    pub fn blames_descriptor(self) -> bool {
+        matches!(self, Self::Other(_))
+    }
+}
