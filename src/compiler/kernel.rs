@@ -191,10 +191,11 @@ pub enum Source {
     /// 64 bits: the address of a list of the device memory that the launch may touch. It has a count, and so many
     /// starts and sizes of disjoint ranges, in order and with 0 and 0 first. Each number has 64 bits.
     Objects,
-    /// 64 bits: the size of the object behind a buffer or `local` argument, or zero if there is none.
-    ObjectSize(u32),
-    /// 64 bits: how many of that object's bytes lie before [`Source::Buffer`].
-    BytesBefore(u32),
+    /// 64 bits: the address of the object that a buffer argument points into, or zero.
+    ObjectStart(u32),
+    /// 64 bits: at how many offsets an access of `size` bytes can start in the object behind a buffer or `local`
+    /// argument. With `aligned` there are none, unless a buffer argument is a multiple of that size.
+    Starts { argument: u32, size: u8, aligned: bool },
     /// The bytes of a by-value argument.
     Value(u32),
 }

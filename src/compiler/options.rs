@@ -16,6 +16,10 @@ bitflags::bitflags! {
     }
 }
 
+pub const GENERIC_SPACE: &str = "__opencl_c_generic_address_space";
+/// Clang's spelling.
+pub const NO_GENERIC_SPACE: &str = "-cl-ext=-__opencl_c_generic_address_space";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Warnings {
     #[default]
@@ -38,6 +42,8 @@ pub struct Options {
     pub single_precision_constant: bool,
     pub uniform_work_groups: bool,
     pub unoptimized: bool,
+    /// Pointers with no address space are private, even in OpenCL C 3.0.
+    pub no_generic_space: bool,
     pub create_library: bool,
 }
 
@@ -138,6 +144,7 @@ impl Options {
             "-cl-single-precision-constant" => self.single_precision_constant = true,
             "-cl-uniform-work-group-size" => self.uniform_work_groups = true,
             "-cl-opt-disable" | "-O0" => self.unoptimized = true,
+            NO_GENERIC_SPACE => self.no_generic_space = true,
             "-w" => self.warnings = Warnings::Hidden,
             "-Werror" if self.warnings != Warnings::Hidden => self.warnings = Warnings::AsErrors,
             // The runtime reads the first, and the others only permit or advise.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::binary::{Form, Stored};
 use super::front::{self, Input};
-use super::options::{Options, Stage, Warnings};
+use super::options::{GENERIC_SPACE, NO_GENERIC_SPACE, Options, Stage, Warnings};
 use super::part::Part;
 use super::{DataImage, KernelInfo, KernelModule, SpirvModule, Target, back, ir, link, printf, spirv_in};
 
@@ -170,6 +170,10 @@ impl Program {
                     preprocessed: true,
                     library: false,
                 };
+                // A unit that was written without the generic address space may not be valid with it.
+                let had_generic = stored.features.split_whitespace().any(|feature| feature == GENERIC_SPACE);
+                let options =
+                    &if had_generic { options.into() } else { format!("{options} {NO_GENERIC_SPACE}") };
                 // Whatever this release would warn of, the unit was accepted when it was stored.
                 let options =
                     Options { warnings: Warnings::Hidden, ..parse_options(options, Stage::Compile)? };

@@ -373,6 +373,14 @@ impl Launch {
         Some(&self.memories[position].1)
     }
 
+    /// The address that a buffer argument has.
+    fn pointer(&self, index: u32, slot: usize) -> u64 {
+        match self.args.values[index as usize] {
+            Arg::Pointer(address) => address,
+            _ => self.memory(index).map_or(0, |memory| memory.address(slot)),
+        }
+    }
+
     fn image(&self, index: u32) -> &Image {
         self.memory(index).and_then(Memory::image).expect("the argument was checked to be an image")
     }
@@ -387,10 +395,7 @@ impl Launch {
                     bytes.copy_from_slice(self.args.bytes(index as usize, bytes.len()));
                     continue;
                 }
-                Source::Buffer(index) => match self.args.values[index as usize] {
-                    Arg::Pointer(address) => address,
-                    _ => self.memory(index).map_or(0, |memory| memory.address(slot)),
-                },
+                Source::Buffer(index) => self.pointer(index, slot),
                 Source::ImageSize(index, axis) => self.image(index).size[usize::from(axis)],
                 Source::ImagePitch(index) => self.image(index).layout.row_pitch,
                 // A stray read is sent to its argument's start, so even an empty one must start inside the array.
@@ -413,11 +418,11 @@ impl Launch {
                 Source::FaultWord => addresses.fault,
                 Source::StrayRecord => addresses.strays,
                 Source::Objects => addresses.objects,
-                Source::ObjectSize(index) => self.object_size(index),
-                Source::BytesBefore(index) => match (&self.args.values[index as usize], self.memory(index)) {
-                    (Arg::Pointer(address), Some(memory)) => address.wrapping_sub(memory.address(slot)),
-                    _ => 0,
-                },
+                Source::ObjectStart(index) => self.memory(index).map_or(0, |memory| memory.address(slot)),
+                Source::Starts { argument, size, aligned } => {
+                    let is_usable = !aligned || self.pointer(argument, slot).is_multiple_of(size.into());
+                    if is_usable { (self.object_size(argument) + 1).saturating_sub(size.into()) } else { 0 }
+                }
                 Source::Scratch => self.scratch.as_ref().map_or(0, |scratch| scratch.allocation.address()),
                 Source::ScratchItems => self.scratch.as_ref().map_or(0, |scratch| scratch.items),
             };

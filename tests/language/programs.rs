@@ -106,6 +106,20 @@ fn format_1_loads() {
 }
 
 #[test]
+fn a_binary_from_before_generic_pointers_keeps_private_ones() {
+    let text = b"kernel void kept ( ) { int x , * p = & x ; private int * q = p ; }";
+    let field = |bytes: &[u8]| [&(bytes.len() as u32).to_le_bytes(), bytes].concat();
+    let content =
+        [&[2, 0, 0, 0][..], &field(b""), &[1, 0, 0, 0], &[0; 4], &field(b"-cl-std=CL3.0"), &field(text)]
+            .concat();
+    let binary =
+        [&b"\x7fvulcl\r\n\x01\0\0\0"[..], &crc32fast::hash(&content).to_le_bytes(), &field(&content)]
+            .concat();
+    let program = Program::from_binary(&binary, &Target::default()).unwrap();
+    assert_eq!(reloaded(&program).kernels()[0].name, "kept");
+}
+
+#[test]
 fn kernels_report_their_arguments_and_attributes() {
     let source = "typedef float real; enum E { A }; struct S { char c; long l; };\n\
         __attribute__((reqd_work_group_size(2 * 4, 1, 1))) kernel void k(const global unsigned int *restrict a,\n\

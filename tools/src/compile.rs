@@ -27,6 +27,9 @@ pub struct Compile {
     /// Compile this kernel alone
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Compile for checked mode
+    #[arg(long)]
+    checked: bool,
     /// Build options as clBuildProgram takes them, such as -cl-std=CL3.0 -DN=4
     #[arg(last = true)]
     options: Vec<String>,
@@ -37,12 +40,13 @@ impl Compile {
         let name = self.file.to_string_lossy();
         let bytes = fs::read(&self.file).with_context(|| format!("cannot read {name}"))?;
         let options = self.options.join(" ");
+        let target = Target { checks: self.checked, ..Target::default() };
         let built = if SpirvModule::has_magic_number(&bytes) {
             let module =
                 SpirvModule::read(&bytes).map_err(|error| BuildError::Compile(format!("error: {error}")));
-            module.and_then(|module| Program::build_spirv(&module, &options, &Target::default()))
+            module.and_then(|module| Program::build_spirv(&module, &options, &target))
         } else {
-            Program::build(SourceFile { name: &name, bytes: &bytes }, &options, &Target::default())
+            Program::build(SourceFile { name: &name, bytes: &bytes }, &options, &target)
         };
         let program = match built {
             Ok(program) => program,

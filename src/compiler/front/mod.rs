@@ -19,7 +19,7 @@ pub use self::builtins::elements;
 use self::diagnostics::Diagnostics;
 pub use self::source::Loc;
 use super::ir::Space;
-use super::options::Options;
+use super::options::{GENERIC_SPACE, Options};
 use super::{Quirks, SourceFile, Target};
 
 pub struct Input<'a> {
@@ -47,9 +47,10 @@ struct Dialect<'a> {
 
 impl<'a> Dialect<'a> {
     fn new(options: &'a Options, library: bool, target: &'a Target) -> Self {
-        let features = [target.extensions(), target.c_features()].concat();
+        let mut features = [target.extensions(), target.c_features()].concat();
+        features.retain(|&name| name != GENERIC_SPACE || !options.no_generic_space);
         let has = |name| features.contains(&name);
-        let generic = options.version >= 200 && !library && has("__opencl_c_generic_address_space");
+        let generic = options.version >= 200 && !library && has(GENERIC_SPACE);
         Self {
             options,
             target,

@@ -371,6 +371,9 @@ pub enum Op {
     PushWord(u32),
     /// The address of so many bytes of local memory, aligned to 8, for collectives. It belongs to no block.
     GroupMemory(u32),
+    /// `(condition, device pointer, I64 address)`: the pointer if the condition holds, else the address, which only
+    /// a load whose result is discarded may follow.
+    Divert,
     /// `(low I32, high I32)`, giving an `I64`.
     Pack,
     /// `(pointer)`, giving a `Tuple` of 2 or 4 adjacent values, aligned to their whole size.
@@ -423,6 +426,7 @@ impl Op {
                 | Self::WorkItem(_)
                 | Self::InSpace(_)
                 | Self::Pack
+                | Self::Divert
         )
     }
 

@@ -88,7 +88,8 @@ fn is_well_typed(op: Op, ty: Ty, args: &[Ty], module: &Module) -> bool {
             CastOp::Space => from.space().is_some() && ty.space().is_some(),
         },
         (Op::Select, [Ty::Bool, _, _]) => all(&args[1..], ty),
-        (Op::PtrAdd, &[pointer @ Ty::Ptr(_), Ty::I64]) => ty == pointer,
+        (Op::Divert, &[Ty::Bool, pointer @ Ty::Ptr(_), Ty::I64])
+        | (Op::PtrAdd, &[pointer @ Ty::Ptr(_), Ty::I64]) => ty == pointer,
         (Op::Extract(_), [Ty::Tuple]) => ty.bits() > 0,
         (Op::Extract(0 | 1), [Ty::I64]) => ty == Ty::I32,
         (Op::WorkItem(_), [Ty::I32]) | (Op::Pack, [Ty::I32, Ty::I32]) => ty == Ty::I64,

@@ -64,6 +64,7 @@ pub fn sources<'a>(func: &Function, inst: &'a Inst) -> &'a [Value] {
     let on_device = |ty: Ty| matches!(ty, Ty::Ptr(Space::Global | Space::Constant));
     match inst.op {
         Op::PtrAdd => &inst.args[..1],
+        Op::Divert => &inst.args[1..2],
         Op::Select => &inst.args[1..],
         Op::Cast(_) if on_device(inst.ty) && on_device(func.ty(inst.args[0])) => &inst.args,
         _ => &[],

@@ -102,6 +102,7 @@ impl Rule for Placer<'_> {
                     None => value,
                 }
             }
+            Op::Divert => b.select(args[0], args[1], args[2]),
             Op::PtrAdd => {
                 let offset = if ty == Ty::I32 { b.low_word(args[1]) } else { args[1] };
                 add(b, args[0], offset)

@@ -7,6 +7,8 @@ pub const CASES: Cases = cases![
     all_of_a_program,
     argument_info,
     work_group_info,
+    sub_group_info,
+    variables_last_from_launch_to_launch,
     bad_arguments,
     arguments_are_taken_at_the_enqueue,
     large_arguments_are_taken_at_the_enqueue,
@@ -91,6 +93,63 @@ fn work_group_info(s: &Session) -> Result<()> {
     assert!(group_info(s, &kernel, CL_KERNEL_LOCAL_MEM_SIZE)?.value::<u64>() >= 1400);
     assert!(group_info(s, &kernel, CL_KERNEL_WORK_GROUP_SIZE)?.value::<usize>() >= 8);
     assert!(group_info(s, &kernel, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?.value::<usize>() >= 1);
+    Ok(())
+}
+
+fn sub_group_info(s: &Session) -> Result<()> {
+    if !s.device.has("__opencl_c_subgroups") {
+        return Ok(());
+    }
+    let source = "kernel void k(global uint *out) { out[0] = get_max_sub_group_size(), out[1] = get_num_sub_groups(); }";
+    let (kernel, out) = (s.kernel(&s.build(source, "-cl-std=CL3.0")?, "k")?, s.buffer(&[0u32; 2])?);
+    let query = |name, input: &[usize]| {
+        let (mut answer, room) = (0usize, size_of::<usize>());
+        let (id, size, output) = (s.device.id(), size_of_val(input), (&raw mut answer).cast());
+        let status = call!(
+            s,
+            clGetKernelSubGroupInfo(
+                kernel.raw(),
+                id,
+                name,
+                size,
+                input.as_ptr().cast(),
+                room,
+                output,
+                null_mut()
+            )
+        );
+        if status == CL_SUCCESS { Ok(answer) } else { Err(Code(status)) }
+    };
+    s.set_args(&kernel, &[Arg::Buffer(&out)])?;
+    s.enqueue(&kernel, &Range::new(&[70], &[70]))?;
+    let seen = s.read::<u32>(&out, 2)?;
+    assert_eq!(query(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, &[70]), Ok(seen[0] as usize));
+    assert_eq!(query(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &[70]), Ok(seen[1] as usize));
+    assert_eq!(query(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &[3]), Ok(3 * seen[0] as usize));
+    assert_eq!(query(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &[1 << 30]), Ok(0));
+    assert_eq!(query(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &[]), Err(Code(CL_INVALID_VALUE)));
+    Ok(())
+}
+
+fn variables_last_from_launch_to_launch(s: &Session) -> Result<()> {
+    if !s.device.has("__opencl_c_program_scope_global_variables") {
+        return Ok(());
+    }
+    let source = "long totals[10] = {100};
+        kernel void add(long amount) { totals[0] += amount; }
+        kernel void get(global long *out) { *out = totals[0]; }";
+    // Each program has its own.
+    for _ in 0..2 {
+        let (program, out) = (s.build(source, "-cl-std=CL3.0")?, s.buffer(&[0i64])?);
+        let (add, get) = (s.kernel(&program, "add")?, s.kernel(&program, "get")?);
+        s.set_args(&add, &[Arg::Value(&7i64.to_ne_bytes())])?;
+        s.set_args(&get, &[Arg::Buffer(&out)])?;
+        [&add, &add, &get, &add]
+            .into_iter()
+            .try_for_each(|kernel| s.enqueue(kernel, &Range::new(&[1], &[])))?;
+        assert_eq!(s.read::<i64>(&out, 1)?, [114]);
+        assert!(s.build_info(&program, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)?.value::<usize>() >= 80);
+    }
     Ok(())
 }
 

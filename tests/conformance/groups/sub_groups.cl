@@ -127,16 +127,16 @@ kernel void k(global uint *out) {
     START
     if (takes_part(lane)) {
         $T x = number(id, lane), product = 1, odd = 0, cluster = 0;
-        int parity = 0;
+        int no_five = 1;
         EACH(j) if (takes_part(j)) {
             $T theirs = number(id, j);
             odd ^= theirs;
-            if (j < lane) product *= theirs < 0 ? -1 : 1, parity ^= theirs > 0;
+            if (j < lane) product *= theirs < 0 ? -1 : 1, no_five &= theirs != 5;
             if (j / 4 == lane / 4) cluster += theirs;
         }
         CHECK(sub_group_non_uniform_reduce_xor(x) == odd);
         CHECK(sub_group_non_uniform_scan_exclusive_mul(($T)(x < 0 ? -1 : 1)) == product);
-        CHECK(!!sub_group_non_uniform_scan_exclusive_logical_xor(max(0, (int)x)) == parity);
+        CHECK(!!sub_group_non_uniform_scan_exclusive_logical_and(x - 5) == no_five);
         CHECK(sub_group_clustered_reduce_add(x, 4) == cluster);
         CHECK(sub_group_non_uniform_all(takes_part(lane)) && !sub_group_non_uniform_any(lane == 1));
     } else {

@@ -5,7 +5,7 @@
 //! for T in char int float4
 //! range 6 local 6
 //! $T[6] = 10 -> pick(x % 3, 11, 21, 31)
-//! int[6] -> pick(i % 3, 1, 2, 4)
+//! int[6] -> 1
 void bump($T *p) { *p += ($T)1; }
 kernel void k(global $T *v, global int *where) {
     local $T shared[6];
@@ -15,23 +15,45 @@ kernel void k(global $T *v, global int *where) {
     $T *choices[] = {v + i, shared + i, &own}, *p = choices[i % 3];
     bump(p);
     v[i] = *p;
-    where[i] = (to_global(p) == v + i) + 2 * (to_local(p) == shared + i) + 4 * (to_private(p) == &own);
-    if (!to_global(p) + !to_local(p) + !to_private(p) != 2) where[i] = -1;
+    where[i] = i % 3 == 0 ? to_global(p) == v + i : i % 3 == 1 ? to_local(p) == shared + i : to_private(p) == &own;
 }
 
 //! case conversions
-//! int[] = 0, 0, 0, 0, 0, 0, 0 -> 1, 1, 1, 1, 1, 1, 1
+//! int[] = 0, 0, 0, 0, 0 -> 1, 1, 1, 1, 1
 kernel void k(global int *out) {
     local int shared[2];
     int own[2] = {5, 6}, *none = 0, *p = shared, *q = (int *)((uintptr_t)(int *)own + sizeof(int));
     local int *no_local = 0;
     out[0] = !to_local(none) && !to_global(none) && !to_private(none) && !(int *)no_local;
-    out[1] = to_local(p) == shared && !to_global(p) && !to_private(p);
+    out[1] = to_local(p) == shared;
     out[2] = *q == 6 && q - own == 1 && to_private(q) == own + 1;
     out[3] = p != (int *)own && p != (int *)out && p + 1 > p;
-    out[4] = (get_fence(p) & CLK_LOCAL_MEM_FENCE) != 0;
-    out[5] = (get_fence((int *)out) & CLK_GLOBAL_MEM_FENCE) != 0;
-    out[6] = (local int *)(p + 1) == shared + 1;
+    out[4] = (local int *)(p + 1) == shared + 1;
+}
+
+// A device with one flat memory may say that a pointer is in every space.
+//! case each_pointer_is_in_one_space
+//! for CHOICE in i 0 1 2
+//! needs vulcl
+//! range 3 local 3
+//! int[3] -> pick($CHOICE, 1 + 16, 2 + 8, 4 + 16)
+kernel void k(global int *out) {
+    local int shared;
+    int own, i = get_local_id(0), *p = $CHOICE == 0 ? (int *)out : $CHOICE == 1 ? (int *)&shared : (int *)&own;
+    out[i] = !!to_global(p) + 2 * !!to_local(p) + 4 * !!to_private(p) + 8 * get_fence(p);
+}
+
+//! case without_it
+//! needs vulcl
+//! options -cl-ext=-__opencl_c_generic_address_space
+//! int[] -> 3
+#ifdef __opencl_c_generic_address_space
+#error it is still offered
+#endif
+kernel void k(global int *out) {
+    int x = 3, *p = &x;
+    private int *q = p;
+    *out = *q;
 }
 
 //! case built_ins

@@ -231,6 +231,32 @@ fn a_pointer_into_shared_memory_is_held_to_its_allocation() {
 }
 
 #[test]
+fn rust_gets_the_report_as_a_value() -> vulcl::Result<()> {
+    use vulcl::*;
+    let devices = &Platform::get().devices()[..1];
+    let launch = |options| {
+        let context = Context::with_options(devices, options)?;
+        let (queue, buffer) =
+            (Queue::new(&context, &devices[0], QueueOptions::default())?, Memory::buffer(&context, 40)?);
+        let program =
+            Program::from_source(&context, "kernel void k(global short *v) {\nv[get_global_id(1)] = 1; }");
+        program.build("")?;
+        let kernel = Kernel::new(&program, "k")?;
+        kernel.set_memory(0, Some(&buffer))?;
+        queue.launch_checked(&kernel, &NdRange::new(&[1, 11], None, Some(&[7, 10]))?, &[])
+    };
+    assert!(matches!(launch(ContextOptions::default()), Err(Error::Operation(_))));
+    let event = launch(ContextOptions::UNTRUSTED)?;
+    assert!(event.wait().is_err());
+    let Status::Failed(Failure::Error(Error::Stray(stray))) = event.status() else {
+        panic!("{:?}", event.status())
+    };
+    assert_eq!((stray.line, stray.work_item, stray.argument), (2, [7, 20, 0], Some(0)));
+    assert_eq!((stray.is_write, stray.offset, stray.size, stray.object_size), (true, 40, 2, Some(40)));
+    Ok(())
+}
+
+#[test]
 fn memory_starts_zeroed() {
     let c = Checked::new();
     let (api, kernel) = (

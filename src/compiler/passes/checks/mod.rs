@@ -284,23 +284,17 @@ impl Checker<'_> {
             return self.if_allowed(touch, verdict);
         }
         self.note(verdict);
-        // The pointer stays one that is derived from the root, for the passes that ask what is read.
         let b = &mut self.b;
-        let (none, lead) = (b.constant(Ty::I64, 0), object.lead(b));
-        let (back, root) =
-            (b.int(IntOp::Sub, none, lead), b.cast(CastOp::Space, object.root, Ty::Ptr(touch.space)));
-        let start = b.ptr_add(root, back);
-        let harmless = match object.extent {
-            _ if object.space != Space::Global => none,
-            Extent::Fixed { .. } if object.is_aligned_for(touch.size()) => none,
-            _ => {
-                let record = b.push(Op::Input(Source::StrayRecord), Ty::Ptr(Space::Global), &[]);
-                let [to, from] = [record, start].map(|pointer| b.bits_of(pointer));
-                b.int(IntOp::Sub, to, from)
-            }
+        let pointer = if object.space == Space::Global {
+            let record = b.push(Op::Input(Source::StrayRecord), Ty::Ptr(Space::Global), &[]);
+            let harmless = b.bits_of(record);
+            b.push(Op::Divert, Ty::Ptr(touch.space), &[verdict.is_allowed, touch.pointer, harmless])
+        } else {
+            let start = b.constant(Ty::I64, 0);
+            let offset = b.select(verdict.is_allowed, verdict.offset, start);
+            b.ptr_add(object.root, offset)
         };
-        let offset = b.select(verdict.is_allowed, verdict.offset, harmless);
-        let (pointer, zero) = (b.ptr_add(start, offset), b.constant(touch.lane, 0));
+        let zero = b.constant(touch.lane, 0);
         let loaded = perform(b, self.old.inst(touch.value), touch, pointer);
         loaded.iter().map(|&lane| b.select(verdict.is_allowed, lane, zero)).collect()
     }

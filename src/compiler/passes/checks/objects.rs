@@ -112,32 +112,13 @@ impl<'a> Objects<'a> {
     }
 }
 
-/// Whether `size` bytes from `offset` lie within `room` bytes. All but the last comparison is the same for every
-/// work-item, so drivers do it once.
-pub fn fits(b: &mut Builder, offset: Value, size: u32, room: Value, is_usable: Value) -> Value {
-    let (spare, none) = (b.int_imm(IntOp::Sub, room, u64::from(size) - 1), b.constant(Ty::I64, 0));
-    let spare = b.int(IntOp::SMax, spare, none);
-    let starts = b.select(is_usable, spare, none);
-    b.cmp(CmpOp::ULt, offset, starts)
-}
-
-pub fn is_aligned(b: &mut Builder, address: Value, size: u32) -> Value {
+fn is_aligned(b: &mut Builder, address: Value, size: u32) -> Value {
     let low = b.resize(address, Ty::I32, false);
     let rest = b.int_imm(IntOp::And, low, u64::from(size) - 1);
     b.cmp_imm(CmpOp::Eq, rest, 0)
 }
 
 impl Object {
-    /// The bytes of the object that lie before its root. A pointer to shared memory may have some.
-    pub fn lead(&self, b: &mut Builder) -> Value {
-        match self.extent {
-            Extent::Argument(index) if self.space == Space::Global => {
-                b.push(Op::Input(Source::BytesBefore(index)), Ty::I64, &[])
-            }
-            _ => b.constant(Ty::I64, 0),
-        }
-    }
-
     /// The bytes from the root to a pointer into the same space.
     pub fn distance(&self, b: &mut Builder, pointer: Value) -> Value {
         let [to, from] = [pointer, self.root].map(|pointer| b.bits_of(pointer));
@@ -158,23 +139,29 @@ impl Object {
         size: u32,
         keeps_alignment: bool,
     ) -> (Value, Value) {
-        let (lead, yes) = (self.lead(b), b.constant(Ty::Bool, 1));
-        let offset = b.int(IntOp::Add, distance, lead);
-        let room = match self.extent {
-            Extent::Fixed { size, .. } => b.constant(Ty::I64, size),
-            Extent::Argument(index) => b.push(Op::Input(Source::ObjectSize(index)), Ty::I64, &[]),
+        let is_on_device = self.space == Space::Global;
+        let address = is_on_device.then(|| {
+            let pointer = b.ptr_add(self.root, distance);
+            b.bits_of(pointer)
+        });
+        let (offset, starts, is_evident) = match self.extent {
+            Extent::Fixed { size: room, .. } => {
+                let starts = b.constant(Ty::I64, (room + 1).saturating_sub(size.into()));
+                (distance, starts, keeps_alignment && self.is_aligned_for(size))
+            }
+            Extent::Argument(argument) => {
+                // A pointer to shared memory may start anywhere in its object.
+                let start = b.push(Op::Input(Source::ObjectStart(argument)), Ty::I64, &[]);
+                let offset = address.map_or(distance, |address| b.int(IntOp::Sub, address, start));
+                let starts =
+                    Source::Starts { argument, size: size as u8, aligned: keeps_alignment && is_on_device };
+                (offset, b.push(Op::Input(starts), Ty::I64, &[]), keeps_alignment)
+            }
         };
-        if self.is_aligned_for(size) && (keeps_alignment || self.space != Space::Global) {
-            return (offset, fits(b, offset, size, room, yes));
-        }
+        let is_inside = b.cmp(CmpOp::ULt, offset, starts);
         // A GPU may give up its whole context over a misaligned access to device memory.
-        let start = b.bits_of(self.root);
-        if keeps_alignment {
-            let is_usable = is_aligned(b, start, size);
-            return (offset, fits(b, offset, size, room, is_usable));
-        }
-        let address = b.int(IntOp::Add, start, distance);
-        let (is_inside, is_aligned) = (fits(b, offset, size, room, yes), is_aligned(b, address, size));
+        let Some(address) = address.filter(|_| !is_evident) else { return (offset, is_inside) };
+        let is_aligned = is_aligned(b, address, size);
         (offset, b.int(IntOp::And, is_inside, is_aligned))
     }
 
@@ -207,5 +194,8 @@ pub fn is_listed(b: &mut Builder, address: Value, size: u32) -> Value {
     })[0];
     let (start, room, is_usable) = (read(b, entry, 0), read(b, entry, 8), is_aligned(b, address, size));
     let offset = b.int(IntOp::Sub, address, start);
-    fits(b, offset, size, room, is_usable)
+    let (spare, none) = (b.int_imm(IntOp::Sub, room, u64::from(size) - 1), b.constant(Ty::I64, 0));
+    let starts = b.int(IntOp::SMax, spare, none);
+    let is_inside = b.cmp(CmpOp::ULt, offset, starts);
+    b.int(IntOp::And, is_inside, is_usable)
 }
