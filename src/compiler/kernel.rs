@@ -176,6 +176,8 @@ pub enum Source {
     Scratch,
     /// 32 bits: the work-items that those bytes are for, which no dispatch exceeds.
     ScratchItems,
+    /// 64 bits: the address of 16 aligned bytes that may be read, and mean nothing.
+    Harmless,
     /// 64 bits: a pointer argument's address, aligned to its pointee, or zero for null.
     Buffer(u32),
     /// 32 bits: where a `local` argument starts among the dynamic local bytes, aligned to its pointee

@@ -24,7 +24,7 @@ use crate::{system, trace};
 /// a watchdog. Between batches a GPU idles for some microseconds, which only a fast one would notice.
 const FULL_BATCH: u64 = 1 << 21;
 const FULL_BATCH_DISCRETE: u64 = 1 << 30;
-const MAX_COMMANDS: u64 = 128;
+const MAX_COMMANDS: u64 = 256;
 /// With up to eight regions each, these stay within a list's timestamps.
 const TRACED_COMMANDS: u64 = 16;
 /// With more batches in flight, enqueuing waits, which bounds memory.

@@ -50,6 +50,8 @@ pub struct Code {
     pub shader: Arc<Shader>,
     pub cost: Cost,
     pub scratch: ScratchPool,
+    /// For [`Source::Harmless`].
+    pub harmless: Option<Arc<Allocation>>,
     pipelines: RwLock<FxHashMap<Specialization, Arc<Pipeline>>>,
 }
 
@@ -106,6 +108,9 @@ impl Executable {
         module.spirv = Vec::new();
         let reads = |source| module.fields.iter().any(|field| field.source == source);
         let (prints, reports_faults) = (reads(Source::PrintfBuffer), reads(Source::FaultWord));
+        let harmless = reads(Source::Harmless)
+            .then(|| Allocation::new(&self.engine.device, Location::Device, 16))
+            .transpose()?;
         let code = Arc::new(Code {
             module,
             prints,
@@ -113,6 +118,7 @@ impl Executable {
             shader,
             cost: Cost::default(),
             scratch: ScratchPool::default(),
+            harmless,
             pipelines: RwLock::default(),
         });
         slot.variants.write().insert(constants.into(), code.clone());

@@ -312,7 +312,11 @@ impl Launch {
         let output = printf.as_ref().map(|(buffer, _)| whole(buffer, Access::WRITE));
         let scratch = self.scratch.as_ref().map(|scratch| whole(&scratch.allocation, Access::WRITE));
         list.declare(
-            arguments.chain(data).chain(output).chain(scratch),
+            arguments
+                .chain(data)
+                .chain(output)
+                .chain(scratch)
+                .chain(self.code.harmless.iter().map(|bytes| whole(bytes, Access::READ))),
             self.is_wild || !module.untraced_access.is_empty(),
         );
         list.bind_images(&self.code.shader, |arg| {
@@ -423,6 +427,7 @@ impl Launch {
                     let is_usable = !aligned || self.pointer(argument, slot).is_multiple_of(size.into());
                     if is_usable { (self.object_size(argument) + 1).saturating_sub(size.into()) } else { 0 }
                 }
+                Source::Harmless => self.code.harmless.as_ref().map_or(0, |bytes| bytes.address()),
                 Source::Scratch => self.scratch.as_ref().map_or(0, |scratch| scratch.allocation.address()),
                 Source::ScratchItems => self.scratch.as_ref().map_or(0, |scratch| scratch.items),
             };

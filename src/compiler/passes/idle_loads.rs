@@ -1,26 +1,65 @@
 //! Works around [`crate::compiler::Quirks::LOADS_WHEN_IDLE`], by making addresses seem to differ between work-items.
 //!
-//! The driver's compile time grows with the square of the number of such loads, so those that every work-item
-//! reaches are left alone.
+//! The driver's compile time grows with the square of the number of such loads. So those that every work-item reaches
+//! are left alone, and a block with many asks once whether anybody is there, and if not, loads from a harmless place.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::legalize::opaque_zero;
 use super::rewrite::rewrite;
-use crate::compiler::Source;
 use crate::compiler::ir::*;
+use crate::compiler::{Features, Source, Target};
+
+const MANY_LOADS: usize = 8;
 
 /// `is_paddable` says that the function begins with the bounds check of a padded range.
-pub fn guard_loads(func: &Function, is_paddable: bool) -> Function {
-    let blocks = reached_by_all(func, is_paddable);
-    let safe: FxHashSet<Value> = blocks.iter().flat_map(|&block| &func.block(block).insts).copied().collect();
+pub fn guard_loads(func: &Function, is_paddable: bool, target: &Target) -> Function {
+    let safe: FxHashSet<BlockId> = reached_by_all(func, is_paddable).into_iter().collect();
+    // Per load that needs a guard, its block if that has many.
+    let mut loads = FxHashMap::<Value, Option<BlockId>>::default();
+    for id in (0..func.blocks.len()).map(BlockId::new).filter(|id| !safe.contains(id)) {
+        let risky = func.block(id).insts.iter().copied().filter(|&value| may_fault(func, func.inst(value)));
+        let asks = risky.clone().count() >= MANY_LOADS && target.has(Features::SUBGROUPS);
+        loads.extend(risky.map(|value| (value, asks.then_some(id))));
+    }
+    let mut is_idle = FxHashMap::default();
     rewrite(func, |b, site| {
-        if !matches!(site.inst.op, Op::Load(_) | Op::LoadWide { .. }) || safe.contains(&site.value) {
-            return None;
-        }
-        let pointer = make_divergent(b, site.args[0])?;
+        let offset = match *loads.get(&site.value)? {
+            Some(block) => {
+                let is_idle = *is_idle.entry(block).or_insert_with(|| nobody_is_here(b));
+                let (harmless, address) =
+                    (b.push(Op::Input(Source::Harmless), Ty::I64, &[]), b.bits_of(site.args[0]));
+                let (away, none) = (b.int(IntOp::Sub, harmless, address), b.constant(Ty::I64, 0));
+                b.select(is_idle, away, none)
+            }
+            None => divergent_zero(b),
+        };
+        let pointer = b.ptr_add(site.args[0], offset);
         Some(b.push(site.inst.op, site.inst.ty, &[pointer]))
     })
+}
+
+/// Whether it is a load from device memory through a pointer that is not always valid.
+fn may_fault(func: &Function, inst: &Inst) -> bool {
+    matches!(inst.op, Op::Load(_) | Op::LoadWide { .. }) && {
+        let base = func.inst(func.base_and_offset(inst.args[0]).0);
+        matches!(base.ty, Ty::Ptr(Space::Global | Space::Constant))
+            && !matches!(base.op, Op::Global(_) | Op::Input(Source::Value(_)))
+    }
+}
+
+/// The driver's sub-groups have at most 32 lanes.
+fn nobody_is_here(b: &mut Builder) -> Value {
+    let yes = b.constant(Ty::Bool, 1);
+    let lanes = b.push(Op::Group(Scope::SubGroup, GroupOp::Ballot(0)), Ty::I32, &[yes]);
+    b.cmp_imm(CmpOp::Eq, lanes, 0)
+}
+
+/// An `I64` zero that may differ between work-items, for all that a compiler can tell.
+fn divergent_zero(b: &mut Builder) -> Value {
+    let (id, zero) = (b.push(Op::Dispatch(Dispatch::GlobalInvocationId, 0), Ty::I32, &[]), opaque_zero(b));
+    let masked = b.int(IntOp::And, id, zero);
+    b.cast(CastOp::ZExt, masked, Ty::I64)
 }
 
 /// The blocks before the first loop that are on every path through the kernel's own code.
@@ -40,18 +79,4 @@ fn reached_by_all(func: &Function, is_paddable: bool) -> Vec<BlockId> {
     let above = |&block: &BlockId| (block != first).then(|| dominators.parent(block));
     let chain: Vec<BlockId> = std::iter::successors(last, above).collect();
     chain.into_iter().rev().take_while(|&block| !cfg.is_loop_header(block)).collect()
-}
-
-/// The same device pointer, in a form that may differ between work-items. Gives `None` for a pointer that is
-/// always valid.
-fn make_divergent(b: &mut Builder, pointer: Value) -> Option<Value> {
-    let base = b.func.inst(b.func.base_and_offset(pointer).0);
-    let is_valid = matches!(base.op, Op::Global(_) | Op::Input(Source::Value(_)));
-    (!is_valid && matches!(base.ty, Ty::Ptr(Space::Global | Space::Constant))).then(|| {
-        let (id, zero) =
-            (b.push(Op::Dispatch(Dispatch::GlobalInvocationId, 0), Ty::I32, &[]), opaque_zero(b));
-        let masked = b.int(IntOp::And, id, zero);
-        let offset = b.cast(CastOp::ZExt, masked, Ty::I64);
-        b.ptr_add(pointer, offset)
-    })
 }

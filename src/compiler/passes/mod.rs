@@ -89,7 +89,7 @@ pub fn lower(
         func = tidy(join::join(func, target), "joining");
     }
     if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) {
-        func = idle_loads::guard_loads(&func, !result.observes_work_group);
+        func = idle_loads::guard_loads(&func, !result.observes_work_group, target);
     }
     let context = Context { module, data, info, target };
     if target.checks {

@@ -79,6 +79,25 @@ kernel void k(global int *a, constant int *b, local int *l, global int *c, int n
 //! int[] -> 1, 0
 kernel void k(global int *absent, global int *out) { out[0] = absent == NULL, out[1] = absent ? *absent : 0; }
 
+// Each load has one address for all work-items, and none of them gets there.
+//! case many_loads_from_a_null_buffer
+//! range 3
+//! null
+//! int[200] = i
+//! int[3] -> 7 + 3 * sum(j, 12, 9 * j)
+int twelve(global const int *p) {
+    return p[0] + p[9] + p[18] + p[27] + p[36] + p[45] + p[54] + p[63] + p[72] + p[81] + p[90] + p[99];
+}
+kernel void k(global int *absent, global int *v, global int *out) {
+    int total = absent ? twelve(absent) : 7;
+    global int *p = v;
+    for (int i = 0; p; i++) {
+        total += twelve(p);
+        p = i < v[2] + (get_global_id(0) >> 8) ? v : absent;
+    }
+    out[get_global_id(0)] = total;
+}
+
 //! case unused
 //! int[1] = 5
 //! float8 = 1
