@@ -35,7 +35,7 @@ const POLLING: Duration = Duration::from_millis(2);
 /// good part of a launch's time.
 const NAP: Duration = Duration::from_micros(500);
 /// How long launches may gather in a batch while the device is idle: several times what a submission takes.
-const GATHERING: Duration = Duration::from_micros(100);
+const GATHERING: Duration = Duration::from_micros(200);
 const SLEEP: Duration = Duration::from_secs(1);
 /// How long the process's exit waits for queued work.
 const EXIT_GRACE: Duration = Duration::from_secs(10);

@@ -127,12 +127,15 @@ impl Queue {
         let scratch =
             code.scratch.take(self.context().engine(self.slot()), code.module.scratch_size, &mut plan)?;
         let mut pipelines = [const { None }; 8];
-        for (shape, local_size) in plan.shapes() {
-            pipelines[shape] = Some(code.pipeline(Specialization {
-                local_size,
-                dynamic_local_size,
-                padded: plan.padded,
-            })?);
+        let pipeline = |local_size| {
+            code.pipeline(Specialization { local_size, dynamic_local_size, padded: plan.padded })
+        };
+        if plan.whole().is_some() {
+            pipelines[0] = Some(pipeline(plan.local)?);
+        } else {
+            for (shape, local_size) in plan.shapes() {
+                pipelines[shape] = Some(pipeline(local_size)?);
+            }
         }
         let (context, entry) = (self.context().clone(), entry.clone());
         self.enqueue(
@@ -258,7 +261,10 @@ impl Launch {
     }
 
     pub fn record(&self, batch: &mut Batch, slot: usize) -> Result<()> {
-        self.record_regions(batch, slot, self.plan.regions())
+        match self.plan.whole() {
+            Some(region) => self.record_regions(batch, slot, &mut std::iter::once(region)),
+            None => self.record_regions(batch, slot, &mut self.plan.regions()),
+        }
     }
 
     /// Records some of the plan's regions, or parts of them.
@@ -266,7 +272,7 @@ impl Launch {
         &self,
         batch: &mut Batch,
         slot: usize,
-        some: impl Iterator<Item = Region>,
+        some: &mut dyn Iterator<Item = Region>,
     ) -> Result<()> {
         let (module, executable, kernel) = (&self.code.module, &self.entry.executable, self.entry.index);
         let Batch { list, steps, block, regions, .. } = batch;
@@ -311,14 +317,14 @@ impl Launch {
         let data = executable.data().map(|data| whole(&data.allocation, module.data_access | Access::READ));
         let output = printf.as_ref().map(|(buffer, _)| whole(buffer, Access::WRITE));
         let scratch = self.scratch.as_ref().map(|scratch| whole(&scratch.allocation, Access::WRITE));
-        list.declare(
-            arguments
-                .chain(data)
-                .chain(output)
-                .chain(scratch)
-                .chain(self.code.harmless.iter().map(|bytes| whole(bytes, Access::READ))),
-            self.is_wild || !module.untraced_access.is_empty(),
-        );
+        let harmless = self.code.harmless.as_ref().map(|bytes| whole(bytes, Access::READ));
+        let (others, exclusive) =
+            ([data, output, scratch, harmless], self.is_wild || !module.untraced_access.is_empty());
+        if others.iter().all(Option::is_none) {
+            list.declare(arguments, exclusive);
+        } else {
+            list.declare(arguments.chain(others.into_iter().flatten()), exclusive);
+        }
         list.bind_images(&self.code.shader, |arg| {
             self.memory(arg).expect("images are never null").storage().on(slot)
         })?;

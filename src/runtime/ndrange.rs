@@ -87,7 +87,14 @@ impl NdRange {
     }
 
     fn planned(&self, local: [u64; 3], padded: bool, limits: &Limits) -> Plan {
-        Plan { range: *self, local: local.map(|size| size as u32), padded, group_count: limits.group_count }
+        let groups = [0, 1, 2].map(|axis| self.global[axis].div_ceil(local[axis]));
+        Plan {
+            range: *self,
+            local: local.map(|size| size as u32),
+            groups,
+            padded,
+            group_count: limits.group_count,
+        }
     }
 
     /// Whole sub-groups, in few shapes so that few pipelines are built, whatever they leave over.
@@ -148,6 +155,7 @@ pub(super) struct Plan {
     pub range: NdRange,
     /// The size of the full groups.
     pub local: [u32; 3],
+    groups: [u64; 3],
     /// The last groups are full too, and their surplus work-items do nothing.
     pub padded: bool,
     group_count: [u32; 3],
@@ -167,7 +175,24 @@ pub(super) struct Region {
 impl Plan {
     /// The groups in a dimension of the whole range.
     pub fn groups(&self, axis: usize) -> u64 {
-        self.range.global[axis].div_ceil(self.local[axis].into())
+        self.groups[axis]
+    }
+
+    /// The one region of a range that needs no splitting, as most do not.
+    pub fn whole(&self) -> Option<Region> {
+        let mut count = 1u64;
+        for axis in 0..3 {
+            let (groups, global) = (self.groups[axis], self.range.global[axis]);
+            let covered = groups.saturating_mul(self.local[axis].into());
+            let fits = groups <= self.group_count[axis].into() && (1..=u32::MAX.into()).contains(&covered);
+            count = count.saturating_mul(groups);
+            if !fits || count > GROUPS_PER_REGION || (covered != global && !self.padded) {
+                return None;
+            }
+        }
+        let (groups, size) =
+            (self.groups.map(|count| count as u32), self.range.global.map(|size| size as u32));
+        Some(Region { first_group: [0; 3], groups, size, shape: 0 })
     }
 
     /// Makes each region one row of at most `most` groups, and gives the length of the longest.
@@ -281,6 +306,9 @@ mod tests {
                 first..first + u64::from(region.size[axis])
             })
         };
+        if let Some(whole) = plan.whole() {
+            assert_eq!(plan.regions().collect::<Vec<_>>(), [whole]);
+        }
         plan.regions().map(check).collect()
     }
 

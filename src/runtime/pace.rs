@@ -181,7 +181,7 @@ impl Progress {
             op.for_each_memory(|memory, _| batch.memories.push(memory.clone()));
             launch.warm_up(batch, slot);
             let (first_step, start) = (batch.steps.len(), batch.list.timestamp()?);
-            let result = launch.record_regions(batch, slot, regions_within(plan, window));
+            let result = launch.record_regions(batch, slot, &mut regions_within(plan, window));
             let steps = batch.steps.split_off(first_step);
             result?;
             batch.slices.push(Slice {
