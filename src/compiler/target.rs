@@ -178,7 +178,7 @@ impl Default for Target {
             local_memory_size: 32 << 10,
             group_size: 1024,
             sub_group_size: 32,
-            version: 300,
+            version: 310,
             embedded: false,
             strict: false,
             checks: false,

@@ -80,6 +80,9 @@ pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit
             "error: -cl-std=CL2.0 promises pipes and device-side enqueue, which the device lacks\n".into()
         );
     }
+    if options.version > target.version && !input.preprocessed {
+        return Err("error: -cl-std=CL3.1 needs a device that reports OpenCL 3.1\n".into());
+    }
     let dialect = Dialect::new(&options, input.library, target);
     let mut diag = Diagnostics::new(options.warnings);
     let Ok(mut tokens) = preprocess::preprocess(input, &dialect, &mut diag) else { return Err(diag.log) };

@@ -101,6 +101,10 @@ impl Placement {
         let mut regions = FxHashMap::default();
         for (key, mut set) in sets {
             let lane = set.element(space, target);
+            // A misaligned access is rounded down, which must not take a checked one out of its variable.
+            for (_, slot) in set.variables.iter_mut().filter(|_| target.checks) {
+                slot.align = slot.align.max(slot.size.min(16).next_power_of_two());
+            }
             set.variables.sort_by_key(|(_, slot)| std::cmp::Reverse(slot.align));
             let align = set.variables.first().map_or(1, |(_, slot)| slot.align).max(lane.size());
             let start = end.next_multiple_of(align.into());

@@ -196,6 +196,27 @@ fn a_bound_that_holds_for_one_local_size_is_not_trusted_for_another() {
 }
 
 #[test]
+fn narrow_indices_and_misaligned_accesses_stay_inside() {
+    let c = Checked::new();
+    let kernel = c.kernel(
+        "kernel void k(global int *out, int index) {
+            local char before[5], bytes[7];
+            for (int i = 0; i < 5; i++) before[i] = 1;
+            *(volatile local int *)bytes = 0;
+            bytes[index] = 2;
+            *out = before[index & 3] + before[4] + ((volatile local char *)bytes)[(char)index];
+        }",
+    );
+    let out = c.s.buffer(&[0]).unwrap();
+    for (index, sum) in [(6, 4), (7, 2), (-1, 2), (i32::MIN + 9, 2)] {
+        c.s.set_args(&kernel, &[Arg::Buffer(&out), Arg::Value(&index.to_ne_bytes())]).unwrap();
+        let is_reported =
+            c.run(&kernel, 1).map(|report| report.contains(&format!("write at offset {index} ")));
+        assert_eq!((is_reported, c.s.read::<i32>(&out, 1).unwrap()[0]), ((index != 6).then_some(true), sum));
+    }
+}
+
+#[test]
 fn a_generic_pointer_cannot_be_moved_into_another_space() {
     let c = Checked::new();
     let kernel = c.kernel(
