@@ -3,7 +3,7 @@
 use super::elements;
 use super::rewrite::rewrite;
 use crate::compiler::ir::*;
-use crate::compiler::{Features, Target};
+use crate::compiler::{Features, Quirks, Target};
 
 /// No access may be through a generic pointer.
 pub fn expand(func: Function, target: &Target) -> Function {
@@ -44,7 +44,7 @@ pub fn expand(func: Function, target: &Target) -> Function {
         if op != AtomicOp::Load {
             whole = b.repeat_one(whole, |b, expected| {
                 let old = part(b, expected);
-                let mut desired = updated(b, op, old, operands);
+                let mut desired = updated(b, op, old, operands, target);
                 if ty != word {
                     let change = b.int(IntOp::Xor, old, desired);
                     let change = b.resize(change, word, false);
@@ -60,15 +60,14 @@ pub fn expand(func: Function, target: &Target) -> Function {
     })
 }
 
-fn updated(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
+fn updated(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value], target: &Target) -> Value {
     let (ty, new) = (b.ty(old), operands[0]);
     let float = Ty::float(ty.size());
     match op {
-        AtomicOp::FAdd => {
-            let terms = [old, new].map(|bits| b.reinterpret(bits, float));
-            let sum = b.float(FloatOp::Add, FloatMode::Strict, &terms);
-            b.bits_of(sum)
+        AtomicOp::FAdd if ty == Ty::I64 && target.quirks.contains(Quirks::FLUSHES_F64_DENORMALS) => {
+            sum_with_denormals(b, old, new)
         }
+        AtomicOp::FAdd => on_bits(b, FloatOp::Add, old, new),
         // On the bits, so that no device's flushing of denormals changes the order.
         AtomicOp::FMin | AtomicOp::FMax => {
             let [(old_rank, old_is_number), (new_rank, new_is_number)] = [old, new].map(|bits| {
@@ -87,4 +86,40 @@ fn updated(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Val
         }
         _ => elements::updated(b, op, old, operands),
     }
+}
+
+/// A float operation on the bits of its operands and result.
+fn on_bits(b: &mut Builder, op: FloatOp, x: Value, y: Value) -> Value {
+    let operands = [x, y].map(|bits| b.reinterpret(bits, Ty::float(b.ty(bits).size())));
+    let result = b.float(op, FloatMode::Strict, &operands);
+    b.bits_of(result)
+}
+
+/// Adds doubles on a device that flushes denormals. Those matter only if both terms are tiny, and then the sum is
+/// made 2^128 times larger. Every step but the addition itself is exact.
+fn sum_with_denormals(b: &mut Builder, x: Value, y: Value) -> Value {
+    const SIGN: u64 = 1 << 63;
+    const LEAST_NORMAL: u64 = 1 << 52;
+    const SCALE: u64 = 128 << 52;
+    let bias = b.constant(Ty::I64, SCALE + LEAST_NORMAL);
+    let parts =
+        |b: &mut Builder, bits| (b.int_imm(IntOp::And, bits, SIGN), b.int_imm(IntOp::And, bits, !SIGN));
+    let [(x_up, x_is_tiny), (y_up, y_is_tiny)] = [x, y].map(|bits| {
+        let (sign, magnitude) = parts(b, bits);
+        let biased = b.int(IntOp::Or, magnitude, bias);
+        let (denormal, normal) =
+            (on_bits(b, FloatOp::Sub, biased, bias), b.int_imm(IntOp::Add, magnitude, SCALE));
+        let is_denormal = b.cmp_imm(CmpOp::ULt, magnitude, LEAST_NORMAL);
+        let raised = b.select(is_denormal, denormal, normal);
+        (b.int(IntOp::Or, sign, raised), b.cmp_imm(CmpOp::ULt, magnitude, SCALE))
+    });
+    let raised = on_bits(b, FloatOp::Add, x_up, y_up);
+    let (sign, magnitude) = parts(b, raised);
+    let biased = on_bits(b, FloatOp::Add, magnitude, bias);
+    let (denormal, normal) = (b.int(IntOp::Sub, biased, bias), b.int_imm(IntOp::Sub, magnitude, SCALE));
+    let is_denormal = b.cmp(CmpOp::ULt, magnitude, bias);
+    let lowered = b.select(is_denormal, denormal, normal);
+    let (tiny_sum, are_tiny) = (b.int(IntOp::Or, sign, lowered), b.int(IntOp::And, x_is_tiny, y_is_tiny));
+    let sum = on_bits(b, FloatOp::Add, x, y);
+    b.select(are_tiny, tiny_sum, sum)
 }

@@ -63,3 +63,12 @@ kernel void k(global int *out) {
     work_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_scope_device);
     if (i == 0) *out = count;
 }
+
+//! case denormal_doubles
+//! needs __opencl_c_ext_fp64_global_atomic_add
+//! range 5
+//! ulong[] = 3, 1 << 52, 1 << 63, (1 << 52) - 1, 60 << 52 -> 8, (1 << 52) - 2, 1 << 63, (1 << 52) + 1, 60 << 52
+//! ulong[] = 5, 1 << 63 | 2, 1 << 63, 2, 7
+kernel void k(global atomic_double *sums, global const double *terms) {
+    atomic_fetch_add(sums + get_global_id(0), terms[get_global_id(0)]);
+}
