@@ -37,7 +37,7 @@ int main(void) {
     cl_platform_id platforms[16], platform = NULL;
     cl_uint count;
     cl_int error;
-    vulcl_functions vulcl;
+    vulcl_functions vulcl = {0};
     TRY(clGetPlatformIDs(16, platforms, &count));
     for (cl_uint i = 0; i < count && i < 16 && !platform; i++)
         if (vulclLoad(platforms[i], &vulcl) == CL_SUCCESS) platform = platforms[i];

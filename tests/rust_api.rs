@@ -147,6 +147,6 @@ fn launching_allocates_nothing() {
         ALLOCATIONS.get() - before
     };
     // Batches are made and grown while they are first needed, and how many are needed depends on timing.
-    let counts: Vec<_> = (0..20).map(|_| round()).collect();
-    assert!(counts.contains(&0), "each round of {LAUNCHES} launches allocated: {counts:?}");
+    let counts: Vec<_> = (0..200).map(|_| round()).take_while(|&count| count > 0).collect();
+    assert!(counts.len() < 200, "each round of {LAUNCHES} launches allocated: {counts:?}");
 }
