@@ -7,6 +7,11 @@ use crate::compiler::{Quirks, Source, Target};
 pub fn legalize(func: &Function, target: &Target) -> Function {
     rewrite(func, |b, site| {
         let (ty, args) = (site.inst.ty, site.args);
+        if let Op::Int(op @ (IntOp::Or | IntOp::Xor)) = site.inst.op
+            && let Some(majority) = super::majority::rebuild(b, op, args[0], args[1])
+        {
+            return Some(majority);
+        }
         match site.inst.op {
             Op::Int(op @ (IntOp::Or | IntOp::Xor | IntOp::Add))
                 if target.quirks.contains(Quirks::BROKEN_BYTE_SWAP) =>

@@ -19,6 +19,7 @@ mod int64;
 mod join;
 mod legalize;
 mod loop_cap;
+mod majority;
 mod origins;
 mod pieces;
 mod place;
