@@ -3,7 +3,6 @@
 use std::ffi::{c_char, c_void};
 
 use opencl_sys::*;
-use smallvec::SmallVec;
 
 use super::args::{put, text};
 use super::device;
@@ -202,14 +201,15 @@ impl RawRange {
         if dimensions > 3 {
             return Err(Error::WorkDimension(dimensions).into());
         }
-        let read = |sizes: *const usize| -> Option<SmallVec<[u64; 3]>> {
+        let read = |sizes: *const usize| {
             // SAFETY: each of the application's lists has a size for each dimension.
-            (!sizes.is_null())
-                .then(|| (0..dimensions).map(|axis| unsafe { sizes.add(axis).read() } as u64).collect())
+            let size = |axis| if axis < dimensions { (unsafe { sizes.add(axis).read() }) as u64 } else { 0 };
+            (!sizes.is_null()).then(|| [size(0), size(1), size(2)])
         };
         // No global size is an empty range.
-        let global = read(self.global).unwrap_or_else(|| smallvec::smallvec![0; dimensions]);
-        Ok(NdRange::new(&global, read(self.local).as_deref(), read(self.offset).as_deref())?)
+        let (global, given) = (read(self.global).unwrap_or_default(), [read(self.local), read(self.offset)]);
+        let [local, offset] = given.each_ref().map(|sizes| Some(&sizes.as_ref()?[..dimensions]));
+        Ok(NdRange::new(&global[..dimensions], local, offset)?)
     }
 }
 

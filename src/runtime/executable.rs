@@ -33,6 +33,8 @@ pub struct Executable {
 struct Slot {
     /// By the formats of the image arguments and the values of the samplers.
     variants: RwLock<FxHashMap<Box<[u32]>, Arc<Code>>>,
+    /// The only variant of a kernel with neither, which a launch can find with no lock.
+    plain: OnceLock<Arc<Code>>,
     /// Makes threads that need the same kernel share one compilation.
     compiling: Mutex<()>,
 }
@@ -52,6 +54,8 @@ pub struct Code {
     pub scratch: ScratchPool,
     /// For [`Source::Harmless`].
     pub harmless: Option<Arc<Allocation>>,
+    /// Most kernels have one pipeline, which a launch can then find with no lock.
+    first_pipeline: OnceLock<(Specialization, Arc<Pipeline>)>,
     pipelines: RwLock<FxHashMap<Specialization, Arc<Pipeline>>>,
 }
 
@@ -77,7 +81,13 @@ impl Executable {
     /// `constants` is as for [`compiler::Program::specialized_module`].
     pub fn code(&self, kernel: usize, constants: &[u32]) -> Result<Arc<Code>> {
         let slot = &self.kernels[kernel];
-        let known = || slot.variants.read().get(constants).cloned();
+        let known = || {
+            if constants.is_empty() {
+                slot.plain.get().cloned()
+            } else {
+                slot.variants.read().get(constants).cloned()
+            }
+        };
         if let Some(code) = known() {
             return Ok(code);
         }
@@ -119,9 +129,14 @@ impl Executable {
             cost: Cost::default(),
             scratch: ScratchPool::default(),
             harmless,
+            first_pipeline: OnceLock::new(),
             pipelines: RwLock::default(),
         });
-        slot.variants.write().insert(constants.into(), code.clone());
+        if constants.is_empty() {
+            slot.plain.get_or_init(|| code.clone());
+        } else {
+            slot.variants.write().insert(constants.into(), code.clone());
+        }
         Ok(code)
     }
 
@@ -186,10 +201,14 @@ impl Executable {
 
 impl Code {
     pub fn pipeline(&self, values: Specialization) -> Result<Arc<Pipeline>> {
+        if let Some((_, pipeline)) = self.first_pipeline.get().filter(|first| first.0 == values) {
+            return Ok(pipeline.clone());
+        }
         if let Some(pipeline) = self.pipelines.read().get(&values) {
             return Ok(pipeline.clone());
         }
         let pipeline = trace::span("build", &"pipeline", || self.shader.specialize(&values))?;
+        self.first_pipeline.get_or_init(|| (values, pipeline.clone()));
         Ok(self.pipelines.write().entry(values).or_insert(pipeline).clone())
     }
 }

@@ -92,7 +92,9 @@ impl Queue {
                 Arg::Memory(memory) => match memory.upgrade() {
                     Some(memory) => {
                         self.admit(&memory, "an argument")?;
-                        constants.extend(self.image_traits(&memory).map(ImageTraits::bits));
+                        if let Some(traits) = self.image_traits(&memory) {
+                            constants.push(traits.bits());
+                        }
                         memories.push((index as u32, memory));
                     }
                     None if matches!(entry.info().args[index].kind, ArgKind::Image { .. }) => {

@@ -264,8 +264,11 @@ impl Queue {
         };
         let earlier = state.barrier.iter().chain(others).map(|event| (event, Cause::Order));
         let listed = order.after.iter().map(|event| (event, Cause::WaitList));
-        let dependencies: SmallVec<_> =
-            earlier.chain(listed).filter(unsettled).map(|(event, cause)| (event.clone(), cause)).collect();
+        let mut dependencies = SmallVec::new();
+        earlier
+            .chain(listed)
+            .filter(unsettled)
+            .for_each(|(event, cause)| dependencies.push((event.clone(), cause)));
         let direct = dependencies.is_empty()
             && self.context.has_one_device()
             && !engine.pace.applies_to(&op)
