@@ -3,7 +3,14 @@
 use std::{env, fmt::Write, fs, path::Path};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../tests/conformance");
+    // In a checkout, conformance/ is a link, which not every system has. `cargo package` copies what it leads to.
+    let mut root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("conformance");
+    println!("cargo::rustc-check-cfg=cfg(packaged)");
+    if root.symlink_metadata()?.is_dir() {
+        println!("cargo::rustc-cfg=packaged");
+    } else {
+        root.set_file_name("../tests/conformance");
+    }
     println!("cargo::rerun-if-changed={}", root.display());
     let mut table = String::from("&[\n");
     for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {

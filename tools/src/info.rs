@@ -6,6 +6,7 @@ use indicatif::HumanBytes;
 use opencl_sys::*;
 
 pub fn run() -> Result<u8> {
+    crate::system::end_on_broken_pipe();
     println!("vulcl {}", env!("CARGO_PKG_VERSION"));
     let devices = Driver::default().devices()?;
     for (index, (device, own)) in devices.iter().zip(vulcl::Platform::get().devices()).enumerate() {

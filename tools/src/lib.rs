@@ -8,4 +8,5 @@ pub mod compile;
 pub mod info;
 pub mod launch;
 pub mod runner;
+pub mod share;
 mod system;

@@ -1,8 +1,8 @@
 //! The `vulcl` command.
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
-use vulcl_tools::{bench, compile, info, launch, runner};
+use vulcl_tools::{bench, compile, info, launch, runner, share};
 
 /// OpenCL on any Vulkan GPU
 #[derive(Parser)]
@@ -15,6 +15,12 @@ enum Command {
     Test(Box<runner::Options>),
     Report(runner::Report),
     Bench(bench::Bench),
+    /// Write the manual pages and shell completions, for packages
+    #[command(hide = true)]
+    WriteShare {
+        /// A prefix's share/ folder
+        folder: std::path::PathBuf,
+    },
 }
 
 fn main() -> ExitCode {
@@ -25,6 +31,7 @@ fn main() -> ExitCode {
         Command::Test(options) => options.run(),
         Command::Report(report) => report.run(),
         Command::Bench(bench) => bench.run(),
+        Command::WriteShare { folder } => share::write(Command::command(), &folder),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         eprintln!("vulcl: {error:#}");

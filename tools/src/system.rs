@@ -27,6 +27,15 @@ pub const LIBRARY_PATH: &str = if cfg!(windows) {
 /// Whether the ICD loader finds its drivers in a folder of `.icd` files, and not in the registry.
 pub const HAS_VENDOR_FILES: bool = !cfg!(windows);
 
+/// Ends the process quietly once nobody reads its output, as C programs do.
+pub fn end_on_broken_pipe() {
+    #[cfg(unix)]
+    // SAFETY: the default action needs no handler.
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL)
+    };
+}
+
 /// Gives a library a second name.
 pub fn alias(library: &Path, name: &Path) -> io::Result<()> {
     #[cfg(unix)]

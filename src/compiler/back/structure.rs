@@ -139,8 +139,11 @@ pub fn depth(func: &Function) -> usize {
 }
 
 pub fn structure(func: &Function, quirks: Quirks) -> Result<Structure<'_>, String> {
-    let fragile =
-        quirks.contains(Quirks::LOSES_LOOP_RESULTS).then(|| loops_with_results(func)).unwrap_or_default();
+    let fragile = if quirks.contains(Quirks::LOSES_LOOP_RESULTS) {
+        loops_with_results(func)
+    } else {
+        Default::default()
+    };
     let outline = outline(func);
     let out = Structure { nodes: Vec::new(), order: Vec::new() };
     let mut s = Structurer { out, current: None, frames: Vec::new(), exits: FxHashMap::default() };

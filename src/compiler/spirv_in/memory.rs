@@ -35,7 +35,9 @@ impl Place {
 }
 
 /// The base of an access chain, the index that steps over whole objects, and the others.
-fn chain(site: Site<'_>) -> Result<Option<(Id, Option<Id>, &[Id])>> {
+type Chain<'a> = (Id, Option<Id>, &'a [Id]);
+
+fn chain(site: Site<'_>) -> Result<Option<Chain<'_>>> {
     Ok(match site.op {
         Op::AccessChain | Op::InBoundsAccessChain => Some((site.args.get(0)?, None, site.args.from(1).0)),
         Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {

@@ -1,6 +1,7 @@
 //! The project's own conformance cases, from tests/conformance/.
 
-#[path = "../../../tests/conformance/api/mod.rs"]
+#[cfg_attr(packaged, path = "../../conformance/api/mod.rs")]
+#[cfg_attr(not(packaged), path = "../../../tests/conformance/api/mod.rs")]
 mod api;
 mod execute;
 mod expr;
