@@ -238,6 +238,9 @@ impl Program {
 
     /// The same, for these [`super::ImageTraits::bits`] and [`super::Sampler::bits`] of its image and sampler
     /// arguments, in their order. Those that are missing are assumed.
+    ///
+    /// For checked mode, promises may follow, which let checks be left out: the most work-items along each of a
+    /// group's three sides, and then for each argument a size that its memory has at least.
     pub fn specialized_module(&self, index: usize, constants: &[u32]) -> Result<KernelModule, BuildError> {
         if let Some((_, module)) =
             self.linked.compiled.iter().find(|known| known.0 == index && constants.is_empty())

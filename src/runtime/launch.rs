@@ -114,6 +114,17 @@ impl Queue {
         for &address in args.indirect.iter().flatten() {
             memories.extend(self.pointee(address)?.0.map(|memory| (u32::MAX, memory)));
         }
+        if let Some(local) = range.local.filter(|_| self.context().options().checked) {
+            let most = self.device().target().group_size;
+            constants.extend(local.map(|side| side.clamp(1, most.into()) as u32));
+            // Three leading bits are kept, so that varying sizes share modules.
+            constants.extend(args.values.iter().map(|value| match *value {
+                Arg::Local { size: size @ 1..=0xffff_ffff, .. } => {
+                    (size & !0 << size.ilog2().saturating_sub(2)) as u32
+                }
+                _ => 0,
+            }));
+        }
         let code = entry.executable.code(entry.index, &constants)?;
         let is_used = |index: &usize| !(code.module.access[*index] | code.module.untraced_access).is_empty();
         if let Some(index) = released.into_iter().find(is_used) {

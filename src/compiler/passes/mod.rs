@@ -94,7 +94,7 @@ pub fn lower(
     }
     let context = Context { module, data, info, target };
     if target.checks {
-        (func, result.stray_sites) = checks::check(&func, &context);
+        (func, result.stray_sites) = checks::check(&func, &context, constants);
         func = tidy(func, "checks");
     }
     if result.uses_sub_groups {

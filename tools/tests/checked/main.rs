@@ -196,6 +196,22 @@ fn a_bound_that_holds_for_one_local_size_is_not_trusted_for_another() {
 }
 
 #[test]
+fn a_bound_that_holds_for_one_local_argument_is_not_trusted_for_a_smaller() {
+    let c = Checked::new();
+    let kernel = c.kernel(
+        "kernel void k(global int *out, local int *tile) {
+            for (int i = 0; i < (int)get_local_size(0); i++) *out += tile[i] + 1;
+        }",
+    );
+    let out = c.s.buffer(&[0]).unwrap();
+    let run = |size| {
+        c.s.set_args(&kernel, &[Arg::Buffer(&out), Arg::Local(size)]).map(|()| c.run(&kernel, 16)).unwrap()
+    };
+    assert_eq!(run(64), None);
+    assert!(run(63).unwrap().ends_with("offset 60 of argument 1 `tile`, which has 63 bytes"));
+}
+
+#[test]
 fn narrow_indices_and_misaligned_accesses_stay_inside() {
     let c = Checked::new();
     let kernel = c.kernel(

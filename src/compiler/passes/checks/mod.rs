@@ -8,7 +8,7 @@ mod clear;
 mod objects;
 mod ranges;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::clear::clear;
 use self::objects::{Extent, Object, Objects, memory_of};
@@ -16,7 +16,7 @@ use self::ranges::Ranges;
 use super::rewrite::simplify;
 use super::{Context, dead, promote};
 use crate::compiler::ir::*;
-use crate::compiler::{Access, Source, StraySite, StrayTarget, stray_record};
+use crate::compiler::{Access, ArgInfo, ArgKind, Source, StraySite, StrayTarget, stray_record};
 
 /// How many additions are followed back from a pointer to its object.
 const MOST_TERMS: usize = 8;
@@ -27,6 +27,10 @@ struct Checker<'a> {
     context: &'a Context<'a>,
     objects: Objects<'a>,
     ranges: Ranges<'a>,
+    /// Per argument, a size that its memory is known to have.
+    least_sizes: &'a [u32],
+    /// The pointers and sizes whose verdicts the block in hand has already noted.
+    noted: FxHashSet<(Value, u32)>,
     b: Builder,
     /// For a pointer that may come from several places: an `I32` that is one more than the index of its object's
     /// root, or zero if it has none.
@@ -64,9 +68,16 @@ impl Touch {
 }
 
 /// Accesses must be scalar or wide ones, through no generic pointer. Also gives the sites that reports refer to.
-pub fn check(func: &Function, context: &Context) -> (Function, Vec<StraySite>) {
+///
+/// `constants` is as for [`crate::compiler::Program::specialized_module`].
+pub fn check(func: &Function, context: &Context, constants: &[u32]) -> (Function, Vec<StraySite>) {
     let (cfg, mut b) = (Cfg::of(func), Builder::resume(func.clone()));
-    let sides = context.info.required_local_size.unwrap_or([context.target.group_size; 3]);
+    let is_constant = |arg: &&ArgInfo| matches!(arg.kind, ArgKind::Image { .. } | ArgKind::Sampler);
+    let promised = constants.get(context.info.args.iter().filter(is_constant).count()..).unwrap_or_default();
+    let (sides, least_sizes) = promised
+        .split_first_chunk()
+        .map_or(([context.target.group_size; 3], &[][..]), |(sides, rest)| (*sides, rest));
+    let sides = context.info.required_local_size.unwrap_or(sides);
     let mut checker = Checker {
         old: func,
         context,
@@ -74,6 +85,8 @@ pub fn check(func: &Function, context: &Context) -> (Function, Vec<StraySite>) {
         ranges: Ranges::of(func, &cfg, sides),
         fault: [b.slot(4, 4), b.slot(8, 8)],
         b,
+        least_sizes,
+        noted: FxHashSet::default(),
         numbers: FxHashMap::default(),
         lanes: FxHashMap::default(),
         sites: Vec::new(),
@@ -111,6 +124,7 @@ impl Checker<'_> {
         let old = self.old;
         self.b.func.block_mut(id).insts.clear();
         self.b.switch_to(id);
+        self.noted.clear();
         for &value in &old.block(id).insts {
             let inst = old.inst(value);
             let replacement = match inst.op {
@@ -191,32 +205,20 @@ impl Checker<'_> {
     /// An access at the sum of `terms` from an object's root.
     fn at_offset(&mut self, touch: Touch, object: &Object, terms: &[Value]) -> Option<Values> {
         let keeps_alignment = terms.iter().all(|&term| self.ranges.is_multiple(term, touch.size()));
-        let zero = self.b.constant(Ty::I64, 0);
-        let mut is_certain = None;
-        if let Extent::Fixed { size, .. } = object.extent
-            && object.is_aligned_for(touch.size())
-            && (keeps_alignment || object.space != Space::Global)
-        {
+        let room = match object.extent {
+            Extent::Fixed { size, .. } => size,
+            Extent::Argument(index) => self.least_sizes.get(index as usize).map_or(0, |&size| size.into()),
+        };
+        if object.is_aligned_for(touch.size()) && (keeps_alignment || object.space != Space::Global) {
             let bounds = terms.iter().map(|&term| self.ranges.bounds(term, touch.block));
             let (low, high) = bounds.fold((0, 0), |(low, high), term| (low + term.low, high + term.high));
-            let last = i128::from(size) - i128::from(touch.size());
-            if low >= 0 && high <= last {
+            if low >= 0 && high + i128::from(touch.size()) <= room.into() {
                 return None;
             }
-            // It may still be inside for the local size that a pipeline is built for.
-            if low >= 0 && high < i32::MAX.into() {
-                let ceiling = terms.iter().fold(zero, |sum, &term| {
-                    let ceiling = self.ranges.ceiling(&mut self.b, term, touch.block);
-                    self.b.int(IntOp::Add, sum, ceiling)
-                });
-                is_certain = Some(self.b.cmp_imm(CmpOp::SLe, ceiling, last as u64));
-            }
         }
+        let zero = self.b.constant(Ty::I64, 0);
         let distance = terms.iter().rev().fold(zero, |sum, &term| self.b.int(IntOp::Add, sum, term));
-        let mut verdict = self.judge(touch, object, distance, keeps_alignment);
-        if let Some(is_certain) = is_certain {
-            verdict.is_allowed = self.b.int(IntOp::Or, is_certain, verdict.is_allowed);
-        }
+        let verdict = self.judge(touch, object, distance, keeps_alignment);
         Some(self.in_object(touch, object, verdict))
     }
 
@@ -283,7 +285,7 @@ impl Checker<'_> {
         if self.old.inst(touch.value).op.has_effect() {
             return self.if_allowed(touch, verdict);
         }
-        self.note(verdict);
+        self.note(touch, verdict);
         let b = &mut self.b;
         let pointer = if object.space == Space::Global {
             let record = b.push(Op::Input(Source::StrayRecord), Ty::Ptr(Space::Global), &[]);
@@ -300,7 +302,7 @@ impl Checker<'_> {
     }
 
     fn if_allowed(&mut self, touch: Touch, verdict: Verdict) -> Values {
-        self.note(verdict);
+        self.note(touch, verdict);
         let inst = self.old.inst(touch.value);
         self.b.either(verdict.is_allowed, |b, taken| match taken {
             true => perform(b, inst, touch, touch.pointer),
@@ -312,7 +314,10 @@ impl Checker<'_> {
     }
 
     /// Keeps the verdict, if it is the work-item's first fault.
-    fn note(&mut self, verdict: Verdict) {
+    fn note(&mut self, touch: Touch, verdict: Verdict) {
+        if !self.noted.insert((touch.pointer, touch.size())) {
+            return;
+        }
         let (b, access) = (&mut self.b, MemAccess::aligned(4));
         let [site, offset] =
             [(Ty::I32, 0), (Ty::I64, 1)].map(|(ty, index)| b.load(ty, self.fault[index], access));

@@ -140,36 +140,6 @@ impl<'a> Ranges<'a> {
         Some(range).filter(|range| range.fits(ty))
     }
 
-    /// An `I64` that the value never passes. It is made of constants and of the local size, so the driver knows
-    /// it when it builds a pipeline.
-    pub fn ceiling(&self, b: &mut Builder, value: Value, at: BlockId) -> Value {
-        self.ceiling_within(b, value, at, DEPTH)
-    }
-
-    fn ceiling_within(&self, b: &mut Builder, value: Value, at: BlockId, depth: u32) -> Value {
-        let (inst, fixed) =
-            (self.func.inst(value), b.constant(Ty::I64, self.within(value, at, depth).high as u64));
-        if self.unwrapped(value, at, depth).is_none() {
-            return fixed;
-        }
-        let are_positive = || inst.args.iter().all(|&arg| self.within(arg, at, depth - 1).low >= 0);
-        let of = |b: &mut Builder, index: usize| self.ceiling_within(b, inst.args[index], at, depth - 1);
-        let sharper = match inst.op {
-            Op::Dispatch(Dispatch::LocalInvocationId, axis) => {
-                let size = b.push(Op::Dispatch(Dispatch::WorkgroupSize, axis), Ty::I32, &[]);
-                let size = b.resize(size, Ty::I64, false);
-                b.int_imm(IntOp::Sub, size, 1)
-            }
-            Op::Cast(_) if are_positive() => of(b, 0),
-            Op::Int(op @ (IntOp::Add | IntOp::Mul | IntOp::Shl)) if op == IntOp::Add || are_positive() => {
-                let (x, y) = (of(b, 0), of(b, 1));
-                b.int(op, x, y)
-            }
-            _ => return fixed,
-        };
-        b.int(IntOp::SMin, sharper, fixed)
-    }
-
     /// Whether the value is known to be a multiple of a power of two.
     pub fn is_multiple(&self, value: Value, of: u32) -> bool {
         self.trailing_zeros(value, DEPTH) >= of.trailing_zeros()
