@@ -124,8 +124,8 @@ bitflags! {
         const BROKEN_BYTE_SWAP = 1 << 16;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
-        /// Barriers, fences and ordered atomics wait for the work-group if that is their memory scope, and
-        /// otherwise never (old lavapipe).
+        /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or
+        /// `Device`, and otherwise never (old lavapipe).
         const GROUP_FENCES_WAIT = 1 << 24;
         /// What a work-item loaded on its last trip of a loop with one exit is lost if others go round again (old
         /// lavapipe).

@@ -86,6 +86,8 @@ impl<'a> Memory<'a> {
         w.word(match scope.max(self.least_scope) {
             Scope::WorkItem | Scope::SubGroup | Scope::WorkGroup => spirv::Scope::Workgroup,
             Scope::Device if self.has_vulkan_model => spirv::Scope::QueueFamily,
+            // Such a driver waits at this scope too, and does the same at every other.
+            Scope::Device if self.least_scope == Scope::Device => spirv::Scope::Subgroup,
             Scope::Device => spirv::Scope::Device,
         } as u32)
     }
