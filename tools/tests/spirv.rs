@@ -45,15 +45,14 @@ fn with_every_feature() {
 
 #[test]
 fn with_narrow_storage_and_no_narrow_arithmetic() {
-    let features =
-        Features::STORAGE8 | Features::STORAGE16 | Features::MEMORY_MODEL | Features::EXPLICIT_LOCAL_LAYOUT;
-    let source = SourceFile {
-        name: "",
-        bytes: b"kernel void k(global char *c, volatile global short *s) { *s = ++*c; }",
-    };
+    let features = Features::STORAGE8 | Features::STORAGE16 | Features::MEMORY_MODEL;
+    let bytes = b"kernel void k(global char *c, volatile global short *s) { *s = ++*c; }";
     let target = Target { features, ..Target::default() };
-    let text = Program::build(source, "", &target).unwrap().ir_text(Some(0)).unwrap();
-    assert!(text.matches("storelow").count() == 2 && !text.contains("atomic"), "{text}");
+    let module = Program::build(SourceFile { name: "", bytes }, "", &target).unwrap().kernel_module(0);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytemuck::cast_slice(&module.unwrap().spirv)).unwrap();
+    let status = Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(file.path()).status();
+    assert!(status.unwrap().success());
 }
 
 #[test]

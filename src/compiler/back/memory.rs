@@ -124,11 +124,6 @@ impl<'a> Memory<'a> {
             Op::Load(access) => return self.load(w, inst, args[0], inst.ty, 1, access.volatile),
             Op::LoadWide { lane, lanes } => return self.load(w, inst, args[0], lane, lanes, false),
             Op::Store(access) => self.store(w, inst, args, access.volatile),
-            Op::StoreLow(low, access) => {
-                let ty = w.scalar(low);
-                let value = w.value(Code::UConvert, ty, &[args[1]]);
-                self.store(w, inst, &[args[0], value], access.volatile)
-            }
             Op::StoreWide => self.store(w, inst, args, false),
             Op::Atomic(op, order, scope) => return self.atomic(w, inst, args, op, order, scope),
             Op::Fence(order, scope) => self.fence(w, order, scope, flags(self.func, inst)),
@@ -204,7 +199,7 @@ impl<'a> Memory<'a> {
             mask.set(MemoryAccess::NON_PRIVATE_POINTER, volatile || shared > Scope::WorkItem);
             if volatile {
                 mask |= match access.op {
-                    Op::Store(_) | Op::StoreLow(..) => MemoryAccess::MAKE_POINTER_AVAILABLE,
+                    Op::Store(_) => MemoryAccess::MAKE_POINTER_AVAILABLE,
                     _ => MemoryAccess::MAKE_POINTER_VISIBLE,
                 };
                 extra.push(self.scope(w, widest));
@@ -224,8 +219,7 @@ impl<'a> Memory<'a> {
     }
 
     fn store(&self, w: &mut Writer, inst: &Inst, args: &[Id], volatile: bool) {
-        let lane = if let Op::StoreLow(low, _) = inst.op { low } else { self.func.ty(inst.args[1]) };
-        let lanes = args.len() as u8 - 1;
+        let (lane, lanes) = (self.func.ty(inst.args[1]), args.len() as u8 - 1);
         let ty = w.vector(lane, lanes);
         let value = if lanes == 1 { args[1] } else { w.value(Code::CompositeConstruct, ty, &args[1..]) };
         let pointer = self.pointer(w, inst, args[0], lane, lanes, volatile);

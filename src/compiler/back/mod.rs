@@ -40,7 +40,6 @@ fn emit(mut lowered: passes::Lowered, target: &Target) -> Result<KernelModule, S
     nesting::skip_empty_blocks(&mut lowered.func);
     let mut writer = writer::Writer::default();
     writer.splits_int64 = !target.has(super::Features::INT64);
-    writer.only_stores = [ir::Ty::I8, ir::Ty::I16].map(|ty| !target.has_type(ty));
     body::emit(&mut writer, &lowered, &structure::structure(&lowered.func, target.quirks)?, target);
     let spirv = assemble::assemble(writer, target, lowered.module.uses_sub_groups);
     if spirv[3] > MAX_IDS {

@@ -43,8 +43,6 @@ pub fn literal(ty: Ty, bits: u64) -> SmallVec<[u32; 2]> {
 pub struct Writer {
     /// Whether `I64` is a pair of words.
     pub splits_int64: bool,
-    /// Whether `I8` and `I16` are types only for [`crate::compiler::ir::Op::StoreLow`].
-    pub only_stores: [bool; 2],
     last_id: Id,
     pub capabilities: BTreeSet<Capability>,
     pub annotations: Section,
@@ -100,8 +98,6 @@ impl Writer {
         let (index, capability) = match ty {
             Ty::Void => return self.shared_type(Code::TypeVoid, &[]),
             Ty::Bool => (0, Capability::Shader),
-            Ty::I8 if self.only_stores[0] => (1, Capability::StorageBuffer8BitAccess),
-            Ty::I16 if self.only_stores[1] => (2, Capability::StorageBuffer16BitAccess),
             Ty::I8 => (1, Capability::Int8),
             Ty::I16 => (2, Capability::Int16),
             Ty::I32 => (3, Capability::Shader),

@@ -383,8 +383,6 @@ pub enum Op {
     },
     /// `(pointer, values…)`, likewise.
     StoreWide,
-    /// `(pointer, I32)`: stores its low bits, on a device that can store this type but not compute with it.
-    StoreLow(Ty, MemAccess),
     /// `(I32 index)`: points to an element of a placed array, for the one access that follows.
     Element(u32),
     /// `(I64 device address)`: points there, for the one access that follows. A constant pointer promises
@@ -451,7 +449,7 @@ impl Op {
         const BOTH: Access = Access::all();
         match self {
             Self::Load(_) | Self::LoadWide { .. } | Self::Atomic(AtomicOp::Load, ..) => &[Access::READ],
-            Self::Store(_) | Self::StoreWide | Self::StoreLow(..) | Self::Zero { .. } => &[Access::WRITE],
+            Self::Store(_) | Self::StoreWide | Self::Zero { .. } => &[Access::WRITE],
             Self::Copy { .. } => &[Access::WRITE, Access::READ],
             Self::Atomic(..) => &[BOTH],
             _ => &[],

@@ -49,7 +49,6 @@ impl Display for Op {
                 write!(f, "barrier.{}.{}", execution.name(), memory.name())
             }
             Self::Call(callee) => write!(f, "call function{}", callee.0),
-            Self::StoreLow(low, access) => write!(f, "storelow.{low}.{access}"),
             Self::LoadWide { lane, lanes } => write!(f, "loadwide.{lane}x{lanes}"),
             _ => f.write_str(&lower(self)),
         }

@@ -96,7 +96,6 @@ fn is_well_typed(op: Op, ty: Ty, args: &[Ty], module: &Module) -> bool {
         (Op::Load(access), [Ty::Ptr(_)]) => ty.size() > 0 && access.align.is_power_of_two(),
         (Op::Store(access), [Ty::Ptr(_), value]) => value.size() > 0 && access.align.is_power_of_two(),
         (Op::LoadWide { .. }, [Ty::Ptr(_)]) => ty == Ty::Tuple,
-        (Op::StoreLow(low, _), [Ty::Ptr(_), Ty::I32]) => matches!(low, Ty::I8 | Ty::I16),
         (Op::StoreWide, [Ty::Ptr(_), first, rest @ ..]) => matches!(rest.len(), 1 | 3) && all(rest, *first),
         (Op::Copy { .. }, [Ty::Ptr(_), Ty::Ptr(_)])
         | (Op::Zero { .. }, [Ty::Ptr(_)])

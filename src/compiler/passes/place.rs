@@ -158,18 +158,12 @@ impl Placer<'_> {
                     index: args[0],
                     byte: args[0],
                 };
-                let (lane, target) = (element.lane, self.context.target);
-                if storable(lane, target) == lane {
-                    element.apply(b, 0, inst.op, ty, &args[1..])
-                } else if let Op::Store(access) = inst.op
-                    && target.has(if lane == Ty::I8 { Features::STORAGE8 } else { Features::STORAGE16 })
-                {
-                    let word = b.resize(args[1], Ty::I32, false);
-                    element.apply(b, 0, Op::StoreLow(lane, access), ty, &[word])
-                } else {
+                if storable(element.lane, self.context.target) != element.lane {
                     (element.lane, element.byte) = (Ty::I32, b.low_word(args[0]));
                     element.index = b.int_imm(IntOp::And, args[0], !3);
                     access_element(b, &element, inst.op, ty, &args[1..])
+                } else {
+                    element.apply(b, 0, inst.op, ty, &args[1..])
                 }
             }
         };
