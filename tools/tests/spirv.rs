@@ -34,8 +34,9 @@ fn validate_all(target: &Target, environment: &str) {
 
 #[test]
 fn with_every_feature() {
+    // Debian 12's spirv-val does not know maximal reconvergence.
     let target = Target {
-        features: Features::all(),
+        features: Features::all() - Features::RECONVERGENCE,
         quirks: Quirks::empty(),
         push_constant_size: 256,
         ..Target::default()
