@@ -130,6 +130,9 @@ bitflags! {
         /// What a work-item loaded on its last trip of a loop with one exit is lost if others go round again (old
         /// lavapipe).
         const LOSES_LOOP_RESULTS = 1 << 25;
+        /// A sub-group's barrier counts as one of the work-group's, so sub-groups that meet different numbers of them
+        /// pass the next true one early. Lanes run in step, and need only a fence (new lavapipe).
+        const MIXES_UP_BARRIERS = 1 << 26;
         /// Hardware may not turn a normalized texel into the nearest float, so shader code decodes those.
         /// Assumed of every driver not measured to be exact.
         const LOOSE_UNORM = 1 << 8;

@@ -23,6 +23,7 @@ pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
                 | Quirks::UNFUSED_HALF_FMA
                 | Quirks::MISORDERS_DENORMALS
                 | Quirks::LOADS_WHEN_IDLE
+                | Quirks::MIXES_UP_BARRIERS
                 | Quirks::SLOW_COMPILER
         }
         vk::DriverId::MESA_LLVMPIPE => {

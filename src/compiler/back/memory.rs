@@ -8,10 +8,6 @@ use crate::compiler::ir::*;
 use crate::compiler::passes::Array;
 use crate::compiler::{Features, Quirks, Target, spec_id};
 
-/// The bits of a fence's flags.
-const GLOBAL_FENCE: u64 = 2;
-const IMAGE_FENCE: u64 = 4;
-
 pub struct Memory<'a> {
     func: &'a Function,
     arrays: &'a [Array],
@@ -19,6 +15,7 @@ pub struct Memory<'a> {
     has_vulkan_model: bool,
     /// The narrowest memory scope for what must not wait. See [`Quirks::GROUP_FENCES_WAIT`].
     least_scope: Scope,
+    quirks: Quirks,
     /// The widest set of work-items with which the kernel synchronizes local memory, and global memory.
     local_scope: Scope,
     global_scope: Scope,
@@ -79,7 +76,8 @@ impl<'a> Memory<'a> {
         let variables = arrays.iter().map(|array| declare(w, array)).collect();
         let least_scope =
             if target.quirks.contains(Quirks::GROUP_FENCES_WAIT) { Scope::Device } else { Scope::WorkGroup };
-        Self { func, arrays, variables, has_vulkan_model, least_scope, local_scope, global_scope }
+        let quirks = target.quirks;
+        Self { func, arrays, variables, has_vulkan_model, least_scope, quirks, local_scope, global_scope }
     }
 
     fn scope(&self, w: &mut Writer, scope: Scope) -> Id {
@@ -127,6 +125,11 @@ impl<'a> Memory<'a> {
             Op::StoreWide => self.store(w, inst, args, false),
             Op::Atomic(op, order, scope) => return self.atomic(w, inst, args, op, order, scope),
             Op::Fence(order, scope) => self.fence(w, order, scope, flags(self.func, inst)),
+            Op::Barrier { execution: Scope::WorkItem | Scope::SubGroup, memory }
+                if self.quirks.contains(Quirks::MIXES_UP_BARRIERS) =>
+            {
+                self.fence(w, Order::AcqRel, memory, flags(self.func, inst))
+            }
             Op::Barrier { execution, memory } => {
                 let execution = match execution {
                     Scope::WorkItem | Scope::SubGroup => {

@@ -350,8 +350,7 @@ pub enum Op {
         access: MemAccess,
     },
     Atomic(AtomicOp, Order, Scope),
-    /// `(I32 flags)`, with the values of `CLK_LOCAL_MEM_FENCE` (1), `CLK_GLOBAL_MEM_FENCE` (2) and
-    /// `CLK_IMAGE_MEM_FENCE` (4). Flags that are not constant mean all of them.
+    /// `(I32 flags)`, such as [`LOCAL_FENCE`]. Flags that are not constant mean all of them.
     Fence(Order, Scope),
     /// `(I32 flags)`: waits for the work-items of `execution`, with a fence at `memory` scope.
     Barrier {
@@ -390,6 +389,11 @@ pub enum Op {
     Address,
     Texel(Texel),
 }
+
+/// The flags of fences and barriers, with the values of `CLK_LOCAL_MEM_FENCE` and its like.
+pub const LOCAL_FENCE: u64 = 1;
+pub const GLOBAL_FENCE: u64 = 2;
+pub const IMAGE_FENCE: u64 = 4;
 
 impl Op {
     /// Whether it belongs to no block.

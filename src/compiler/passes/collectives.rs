@@ -52,7 +52,7 @@ impl Board {
         read: impl FnOnce(&mut Builder) -> Value,
     ) -> Value {
         let barrier = |b: &mut Builder| {
-            let local_fence = b.constant(Ty::I32, 1);
+            let local_fence = b.constant(Ty::I32, LOCAL_FENCE);
             b.push(
                 Op::Barrier { execution: Scope::WorkGroup, memory: Scope::WorkGroup },
                 Ty::Void,

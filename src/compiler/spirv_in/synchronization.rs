@@ -8,6 +8,7 @@ use super::*;
 use crate::compiler::front::lower::Operand;
 use crate::compiler::front::types::Kind;
 use crate::compiler::ir::Values;
+use crate::compiler::ir::{GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE};
 
 // The values of OpenCL C's `memory_order`, `memory_scope` and fence flags.
 const RELAXED: u64 = 0;
@@ -18,9 +19,6 @@ const SEQ_CST: u64 = 5;
 const WORK_GROUP: u64 = 1;
 const DEVICE: u64 = 2;
 const SUB_GROUP: u64 = 4;
-const LOCAL_FENCE: u64 = 1;
-const GLOBAL_FENCE: u64 = 2;
-const IMAGE_FENCE: u64 = 4;
 
 impl Translator<'_> {
     fn scope(&mut self, id: Id) -> Result<Option<Scope>> {

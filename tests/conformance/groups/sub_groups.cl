@@ -213,3 +213,21 @@ kernel void k(global uint *out) {
     CHECK(own[size - 1 - lane] == number(id, size - 1 - lane));
     FINISH;
 }
+
+//! case each_sub_group_meets_its_own_number_of_barriers
+//! range 128 local 128
+//! uint[128] -> 0
+kernel void k(global uint *out) {
+    START
+    local uint done, planned;
+    if (get_local_id(0) == 0) done = planned = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_add(&planned, id % 4);
+    for (uint j = 0; j < id % 4; j++) {
+        sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_inc(&done);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    CHECK(done == planned);
+    FINISH;
+}

@@ -5,9 +5,6 @@ use super::builtins::Arg;
 use super::*;
 use crate::compiler::ir::{AtomicOp, Order, Scope};
 
-/// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.
-const BOTH_FENCES: u64 = 3;
-
 impl Lowering<'_> {
     /// A `memory_order`. One that is absent or not constant is the strongest.
     fn order(&self, arg: Option<&Arg>) -> Order {
@@ -32,7 +29,9 @@ impl Lowering<'_> {
         let execution = if builtin.name == "sub_group_barrier" { Scope::SubGroup } else { Scope::WorkGroup };
         let barrier = |memory| Op::Barrier { execution, memory };
         let (op, flags) = match (builtin.how, args) {
-            (How::WaitEvents, _) => (barrier(Scope::WorkGroup), self.b.constant(Ty::I32, BOTH_FENCES)),
+            (How::WaitEvents, _) => {
+                (barrier(Scope::WorkGroup), self.b.constant(Ty::I32, ir::LOCAL_FENCE | ir::GLOBAL_FENCE))
+            }
             (How::Barrier, [flags]) => (barrier(Scope::WorkGroup), flags.1[0]),
             (How::Barrier, _) => (barrier(self.scope(args.get(1))), args[0].1[0]),
             // Programs use `mem_fence` to publish results to other work-groups.

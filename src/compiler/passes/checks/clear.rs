@@ -49,7 +49,7 @@ pub fn clear(func: &Function, arrays: &[Array]) -> Function {
         });
     }
     if arrays.iter().any(|array| array.space == Space::Local) {
-        let local_fence = b.constant(Ty::I32, 1);
+        let local_fence = b.constant(Ty::I32, LOCAL_FENCE);
         b.push(
             Op::Barrier { execution: Scope::WorkGroup, memory: Scope::WorkGroup },
             Ty::Void,
