@@ -1,63 +1,100 @@
 //! Builds the atomic operations that a device lacks, those on floats and on 16 bits, as compare-and-exchange loops.
 
+use super::contention::{self, Update};
 use super::elements;
 use super::rewrite::rewrite;
 use crate::compiler::ir::*;
 use crate::compiler::{Features, Quirks, Target};
 
+fn is_lacking(func: &Function, inst: &Inst, target: &Target) -> bool {
+    let Op::Atomic(op, ..) = inst.op else { return false };
+    let ty = inst.args.get(1).map_or(inst.ty, |&value| func.ty(value));
+    let adds = if ty == Ty::I32 { Features::ATOMIC_ADD32 } else { Features::ATOMIC_ADD64 };
+    ty == Ty::I16
+        || match op {
+            AtomicOp::FAdd => !target.has(adds) || func.ty(inst.args[0]) != Ty::Ptr(Space::Global),
+            _ => matches!(op, AtomicOp::FMin | AtomicOp::FMax),
+        }
+}
+
+fn lacks_any(func: &Function, target: &Target) -> bool {
+    func.placed().any(|(_, inst)| is_lacking(func, inst, target))
+}
+
+/// Whether [`expand`] may add sub-group operations.
+pub fn need_sub_groups(func: &Function, target: &Target) -> bool {
+    contention::can_share(target) && lacks_any(func, target)
+}
+
 /// No access may be through a generic pointer.
 pub fn expand(func: Function, target: &Target) -> Function {
-    let is_lacking = |inst: &Inst| {
-        let Op::Atomic(op, ..) = inst.op else { return false };
-        let ty = inst.args.get(1).map_or(inst.ty, |&value| func.ty(value));
-        let adds = if ty == Ty::I32 { Features::ATOMIC_ADD32 } else { Features::ATOMIC_ADD64 };
-        ty == Ty::I16
-            || match op {
-                AtomicOp::FAdd => !target.has(adds) || func.ty(inst.args[0]) != Ty::Ptr(Space::Global),
-                _ => matches!(op, AtomicOp::FMin | AtomicOp::FMax),
-            }
-    };
-    if !func.placed().any(|(_, inst)| is_lacking(inst)) {
+    if !lacks_any(&func, target) {
         return func;
     }
     rewrite(&func, |b, site| {
-        let Op::Atomic(op, order, scope) = site.inst.op else { return None };
-        if !is_lacking(site.inst) {
+        let Op::Atomic(op, order, mut scope) = site.inst.op else { return None };
+        if !is_lacking(&func, site.inst, target) {
             return None;
         }
-        let (mut pointer, operands) = (site.args[0], &site.args[1..]);
+        let (mut pointer, mut operands) = (site.args[0], Values::from_slice(&site.args[1..]));
         let ty = operands.first().map_or(site.inst.ty, |&value| b.ty(value));
         let word = Ty::int(ty.size().max(4));
-        let mut shift = b.constant(word, 0);
         if ty != word {
             let (address, zero) = (b.bits_of(pointer), b.constant(Ty::I64, 0));
             let within = b.int_imm(IntOp::And, address, 2);
             let (back, bits) = (b.int(IntOp::Sub, zero, within), b.int_imm(IntOp::Shl, within, 3));
-            (pointer, shift) = (b.ptr_add(pointer, back), b.resize(bits, word, false));
+            pointer = b.ptr_add(pointer, back);
+            operands.push(b.resize(bits, word, false));
         }
-        let part = |b: &mut Builder, whole: Value| {
-            let lowered = b.int(IntOp::LShr, whole, shift);
+        // For a part of a word, the last operand says where that starts.
+        let part = |b: &mut Builder, whole: Value, operands: &[Value]| {
+            let lowered =
+                if ty == word { whole } else { b.int(IntOp::LShr, whole, operands[operands.len() - 1]) };
             b.resize(lowered, ty, false)
         };
-        let first_order = if op == AtomicOp::Load { order } else { Order::Relaxed };
-        let mut whole = b.push(Op::Atomic(AtomicOp::Load, first_order, scope), word, &[pointer]);
-        if op != AtomicOp::Load {
-            whole = b.repeat_one(whole, |b, expected| {
-                let old = part(b, expected);
-                let mut desired = updated(b, op, old, operands, target);
-                if ty != word {
-                    let change = b.int(IntOp::Xor, old, desired);
-                    let change = b.resize(change, word, false);
-                    let change = b.int(IntOp::Shl, change, shift);
-                    desired = b.int(IntOp::Xor, expected, change);
-                }
-                let exchange = Op::Atomic(AtomicOp::CompareExchange, order, scope);
-                let seen = b.push(exchange, word, &[pointer, expected, desired]);
-                (seen, b.cmp(CmpOp::Ne, seen, expected))
-            });
+        let rule = |b: &mut Builder, whole: Value, operands: &[Value]| {
+            let old = part(b, whole, operands);
+            let new = updated(b, op, old, operands, target);
+            if ty == word {
+                return new;
+            }
+            let change = b.int(IntOp::Xor, old, new);
+            let change = b.resize(change, word, false);
+            let change = b.int(IntOp::Shl, change, operands[operands.len() - 1]);
+            b.int(IntOp::Xor, whole, change)
+        };
+        if b.ty(pointer) != Ty::Ptr(Space::Global) {
+            scope = scope.min(Scope::WorkGroup);
         }
-        Some(part(b, whole))
+        let load =
+            |b: &mut Builder, order| b.push(Op::Atomic(AtomicOp::Load, order, scope), word, &[pointer]);
+        if op == AtomicOp::Load {
+            let whole = load(b, order);
+            return Some(part(b, whole, &operands));
+        }
+        // Fences stand around the loop, since one inside it would make each try slower and more likely to fail.
+        fence(b, order, Order::Release, scope);
+        let (guess, update) =
+            (load(b, Order::Relaxed), Update { pointer, scope, operands: &operands, rule: &rule });
+        let whole = if contention::can_share(target) && b.ty(pointer) != Ty::Ptr(Space::Private) {
+            update.shared(b, guess, order != Order::Relaxed, target)
+        } else {
+            update.alone(b, guess)
+        };
+        fence(b, order, Order::Acquire, scope);
+        Some(part(b, whole, &operands))
     })
+}
+
+/// The fence that an operation with `order` needs on its releasing or its acquiring `side`.
+fn fence(b: &mut Builder, order: Order, side: Order, scope: Scope) {
+    let order = match order {
+        Order::SeqCst => Order::AcqRel,
+        _ if order == side || order == Order::AcqRel => side,
+        _ => return,
+    };
+    let flags = b.constant(Ty::I32, LOCAL_FENCE | GLOBAL_FENCE);
+    b.push(Op::Fence(order, scope), Ty::Void, &[flags]);
 }
 
 fn updated(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value], target: &Target) -> Value {

@@ -5,6 +5,7 @@ mod atomics;
 mod bytes;
 mod checks;
 mod collectives;
+mod contention;
 mod dead;
 mod effects;
 mod elements;
@@ -79,7 +80,7 @@ pub fn lower(
         inline::flatten(module, &entry::entry(module, kernel, constants), unrolls.then_some(target))?;
     func = images::resolve(func, info, &mut result.bindings)?;
     func = sub_groups::lower(func, target);
-    result.uses_sub_groups = sub_groups::are_used(&func);
+    result.uses_sub_groups = sub_groups::are_used(&func) || atomics::need_sub_groups(&func, target);
     result.observes_work_group = result.uses_sub_groups || work_items::observes_work_group(&func);
     func = tidy(work_items::lower(&func, info, !result.observes_work_group), "work-items");
     if unrolls && unroll::overlap_loads(&mut func) {

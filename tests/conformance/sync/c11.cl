@@ -72,3 +72,44 @@ kernel void k(global int *out) {
 kernel void k(global atomic_double *sums, global const double *terms) {
     atomic_fetch_add(sums + get_global_id(0), terms[get_global_id(0)]);
 }
+
+// Every work-item must find a different sum, whether its sub-group contends for one value, for neighbours or for many.
+//! case contended_sums_are_each_seen_once
+//! for S in global local
+//! for T:B in half:16 float:32 double:64
+//! for N in 1 2 5
+//! needs __opencl_c_ext_fp$B_$S_atomic_add
+//! range 100 local 100
+//! $T[5] = 0 -> i < $N ? 600 / $N : 0
+//! int[600] = 0 -> 1
+kernel void k(global atomic_$T *global_v, global int *seen) {
+    local atomic_$T local_v[5];
+    int i = get_local_id(0), own = i % $N;
+    if (i < 5) atomic_init(local_v + i, ($T)0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int j = 0; j < (i / 10 % 2 ? 2 : 4); j++) {
+        int first = atomic_fetch_add($S_v + own, ($T)1);
+        int second = atomic_fetch_add_explicit($S_v + own, ($T)1, memory_order_relaxed);
+        atomic_inc(seen + first * $N + own), atomic_inc(seen + second * $N + own);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (i < 5) atomic_store(global_v + i, atomic_load($S_v + i));
+}
+
+//! case contended_exchanges_lose_nothing
+//! for S in global local
+//! needs __opencl_c_ext_fp16_$S_atomic_load_store
+//! range 100 local 100
+//! half[2] = 100 + i -> _
+//! int[102] = 0 -> 1
+kernel void k(global atomic_half *global_v, global int *seen) {
+    local atomic_half local_v[2];
+    int i = get_local_id(0);
+    if (i < 2) atomic_init(local_v + i, atomic_load(global_v + i));
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    half held = i;
+    for (int j = 0; j < 9; j++) held = atomic_exchange($S_v + (i % 3 == j % 3), held);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    atomic_inc(seen + (int)held);
+    if (i < 2) atomic_inc(seen + (int)atomic_load($S_v + i));
+}
