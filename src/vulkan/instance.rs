@@ -104,7 +104,12 @@ unsafe extern "system" fn abort_on_message(
     _: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid callback data.
-    let message = unsafe { (*data).message_as_c_str() }.unwrap_or_default();
+    let (id, message) = unsafe { ((*data).message_id_name_as_c_str(), (*data).message_as_c_str()) };
+    // NVIDIA's own libraries draw this warning, by asking a device for the functions of an instance.
+    if id == Some(c"WARNING-vkGetDeviceProcAddr-device") {
+        return vk::FALSE;
+    }
+    let message = message.unwrap_or_default();
     let line = format!("vulcl: validation: {}\n", message.to_string_lossy());
     // Written directly, so that a test harness cannot capture it and lose it in the abort.
     let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
