@@ -101,15 +101,16 @@ impl Program {
         Self { kind, target: target.clone(), units, texts, log: String::new(), linked: Arc::default() }
     }
 
-    fn into_executable(self) -> Result<Self, BuildError> {
-        let module =
-            link::link(&self.units, &self.target).map_err(|log| BuildError::Link(self.log.clone() + &log))?;
+    fn into_executable(mut self) -> Result<Self, BuildError> {
+        // The syntax trees go before any kernel is compiled.
+        let module = link::link(&std::mem::take(&mut self.units), &self.target)
+            .map_err(|log| BuildError::Link(self.log.clone() + &log))?;
         let kernels = module.kernels.iter().map(|kernel| kernel.info.clone()).collect();
         let data = DataImage::of(&module);
         let compiled = back::compile_doubtful(&module, &data, &self.target)
             .map_err(|reason| BuildError::Link(format!("{}error: {reason}\n", self.log)))?;
         let linked = Arc::new(Linked { data, kernels, module, compiled });
-        Ok(Self { kind: ProgramKind::Executable, units: Vec::new(), linked, ..self })
+        Ok(Self { kind: ProgramKind::Executable, linked, ..self })
     }
 
     /// `clBuildProgram`: compiles and links one source.

@@ -47,6 +47,12 @@ impl Builder {
         Self { func, line: Line::default(), current: Function::ENTRY, floating, known: None }
     }
 
+    /// Makes room for so many more, and a few besides. Growing a large function moves all of it to fresh pages.
+    pub fn reserve(&mut self, insts: usize, blocks: usize) {
+        self.func.insts.reserve_exact(insts + insts / 8);
+        self.func.blocks.reserve_exact(blocks + blocks / 8);
+    }
+
     pub fn finish(self) -> Function {
         self.func
     }

@@ -1,6 +1,6 @@
 //! Control-flow graphs: block order, predecessors and dominators.
 
-use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::{BlockId, Function};
 
@@ -76,7 +76,9 @@ pub struct Cfg {
     /// Reverse postorder.
     pub order: Vec<BlockId>,
     rank: Vec<u32>,
-    preds: Vec<SmallVec<[BlockId; 2]>>,
+    preds: Vec<BlockId>,
+    /// Per block, its part of `preds`.
+    pred_spans: Vec<Range<u32>>,
 }
 
 const UNREACHED: u32 = u32::MAX;
@@ -88,23 +90,37 @@ impl Cfg {
 
     pub fn new<I>(count: usize, successors: impl Fn(BlockId) -> I) -> Self
     where
-        I: DoubleEndedIterator<Item = BlockId>,
+        I: Iterator<Item = BlockId>,
     {
-        let mut cfg =
-            Self { order: Vec::new(), rank: vec![UNREACHED; count], preds: vec![SmallVec::new(); count] };
-        let mut stack = vec![(Function::ENTRY, successors(Function::ENTRY))];
+        // The blocks are read once and in order. The search then stays in arrays that fit the processor's caches.
+        let (mut targets, mut spans) = (Vec::with_capacity(2 * count), Vec::with_capacity(count));
+        let mut pred_spans = vec![0..0u32; count];
+        for block in (0..count).map(BlockId::new) {
+            let start = targets.len() as u32;
+            targets.extend(successors(block).inspect(|next| pred_spans[next.index()].end += 1));
+            spans.push(start..targets.len() as u32);
+        }
+        let mut start = 0;
+        for span in &mut pred_spans {
+            start += std::mem::replace(span, start..start).end;
+        }
+        let (order, preds) = (Vec::with_capacity(count), vec![Function::ENTRY; targets.len()]);
+        let mut cfg = Self { order, rank: vec![UNREACHED; count], preds, pred_spans };
+        let mut stack = vec![Function::ENTRY];
         cfg.rank[0] = 0;
-        while let Some((block, rest)) = stack.last_mut() {
-            let block = *block;
+        while let Some(&block) = stack.last() {
             // Last first, so that reverse postorder follows the source.
-            let Some(next) = rest.next_back() else {
+            let Some(edge) = spans[block.index()].next_back() else {
                 cfg.order.push(block);
                 stack.pop();
                 continue;
             };
-            cfg.preds[next.index()].push(block);
+            let next = targets[edge as usize];
+            let span = &mut cfg.pred_spans[next.index()];
+            cfg.preds[span.end as usize] = block;
+            span.end += 1;
             if std::mem::replace(&mut cfg.rank[next.index()], 0) == UNREACHED {
-                stack.push((next, successors(next)));
+                stack.push(next);
             }
         }
         cfg.order.reverse();
@@ -125,7 +141,8 @@ impl Cfg {
 
     /// One entry per edge.
     pub fn preds(&self, block: BlockId) -> &[BlockId] {
-        &self.preds[block.index()]
+        let Range { start, end } = self.pred_spans[block.index()];
+        &self.preds[start as usize..end as usize]
     }
 
     /// The sources of the edges that come back to the block.

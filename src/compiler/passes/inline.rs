@@ -69,8 +69,13 @@ fn inline(module: &Module, func: &Function, done: &FxHashMap<FuncId, Function>) 
     let mut tuples = FxHashMap::<Value, Values>::default();
     let mut too_large = false;
     let mut read_tables = |out: &mut Builder, site: &Site| tables::read(out, site, module);
+    let sizes = callees(func).map(|callee| (done[&callee].insts.len(), done[&callee].blocks.len()));
+    let mut growth = sizes.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).filter(|sum| sum.0 <= MAX_INSTRUCTIONS);
     let func = rewrite(func, |out, site| match site.inst.op {
         Op::Call(callee) => {
+            if let Some((insts, blocks)) = growth.take() {
+                out.reserve(insts, blocks);
+            }
             let callee = &done[&callee];
             too_large |= out.func.insts.len() + callee.insts.len() > MAX_INSTRUCTIONS;
             let results = if too_large {

@@ -51,6 +51,7 @@ pub fn rewrite(func: &Function, mut rule: impl FnMut(&mut Builder, &Site) -> Opt
 pub fn rewrite_with(func: &Function, rule: &mut impl Rule) -> Function {
     let params: Vec<Ty> = func.params().iter().map(|&param| func.ty(param)).collect();
     let mut out = Builder::simplifying(func.name.clone(), &params, &func.results);
+    out.reserve(func.insts.len(), func.blocks.len());
     let args = out.func.params().to_vec();
     let results = splice(&mut out, func, &args, rule);
     out.terminate(Terminator::Return(results));
