@@ -85,7 +85,7 @@ def hashcat(harness: Harness) -> str:
     if harness.quick:
         return f"{version}, recovers a word from MD5"
     for mode in HASHCAT_MODES.split():
-        output = harness.run([*common, "--benchmark", "-w", "1", "-m", mode])
+        output = harness.run([*common, "--benchmark", "-O", "-w", "1", "-m", mode])
         require("Speed.#" in output and not re.search(r"self-test failed|Skipping", output), tail(output))
     return f"{version}, recovers {len(hashes)} words, and {len(HASHCAT_MODES.split())} modes pass their self-tests"
 
