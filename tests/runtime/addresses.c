@@ -16,17 +16,11 @@ static void unmap(void *pointer) {
     OK(clEnqueueSVMUnmap(queue, pointer, 0, NULL, NULL));
 }
 
-static int *filled(int value) {
+static int *shared_filled(int value) {
     int *shared = clSVMAlloc(context, 0, BYTES, 0);
     CHECK(shared);
     OK(clEnqueueSVMMemFill(queue, shared, &value, sizeof value, BYTES, 0, NULL, NULL));
     return shared;
-}
-
-static void expect_all(cl_mem buffer, int value) {
-    int found[ITEMS];
-    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, BYTES, found, 0, NULL, NULL));
-    for (int i = 0; i < ITEMS; i++) EQUAL(found[i], value);
 }
 
 /* The host links nodes of many sizes, a kernel turns the list round, and the host follows its pointers. */
@@ -67,25 +61,25 @@ static void linked_list(void) {
 static void as_host_pointer(void) {
     open_devices();
     cl_kernel add = make_kernel("kernel void k(global int *v) { v[get_global_id(0)] += 1; }");
-    int *shared = filled(10);
+    int *shared = shared_filled(10);
     cl_mem buffer = MAKE(clCreateBuffer, context, 0, BYTES, NULL);
     OK(clSetKernelArgSVMPointer(add, 0, shared));
     launch(add, ITEMS);
     OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, BYTES, shared, 0, NULL, NULL));
-    expect_all(buffer, 11);
+    expect_all(buffer, BYTES, 11);
 
-    expect_all(MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, BYTES, shared), 11);
+    expect_all(MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, BYTES, shared), BYTES, 11);
     cl_mem view = MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, BYTES, shared);
     launch(add, ITEMS);
-    expect_all(view, 12);
+    expect_all(view, BYTES, 12);
 
     int *mapped = MAKE(clEnqueueMapBuffer, queue, view, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL);
     CHECK(mapped == shared);
     for (int i = 0; i < ITEMS; i++) mapped[i] = 20;
     OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, BYTES, shared, 0, NULL, NULL));
     OK(clEnqueueUnmapMemObject(queue, view, mapped, 0, NULL, NULL));
-    expect_all(buffer, 20);
-    expect_all(view, 20);
+    expect_all(buffer, BYTES, 20);
+    expect_all(view, BYTES, 20);
 }
 
 /* Each launch reads what the last one wrote, through pointers into the middle of an object and just past it. */
@@ -94,7 +88,7 @@ static void hazards(void) {
     cl_kernel step = make_kernel("kernel void k(global int *to, global int *end) {\n"
                                  "    to[get_global_id(0)] = end[-1 - (long)get_global_id(0)] + 1;\n"
                                  "}");
-    int *a = filled(0), *b = filled(0);
+    int *a = shared_filled(0), *b = shared_filled(0);
     cl_mem_properties properties[] = {PRIVATE_ADDRESS, CL_TRUE, 0};
     cl_mem fixed = MAKE(clCreateBufferWithProperties, context, properties, 0, BYTES, NULL);
     cl_ulong c;
@@ -105,7 +99,7 @@ static void hazards(void) {
         OK(EXTENSION(cl_int, clSetKernelArgDevicePointerEXT)(step, 1, ring[i % 3] + BYTES));
         launch(step, ITEMS);
     }
-    expect_all(fixed, 32);
+    expect_all(fixed, BYTES, 32);
 }
 
 /* With two devices. */
@@ -115,7 +109,7 @@ static void misuse(void) {
     CHECK(!clSVMAlloc(context, 0, 64, 48));
     CHECK(!clSVMAlloc(context, CL_MEM_USE_HOST_PTR, 64, 0));
     CHECK(!clSVMAlloc(context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 64, 0));
-    int *shared = filled(5), plain[ITEMS];
+    int *shared = shared_filled(5), plain[ITEMS];
     EQUAL(clEnqueueSVMMemcpy(queue, CL_TRUE, plain, shared + 1, BYTES, 0, NULL, NULL), CL_INVALID_VALUE);
     EQUAL(clEnqueueSVMMemcpy(queue, CL_TRUE, shared, shared + 1, 8, 0, NULL, NULL), CL_MEM_COPY_OVERLAP);
     EQUAL(clEnqueueSVMFree(queue, 1, (void *[]){shared + 1}, NULL, NULL, 0, NULL, NULL), CL_INVALID_VALUE);

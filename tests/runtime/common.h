@@ -72,6 +72,19 @@ static inline cl_kernel make_kernel(const char *source) {
     return kernel;
 }
 
+static inline cl_mem filled(size_t size, cl_int value) {
+    cl_mem buffer = MAKE(clCreateBuffer, context, 0, size, NULL);
+    OK(clEnqueueFillBuffer(queue, buffer, &value, sizeof value, 0, size, 0, NULL, NULL));
+    return buffer;
+}
+
+static inline void expect_all(cl_mem buffer, size_t size, cl_int value) {
+    cl_int *found = malloc(size);
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, found, 0, NULL, NULL));
+    for (size_t i = 0; i < size / sizeof *found; i++) EQUAL(found[i], value);
+    free(found);
+}
+
 static inline cl_int status_of(cl_event event) {
     cl_int status;
     OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));

@@ -66,19 +66,6 @@ static void await(uint64_t value) {
     OK(vkWaitSemaphores(device, INFO(SemaphoreWaitInfo, SEMAPHORE_WAIT_INFO, NULL, 0, 1, &timeline, &value), 60e9));
 }
 
-static cl_mem filled(size_t size, cl_int value) {
-    cl_mem buffer = MAKE(clCreateBuffer, context, 0, size, NULL);
-    OK(clEnqueueFillBuffer(queue, buffer, &value, sizeof value, 0, size, 0, NULL, NULL));
-    return buffer;
-}
-
-static void expect_all(cl_mem buffer, size_t size, cl_int value) {
-    cl_int *found = malloc(size);
-    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, found, 0, NULL, NULL));
-    for (size_t i = 0; i < size / sizeof *found; i++) EQUAL(found[i], value);
-    free(found);
-}
-
 static cl_event launch(cl_kernel kernel, cl_mem buffer, size_t items, cl_event after) {
     cl_event event;
     SET(kernel, 0, buffer);

@@ -11,19 +11,6 @@ static const char *SLOW = "kernel void k(global uint *v) {\n"
                           "    v[get_global_id(0)] = x;\n"
                           "}";
 
-static cl_mem filled(size_t size, cl_int value) {
-    cl_mem buffer = MAKE(clCreateBuffer, context, 0, size, NULL);
-    OK(clEnqueueFillBuffer(queue, buffer, &value, sizeof value, 0, size, 0, NULL, NULL));
-    return buffer;
-}
-
-static void expect_all(cl_mem buffer, size_t size, cl_int value) {
-    cl_int *found = malloc(size);
-    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, found, 0, NULL, NULL));
-    for (size_t i = 0; i < size / sizeof *found; i++) EQUAL(found[i], value);
-    free(found);
-}
-
 static cl_int launch(cl_kernel kernel, cl_mem buffer, size_t items, cl_event *event) {
     SET(kernel, 0, buffer);
     return clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, event);

@@ -17,8 +17,8 @@ pub struct Element {
 
 impl Element {
     /// Does `op` on the element that lies `distance` bytes further on.
-    pub fn apply(&self, b: &mut Builder, distance: i64, op: Op, ty: Ty, operands: &[Value]) -> Value {
-        let index = b.int_imm(IntOp::Add, self.index, distance as u64 / u64::from(self.lane.size().max(1)));
+    fn apply(&self, b: &mut Builder, distance: i64, op: Op, ty: Ty, operands: &[Value]) -> Value {
+        let index = b.int_imm(IntOp::Add, self.index, distance as u64 / u64::from(self.lane.size()));
         let pointer = b.push(self.pointer, Ty::Ptr(self.space), &[index]);
         let args: Values = [pointer].into_iter().chain(operands.iter().copied()).collect();
         b.push(op, ty, &args)

@@ -151,19 +151,14 @@ impl Placer<'_> {
                     matches!(inst.op, Op::LoadWide { .. } | Op::Load(MemAccess { volatile: false, .. }));
                 let is_constant = is_plain && self.read_only[inst.args[0].index()];
                 let space = if is_constant { Space::Constant } else { Space::Global };
-                let mut element = Element {
-                    pointer: Op::Address,
-                    space,
-                    lane: args.get(1).map_or(ty, |&value| b.ty(value)),
-                    index: args[0],
-                    byte: args[0],
-                };
-                if storable(element.lane, self.context.target) != element.lane {
-                    (element.lane, element.byte) = (Ty::I32, b.low_word(args[0]));
-                    element.index = b.int_imm(IntOp::And, args[0], !3);
-                    access_element(b, &element, inst.op, ty, &args[1..])
+                let lane = args.get(1).map_or(ty, |&value| b.ty(value));
+                if storable(lane, self.context.target) == lane {
+                    args[0] = b.push(Op::Address, Ty::Ptr(space), &args[..1]);
+                    b.push(inst.op, ty, &args)
                 } else {
-                    element.apply(b, 0, inst.op, ty, &args[1..])
+                    let (byte, index) = (b.low_word(args[0]), b.int_imm(IntOp::And, args[0], !3));
+                    let word = Element { pointer: Op::Address, space, lane: Ty::I32, index, byte };
+                    access_element(b, &word, inst.op, ty, &args[1..])
                 }
             }
         };

@@ -1,8 +1,8 @@
 //! Building vectors, arrays and structs, taking them apart, and choosing between values.
 
-use super::memory::Place;
 use super::translator::{Site, Translator, one};
 use super::*;
+use crate::compiler::front::lower::Place;
 use crate::compiler::ir::{CmpOp, MemAccess, Ty, Values};
 
 impl Translator<'_> {

@@ -7,10 +7,10 @@ use spirv::LoopControl;
 
 use super::declarations::Message;
 use super::decorations::Marks;
-use super::memory::Place;
 use super::translator::{Site, Translator, one};
 use super::*;
 use crate::compiler::front::lower::Context;
+use crate::compiler::front::lower::Place;
 use crate::compiler::ir::{BlockId, Builder, CastOp, Edge, Space, Terminator, Ty, Unroll, Value, Values};
 
 struct Phi {

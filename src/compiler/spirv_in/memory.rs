@@ -6,32 +6,19 @@ use super::decorations::{Marks, alignment};
 use super::translator::{Site, Translator, one};
 use super::types::{Shape, stored_size};
 use super::*;
-use crate::compiler::front::lower::Operand;
+use crate::compiler::front::lower::{Operand, Place};
 use crate::compiler::front::types::Kind;
 use crate::compiler::ir::{CastOp, CmpOp, IntOp, MemAccess, Space, Ty, Value, Values};
 
-/// An address, and what is known of it.
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub pointer: Value,
-    pub access: MemAccess,
-}
-
-impl Place {
-    pub fn new(pointer: Value, align: u32) -> Self {
-        Self { pointer, access: MemAccess::aligned(align) }
+/// Applies a set of memory operands, if there is one, and gives the operands after it.
+fn qualify<'a>(place: &mut Place, operands: Operands<'a>) -> Result<Operands<'a>> {
+    let mask = MemoryAccess::from_bits_retain(operands.optional(0).unwrap_or(0));
+    place.access.volatile |= mask.contains(MemoryAccess::VOLATILE);
+    let aligned = mask.contains(MemoryAccess::ALIGNED);
+    if aligned && operands.get(1)? != 0 {
+        place.access.align = alignment(operands.get(1)?.into())?;
     }
-
-    /// Applies a set of memory operands, if there is one, and gives the operands after it.
-    fn with<'a>(&mut self, operands: Operands<'a>) -> Result<Operands<'a>> {
-        let mask = MemoryAccess::from_bits_retain(operands.optional(0).unwrap_or(0));
-        self.access.volatile |= mask.contains(MemoryAccess::VOLATILE);
-        let aligned = mask.contains(MemoryAccess::ALIGNED);
-        if aligned && operands.get(1)? != 0 {
-            self.access.align = alignment(operands.get(1)?.into())?;
-        }
-        Ok(operands.from(1 + usize::from(aligned)))
-    }
+    Ok(operands.from(1 + usize::from(aligned)))
 }
 
 /// The base of an access chain, the index that steps over whole objects, and the others.
@@ -131,7 +118,7 @@ impl Translator<'_> {
             return Err("constant memory cannot be written".into());
         }
         if op == Op::Store {
-            to.with(operands.from(2))?;
+            qualify(&mut to, operands.from(2))?;
             let lanes = self.value_of(operands.get(1)?, ty)?;
             return self.store(to, ty, &lanes);
         }
@@ -141,8 +128,8 @@ impl Translator<'_> {
             _ => (self.known(operands.get(2)?)?, operands.from(3)),
         };
         // A single set of memory operands is for both pointers.
-        let second = to.with(masks)?;
-        from.with(if second.0.is_empty() { masks } else { second })?;
+        let second = qualify(&mut to, masks)?;
+        qualify(&mut from, if second.0.is_empty() { masks } else { second })?;
         if let Some(size @ ..=0xffff_ffff) = size {
             self.copy(to, from, size);
             return Ok(());
@@ -159,7 +146,7 @@ impl Translator<'_> {
         Ok(Some(match site.op {
             Op::Load => {
                 let (mut place, pointee) = self.place(site.args.get(0)?)?;
-                place.with(site.args.from(1))?;
+                qualify(&mut place, site.args.from(1))?;
                 if self.unit.ty(pointee)?.size != self.unit.ty(site.ty)?.size {
                     return Err("the result's type is not the one that the pointer points to".into());
                 }

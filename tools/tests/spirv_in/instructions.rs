@@ -4,10 +4,14 @@ use opencl_sys::*;
 use vulcl_tools::cl;
 use vulcl_tools::client::Code;
 
-use super::producers::assemble;
+use super::producers::pipe;
 use super::*;
 
 tests![arithmetic, aggregates, specialization, malformed_modules];
+
+fn assemble(text: &str) -> Vec<u8> {
+    pipe("spirv-as", "--target-env spv1.4", text.as_bytes()).unwrap()
+}
 
 /// A module whose kernel stores the `int`s that `results` names. `%cN` is the constant N, `%mN` its negative, and
 /// `%fN` and `%gN` those as floats.

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 /// Runs a program in a new folder that has `input`, and gives what it leaves in `output`.
-fn pipe(program: &str, arguments: &str, input: &[u8]) -> Result<Vec<u8>, String> {
+pub fn pipe(program: &str, arguments: &str, input: &[u8]) -> Result<Vec<u8>, String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("input"), input).unwrap();
     let mut command = Command::new(program);
@@ -32,9 +32,4 @@ pub fn clang(source: &str, options: &str) -> Result<Vec<u8>, String> {
     let extensions: Vec<String> = extensions.split(' ').map(|name| format!("+SPV_KHR_{name}")).collect();
     let flags = "--preserve-ocl-kernel-arg-type-metadata-through-string";
     pipe(&translator, &format!("{flags} --spirv-ext={}", extensions.join(",")), &bitcode)
-}
-
-#[allow(dead_code, reason = "the random programs share this file")]
-pub fn assemble(text: &str) -> Vec<u8> {
-    pipe("spirv-as", "--target-env spv1.4", text.as_bytes()).unwrap()
 }

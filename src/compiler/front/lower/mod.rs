@@ -17,7 +17,7 @@ mod values;
 use smallvec::SmallVec;
 
 pub use self::external::{External, Operand};
-use self::places::Place;
+pub use self::places::Place;
 use super::ast::*;
 use super::builtins::How;
 use super::source::Loc;
