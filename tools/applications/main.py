@@ -39,6 +39,8 @@ def main() -> int:
     if options.vulcl is None:
         subprocess.run(["cargo", "build", "--release", "--locked"], cwd=HERE, check=True)
     vulcl = (options.vulcl or options.target / "release/vulcl").resolve()
+    if not vulcl.is_file():
+        parser.error(f"there is no command at {vulcl}")
     folder = (options.target / "applications").resolve()
 
     failed = False
