@@ -26,6 +26,13 @@ test.cl:7:14: error: use of undeclared identifier 'get_globl_id'; did you mean '
 }
 
 #[test]
+fn suggestions_count_letters_and_not_bytes() {
+    let log = |body: &str| refused(&format!("kernel void k(global int *v) {{ {body} }}"), "");
+    assert!(log("int größe; *v = gröse;").contains("did you mean 'größe'"));
+    assert!(!log("int ab; *v = aéé;").contains("did you mean"));
+}
+
+#[test]
 fn invalid_statements_are_refused() {
     for (body, reason) in [
         ("int n = *v; int a[n];", "variable length"),

@@ -70,6 +70,7 @@ impl Compile {
                     .into_iter()
                     .try_fold(0, |code, index| Ok(program.kernel_module(index).map(|_| code)?));
             }
+            Some(Emit::Spirv) if names.is_empty() => bail!("{name} has no kernel to write"),
             Some(Emit::Spirv) if chosen.len() != 1 => {
                 bail!("a module holds one kernel: choose among {names:?} with --kernel")
             }

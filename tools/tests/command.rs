@@ -72,4 +72,6 @@ fn compile_checks_and_writes() {
         0,
         Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(folder.path().join("k.spv")),
     );
+    fs::write(folder.path().join("k.cl"), "").unwrap();
+    assert!(compile(2, &["-o", "k.spv"]).contains("has no kernel to write"));
 }

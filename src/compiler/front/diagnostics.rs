@@ -149,9 +149,10 @@ impl Diagnostics {
 
 /// "; did you mean 'x'?" for the candidate nearest to `name`, if any is near.
 pub fn suggestion<S: AsRef<str>>(name: &str, candidates: impl Iterator<Item = S>) -> String {
-    let reach = if name.len() > 64 { 0 } else { name.len().div_ceil(3).min(name.len().saturating_sub(1)) };
+    let length = name.chars().count();
+    let reach = if length > 64 { 0 } else { length.div_ceil(3).min(length.saturating_sub(1)) };
     candidates
-        .filter(|candidate| reach > 0 && candidate.as_ref().len().abs_diff(name.len()) <= reach)
+        .filter(|candidate| reach > 0 && candidate.as_ref().chars().count().abs_diff(length) <= reach)
         .map(|candidate| (strsim::osa_distance(name, candidate.as_ref()), candidate))
         .filter(|(distance, _)| (1..=reach).contains(distance))
         .min_by_key(|(distance, _)| *distance)
