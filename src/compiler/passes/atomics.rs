@@ -74,8 +74,9 @@ pub fn expand(func: Function, target: &Target) -> Function {
         }
         // Fences stand around the loop, since one inside it would make each try slower and more likely to fail.
         fence(b, order, Order::Release, scope);
-        let (guess, update) =
-            (load(b, Order::Relaxed), Update { pointer, scope, operands: &operands, rule: &rule });
+        let guess = load(b, Order::Relaxed);
+        let overwrites = matches!(op, AtomicOp::Store | AtomicOp::Exchange).then_some(site.args[0]);
+        let update = Update { pointer, scope, operands: &operands, overwrites, rule: &rule };
         let whole = if contention::can_share(target) && b.ty(pointer) != Ty::Ptr(Space::Private) {
             update.shared(b, guess, order != Order::Relaxed, target)
         } else {

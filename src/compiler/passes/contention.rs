@@ -14,6 +14,8 @@ pub struct Update<'a> {
     pub scope: Scope,
     /// All that `rule` takes from the work-item.
     pub operands: &'a [Value],
+    /// The address of the part of the word that `rule` replaces, if it does so whatever was there.
+    pub overwrites: Option<Value>,
     /// Gives the word's next value from its present one and a work-item's operands.
     pub rule: &'a dyn Fn(&mut Builder, Value, &[Value]) -> Value,
 }
@@ -66,25 +68,17 @@ impl Update<'_> {
     /// the word as it was and as this lane's update found it, and whether the try failed.
     fn attempt_together(&self, b: &mut Builder, guess: Value, target: &Target) -> (Values, Value) {
         let across = |b: &mut Builder, op, args: &[Value]| Lanes { b, target }.operate(op, args);
-        let address = b.bits_of(self.pointer);
+        let address = b.bits_of(self.overwrites.unwrap_or(self.pointer));
         let [first_address, first_guess] =
             [address, guess].map(|own| across(b, GroupOp::BroadcastFirst, &[own]));
         let is_member = b.cmp(CmpOp::Eq, address, first_address);
-        let (members, lane) =
-            (across(b, GroupOp::Ballot(0), &[is_member]), Lanes { b, target }.answer(SubGroupQuery::LocalId));
-        let chain = b.repeat(&[members, first_guess, guess], |b, carried| {
-            let &[left, word, found] = carried else { unreachable!("three values go round") };
-            let turn = b.push(Op::Bit(BitOp::Ctz), Ty::I32, &[left]);
-            let operands: Values =
-                self.operands.iter().map(|&own| across(b, GroupOp::Shuffle, &[own, turn])).collect();
-            let (is_mine, below) = (b.cmp(CmpOp::Eq, turn, lane), b.int_imm(IntOp::Sub, left, 1));
-            let rest = b.int(IntOp::And, left, below);
-            let next = [rest, (self.rule)(b, word, &operands), b.select(is_mine, word, found)];
-            (Values::from_slice(&next), b.cmp_imm(CmpOp::Ne, rest, 0))
-        });
+        let members = across(b, GroupOp::Ballot(0), &[is_member]);
+        let [last, found] = match self.overwrites {
+            Some(_) => self.at_once(b, members, first_guess, target),
+            None => self.in_turn(b, members, first_guess, target),
+        };
         let own = (self.rule)(b, guess, self.operands);
-        let (expected, desired) =
-            (b.select(is_member, first_guess, guess), b.select(is_member, chain[1], own));
+        let (expected, desired) = (b.select(is_member, first_guess, guess), b.select(is_member, last, own));
         let (is_first, is_apart) = (across(b, GroupOp::Elect, &[]), b.cmp(CmpOp::Ne, address, first_address));
         let acts = b.int(IntOp::Or, is_first, is_apart);
         let seen = b.either(acts, |b, acts| {
@@ -92,6 +86,44 @@ impl Update<'_> {
         })[0];
         let first_seen = across(b, GroupOp::BroadcastFirst, &[seen]);
         let seen = b.select(is_member, first_seen, seen);
-        (Values::from_slice(&[seen, chain[2]]), b.cmp(CmpOp::Ne, seen, expected))
+        let found = b.select(is_member, found, guess);
+        (Values::from_slice(&[seen, found]), b.cmp(CmpOp::Ne, seen, expected))
+    }
+
+    /// What the lane `turn` makes of `word`.
+    fn done_by(&self, b: &mut Builder, turn: Value, word: Value, target: &Target) -> Value {
+        let fetch = |&own| Lanes { b, target }.operate(GroupOp::Shuffle, &[own, turn]);
+        let operands: Values = self.operands.iter().map(fetch).collect();
+        (self.rule)(b, word, &operands)
+    }
+
+    /// The word after the updates of all `members`, and before this lane's if it is one.
+    fn in_turn(&self, b: &mut Builder, members: Value, start: Value, target: &Target) -> [Value; 2] {
+        let lane = Lanes { b, target }.answer(SubGroupQuery::LocalId);
+        let chain = b.repeat(&[members, start, start], |b, carried| {
+            let &[left, word, found] = carried else { unreachable!("three values go round") };
+            let turn = b.push(Op::Bit(BitOp::Ctz), Ty::I32, &[left]);
+            let (is_mine, below) = (b.cmp(CmpOp::Eq, turn, lane), b.int_imm(IntOp::Sub, left, 1));
+            let rest = b.int(IntOp::And, left, below);
+            let next = [rest, self.done_by(b, turn, word, target), b.select(is_mine, word, found)];
+            (Values::from_slice(&next), b.cmp_imm(CmpOp::Ne, rest, 0))
+        });
+        [chain[1], chain[2]]
+    }
+
+    /// The same with no loop, where each update leaves no trace of the one before.
+    fn at_once(&self, b: &mut Builder, members: Value, start: Value, target: &Target) -> [Value; 2] {
+        let (lane, one) = (Lanes { b, target }.answer(SubGroupQuery::LocalId), b.constant(Ty::I32, 1));
+        let own_bit = b.int(IntOp::Shl, one, lane);
+        let below = b.int_imm(IntOp::Sub, own_bit, 1);
+        [members, b.int(IntOp::And, members, below)].map(|done| {
+            // A shuffle must name an active lane, so with none to name, a lane names itself.
+            let is_any = b.cmp_imm(CmpOp::Ne, done, 0);
+            let named = b.select(is_any, done, own_bit);
+            let above = b.push(Op::Bit(BitOp::Clz), Ty::I32, &[named]);
+            let latest = b.int_imm(IntOp::Xor, above, 31);
+            let word = self.done_by(b, latest, start, target);
+            b.select(is_any, word, start)
+        })
     }
 }

@@ -98,6 +98,7 @@ kernel void k(global atomic_$T *global_v, global int *seen) {
 
 //! case contended_exchanges_lose_nothing
 //! for S in global local
+//! for N in 1 3
 //! needs __opencl_c_ext_fp16_$S_atomic_load_store
 //! range 100 local 100
 //! half[2] = 100 + i -> _
@@ -108,7 +109,7 @@ kernel void k(global atomic_half *global_v, global int *seen) {
     if (i < 2) atomic_init(local_v + i, atomic_load(global_v + i));
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     half held = i;
-    for (int j = 0; j < 9; j++) held = atomic_exchange($S_v + (i % 3 == j % 3), held);
+    for (int j = 0; j < (i % 7 ? 9 : 4); j++) held = atomic_exchange($S_v + (i % $N == j % 3), held);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     atomic_inc(seen + (int)held);
     if (i < 2) atomic_inc(seen + (int)atomic_load($S_v + i));
