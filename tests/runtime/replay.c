@@ -137,8 +137,9 @@ static void cost(void) {
     for (int i = 0; i < LAUNCHES; i++) record(commands, add);
     finalize(commands);
     double host[2][ROUNDS], whole[2][ROUNDS];
-    for (int round = 0; round < ROUNDS; round++)
-        for (int replayed = 0; replayed < 2; replayed++) {
+    /* Not in turns: a replay would then pay for resetting the Vulkan command buffers that the launches had filled. */
+    for (int replayed = 0; replayed < 2; replayed++)
+        for (int round = 0; round < ROUNDS; round++) {
             double begun = seconds(CLOCK_MONOTONIC), start = seconds(clock);
             if (replayed) OK(replay(commands, NULL));
             else for (int i = 0; i < LAUNCHES; i++) OK(clEnqueueNDRangeKernel(queue, add, 1, NULL, &items, NULL, 0, NULL, NULL));
