@@ -104,7 +104,8 @@ bitflags! {
         const BROKEN_F64_ROUNDING = 1 << 3;
         /// `x * 0.0` and `x + 0.0` are folded whatever the float controls say (old lavapipe).
         const FOLDS_FLOAT_ZERO = 1 << 4;
-        /// Loops end silently once a kernel has run 65,535 iterations in all (old lavapipe).
+        /// Loops end silently once a kernel has run 65,535 iterations in all, those of lanes with no work-item
+        /// included (old lavapipe).
         const LOOP_CAP = 1 << 5;
         /// `Fma` on halves may round twice, though the wider ones are fused (lavapipe).
         const UNFUSED_HALF_FMA = 1 << 6;

@@ -1,19 +1,29 @@
-//! Reports a kernel whose loops the driver has cut short.
-//!
-//! Once such a driver's budget of iterations is spent, every later loop runs once. So a loop of two trips at
-//! the kernel's end shows whether that has happened.
+//! Works around [`crate::compiler::Quirks::LOOP_CAP`]: wastes none of the driver's budget of iterations, and reports a
+//! kernel that has spent it.
 
 use super::legalize::opaque_zero;
+use super::rewrite::{Site, splice};
 use crate::compiler::ir::*;
 use crate::compiler::{Fault, Source};
 
-pub fn detect_loop_cap(func: Function) -> Function {
+/// No version of the driver runs more work-items side by side.
+const MOST_LANES: u64 = 16;
+
+/// `is_flat` says that the driver sees each work-group as one row.
+pub fn guard_loops(func: Function, is_flat: bool) -> Function {
     let cfg = Cfg::of(&func);
     let exit = cfg.order.iter().find(|&&block| matches!(func.block(block).term, Terminator::Return(_)));
     let Some(&exit) = exit.filter(|_| cfg.has_loops()) else { return func };
     let mut b = Builder::resume(func);
     b.switch_to(exit);
-    let zero = opaque_zero(&mut b);
+    report_cut_loops(&mut b);
+    b.terminate(Terminator::Return(Values::new()));
+    without_spare_lanes(&b.finish(), is_flat)
+}
+
+/// Once the budget is spent, every later loop runs once. So a loop of two trips shows whether that has happened.
+fn report_cut_loops(b: &mut Builder) {
+    let zero = opaque_zero(b);
     let two = b.int_imm(IntOp::Add, zero, 2);
     // The step is not linear, so that the driver cannot work the loop out without running it. The test is
     // on a sum, since the driver knows that the loop's own condition is false after it.
@@ -29,6 +39,29 @@ pub fn detect_loop_cap(func: Function) -> Function {
             b.store(word, fault, MemAccess::aligned(4));
         }
         Values::new()
+    });
+}
+
+/// The lanes that fill up the last vector of a row touch no memory, but a loop goes on until they leave it too, which
+/// may be never. A branch around the kernel keeps them out. The driver drops it where rows fill their vectors.
+fn without_spare_lanes(func: &Function, is_flat: bool) -> Function {
+    let mut b = Builder::simplifying(func.name.clone(), &[], &[]);
+    let mut row = b.push(Op::Dispatch(Dispatch::WorkgroupSize, 0), Ty::I32, &[]);
+    for axis in [1, 2].into_iter().filter(|_| is_flat) {
+        let size = b.push(Op::Dispatch(Dispatch::WorkgroupSize, axis), Ty::I32, &[]);
+        row = b.int(IntOp::Mul, row, size);
+    }
+    let zero = opaque_zero(&mut b);
+    let (end, rest) = (b.int(IntOp::Add, row, zero), b.int_imm(IntOp::And, row, MOST_LANES - 1));
+    // In a row of one, the driver gives every lane the id 0.
+    let [by_id, by_lane] = [Dispatch::LocalInvocationId, Dispatch::SubgroupLane].map(|which| {
+        let place = b.push(Op::Dispatch(which, 0), Ty::I32, &[]);
+        b.cmp(CmpOp::ULt, place, end)
+    });
+    let (is_within, is_full) = (b.int(IntOp::And, by_id, by_lane), b.cmp_imm(CmpOp::Eq, rest, 0));
+    let is_real = b.int(IntOp::Or, is_within, is_full);
+    b.when(is_real, |b| {
+        splice(b, func, &[], &mut |_: &mut Builder, _: &Site| None);
     });
     b.terminate(Terminator::Return(Values::new()));
     b.finish()

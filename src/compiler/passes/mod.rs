@@ -103,7 +103,7 @@ pub fn lower(
     }
     func = legalize::legalize(&atomics::expand(func, target), target);
     if target.quirks.contains(Quirks::LOOP_CAP) {
-        func = loop_cap::detect_loop_cap(func);
+        func = loop_cap::guard_loops(func, result.uses_sub_groups);
     }
     let (mut func, layout) = inputs::lay_out_block(tidy(func, "legalization"), info, target, &mut result);
     func = tidy(func, "inputs");
