@@ -226,6 +226,13 @@ fn expected_results_decide_the_exit_code() {
     bench.write("expected.txt", recorded.replace("ERROR: 2 is not 3", "the cause"));
     bench.vulcl("report out --record expected.txt", 0);
     assert!(bench.read("expected.txt").contains("wrong # the cause"));
+    let flaky = recorded
+        .replace("pass cts/basic/passes", "flaky cts/basic/passes # a race")
+        .replace("fail cts/basic/wrong", "flaky cts/basic/wrong");
+    bench.write("expected.txt", &flaky);
+    bench.vulcl(run, 0);
+    bench.vulcl("report out --record expected.txt", 0);
+    assert_eq!(bench.read("expected.txt"), flaky);
 }
 
 #[test]

@@ -78,6 +78,8 @@ impl Expected {
         }
         for (name, outcome) in &run.tests {
             let reason = match expected.tests.get(name) {
+                // One result, of either kind, does not show that a flaky test has settled.
+                Some((Status::Flaky, _)) if outcome.status != Status::Skip => continue,
                 _ if matches!(outcome.status, Status::Pass | Status::Skip) => String::new(),
                 Some((status, reason)) if *status == outcome.status => reason.clone(),
                 _ => first_reason(outcome),
