@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::binary::{Form, Stored};
 use super::front::{self, Input};
 use super::options::{GENERIC_SPACE, NO_GENERIC_SPACE, Options, Stage, Warnings};
@@ -55,9 +57,10 @@ pub struct Program {
 struct Linked {
     module: ir::Module,
     kernels: Vec<KernelInfo>,
+    kernel_indices: FxHashMap<String, usize>,
     data: DataImage,
     /// The kernels that the build had to compile, to know that they are within the limits.
-    compiled: Vec<(usize, KernelModule)>,
+    compiled: FxHashMap<usize, KernelModule>,
 }
 
 fn parse_options(text: &str, stage: Stage) -> Result<Options, BuildError> {
@@ -105,11 +108,13 @@ impl Program {
         // The syntax trees go before any kernel is compiled.
         let module = link::link(&std::mem::take(&mut self.units), &self.target)
             .map_err(|log| BuildError::Link(self.log.clone() + &log))?;
-        let kernels = module.kernels.iter().map(|kernel| kernel.info.clone()).collect();
+        let kernels: Vec<_> = module.kernels.iter().map(|kernel| kernel.info.clone()).collect();
+        let kernel_indices = kernels.iter().map(|kernel| kernel.name.clone()).zip(0..).collect();
         let data = DataImage::of(&module);
         let compiled = back::compile_doubtful(&module, &data, &self.target)
             .map_err(|reason| BuildError::Link(format!("{}error: {reason}\n", self.log)))?;
-        let linked = Arc::new(Linked { data, kernels, module, compiled });
+        let compiled = compiled.into_iter().collect();
+        let linked = Arc::new(Linked { data, kernels, kernel_indices, module, compiled });
         Ok(Self { kind: ProgramKind::Executable, linked, ..self })
     }
 
@@ -228,6 +233,11 @@ impl Program {
         &self.linked.kernels
     }
 
+    /// Where the kernel with this name is in [`Self::kernels`].
+    pub fn kernel_index(&self, name: &str) -> Option<usize> {
+        self.linked.kernel_indices.get(name).copied()
+    }
+
     pub fn data(&self) -> &DataImage {
         &self.linked.data
     }
@@ -243,8 +253,8 @@ impl Program {
     /// For checked mode, promises may follow, which let checks be left out: the most work-items along each of a
     /// group's three sides, and then for each argument a size that its memory has at least.
     pub fn specialized_module(&self, index: usize, constants: &[u32]) -> Result<KernelModule, BuildError> {
-        if let Some((_, module)) =
-            self.linked.compiled.iter().find(|known| known.0 == index && constants.is_empty())
+        if constants.is_empty()
+            && let Some(module) = self.linked.compiled.get(&index)
         {
             return Ok(module.clone());
         }

@@ -120,7 +120,7 @@ impl Kernel {
     pub fn new(program: &Program, name: &str) -> Result<Self> {
         let (executables, attachment) = program.attach();
         let find = |executable: &Arc<Executable>| {
-            let index = executable.compiled.kernels().iter().position(|info| info.name == name)?;
+            let index = executable.compiled.kernel_index(name)?;
             Some(Entry { executable: executable.clone(), index })
         };
         let entries: Vec<_> = executables.iter().map(|executable| find(executable.as_ref()?)).collect();

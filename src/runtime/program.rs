@@ -344,11 +344,12 @@ impl Program {
     /// The kernels that every executable has, in source order.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let builds = self.0.builds.lock();
-        let mut lists =
-            builds.iter().filter_map(Build::executable).map(|executable| executable.compiled.kernels());
-        let mut names: Vec<_> =
-            lists.next().ok_or(Error::NoExecutable)?.iter().map(|info| info.name.clone()).collect();
-        lists.for_each(|list| names.retain(|name| list.iter().any(|info| info.name == *name)));
+        let mut programs = builds.iter().filter_map(Build::executable).map(|executable| &executable.compiled);
+        let first = programs.next().ok_or(Error::NoExecutable)?;
+        let mut names: Vec<_> = first.kernels().iter().map(|info| info.name.clone()).collect();
+        for program in programs {
+            names.retain(|name| program.kernel_index(name).is_some());
+        }
         Ok(names)
     }
 }
