@@ -112,7 +112,7 @@ impl<T> Subject for *const T {}
 #[inline]
 pub fn guard<T>(function: &str, subject: Handle, body: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
     if system::is_forked() {
-        return Err(forked(function));
+        return Err(listed_code(function, forked(function)));
     }
     if crate::runtime::are_drivers_gone() && needs_driver(function) {
         log::error!("{function}: the process is exiting, and the Vulkan driver has shut down");
@@ -142,6 +142,48 @@ fn needs_driver(function: &str) -> bool {
     families.iter().chain(&compiling_queries).any(|family| function.starts_with(family))
 }
 
+/// The starts of the names of the calls for which the specification lists `CL_MEM_OBJECT_ALLOCATION_FAILURE`,
+/// and of our own.
+const ALLOCATING_CALLS: [&str; 17] = [
+    "clCreateBuffer",
+    "clCreateSubBuffer",
+    "clCreateImage",
+    "clCreatePipe",
+    "clEnqueueRead",
+    "clEnqueueWrite",
+    "clEnqueueCopy",
+    "clEnqueueFill",
+    "clEnqueueMap",
+    "clEnqueueMigrateMemObjects",
+    "clEnqueueNDRangeKernel",
+    "clEnqueueTask",
+    "clEnqueueNativeKernel",
+    "clCommandCopy",
+    "clCommandFill",
+    "clCommandNDRangeKernel",
+    "vulcl",
+];
+
+/// The same for `CL_DEVICE_NOT_AVAILABLE`.
+const OPENING_CALLS: [&str; 2] = ["clCreateContext", "vulcl"];
+
+/// The calls that do not even list `CL_OUT_OF_RESOURCES`.
+const PLATFORM_CALLS: [&str; 1] = ["clGetPlatform"];
+
+/// A lack of resources can stop any call, but each may say so only with the codes that it lists.
+#[cold]
+fn listed_code(function: &str, code: cl_int) -> cl_int {
+    let is_among = |starts: &[&str]| starts.iter().any(|start| function.starts_with(start));
+    match code {
+        CL_MEM_OBJECT_ALLOCATION_FAILURE if is_among(&ALLOCATING_CALLS) => code,
+        CL_DEVICE_NOT_AVAILABLE if is_among(&OPENING_CALLS) => code,
+        CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_DEVICE_NOT_AVAILABLE | CL_OUT_OF_RESOURCES => {
+            if is_among(&PLATFORM_CALLS) { CL_OUT_OF_HOST_MEMORY } else { CL_OUT_OF_RESOURCES }
+        }
+        _ => code,
+    }
+}
+
 #[cold]
 fn forked(function: &str) -> cl_int {
     log::error!("{function}: OpenCL cannot be used in a child that was forked after its parent used it");
@@ -150,6 +192,7 @@ fn forked(function: &str) -> cl_int {
 
 #[cold]
 fn report(function: &str, subject: Handle, Refusal { code, reason }: Refusal) -> cl_int {
+    let code = listed_code(function, code);
     if !reason.is_empty() {
         let sentence = format!("{function} returned {code}: {reason}");
         log::warn!("{sentence}");

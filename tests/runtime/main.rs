@@ -221,3 +221,16 @@ fn random_graphs_match_the_model() {
 fn memory_stays_flat() {
     run(&compile("churn", true), &[&std::env::var("CHURN_CYCLES").unwrap_or("4000".into())], &NO_LAYER);
 }
+
+/// Kernels are listed for all devices together.
+#[test]
+fn time_is_linear_in_kernels() {
+    run(&compile("many_kernels", true), &[], &[TWO_DEVICES]);
+}
+
+#[test]
+fn calls_return_only_the_codes_that_they_list() {
+    let program = compile("error_codes", true);
+    run(&program, &[], &[("VULCL_MEMORY_LIMIT", "1")]);
+    run(&program, &[], &[("VULCL_MEMORY_LIMIT", "1"), STAGED]);
+}
