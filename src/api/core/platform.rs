@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use opencl_sys::*;
 use parking_lot::Mutex;
 
-use super::args::put_list;
 use super::device::ClDevice;
-use super::error::{Result, refuse};
-use super::handle::{self, Handle, Kind, Shared};
-use super::info::{Answer, unknown};
+use crate::api::abi::args::put_list;
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{Context, Device, Platform};
 use crate::settings;
 

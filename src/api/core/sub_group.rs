@@ -4,10 +4,10 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use super::error::{Result, refuse};
-use super::handle::{self, Handle};
-use super::info::{Answer, unknown};
 use super::kernel::{ClKernel, device_of};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle};
+use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{Device, Features};
 
 const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;

@@ -3,13 +3,13 @@
 use opencl_sys::*;
 use parking_lot::Mutex;
 
-use super::args::{Properties, list, put, required_list};
-use super::error::{Result, refuse};
-use super::handle::{self, Handle, Kind, Ref, Shared};
-use super::info::{Answer, unknown};
-use super::kernel::{ClKernel, RawRange};
-use super::mutable::{self, ALL_FIELDS, ClCommand};
-use super::queue::{ClQueue, Enqueue};
+use super::mutable_dispatch::{self, ALL_FIELDS, ClCommand};
+use crate::api::abi::args::{Properties, list, put, required_list};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Ref, Shared};
+use crate::api::abi::info::{Answer, unknown};
+use crate::api::core::kernel::{ClKernel, RawRange};
+use crate::api::core::queue::{ClQueue, Enqueue};
 use crate::runtime::{CommandBuffer, Context, Dispatch, Event, Order, Queue, Stage};
 
 const FLAGS: cl_properties = CL_COMMAND_BUFFER_FLAGS_KHR as _;
@@ -192,7 +192,7 @@ impl Record {
         // SAFETY: they are the application's arguments.
         let (kernel, range) = unsafe { (handle::get::<ClKernel>(kernel)?.share(), range.decode()?) };
         let may_lack_arguments =
-            object.is_mutable() && !self.command.is_null() && fields & mutable::ARGUMENTS != 0;
+            object.is_mutable() && !self.command.is_null() && fields & mutable_dispatch::ARGUMENTS != 0;
         let point = object.buffer.launch(
             after,
             Dispatch { kernel: kernel.kernel.clone(), range },

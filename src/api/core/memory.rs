@@ -4,12 +4,12 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use super::args::Properties;
 use super::context::{self, ClContext, ObjectCallback};
-use super::error::{Result, refuse};
-use super::external::{self, DESCRIPTOR, DEVICES};
-use super::handle::{self, Handle, Kind, Shared};
-use super::info::{Answer, unknown};
+use crate::api::abi::args::Properties;
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::info::{Answer, unknown};
+use crate::api::extensions::external_memory::{self, DESCRIPTOR, DEVICES};
 use crate::runtime::{Context, Error, MemFlags, Memory};
 
 pub struct ClMemory {
@@ -57,7 +57,7 @@ pub unsafe fn create_buffer(
             );
         }
         let (flags, size) = (MemFlags::from_bits_retain(flags), size as u64);
-        let memory = match external::source(&context.context, &properties, host)? {
+        let memory = match external_memory::source(&context.context, &properties, host)? {
             Some((device, descriptor)) => Memory::import(&context.context, &device, descriptor, flags, size)?,
             None => Memory::buffer_with(&context.context, flags, size, host.cast())?,
         };

@@ -4,11 +4,11 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use super::args::{Properties, list};
-use super::error::{Result, refuse};
-use super::handle::Handle;
-use super::queue::Enqueue;
-use super::{device, memory};
+use crate::api::abi::args::{Properties, list};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::Handle;
+use crate::api::core::queue::Enqueue;
+use crate::api::core::{device, memory};
 use crate::runtime::{Context, Device, Error};
 
 pub const DESCRIPTOR: cl_properties = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR as _;

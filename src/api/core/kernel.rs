@@ -4,15 +4,15 @@ use std::ffi::{c_char, c_void};
 
 use opencl_sys::*;
 
-use super::args::{put, text};
 use super::device;
-use super::error::{Result, refuse};
-use super::handle::{self, Handle, Kind, Shared};
-use super::info::{Answer, unknown};
 use super::memory::ClMemory;
 use super::program::ClProgram;
 use super::queue::{ClQueue, Enqueue};
 use super::sampler::ClSampler;
+use crate::api::abi::args::{put, text};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{Access, ArgKind, Context, Error, Kernel, NdRange, Space};
 
 pub struct ClKernel {

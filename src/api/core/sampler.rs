@@ -2,11 +2,11 @@
 
 use opencl_sys::*;
 
-use super::args::Properties;
 use super::context::ClContext;
-use super::error::{Result, refuse};
-use super::handle::{self, Handle, Kind, Shared};
-use super::info::{Answer, unknown};
+use crate::api::abi::args::Properties;
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{Addressing, Context, Sampler};
 
 const ADDRESSING: [(cl_addressing_mode, Addressing); 5] = [

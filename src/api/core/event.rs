@@ -5,12 +5,12 @@ use std::ffi::c_void;
 use opencl_sys::*;
 use smallvec::SmallVec;
 
-use super::args::{Opaque, required_list};
 use super::context::ClContext;
-use super::error::{Refusal, Result, code, refuse};
-use super::handle::{self, Handle, Kind, Shared};
-use super::info::{Answer, unknown};
 use super::queue::ClQueue;
+use crate::api::abi::args::{Opaque, required_list};
+use crate::api::abi::error::{Refusal, Result, code, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{Context, Error, Event, Failure, Status, Times};
 
 pub type EventCallback = Option<unsafe extern "C" fn(Handle, cl_int, *mut c_void)>;

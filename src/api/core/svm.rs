@@ -4,12 +4,12 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use super::args::{Opaque, list, required_list};
 use super::context::ClContext;
-use super::error::{Result, refuse};
-use super::handle::{self, Handle};
 use super::queue::{ClQueue, Enqueue};
 use super::transfer::{migrates_to_host, read_pattern};
+use crate::api::abi::args::{Opaque, list, required_list};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle};
 use crate::runtime::{
     ArgKind, Error, Indirect, Kernel, MapFlags, MemFlags, Memory, Order, Sharing, Space, Status, releasing,
 };

@@ -4,12 +4,12 @@ use std::ffi::{CStr, c_char, c_void};
 
 use opencl_sys::*;
 
-use super::args::{check_user_data, list, put, required_list, text};
 use super::context::{ClContext, ObjectCallback};
-use super::error::{Result, code, refuse};
-use super::handle::{self, Handle, Kind, Shared};
-use super::info::{Answer, unknown};
 use super::{device, platform};
+use crate::api::abi::args::{check_user_data, list, put, required_list, text};
+use crate::api::abi::error::{Result, code, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{self, BuildStatus, Context, Device, Error, Program, ProgramKind, SourceFile};
 
 pub struct ClProgram {

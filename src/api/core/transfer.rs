@@ -4,11 +4,11 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use super::args::{required_list, triple};
-use super::error::{Result, refuse};
-use super::handle::Handle;
 use super::memory;
 use super::queue::Enqueue;
+use crate::api::abi::args::{required_list, triple};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::Handle;
 use crate::runtime::{Direction, Error, MapFlags, Rect};
 
 /// A rectangle's origin, row pitch and slice pitch.

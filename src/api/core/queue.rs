@@ -3,15 +3,15 @@
 use opencl_sys::*;
 use smallvec::SmallVec;
 
-use super::args::{Properties, list, put};
-use super::command_buffer::Record;
 use super::context::ClContext;
 use super::device::{self, QUEUE_PROPERTIES};
-use super::error::{Result, refuse};
 use super::event::{self, ClEvent};
-use super::handle::{self, Handle, Kind, Shared};
-use super::info::{Answer, unknown};
 use super::platform;
+use crate::api::abi::args::{Properties, list, put};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::info::{Answer, unknown};
+use crate::api::extensions::command_buffer::Record;
 use crate::runtime::{Context, Error, Event, Order, Queue, QueueOptions};
 
 pub struct ClQueue {
@@ -182,7 +182,7 @@ pub unsafe fn wait_for_events(queue: Handle, count: cl_uint, events: *const Hand
     let (queue, after): (_, SmallVec<_>) = unsafe {
         (
             handle::get::<ClQueue>(queue)?,
-            event::get_all(super::args::required_list("event_list", events, count)?)?,
+            event::get_all(crate::api::abi::args::required_list("event_list", events, count)?)?,
         )
     };
     queue.queue.barrier(Order { after: &after, ..Order::default() })?;

@@ -4,14 +4,14 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use super::args::{Properties, put, put_list, triple};
 use super::context::ClContext;
-use super::error::{Refusal, Result, refuse};
-use super::external::{self, DESCRIPTOR, DEVICES};
-use super::handle::{self, Handle, Shared};
-use super::info::{Answer, unknown};
 use super::memory::{self, ClMemory};
 use super::queue::Enqueue;
+use crate::api::abi::args::{Properties, put, put_list, triple};
+use crate::api::abi::error::{Refusal, Result, refuse};
+use crate::api::abi::handle::{self, Handle, Shared};
+use crate::api::abi::info::{Answer, unknown};
+use crate::api::extensions::external_memory::{self, DESCRIPTOR, DEVICES};
 use crate::runtime::{
     Context, Direction, Error, ImageFormat, ImageRequest, ImageShape, MapFlags, MemFlags, Memory, Part,
 };
@@ -74,7 +74,7 @@ pub unsafe fn create(
     // SAFETY: they are the application's arguments, and it vouches for its memory and its descriptor.
     unsafe {
         create_with(context, properties, format, descriptor, |context, properties, request| {
-            Ok(match external::source(context, properties, host)? {
+            Ok(match external_memory::source(context, properties, host)? {
                 Some((device, descriptor)) => {
                     Memory::import_image(context, &device, descriptor, flags, request)
                 }

@@ -5,13 +5,13 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use super::args::{Opaque, Properties, list};
 use super::command_buffer::ClCommandBuffer;
-use super::error::{Result, refuse};
-use super::handle::{self, Handle, Kind, Shared};
-use super::info::{Answer, unknown};
-use super::kernel::{self, ClKernel};
-use super::svm;
+use crate::api::abi::args::{Opaque, Properties, list};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::info::{Answer, unknown};
+use crate::api::core::kernel::{self, ClKernel};
+use crate::api::core::svm;
 use crate::runtime::{Context, Dispatch, Error, NdRange, Stage};
 
 const OFFSET: cl_bitfield = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR;

@@ -9,7 +9,9 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{cl_int, cl_uint};
 
 use super::error::{Result, refuse};
-use super::{command_buffer, context, dispatch_table, event, kernel, memory, program, queue, sampler};
+use crate::api::core::{context, event, kernel, memory, program, queue, sampler};
+use crate::api::dispatch_table;
+use crate::api::extensions::command_buffer;
 use crate::runtime::{self, Context};
 
 pub type Handle = *mut c_void;
@@ -185,7 +187,7 @@ pub unsafe fn context_of(handle: Handle) -> Option<Context> {
     }
     let kinds: [unsafe fn(Handle) -> Option<Context>; _] = [
         of::<command_buffer::ClCommandBuffer>,
-        of::<super::semaphore::ClSemaphore>,
+        of::<crate::api::extensions::semaphore::ClSemaphore>,
         of::<sampler::ClSampler>,
         of::<context::ClContext>,
         of::<queue::ClQueue>,

@@ -6,11 +6,11 @@ use opencl_sys::*;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::args::{Opaque, Properties, check_user_data, required_list};
-use super::error::{Result, refuse};
-use super::handle::{self, Handle, Kind};
-use super::info::{Answer, unknown};
 use super::{device, platform};
+use crate::api::abi::args::{Opaque, Properties, check_user_data, required_list};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind};
+use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{Context, Device, Error, Memory};
 
 pub type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;

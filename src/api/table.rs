@@ -7,20 +7,21 @@ use std::ptr::{null, null_mut};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
-use super::context::{ClContext, ErrorCallback, ObjectCallback};
-use super::error::{Result, Subject, guard, pointer, refuse, status};
-use super::event::{ClEvent, EventCallback};
-use super::handle::{Handle, Kind, get, release, retain};
-use super::image::RawPart;
-use super::info::Answer;
-use super::kernel::{ClKernel, RawRange};
-use super::memory::ClMemory;
-use super::program::{BuildCall, ClProgram};
-use super::queue::{ClQueue, Enqueue};
-use super::sampler::ClSampler;
-use super::transfer::RawRect;
-use super::{
-    args, context, device, event, image, kernel, language, memory, platform, program, queue, sampler, svm,
+use super::abi::args;
+use super::abi::error::{Result, Subject, guard, pointer, refuse, status};
+use super::abi::handle::{Handle, Kind, get, release, retain};
+use super::abi::info::Answer;
+use super::core::context::{ClContext, ErrorCallback, ObjectCallback};
+use super::core::event::{ClEvent, EventCallback};
+use super::core::image::RawPart;
+use super::core::kernel::{ClKernel, RawRange};
+use super::core::memory::ClMemory;
+use super::core::program::{BuildCall, ClProgram};
+use super::core::queue::{ClQueue, Enqueue};
+use super::core::sampler::ClSampler;
+use super::core::transfer::RawRect;
+use super::core::{
+    context, device, event, image, kernel, memory, platform, program, queue, sampler, sub_group, svm,
     transfer,
 };
 use crate::runtime::Direction::{ToDevice, ToHost};
@@ -333,9 +334,9 @@ entry_points! {
     "2.2" clSetProgramReleaseCallback(program: Handle, notify: ObjectCallback, data: Data) -> status =
         absent::<ClProgram, _>(program, "program-scope destructors");
     "2.1" clGetKernelSubGroupInfo(kernel: Handle, device: Handle, name: cl_uint, input_size: usize, input: ConstData)
-        -> query(answer) = language::sub_group_info(kernel, device, name, (input_size, input), answer);
+        -> query(answer) = sub_group::sub_group_info(kernel, device, name, (input_size, input), answer);
     "2.0" clGetKernelSubGroupInfoKHR(kernel: Handle, device: Handle, name: cl_uint, input_size: usize, input: ConstData)
-        -> query(answer) = language::sub_group_info(kernel, device, name, (input_size, input), answer);
+        -> query(answer) = sub_group::sub_group_info(kernel, device, name, (input_size, input), answer);
 
     // Extensions that the devices do not report. Programs that were linked against a loader need the symbols.
     "1.0" clGetGLContextInfoKHR(properties: *const isize, name: cl_uint) -> query(answer) =
@@ -400,7 +401,7 @@ unsafe fn extension_function(platform: Handle, name: *const c_char) -> Data {
         Some("clCreateProgramWithILKHR") => internal::clCreateProgramWithIL as Data,
         Some("clCreateCommandQueueWithPropertiesKHR") => internal::clCreateCommandQueueWithProperties as Data,
         Some("clGetKernelSuggestedLocalWorkSizeKHR") => internal::clGetKernelSuggestedLocalWorkSize as Data,
-        Some(other) => super::extension::address_of(other),
+        Some(other) => crate::api::extensions::address_of(other),
         None => null_mut(),
     }
 }

@@ -5,13 +5,13 @@ use std::ffi::c_void;
 use opencl_sys::*;
 use parking_lot::Mutex;
 
-use super::args::{Opaque, Properties, put};
-use super::context::ClContext;
-use super::device::{self, ClDevice};
-use super::error::{Result, refuse};
-use super::handle::{self, Handle, Kind, Shared};
-use super::memory::{self, ClMemory};
-use super::{image, platform};
+use crate::api::abi::args::{Opaque, Properties, put};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::core::context::ClContext;
+use crate::api::core::device::{self, ClDevice};
+use crate::api::core::memory::{self, ClMemory};
+use crate::api::core::{image, platform};
 use crate::runtime::{Context, Error, HostAdapter, MemFlags, Memory, VulkanBuffer, vk};
 
 pub type LockCallback = Option<unsafe extern "C" fn(*mut c_void)>;

@@ -1,20 +1,26 @@
 //! The entry points that applications look up by name, in the form of the table in `entry.rs`.
 
+pub mod command_buffer;
+pub mod external_memory;
+pub mod mutable_dispatch;
+pub mod semaphore;
+pub mod vulcl;
+
 use opencl_sys::*;
 
-use super::command_buffer::{self, ClCommandBuffer, Record};
-use super::embed::{ClHost, LockCallback};
-use super::entry::{ConstData, Data, Handles, Sizes, entry_point};
-use super::error::{Subject, guard, pointer, status};
-use super::event::ClEvent;
-use super::handle::{Handle, get, release, retain};
-use super::image::{self, RawPart};
-use super::info::Answer;
-use super::kernel::{ClKernel, RawRange};
-use super::queue::{ClQueue, Enqueue};
-use super::semaphore::{self, ClSemaphore};
-use super::transfer::{self, RawRect};
-use super::{device, embed, external, mutable, svm};
+use self::command_buffer::{ClCommandBuffer, Record};
+use self::semaphore::ClSemaphore;
+use self::vulcl::{ClHost, LockCallback};
+use crate::api::abi::error::{Subject, guard, pointer, status};
+use crate::api::abi::handle::{Handle, get, release, retain};
+use crate::api::abi::info::Answer;
+use crate::api::core::event::ClEvent;
+use crate::api::core::image::{self, RawPart};
+use crate::api::core::kernel::{ClKernel, RawRange};
+use crate::api::core::queue::{ClQueue, Enqueue};
+use crate::api::core::transfer::{self, RawRect};
+use crate::api::core::{device, svm};
+use crate::api::table::{ConstData, Data, Handles, Sizes, entry_point};
 use crate::runtime::vk;
 
 macro_rules! extension_functions {
@@ -72,8 +78,8 @@ extension_functions! {
     clCommandSVMMemFillKHR(to: Data, pattern: ConstData, pattern_size: usize, size: usize) -> recorded(call) =
         svm::fill(call.into(), to, pattern, pattern_size, size);
     clUpdateMutableCommandsKHR(buffer: Handle, count: cl_uint, types: *const cl_uint, configs: *const ConstData) -> status =
-        mutable::update(buffer, count, types, configs);
-    clGetMutableCommandInfoKHR(command: Handle, name: cl_uint) -> query(answer) = mutable::info(command, name, answer);
+        mutable_dispatch::update(buffer, count, types, configs);
+    clGetMutableCommandInfoKHR(command: Handle, name: cl_uint) -> query(answer) = mutable_dispatch::info(command, name, answer);
 
     clCreateSemaphoreWithPropertiesKHR(context: Handle, properties: *const cl_properties) -> object =
         semaphore::create(context, properties);
@@ -87,24 +93,24 @@ extension_functions! {
     clEnqueueSignalSemaphoresKHR(queue: Handle, count: cl_uint, objects: Handles, payloads: *const cl_ulong) -> command(call) =
         semaphore::enqueue(call, CL_COMMAND_SEMAPHORE_SIGNAL_KHR, count, objects);
     clEnqueueAcquireExternalMemObjectsKHR(queue: Handle, count: cl_uint, objects: Handles) -> command(call) =
-        external::hand_over(call, CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
+        external_memory::hand_over(call, CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
     clEnqueueReleaseExternalMemObjectsKHR(queue: Handle, count: cl_uint, objects: Handles) -> command(call) =
-        external::hand_over(call, CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
+        external_memory::hand_over(call, CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
 
     // Those of `include/vulcl.h`.
     vulclCreateHost(platform: Handle, find: Option<vk::PFN_vkGetInstanceProcAddr>, instance: vk::Instance, version: u32,
-        physical: vk::PhysicalDevice) -> object = embed::create_host(platform, find, instance, version, physical);
-    vulclAmendDeviceCreateInfo(host: Handle, info: *mut vk::DeviceCreateInfo) -> status = embed::amend(host, info);
+        physical: vk::PhysicalDevice) -> object = vulcl::create_host(platform, find, instance, version, physical);
+    vulclAmendDeviceCreateInfo(host: Handle, info: *mut vk::DeviceCreateInfo) -> status = vulcl::amend(host, info);
     vulclAdoptDevice(host: Handle, raw: vk::Device, family: u32, queue: vk::Queue, lock: LockCallback, unlock: LockCallback,
-        data: Data) -> object = embed::adopt(host, raw, (family, queue), (lock, unlock), data);
+        data: Data) -> object = vulcl::adopt(host, raw, (family, queue), (lock, unlock), data);
     vulclReleaseHost(host: Handle) -> status = release::<ClHost>(host);
-    vulclShutDown(device: Handle) -> status = embed::shut_down(device);
+    vulclShutDown(device: Handle) -> status = vulcl::shut_down(device);
     vulclWrapBuffer(context: Handle, flags: cl_mem_flags, buffer: vk::Buffer, offset: u64, size: u64) -> object =
-        embed::wrap_buffer(context, flags, buffer, offset, size);
+        vulcl::wrap_buffer(context, flags, buffer, offset, size);
     vulclWrapImage(context: Handle, flags: cl_mem_flags, format: *const cl_image_format, shape: *const cl_image_desc,
-        raw: vk::Image) -> object = embed::wrap_image(context, flags, format, shape, raw);
-    vulclGetBuffer(memory: Handle, buffer: *mut vk::Buffer, offset: *mut u64) -> status = embed::get_buffer(memory, buffer, offset);
-    vulclGetImage(memory: Handle, raw: *mut vk::Image, format: *mut vk::Format) -> status = embed::get_image(memory, raw, format);
+        raw: vk::Image) -> object = vulcl::wrap_image(context, flags, format, shape, raw);
+    vulclGetBuffer(memory: Handle, buffer: *mut vk::Buffer, offset: *mut u64) -> status = vulcl::get_buffer(memory, buffer, offset);
+    vulclGetImage(memory: Handle, raw: *mut vk::Image, format: *mut vk::Format) -> status = vulcl::get_image(memory, raw, format);
     vulclEnqueueWait(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =
         call.run(CL_COMMAND_SEMAPHORE_WAIT_KHR, |queue, order| Ok(queue.timeline(false, timeline, value, order)?));
     vulclEnqueueSignal(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =

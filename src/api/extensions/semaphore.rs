@@ -2,13 +2,14 @@
 
 use opencl_sys::*;
 
-use super::args::{Properties, put, required_list};
-use super::context::ClContext;
-use super::error::{Result, refuse};
-use super::handle::{self, Handle, Kind, Shared};
-use super::info::{Answer, unknown};
-use super::queue::Enqueue;
-use super::{device, external, platform};
+use super::external_memory;
+use crate::api::abi::args::{Properties, put, required_list};
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::info::{Answer, unknown};
+use crate::api::core::context::ClContext;
+use crate::api::core::queue::Enqueue;
+use crate::api::core::{device, platform};
 use crate::runtime::{Context, Error, Semaphore, SemaphoreOrigin};
 
 const TYPE: cl_properties = CL_SEMAPHORE_TYPE_KHR as _;
@@ -56,7 +57,7 @@ pub unsafe fn create(context: Handle, properties: *const cl_properties) -> Resul
             (None, _) => {
                 return refuse(CL_INVALID_PROPERTY, "with several devices, sema_props must name one");
             }
-            (Some(one @ [_]), _) => external::listed_devices(&context.context, one)?.remove(0),
+            (Some(one @ [_]), _) => external_memory::listed_devices(&context.context, one)?.remove(0),
             (Some(_), _) => return refuse(CL_INVALID_DEVICE, "a semaphore is for exactly one device"),
         };
         let origin = match (properties.get(DESCRIPTOR), properties.values(EXPORTS).unwrap_or_default()) {
@@ -69,7 +70,7 @@ pub unsafe fn create(context: Handle, properties: *const cl_properties) -> Resul
                 return refuse(CL_INVALID_PROPERTY, format!("handle type {kind:#x} is not supported"));
             }
             (None, _) => return refuse(CL_INVALID_VALUE, "a semaphore is exported as one type of handle"),
-            (Some(value), []) => SemaphoreOrigin::Imported(external::descriptor(value)?),
+            (Some(value), []) => SemaphoreOrigin::Imported(external_memory::descriptor(value)?),
             (Some(_), _) => return refuse(CL_INVALID_OPERATION, "an imported semaphore cannot be exported"),
         };
         let semaphore = Semaphore::new(&context.context, &device, origin)?;

@@ -4,11 +4,11 @@ use std::ffi::CStr;
 
 use opencl_sys::*;
 
-use super::args::put;
-use super::error::{Result, refuse};
-use super::handle::{self, Handle, Kind};
-use super::info::{Answer, unknown};
 use super::platform::{self, version};
+use crate::api::abi::args::put;
+use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::handle::{self, Handle, Kind};
+use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{
     self, ALIGNMENT, Context, Device, DeviceKind, Error, Features, ImageShape, MAX_PARAMETER_SIZE, Quirks,
     SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS, Sharing,
@@ -209,7 +209,7 @@ pub unsafe fn info(handle: Handle, name: cl_device_info, answer: Answer) -> Resu
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => answer.ulong(0),
-        _ => super::language::device_info(device, name, answer, host_info),
+        _ => super::sub_group::device_info(device, name, answer, host_info),
     }
 }
 
@@ -242,7 +242,9 @@ fn host_info(device: &Device, name: cl_device_info, answer: Answer) -> Result {
         | CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR => {
             answer.only_if(device.imports_memory(), CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR)
         }
-        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => answer.ulong(super::mutable::ALL_FIELDS),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => {
+            answer.ulong(crate::api::extensions::mutable_dispatch::ALL_FIELDS)
+        }
         _ => image_info(device, name, answer),
     }
 }
