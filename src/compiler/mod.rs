@@ -1,5 +1,7 @@
 //! OpenCL C or kernel SPIR-V to Vulkan SPIR-V. The compiler knows a device only as a [`Target`].
 #![forbid(unsafe_code)]
+// The application may have changed the processor's rounding mode. `evaluate` has software floats.
+#![deny(clippy::float_arithmetic)]
 
 mod back;
 mod binary;

@@ -100,7 +100,7 @@ fn print<'a>(
                     b'c' => spec.pad(out, "", &[bits as u8], false),
                     b'p' => spec.pad(out, "0x", format!("{bits:016x}").as_bytes(), false),
                     b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => spec.integer(out, arg.element, bits),
-                    _ => spec.float(out, f64::from_bits(fold::convert(arg.element, Scalar::Double, bits))),
+                    _ => spec.float(out, fold::convert(arg.element, Scalar::Double, bits)),
                 }
             }
         } else {
@@ -199,11 +199,17 @@ impl Specification {
         self.pad(out, prefix, digits.as_bytes(), self.zero && self.precision.is_none());
     }
 
-    fn float(&self, out: &mut Vec<u8>, value: f64) {
-        let (sign, value) = (self.sign(value.is_sign_negative() && !value.is_nan()), value.abs());
-        if !value.is_finite() {
-            return self.pad(out, sign, if value.is_nan() { b"nan" } else { b"inf" }, false);
+    fn float(&self, out: &mut Vec<u8>, bits: u64) {
+        let magnitude = bits << 1 >> 1;
+        if magnitude > f64::INFINITY.to_bits() {
+            return self.pad(out, self.sign(false), b"nan", false);
         }
+        let sign = self.sign(bits != magnitude);
+        if magnitude == f64::INFINITY.to_bits() {
+            return self.pad(out, sign, b"inf", false);
+        }
+        // The standard library formats it with integer arithmetic.
+        let value = f64::from_bits(magnitude);
         let scientific = |precision: usize| {
             let text = format!("{value:.precision$e}");
             let (digits, exponent) = text.split_once('e').unwrap_or_default();
@@ -214,7 +220,7 @@ impl Specification {
         let (mut digits, exponent) = match conversion {
             b'f' => (format!("{value:.precision$}"), String::new()),
             b'e' => with_exponent(scientific(precision)),
-            b'a' => hexadecimal(value, self.precision),
+            b'a' => hexadecimal(magnitude, self.precision),
             _ => match scientific(precision.max(1) - 1) {
                 (_, exponent) if (-4..precision.max(1) as i32).contains(&exponent) => {
                     (format!("{value:.*}", (precision.max(1) as i32 - 1 - exponent) as usize), String::new())
@@ -235,14 +241,15 @@ impl Specification {
 }
 
 /// The digits and the exponent of `%a`.
-fn hexadecimal(value: f64, precision: Option<usize>) -> (String, String) {
-    let (field, fraction) = ((value.to_bits() >> 52) as i32, value.to_bits() & ((1 << 52) - 1));
-    let exponent = if value == 0.0 { 0 } else { field.max(1) - 1023 };
+fn hexadecimal(bits: u64, precision: Option<usize>) -> (String, String) {
+    let (field, fraction) = ((bits >> 52) as i32, bits & ((1 << 52) - 1));
+    let exponent = if bits == 0 { 0 } else { field.max(1) - 1023 };
     let precision = precision.unwrap_or(13 - (fraction.trailing_zeros() as usize / 4).min(13));
     let kept = precision.min(13);
-    // The significand is exact as a double, so the usual rounding to even applies.
-    let significand = (fraction | u64::from(field > 0) << 52) as f64 / (1u64 << (4 * (13 - kept))) as f64;
-    let mut digits = format!("{:0width$x}", significand.round_ties_even() as u64, width = kept + 1);
+    let (significand, unit) = (fraction | u64::from(field > 0) << 52, 1 << (4 * (13 - kept)));
+    let (truncated, rest) = (significand / unit, significand % unit);
+    let rounds_up = 2 * rest > unit || (2 * rest == unit && truncated % 2 == 1);
+    let mut digits = format!("{:0width$x}", truncated + u64::from(rounds_up), width = kept + 1);
     digits.extend(std::iter::repeat_n('0', precision - kept));
     if precision > 0 {
         digits.insert(1, '.');

@@ -1,6 +1,7 @@
 //! The front end, through `Program`: what needs no device. What kernels compute is in `tests/conformance/`.
 
 mod diagnostics;
+mod float_environment;
 mod fuzz;
 mod library;
 mod limits;

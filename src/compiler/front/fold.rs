@@ -1,61 +1,26 @@
-//! Arithmetic on constants, each held as the bits of its type with the rest zero.
-
-use std::cmp::Ordering;
-
-use rustc_apfloat::ieee::{Double, Half, Single};
-use rustc_apfloat::{Float, FloatConvert, Round};
+//! C's operators on constants, each held as the bits of its type with the rest zero. The IR's evaluator computes them.
 
 use super::ast::{BinaryOp, CompareOp, UnaryOp};
 use super::types::Scalar;
+use crate::compiler::ir::{CastOp, CmpOp, FloatMode, FloatOp, IntOp, Op, Ty, evaluate};
 
-/// Evaluates `$body` with `$format` naming the software float of a scalar type.
-macro_rules! in_format {
-    ($ty:expr, $format:ident => $body:expr) => {
-        match $ty {
-            Scalar::Half => {
-                type $format = Half;
-                $body
-            }
-            Scalar::Float => {
-                type $format = Single;
-                $body
-            }
-            _ => {
-                type $format = Double;
-                $body
-            }
-        }
-    };
-}
-
-pub fn parse_float(text: &str, ty: Scalar) -> Option<u64> {
-    in_format!(ty, F => Some(F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits() as u64))
-}
-
-/// A float constant's value, which a `double` holds exactly.
-fn widen(ty: Scalar, bits: u64) -> Double {
-    in_format!(ty, F => F::from_bits(bits.into()).convert(&mut false).value)
-}
-
-pub fn to_f64(ty: Scalar, bits: u64) -> f64 {
-    f64::from_bits(widen(ty, bits).to_bits() as u64)
+fn apply(op: Op, ty: Ty, from: Scalar, args: &[u64]) -> u64 {
+    evaluate(op, ty, from.ir(), args).expect("C's operators are never left to the device") & ty.mask()
 }
 
 pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
-    match (from.is_float(), to.is_float()) {
-        _ if from == to => bits,
-        _ if to == Scalar::Bool => compare(CompareOp::Ne, from, bits, 0).into(),
-        (false, false) => from.value(bits) as u64 & to.ir().mask(),
-        (false, true) => in_format!(to, F => F::from_i128(from.value(bits)).value.to_bits() as u64),
-        (true, true) => in_format!(to, F => {
-            let narrowed: F = widen(from, bits).convert(&mut false).value;
-            narrowed.to_bits() as u64
-        }),
-        (true, false) => {
-            let range = to.range();
-            (to_f64(from, bits) as i128).clamp(*range.start(), *range.end()) as u64 & to.ir().mask()
-        }
-    }
+    let op = match (from.is_float(), to.is_float()) {
+        _ if from == to => return bits,
+        _ if to == Scalar::Bool => return compare(CompareOp::Ne, from, bits, 0).into(),
+        (false, false) if from.is_signed() => CastOp::SExt,
+        (false, false) => CastOp::ZExt,
+        (false, true) if from.is_signed() => CastOp::SToF,
+        (false, true) => CastOp::UToF,
+        (true, false) if to.is_signed() => CastOp::FToS,
+        (true, false) => CastOp::FToU,
+        (true, true) => CastOp::FConvert,
+    };
+    apply(Op::Cast(op), to.ir(), from, &[bits])
 }
 
 pub fn unary(op: UnaryOp, ty: Scalar, bits: u64) -> u64 {
@@ -68,47 +33,44 @@ pub fn unary(op: UnaryOp, ty: Scalar, bits: u64) -> u64 {
 
 /// `None` for an integer division by zero.
 pub fn binary(op: BinaryOp, ty: Scalar, a: u64, b: u64) -> Option<u64> {
-    if ty.is_float() {
-        return in_format!(ty, F => {
-            let (a, b) = (F::from_bits(a.into()), F::from_bits(b.into()));
-            let result = match op {
-                BinaryOp::Add => a + b,
-                BinaryOp::Sub => a - b,
-                BinaryOp::Mul => a * b,
-                BinaryOp::Div => a / b,
-                _ => return None,
-            };
-            Some(result.value.to_bits() as u64)
-        });
-    }
-    let count = b as u32 % ty.bits();
-    let (a, b) = (ty.value(a), ty.value(b));
-    let result = match op {
-        BinaryOp::Add => a + b,
-        BinaryOp::Sub => a - b,
-        BinaryOp::Mul => a.wrapping_mul(b),
-        BinaryOp::Div => a.checked_div(b)?,
-        BinaryOp::Rem => a.checked_rem(b)?,
-        BinaryOp::And => a & b,
-        BinaryOp::Or => a | b,
-        BinaryOp::Xor => a ^ b,
-        BinaryOp::Shl => a << count,
-        BinaryOp::Shr => a >> count,
+    let float = |op| Op::Float(op, FloatMode::Strict);
+    let by_sign = |signed, unsigned| Op::Int(if ty.is_signed() { signed } else { unsigned });
+    let op = match op {
+        BinaryOp::Add if ty.is_float() => float(FloatOp::Add),
+        BinaryOp::Sub if ty.is_float() => float(FloatOp::Sub),
+        BinaryOp::Mul if ty.is_float() => float(FloatOp::Mul),
+        BinaryOp::Div if ty.is_float() => float(FloatOp::Div),
+        _ if ty.is_float() => return None,
+        BinaryOp::Div | BinaryOp::Rem if b == 0 => return None,
+        BinaryOp::Add => Op::Int(IntOp::Add),
+        BinaryOp::Sub => Op::Int(IntOp::Sub),
+        BinaryOp::Mul => Op::Int(IntOp::Mul),
+        BinaryOp::Div => by_sign(IntOp::SDiv, IntOp::UDiv),
+        BinaryOp::Rem => by_sign(IntOp::SRem, IntOp::URem),
+        BinaryOp::And => Op::Int(IntOp::And),
+        BinaryOp::Or => Op::Int(IntOp::Or),
+        BinaryOp::Xor => Op::Int(IntOp::Xor),
+        BinaryOp::Shl => Op::Int(IntOp::Shl),
+        BinaryOp::Shr => by_sign(IntOp::AShr, IntOp::LShr),
     };
-    Some(result as u64 & ty.ir().mask())
+    Some(apply(op, ty.ir(), ty, &[a, b]))
 }
 
 pub fn compare(op: CompareOp, ty: Scalar, a: u64, b: u64) -> bool {
-    let order = match ty.is_float() {
-        true => widen(ty, a).partial_cmp(&widen(ty, b)),
-        false => Some(ty.value(a).cmp(&ty.value(b))),
+    let [equal, unequal, less, at_most] = if ty.is_float() {
+        [CmpOp::FEq, CmpOp::FNe, CmpOp::FLt, CmpOp::FLe]
+    } else if ty.is_signed() {
+        [CmpOp::Eq, CmpOp::Ne, CmpOp::SLt, CmpOp::SLe]
+    } else {
+        [CmpOp::Eq, CmpOp::Ne, CmpOp::ULt, CmpOp::ULe]
     };
-    match op {
-        CompareOp::Eq => order.is_some_and(Ordering::is_eq),
-        CompareOp::Ne => !order.is_some_and(Ordering::is_eq),
-        CompareOp::Lt => order.is_some_and(Ordering::is_lt),
-        CompareOp::Le => order.is_some_and(Ordering::is_le),
-        CompareOp::Gt => order.is_some_and(Ordering::is_gt),
-        CompareOp::Ge => order.is_some_and(Ordering::is_ge),
-    }
+    let (op, args) = match op {
+        CompareOp::Eq => (equal, [a, b]),
+        CompareOp::Ne => (unequal, [a, b]),
+        CompareOp::Lt => (less, [a, b]),
+        CompareOp::Le => (at_most, [a, b]),
+        CompareOp::Gt => (less, [b, a]),
+        CompareOp::Ge => (at_most, [b, a]),
+    };
+    apply(Op::Cmp(op), Ty::Bool, ty, &args) != 0
 }

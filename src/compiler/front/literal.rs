@@ -1,7 +1,10 @@
 //! The values of number, character and string literals.
 
-use super::fold;
 use super::types::Scalar;
+use crate::compiler::ir::parse_float;
+
+/// More significant digits than any number halfway between two doubles has.
+const MOST_DIGITS: usize = 800;
 
 pub enum Number<'a> {
     Int {
@@ -53,14 +56,32 @@ pub fn number(text: &str) -> Result<Number<'_>, String> {
 
 /// The bits of a float literal, rounded once.
 pub fn float(digits: &str, ty: Scalar) -> Option<u64> {
-    let hex = digits.starts_with("0x") || digits.starts_with("0X");
-    match ty {
-        Scalar::Float if !hex => digits.parse::<f32>().ok().map(|value| value.to_bits().into()),
-        Scalar::Double if !hex => digits.parse::<f64>().ok().map(f64::to_bits),
-        // The general parser takes time quadratic in the digits, and accepts an empty exponent.
-        _ if digits.len() > 2000 || (!hex && digits.parse::<f64>().is_err()) => None,
-        _ => fold::parse_float(digits, ty),
+    let is_hex = digits.starts_with("0x") || digits.starts_with("0X");
+    // The parser takes time quadratic in the digits, and accepts an empty exponent.
+    if digits.ends_with(['e', 'E', '+', '-']) || (is_hex && digits.len() > 2000) {
+        None
+    } else if is_hex || digits.len() <= MOST_DIGITS {
+        parse_float(digits, ty.ir())
+    } else {
+        parse_float(&shortened(digits)?, ty.ir())
     }
+}
+
+/// A decimal number of about [`MOST_DIGITS`] digits that rounds as a longer one does.
+fn shortened(number: &str) -> Option<String> {
+    let (significand, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    let (whole, fraction) = significand.split_once('.').unwrap_or((significand, ""));
+    let magnitude = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
+    if ![whole, fraction, magnitude].iter().all(|part| part.bytes().all(|byte| byte.is_ascii_digit())) {
+        return None;
+    }
+    let magnitude = i64::from(magnitude.parse().unwrap_or(i32::MAX));
+    let exponent = if exponent.starts_with('-') { -magnitude } else { magnitude };
+    let digits = [whole, fraction].concat();
+    let digits = digits.trim_start_matches('0');
+    let (kept, dropped) = digits.split_at(digits.len().min(MOST_DIGITS));
+    let sticky_digit = u8::from(dropped.bytes().any(|digit| digit != b'0'));
+    Some(format!("{kept}{sticky_digit}e{}", exponent - fraction.len() as i64 + dropped.len() as i64 - 1))
 }
 
 /// The bytes that a quoted literal stands for.

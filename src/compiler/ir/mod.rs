@@ -17,7 +17,7 @@ mod verify;
 
 pub use builder::Builder;
 pub use cfg::{Cfg, DomTree};
-pub use evaluate::evaluate;
+pub use evaluate::{evaluate, parse_float};
 pub use group::*;
 pub use op::*;
 pub use verify::verify;

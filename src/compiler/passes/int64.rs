@@ -193,7 +193,7 @@ fn float(b: &mut Builder, op: FloatOp, args: &[Value]) -> Value {
 
 /// `x` times a power of two.
 fn scale(b: &mut Builder, x: Value, exponent: i32) -> Value {
-    let factor = b.constant(Ty::F64, 2f64.powi(exponent).to_bits());
+    let factor = b.constant(Ty::F64, ((1023 + exponent) as u64) << 52);
     let factor = b.cast(CastOp::FConvert, factor, b.ty(x));
     float(b, FloatOp::Mul, &[x, factor])
 }

@@ -268,9 +268,14 @@ impl Lowering<'_> {
     /// The reciprocal of a constant power of two, if both are normal numbers.
     fn exact_reciprocal(&mut self, ty: Scalar, value: Value) -> Option<Value> {
         let bits = self.b.func.constant(value)?;
-        let number = fold::to_f64(ty, bits);
-        let modest = number.to_bits() << 12 == 0 && (1.0 / 16384.0..=16384.0).contains(&number.abs());
-        modest.then(|| self.b.constant(ty.ir(), fold::convert(Scalar::Double, ty, number.recip().to_bits())))
+        let double = fold::convert(ty, Scalar::Double, bits);
+        let exponent = (double >> 52 & 0x7ff) as i32 - 1023;
+        // A half's normal numbers reach down to 2^-14.
+        if double << 12 != 0 || exponent.abs() > 14 {
+            return None;
+        }
+        let reciprocal = fold::binary(BinaryOp::Div, ty, fold::convert(Scalar::Int, ty, 1), bits)?;
+        Some(self.b.constant(ty.ir(), reciprocal))
     }
 
     fn compare(&mut self, op: CompareOp, ty: Scalar, a: Value, b: Value) -> Value {
