@@ -33,7 +33,7 @@ named! {
         /// The high half of the product.
         UMulHi = "umulhi",
         SMulHi = "smulhi",
-        /// Division by zero gives an unspecified value.
+        /// A divisor of zero counts as one, here and in the next three.
         UDiv = "udiv",
         SDiv = "sdiv",
         URem = "urem",

@@ -51,10 +51,19 @@ fn int(b: &mut Builder, op: IntOp, ty: Ty, x: Value, y: Value) -> Option<Value> 
             let count = b.int_imm(IntOp::And, y, (ty.bits() - 1).into());
             b.int(op, x, count)
         }
+        IntOp::UDiv | IntOp::URem => {
+            let divisor = b.int_imm(IntOp::UMax, y, 1);
+            b.int(op, x, divisor)
+        }
+        IntOp::SDiv => {
+            let divisor = safe_signed_divisor(b, x, y);
+            b.int(op, x, divisor)
+        }
         // Vulkan leaves `OpSRem` undefined for negative operands.
         IntOp::SRem => {
-            let quotient = b.int(IntOp::SDiv, x, y);
-            let product = b.int(IntOp::Mul, quotient, y);
+            let divisor = safe_signed_divisor(b, x, y);
+            let quotient = b.int(IntOp::SDiv, x, divisor);
+            let product = b.int(IntOp::Mul, quotient, divisor);
             b.int(IntOp::Sub, x, product)
         }
         IntOp::UMulHi | IntOp::SMulHi if ty == Ty::I64 => mul_hi_64(b, x, y, op == IntOp::SMulHi),
@@ -66,6 +75,22 @@ fn int(b: &mut Builder, op: IntOp, ty: Ty, x: Value, y: Value) -> Option<Value> 
         }
         _ => return None,
     })
+}
+
+/// One in place of a divisor that is zero, or whose quotient would overflow. Either is undefined behaviour in SPIR-V,
+/// where OpenCL C promises some value.
+fn safe_signed_divisor(b: &mut Builder, dividend: Value, divisor: Value) -> Value {
+    let ty = b.ty(divisor);
+    if b.func.constant(divisor).is_some_and(|bits| bits != 0 && bits != ty.mask()) {
+        return divisor;
+    }
+    let is_least = b.cmp_imm(CmpOp::Eq, dividend, 1 << (ty.bits() - 1));
+    let is_minus_one = b.cmp_imm(CmpOp::Eq, divisor, ty.mask());
+    let overflows = b.int(IntOp::And, is_least, is_minus_one);
+    let is_zero = b.cmp_imm(CmpOp::Eq, divisor, 0);
+    let is_undefined = b.int(IntOp::Or, is_zero, overflows);
+    let one = b.constant(ty, 1);
+    b.select(is_undefined, one, divisor)
 }
 
 /// Long multiplication in 32-bit digits.

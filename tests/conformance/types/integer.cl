@@ -161,3 +161,33 @@ kernel void k(global const $T *in, global int *out) {
     out[get_global_id(0)] = (a < $CL) | (a <= $CL) << 1 | (a > $CL) << 2 | (a >= $CL) << 3 | (a == $CL) << 4 |
                             (a != $CL) << 5 | ((ulong)a < (ulong)$CL) << 6;
 }
+
+// A zero divisor, and the least number over -1, give some value and disturb no other lane. In vectors, the operands
+// are not promoted.
+//! case undefined_quotients
+//! for T:M in char:-128 short:-32768 int:-2147483648 long:-9223372036854775808
+//! $T4[] = 7, $M, -7, $M, 0, -1, 2, 1, 0, 0, 0, 0, 0, 0, 0, 0 -> _, _, -3, $M, _, _, -1, 0, _, 0, _, _, _, _, 1, 0
+kernel void k(global $T4 *v) {
+    $T4 a = v[0], b = v[1];
+    v[0] = a / b;
+    v[1] = a % b;
+    v[2] = as_$T4(as_u$T4(a) / as_u$T4(b));
+    v[3] = as_$T4(as_u$T4(a) % as_u$T4(b));
+}
+
+// The value is the same wherever it is worked out, and is a true number: code that follows may depend on it.
+//! case undefined_quotients_are_those_that_are_folded
+//! for T:M in char:-128 short:-32768 int:-2147483648 long:-9223372036854775808
+//! needs vulcl
+//! $T2[] = 7, $M, 0, -1
+//! $T2[8] -> pick(i % 8, 7, $M, 0, 0, 7, 0, 0, $M)
+void divide($T2 a, $T2 b, global $T2 *out) {
+    out[0] = a / b;
+    out[1] = a % b;
+    out[2] = as_$T2(as_u$T2(a) / as_u$T2(b));
+    out[3] = as_$T2(as_u$T2(a) % as_u$T2(b));
+}
+kernel void k(global const $T2 *in, global $T2 *out) {
+    divide(in[0], in[1], out);
+    divide(($T2)(7, ($T)((ulong)1 << (8 * sizeof($T) - 1))), ($T2)(0, -1), out + 4);
+}
