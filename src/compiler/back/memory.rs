@@ -29,17 +29,26 @@ fn class_of(space: Space) -> StorageClass {
     }
 }
 
+/// The length of an array in which the `local` arguments follow `fixed_size` bytes. It is never zero, which SPIR-V
+/// forbids, though they may all be empty.
+fn dynamic_length(w: &mut Writer, fixed_size: u32, stride: u32) -> Id {
+    let word = w.scalar(Ty::I32);
+    let sum = [Code::IAdd as u32, w.word(fixed_size), w.spec_constant(spec_id::DYNAMIC_LOCAL_SIZE, 16)];
+    let quotient = [Code::UDiv as u32, w.global(Code::SpecConstantOp, word, &sum), w.word(stride)];
+    let length = w.global(Code::SpecConstantOp, word, &quotient);
+    if fixed_size > 0 {
+        return length;
+    }
+    let (boolean, zero, one) = (w.scalar(Ty::Bool), w.word(0), w.word(1));
+    let is_empty = w.global(Code::SpecConstantOp, boolean, &[Code::IEqual as u32, length, zero]);
+    w.global(Code::SpecConstantOp, word, &[Code::Select as u32, is_empty, one, length])
+}
+
 fn declare(w: &mut Writer, array: &Array) -> Id {
-    let stride = array.lane.size() * u32::from(array.lanes);
-    let (element, word) = (w.vector(array.lane, array.lanes), w.scalar(Ty::I32));
-    let length = if array.is_dynamic {
-        let operands =
-            [Code::IAdd as u32, w.word(array.size), w.spec_constant(spec_id::DYNAMIC_LOCAL_SIZE, 16)];
-        let operands = [Code::UDiv as u32, w.global(Code::SpecConstantOp, word, &operands), w.word(stride)];
-        w.global(Code::SpecConstantOp, word, &operands)
-    } else {
-        w.word(array.size / stride)
-    };
+    let stride = array.stride();
+    let element = w.vector(array.lane, array.lanes);
+    let length =
+        if array.is_dynamic { dynamic_length(w, array.size, stride) } else { w.word(array.size / stride) };
     if !array.is_view {
         let ty = w.shared_type(Code::TypeArray, &[element, length]);
         return w.variable(class_of(array.space), ty);

@@ -30,6 +30,13 @@ pub struct Array {
     pub is_view: bool,
 }
 
+impl Array {
+    /// The bytes of an element.
+    pub fn stride(&self) -> u32 {
+        self.lane.size() * u32::from(self.lanes)
+    }
+}
+
 /// A range of addresses that one array, or one family of views, holds.
 #[derive(Clone, Copy)]
 pub struct Region {

@@ -5,21 +5,23 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Context;
 use super::legalize::opaque_zero;
 use super::rewrite::rewrite;
 use crate::compiler::ir::*;
-use crate::compiler::{Features, Source, Target};
+use crate::compiler::{ArgKind, Features, Source};
 
 const MANY_LOADS: usize = 8;
 
 /// `is_paddable` says that the function begins with the bounds check of a padded range.
-pub fn guard_loads(func: &Function, is_paddable: bool, target: &Target) -> Function {
+pub fn guard_loads(func: &Function, is_paddable: bool, context: &Context) -> Function {
     let safe: FxHashSet<BlockId> = reached_by_all(func, is_paddable).into_iter().collect();
     // Per load that needs a guard, its block if that has many.
     let mut loads = FxHashMap::<Value, Option<BlockId>>::default();
     for id in (0..func.blocks.len()).map(BlockId::new).filter(|id| !safe.contains(id)) {
-        let risky = func.block(id).insts.iter().copied().filter(|&value| may_fault(func, func.inst(value)));
-        let asks = risky.clone().count() >= MANY_LOADS && target.has(Features::SUBGROUPS);
+        let risky =
+            func.block(id).insts.iter().copied().filter(|&value| may_fault(func, func.inst(value), context));
+        let asks = risky.clone().count() >= MANY_LOADS && context.target.has(Features::SUBGROUPS);
         loads.extend(risky.map(|value| (value, asks.then_some(id))));
     }
     let mut is_idle = FxHashMap::default();
@@ -40,12 +42,24 @@ pub fn guard_loads(func: &Function, is_paddable: bool, target: &Target) -> Funct
 }
 
 /// Whether it is a load from device memory through a pointer that is not always valid.
-fn may_fault(func: &Function, inst: &Inst) -> bool {
-    matches!(inst.op, Op::Load(_) | Op::LoadWide { .. }) && {
-        let base = func.inst(func.base_and_offset(inst.args[0]).0);
-        matches!(base.ty, Ty::Ptr(Space::Global | Space::Constant))
-            && !matches!(base.op, Op::Global(_) | Op::Input(Source::Value(_)))
+fn may_fault(func: &Function, inst: &Inst, context: &Context) -> bool {
+    if !matches!(inst.op, Op::Load(_) | Op::LoadWide { .. })
+        || !matches!(func.ty(inst.args[0]), Ty::Ptr(Space::Global | Space::Constant))
+    {
+        return false;
     }
+    let (base, offset) = func.base_and_offset(inst.args[0]);
+    let object_size = match func.inst(base).op {
+        // A checked load chooses a valid address for itself.
+        Op::Divert => return false,
+        Op::Global(id) => context.module.globals[id.index()].size,
+        Op::Input(Source::Value(index)) => match context.info.args[index as usize].kind {
+            ArgKind::Value { size, .. } => size.into(),
+            _ => 0,
+        },
+        _ => 0,
+    };
+    offset as u64 >= object_size
 }
 
 /// The driver's sub-groups have at most 32 lanes.
@@ -55,10 +69,11 @@ fn nobody_is_here(b: &mut Builder) -> Value {
     b.cmp_imm(CmpOp::Eq, lanes, 0)
 }
 
-/// An `I64` zero that may differ between work-items, for all that a compiler can tell.
+/// An `I64` zero that may differ between lanes, for all that a compiler can tell. A work-item's ids would not do,
+/// since the driver knows them in a group of one.
 fn divergent_zero(b: &mut Builder) -> Value {
-    let (id, zero) = (b.push(Op::Dispatch(Dispatch::GlobalInvocationId, 0), Ty::I32, &[]), opaque_zero(b));
-    let masked = b.int(IntOp::And, id, zero);
+    let (lane, zero) = (b.push(Op::Dispatch(Dispatch::SubgroupLane, 0), Ty::I32, &[]), opaque_zero(b));
+    let masked = b.int(IntOp::And, lane, zero);
     b.cast(CastOp::ZExt, masked, Ty::I64)
 }
 

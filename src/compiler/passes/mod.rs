@@ -90,13 +90,13 @@ pub fn lower(
     if kernel.optimize {
         func = tidy(join::join(func, target), "joining");
     }
-    if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) {
-        func = idle_loads::guard_loads(&func, !result.observes_work_group, target);
-    }
     let context = Context { module, data, info, target };
     if target.checks {
-        (func, result.stray_sites) = checks::check(&func, &context, constants);
+        (func, result.stray_sites) = checks::check(&checks::saturate_conversions(func), &context, constants);
         func = tidy(func, "checks");
+    }
+    if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) {
+        func = idle_loads::guard_loads(&func, !result.observes_work_group, &context);
     }
     if result.uses_sub_groups {
         func = tidy(sub_groups::flatten_ids(&func, target), "sub-groups");
@@ -109,7 +109,7 @@ pub fn lower(
     func = tidy(func, "inputs");
     let read_only = effects::analyze(&func, info, &mut result);
     let (func, mut arrays) = place::place(&func, &context, &layout, &read_only, &mut result)?;
-    let func = if target.checks { checks::clear(&func, &arrays) } else { func };
+    let func = if target.checks { checks::clear(&func, &arrays, target) } else { func };
     let func = scratch::move_arrays(func, &mut arrays, &layout, target, &mut result);
     let mut func = widen::widen(tidy(func, "placement"), target);
     if !target.has(Features::INT64) {

@@ -191,11 +191,15 @@ impl Placer<'_> {
         if region.array.is_view {
             region.array = Array { lane, lanes, ..region.array };
         }
-        let stride = region.array.lane.size() * u32::from(region.array.lanes);
+        let stride = region.array.stride();
         let byte = b.int_imm(IntOp::Sub, args[0], region.start);
-        let index = self
-            .scaled_index(b, site, pointer, region.start, stride)
-            .unwrap_or_else(|| b.int_imm(IntOp::UDiv, byte, stride.into()));
+        // A check may have seen only the pointer's 32 bits, from which a sum of scaled terms can differ.
+        let scaled = if self.context.target.checks {
+            None
+        } else {
+            self.scaled_index(b, site, pointer, region.start, stride)
+        };
+        let index = scaled.unwrap_or_else(|| b.int_imm(IntOp::UDiv, byte, stride.into()));
         let element = Element {
             pointer: Op::Element(self.arrays.number(region)),
             space,

@@ -43,7 +43,7 @@ pub fn move_arrays(
             moved[index] = Some((module.scratch_size, array));
             module.scratch_size += array.size.next_multiple_of(8);
             kept -= u64::from(array.size);
-            arrays[index].size = array.lane.size() * u32::from(array.lanes);
+            arrays[index].size = array.stride();
         }
     }
     rewrite(&func, |b, site| {

@@ -80,3 +80,19 @@ kernel void k(local int *given, global int *out) {
     barrier(CLK_LOCAL_MEM_FENCE);
     out[i] = (i % 2 ? given : own)[7 - i];
 }
+
+// OpenCL 3.1 allows these. A SPIR-V array may not be empty, which the validation layer checks.
+//! case empty_arguments
+//! needs vulcl
+//! range 4 local 4
+//! local 0
+//! local 0
+//! int = 0
+//! int[4] = i -> i + 1
+kernel void k(local int *a, local short *b, int count, global int *v) {
+    int sum = 1;
+    for (int i = get_local_id(0); i < count; i += 4) a[i] = b[i] = i;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = 0; i < count; i++) sum += a[i] + b[i];
+    v[get_global_id(0)] += sum;
+}

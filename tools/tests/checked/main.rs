@@ -2,6 +2,7 @@
 //!
 //! `SEEDS=0..1000 cargo test -p vulcl-tools --test checked` plants more stray accesses than the default 49.
 
+mod contained;
 mod strays;
 
 use std::ffi::{CStr, c_char, c_void};

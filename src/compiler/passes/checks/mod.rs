@@ -5,12 +5,14 @@
 //! pointers into several objects meet, the object's number travels beside the pointer.
 
 mod clear;
+mod conversions;
 mod objects;
 mod ranges;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::clear::clear;
+pub use self::conversions::saturate_conversions;
 use self::objects::{Extent, Object, Objects, memory_of};
 use self::ranges::Ranges;
 use super::rewrite::simplify;
@@ -202,13 +204,18 @@ impl Checker<'_> {
         Some(self.if_allowed(touch, verdict))
     }
 
+    /// The bytes that an object is known to have.
+    fn least_size(&self, object: &Object) -> u64 {
+        match object.extent {
+            Extent::Fixed { size, .. } => size,
+            Extent::Argument(index) => self.least_sizes.get(index as usize).map_or(0, |&size| size.into()),
+        }
+    }
+
     /// An access at the sum of `terms` from an object's root.
     fn at_offset(&mut self, touch: Touch, object: &Object, terms: &[Value]) -> Option<Values> {
         let keeps_alignment = terms.iter().all(|&term| self.ranges.is_multiple(term, touch.size()));
-        let room = match object.extent {
-            Extent::Fixed { size, .. } => size,
-            Extent::Argument(index) => self.least_sizes.get(index as usize).map_or(0, |&size| size.into()),
-        };
+        let room = self.least_size(object);
         if object.is_aligned_for(touch.size()) && (keeps_alignment || object.space != Space::Global) {
             let bounds = terms.iter().map(|&term| self.ranges.bounds(term, touch.block));
             let (low, high) = bounds.fold((0, 0), |(low, high), term| (low + term.low, high + term.high));
@@ -282,7 +289,9 @@ impl Checker<'_> {
             let is_allowed = self.b.constant(Ty::Bool, 0);
             return self.if_allowed(touch, Verdict { is_allowed, ..verdict });
         }
-        if self.old.inst(touch.value).op.has_effect() {
+        // A stray load from an array goes to its object's start, which an empty `local` argument does not have.
+        let has_harmless_place = object.space == Space::Global || self.least_size(object) > 0;
+        if self.old.inst(touch.value).op.has_effect() || !has_harmless_place {
             return self.if_allowed(touch, verdict);
         }
         self.note(touch, verdict);
