@@ -2,6 +2,8 @@
 //!
 //! Functions here take pointers straight from the application. They check for null and for the kind of a
 //! handle, and beyond that rely on what the OpenCL specification demands of callers.
+//!
+//! Imports run one way: `table -> extensions -> core -> abi`.
 
 mod abi;
 mod core;

@@ -1,51 +1,44 @@
-//! Every entry point, once: its symbol version, its C signature and what it calls. The table makes the C
-//! functions, the ICD dispatch table and the exported symbols.
+//! Every entry point that the loader knows, once: its symbol version, its C signature and what it calls. The table
+//! makes the C functions, the ICD dispatch table and the exported symbols.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::c_char;
 use std::ptr::{null, null_mut};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
 use super::abi::args;
-use super::abi::error::{Result, Subject, guard, pointer, refuse, status};
-use super::abi::handle::{Handle, Kind, get, release, retain};
-use super::abi::info::Answer;
-use super::core::context::{ClContext, ErrorCallback, ObjectCallback};
-use super::core::event::{ClEvent, EventCallback};
-use super::core::image::RawPart;
-use super::core::kernel::{ClKernel, RawRange};
-use super::core::memory::ClMemory;
-use super::core::program::{BuildCall, ClProgram};
-use super::core::queue::{ClQueue, Enqueue};
-use super::core::sampler::ClSampler;
-use super::core::transfer::RawRect;
-use super::core::{
-    context, device, event, image, kernel, memory, platform, program, queue, sampler, sub_group, svm,
-    transfer,
-};
+use super::abi::entry::{ConstData, Data, Handles, Sizes, entry_point};
+use super::abi::error::{Result, refuse};
+use super::abi::guard::{guard, pointer, status};
+use super::abi::handle::{Handle, Kind, get, release, retain, set_dispatch_table};
+use super::core::context::{self, ClContext, ErrorCallback, ObjectCallback};
+use super::core::enqueue::{CommandCall, Enqueue};
+use super::core::event::{self, ClEvent, EventCallback};
+use super::core::image::{self, RawDescription, RawRegion};
+use super::core::kernel::{self, ClKernel, RawRange};
+use super::core::memory::{self, ClMemory};
+use super::core::platform::{self, ClPlatform};
+use super::core::program::{self, BuildCall, ClProgram};
+use super::core::queue::{self, ClQueue};
+use super::core::sampler::{self, ClSampler};
+use super::core::transfer::{self, RawRect};
+use super::core::{device, device_info, sub_group, svm};
+use super::extensions;
+use super::extensions::properties::{create_buffer, create_image, create_queue};
 use crate::runtime::Direction::{ToDevice, ToHost};
 
-pub type Sizes = *const usize;
-pub type Handles = *const Handle;
-pub type Data = *mut c_void;
-pub type ConstData = *const c_void;
-
-/// Each line is `"version" name(parameters) -> kind = body;`. The kind says how the body's result is returned:
-/// - `status`: as the code;
-/// - `object`: as a pointer, with the code in one more parameter;
-/// - `query(answer)`: as the code, and the three parameters of a query's answer are added;
-/// - `command(call)`: as the code, and the wait list and event are added, with the queue in `call`;
-/// - `mapping(call)`: both of `command` and `object`;
-/// - `recorded(call)`: as `command`, for a command-buffer, whose first three and last four parameters are added;
-/// - `[-> Type]`: as it is.
+/// Each row is a symbol version, and then as [`entry_point`] says.
 macro_rules! entry_points {
     ($($version:literal $name:ident $parameters:tt -> $kind:tt $(($extra:ident))? = $body:expr;)*) => {
         /// The table points at these and not at the exported names, which a loader's own would replace.
         #[expect(non_snake_case)]
         mod internal {
             use super::*;
-            $(entry_point!(define $version $name $parameters $kind $($extra)? = $body);)*
+            $(entry_point!(define $version $name $parameters $kind $($extra)? = {
+                set_dispatch_table(dispatch_table());
+                $body
+            });)*
         }
 
         #[cfg(feature = "c-api")]
@@ -59,72 +52,20 @@ macro_rules! entry_points {
     };
 }
 
-macro_rules! entry_point {
-    ($mode:ident $version:literal $name:ident ($first:ident $($rest:tt)*) status = $body:expr) => {
-        entry_point!($mode $version $name ($first $($rest)*) [-> cl_int] =
-            status(guard(stringify!($name), $first.handle(), || $body)));
-    };
-    ($mode:ident $version:literal $name:ident ($first:ident $($rest:tt)*) object = $body:expr) => {
-        entry_point!($mode $version $name ($first $($rest)*, errcode_ret: *mut cl_int) [-> Data] =
-            pointer(guard(stringify!($name), $first.handle(), || $body), errcode_ret));
-    };
-    ($mode:ident $version:literal $name:ident ($($parameters:tt)*) query $answer:ident = $body:expr) => {
-        entry_point!($mode $version $name ($($parameters)*, room: usize, value: Data, size: *mut usize) status = {
-            let $answer = Answer::new(room, value, size);
-            $body
-        });
-    };
-    ($mode:ident $version:literal $name:ident $parameters:tt command $call:ident = $body:expr) => {
-        entry_point!(@enqueue status $mode $version $name $parameters $call $body);
-    };
-    ($mode:ident $version:literal $name:ident $parameters:tt mapping $call:ident = $body:expr) => {
-        entry_point!(@enqueue object $mode $version $name $parameters $call $body);
-    };
-    ($mode:ident $version:literal $name:ident ($($parameter:ident: $type:ty),*) recorded $call:ident = $body:expr) => {
-        entry_point!($mode $version $name (buffer: Handle, queue: Handle, properties: *const cl_properties,
-            $($parameter: $type,)* count: cl_uint, list: *const cl_uint, point: *mut cl_uint, command: *mut Handle) status = {
-            let $call = Record::new(buffer, queue, properties, (count, list), point, command);
-            $body
-        });
-    };
-    (@enqueue $kind:ident $mode:ident $version:literal $name:ident ($queue:ident $($rest:tt)*) $call:ident $body:expr) => {
-        entry_point!($mode $version $name ($queue $($rest)*, waits: cl_uint, wait_list: Handles, event: *mut Handle) $kind = {
-            let $call = Enqueue::new($queue, waits, wait_list, event);
-            $body
-        });
-    };
-    (define $version:literal $name:ident ($($parameter:ident: $type:ty),*) [$(-> $result:ty)?] = $body:expr) => {
-        #[allow(unused_unsafe, unused_variables)]
-        pub unsafe extern "C" fn $name($($parameter: $type),*) $(-> $result)? {
-            // SAFETY: the specification holds the application to what each function needs of its pointers.
-            unsafe { $body }
-        }
-    };
-    (export $version:literal $name:ident ($($parameter:ident: $type:ty),*) [$(-> $result:ty)?] = $body:expr) => {
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($parameter: $type),*) $(-> $result)? {
-            // SAFETY: it is the same function.
-            unsafe { internal::$name($($parameter),*) }
-        }
-        #[cfg(symbol_versions)]
-        std::arch::global_asm!(concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@OPENCL_", $version));
-    };
-}
-
-pub(super) use entry_point;
-
 entry_points! {
     "1.0" clGetPlatformIDs(room: cl_uint, out: *mut Handle, count: *mut cl_uint) -> status = platform::get_ids(room, out, count);
-    "1.0" clGetPlatformInfo(platform: Handle, name: cl_uint) -> query(answer) = platform::info(platform, name, answer);
+    "1.0" clGetPlatformInfo(platform: Handle, name: cl_uint) -> query(answer) =
+        platform::info(platform, name, answer, extensions::platform_info);
     "1.0" clGetExtensionFunctionAddress(name: *const c_char) -> [-> Data] = extension_function(platform::handle(), name);
     "1.2" clGetExtensionFunctionAddressForPlatform(platform: Handle, name: *const c_char) -> [-> Data] =
         extension_function(platform, name);
     "1.0" clUnloadCompiler() -> [-> cl_int] = CL_SUCCESS;
-    "1.2" clUnloadPlatformCompiler(platform: Handle) -> status = get::<platform::ClPlatform>(platform).map(drop);
+    "1.2" clUnloadPlatformCompiler(platform: Handle) -> status = get::<ClPlatform>(platform).map(drop);
 
     "1.0" clGetDeviceIDs(platform: Handle, kind: cl_device_type, room: cl_uint, out: *mut Handle, count: *mut cl_uint) -> status =
         platform::get_device_ids(platform, kind, room, out, count);
-    "1.0" clGetDeviceInfo(device: Handle, name: cl_uint) -> query(answer) = device::info(device, name, answer);
+    "1.0" clGetDeviceInfo(device: Handle, name: cl_uint) -> query(answer) =
+        device_info::info(device, name, answer, extensions::device_info);
     "1.2" clCreateSubDevices(device: Handle, how: *const isize, room: cl_uint, out: *mut Handle, count: *mut cl_uint) -> status =
         device::partition(device);
     "1.2" clRetainDevice(device: Handle) -> status = device::get(device).map(drop);
@@ -144,9 +85,9 @@ entry_points! {
         context::set_destructor(context, notify, data);
 
     "1.0" clCreateCommandQueue(context: Handle, device: Handle, bits: cl_bitfield) -> object =
-        queue::create(context, device, bits, null());
+        queue::create(context, device, bits, || Ok(Default::default()));
     "2.0" clCreateCommandQueueWithProperties(context: Handle, device: Handle, properties: *const cl_properties) -> object =
-        queue::create(context, device, 0, properties);
+        create_queue(context, device, properties);
     "1.0" clRetainCommandQueue(queue: Handle) -> status = retain::<ClQueue>(queue);
     "1.0" clReleaseCommandQueue(queue: Handle) -> status = release::<ClQueue>(queue);
     "1.0" clGetCommandQueueInfo(queue: Handle, name: cl_uint) -> query(answer) = queue::info(queue, name, answer);
@@ -164,35 +105,36 @@ entry_points! {
         call.run(CL_COMMAND_BARRIER, |queue, order| Ok(queue.barrier(order)?));
 
     "1.0" clCreateBuffer(context: Handle, flags: cl_mem_flags, size: usize, host: Data) -> object =
-        memory::create_buffer(context, null(), flags, size, host);
+        memory::create_buffer(context, flags, size, host);
     "3.0" clCreateBufferWithProperties(context: Handle, properties: *const cl_properties, flags: cl_mem_flags, size: usize,
-        host: Data) -> object = memory::create_buffer(context, properties, flags, size, host);
+        host: Data) -> object = create_buffer(context, properties, flags, size, host);
     "1.1" clCreateSubBuffer(buffer: Handle, flags: cl_mem_flags, kind: cl_uint, info: ConstData) -> object =
         memory::create_sub_buffer(buffer, flags, kind, info);
     "1.0" clRetainMemObject(memory: Handle) -> status = retain::<ClMemory>(memory);
     "1.0" clReleaseMemObject(memory: Handle) -> status = release::<ClMemory>(memory);
-    "1.0" clGetMemObjectInfo(memory: Handle, name: cl_uint) -> query(answer) = memory::info(memory, name, answer);
+    "1.0" clGetMemObjectInfo(memory: Handle, name: cl_uint) -> query(answer) =
+        memory::info(memory, name, answer, extensions::memory_info);
     "1.1" clSetMemObjectDestructorCallback(memory: Handle, notify: ObjectCallback, data: Data) -> status =
         memory::set_destructor(memory, notify, data);
 
     "1.0" clEnqueueReadBuffer(queue: Handle, buffer: Handle, blocking: cl_bool, offset: usize, size: usize, host: Data)
-        -> command(call) = transfer::host(call.blocking(blocking), ToHost, buffer, offset, size, host);
+        -> command(call) = transfer::read_or_write(call.blocking(blocking), ToHost, buffer, offset, size, host);
     "1.0" clEnqueueWriteBuffer(queue: Handle, buffer: Handle, blocking: cl_bool, offset: usize, size: usize, host: ConstData)
-        -> command(call) = transfer::host(call.blocking(blocking), ToDevice, buffer, offset, size, host);
+        -> command(call) = transfer::read_or_write(call.blocking(blocking), ToDevice, buffer, offset, size, host);
     "1.1" clEnqueueReadBufferRect(queue: Handle, buffer: Handle, blocking: cl_bool, origin: Sizes, host_origin: Sizes,
         region: Sizes, row: usize, slice: usize, host_row: usize, host_slice: usize, host: Data) -> command(call) =
-        transfer::host_rect(call.blocking(blocking), ToHost, (buffer, RawRect(origin, row, slice)),
-            (host, RawRect(host_origin, host_row, host_slice)), region);
+        transfer::read_or_write_rect(call.blocking(blocking), ToHost, (buffer, RawRect { origin, row, slice }),
+            (host, RawRect { origin: host_origin, row: host_row, slice: host_slice }), region);
     "1.1" clEnqueueWriteBufferRect(queue: Handle, buffer: Handle, blocking: cl_bool, origin: Sizes, host_origin: Sizes,
         region: Sizes, row: usize, slice: usize, host_row: usize, host_slice: usize, host: ConstData) -> command(call) =
-        transfer::host_rect(call.blocking(blocking), ToDevice, (buffer, RawRect(origin, row, slice)),
-            (host, RawRect(host_origin, host_row, host_slice)), region);
+        transfer::read_or_write_rect(call.blocking(blocking), ToDevice, (buffer, RawRect { origin, row, slice }),
+            (host, RawRect { origin: host_origin, row: host_row, slice: host_slice }), region);
     "1.0" clEnqueueCopyBuffer(queue: Handle, from: Handle, to: Handle, from_offset: usize, to_offset: usize, size: usize)
         -> command(call) = transfer::copy(call, (from, from_offset), (to, to_offset), size);
     "1.1" clEnqueueCopyBufferRect(queue: Handle, from: Handle, to: Handle, from_origin: Sizes, to_origin: Sizes,
         region: Sizes, from_row: usize, from_slice: usize, to_row: usize, to_slice: usize) -> command(call) =
-        transfer::copy_rect(call, (from, RawRect(from_origin, from_row, from_slice)),
-            (to, RawRect(to_origin, to_row, to_slice)), region);
+        transfer::copy_rect(call, (from, RawRect { origin: from_origin, row: from_row, slice: from_slice }),
+            (to, RawRect { origin: to_origin, row: to_row, slice: to_slice }), region);
     "1.2" clEnqueueFillBuffer(queue: Handle, buffer: Handle, pattern: ConstData, pattern_size: usize, offset: usize,
         size: usize) -> command(call) = transfer::fill(call, buffer, pattern, pattern_size, offset, size);
     "1.0" clEnqueueMapBuffer(queue: Handle, buffer: Handle, blocking: cl_bool, flags: cl_map_flags, offset: usize,
@@ -210,33 +152,33 @@ entry_points! {
     "1.0" clCreateImage3D(context: Handle, flags: cl_mem_flags, format: *const cl_image_format, width: usize, height: usize,
         depth: usize, row: usize, slice: usize, host: Data) -> object =
         image::create_1_0(context, flags, format, (width, height, Some(depth)), (row, slice), host);
-    "1.2" clCreateImage(context: Handle, flags: cl_mem_flags, format: *const cl_image_format, shape: *const cl_image_desc,
+    "1.2" clCreateImage(context: Handle, flags: cl_mem_flags, format: *const cl_image_format, descriptor: *const cl_image_desc,
         host: Data) -> object =
-        image::create(context, null(), flags, format, shape, host);
+        image::create(context, flags, RawDescription { format, descriptor }, host);
     "3.0" clCreateImageWithProperties(context: Handle, properties: *const cl_properties, flags: cl_mem_flags,
-        format: *const cl_image_format, shape: *const cl_image_desc, host: Data) -> object =
-        image::create(context, properties, flags, format, shape, host);
+        format: *const cl_image_format, descriptor: *const cl_image_desc, host: Data) -> object =
+        create_image(context, properties, flags, RawDescription { format, descriptor }, host);
     "1.0" clGetImageInfo(image: Handle, name: cl_uint) -> query(answer) = image::info(image, name, answer);
     "1.0" clEnqueueReadImage(queue: Handle, image: Handle, blocking: cl_bool, origin: Sizes, region: Sizes, row: usize,
         slice: usize, host: Data) -> command(call) =
-        image::host(call.blocking(blocking), ToHost, RawPart(image, origin, region), (row, slice), host);
+        image::read_or_write(call.blocking(blocking), ToHost, RawRegion { image, origin, region }, (row, slice), host);
     "1.0" clEnqueueWriteImage(queue: Handle, image: Handle, blocking: cl_bool, origin: Sizes, region: Sizes, row: usize,
         slice: usize, host: ConstData) -> command(call) =
-        image::host(call.blocking(blocking), ToDevice, RawPart(image, origin, region), (row, slice), host);
+        image::read_or_write(call.blocking(blocking), ToDevice, RawRegion { image, origin, region }, (row, slice), host);
     "1.2" clEnqueueFillImage(queue: Handle, image: Handle, color: ConstData, origin: Sizes, region: Sizes) -> command(call) =
-        image::fill(call, RawPart(image, origin, region), color);
+        image::fill(call, RawRegion { image, origin, region }, color);
     "1.0" clEnqueueCopyImage(queue: Handle, from: Handle, to: Handle, from_origin: Sizes, to_origin: Sizes, region: Sizes)
         -> command(call) =
-        image::copy(call, RawPart(from, from_origin, region), RawPart(to, to_origin, region));
+        image::copy(call, RawRegion { image: from, origin: from_origin, region }, RawRegion { image: to, origin: to_origin, region });
     "1.0" clEnqueueCopyImageToBuffer(queue: Handle, image: Handle, buffer: Handle, origin: Sizes, region: Sizes,
         offset: usize) -> command(call) =
-        image::copy_with_buffer(call, CL_COMMAND_COPY_IMAGE_TO_BUFFER, RawPart(image, origin, region), buffer, offset);
+        image::copy_with_buffer(call, CL_COMMAND_COPY_IMAGE_TO_BUFFER, RawRegion { image, origin, region }, buffer, offset);
     "1.0" clEnqueueCopyBufferToImage(queue: Handle, buffer: Handle, image: Handle, offset: usize, origin: Sizes,
         region: Sizes) -> command(call) =
-        image::copy_with_buffer(call, CL_COMMAND_COPY_BUFFER_TO_IMAGE, RawPart(image, origin, region), buffer, offset);
+        image::copy_with_buffer(call, CL_COMMAND_COPY_BUFFER_TO_IMAGE, RawRegion { image, origin, region }, buffer, offset);
     "1.0" clEnqueueMapImage(queue: Handle, image: Handle, blocking: cl_bool, flags: cl_map_flags, origin: Sizes,
         region: Sizes, row: *mut usize, slice: *mut usize) -> mapping(call) =
-        image::map(call.blocking(blocking), RawPart(image, origin, region), flags, row, slice);
+        image::map(call.blocking(blocking), RawRegion { image, origin, region }, flags, row, slice);
     "1.0" clCreateSampler(context: Handle, normalized: cl_bool, addressing: cl_uint, filter: cl_uint) -> object =
         sampler::create(context, [normalized, addressing, filter], null());
     "2.0" clCreateSamplerWithProperties(context: Handle, properties: *const cl_properties) -> object =
@@ -250,6 +192,10 @@ entry_points! {
     "1.0" clCreateProgramWithBinary(context: Handle, count: cl_uint, devices: Handles, lengths: Sizes,
         binaries: *mut *const u8, statuses: *mut cl_int) -> object =
         program::create_with_binary(context, count, devices, lengths, binaries, statuses);
+    "2.1" clCreateProgramWithIL(context: Handle, il: ConstData, size: usize) -> object =
+        program::create_with_il(context, il, size);
+    "2.2" clSetProgramSpecializationConstant(program: Handle, id: cl_uint, size: usize, value: ConstData) -> status =
+        program::specialize(program, id, size, value);
     "1.2" clCreateProgramWithBuiltInKernels(context: Handle, count: cl_uint, devices: Handles, names: *const c_char) -> object =
         program::create_with_built_in_kernels(context, count, devices);
     "1.0" clRetainProgram(program: Handle) -> status = retain::<ClProgram>(program);
@@ -283,6 +229,10 @@ entry_points! {
         kernel::arg_info(kernel, index, name, answer);
     "1.0" clGetKernelWorkGroupInfo(kernel: Handle, device: Handle, name: cl_uint) -> query(answer) =
         kernel::work_group_info(kernel, device, name, answer);
+    "2.1" clGetKernelSubGroupInfo(kernel: Handle, device: Handle, name: cl_uint, bytes: usize, input: ConstData)
+        -> query(answer) = sub_group::info(kernel, device, name, sub_group::Input { bytes, value: input }, answer);
+    "2.0" clGetKernelSubGroupInfoKHR(kernel: Handle, device: Handle, name: cl_uint, bytes: usize, input: ConstData)
+        -> query(answer) = sub_group::info(kernel, device, name, sub_group::Input { bytes, value: input }, answer);
     "3.1" clGetKernelSuggestedLocalWorkSize(queue: Handle, kernel: Handle, dimensions: cl_uint, offset: Sizes, global: Sizes,
         out: *mut usize) -> status =
         kernel::suggest_local_size(queue, kernel, RawRange { dimensions, offset, global, local: null() }, out);
@@ -296,7 +246,7 @@ entry_points! {
     "2.0" clSetKernelArgSVMPointer(kernel: Handle, index: cl_uint, value: ConstData) -> status =
         svm::set_arg(&get::<ClKernel>(kernel)?.kernel, index, value);
     "2.0" clSetKernelExecInfo(kernel: Handle, name: cl_uint, size: usize, value: ConstData) -> status =
-        svm::set_exec_info(&get::<ClKernel>(kernel)?.kernel, name, size, value);
+        svm::set_exec_info(&get::<ClKernel>(kernel)?.kernel, name, size, value, extensions::set_exec_info);
     "2.0" clEnqueueSVMFree(queue: Handle, count: cl_uint, pointers: *mut Data, free: svm::FreeCallback, data: Data)
         -> command(call) = svm::enqueue_free(call, count, pointers, free, data);
     "2.0" clEnqueueSVMMemcpy(queue: Handle, blocking: cl_bool, to: Data, from: ConstData, size: usize) -> command(call) =
@@ -327,16 +277,8 @@ entry_points! {
     "2.0" clCreatePipe(context: Handle, flags: cl_mem_flags, packet_size: cl_uint, packets: cl_uint, properties: *const isize)
         -> object = absent::<ClContext, _>(context, "pipes");
     "2.0" clGetPipeInfo(pipe: Handle, name: cl_uint) -> query(answer) = refuse(CL_INVALID_MEM_OBJECT, "it is not a pipe");
-    "2.1" clCreateProgramWithIL(context: Handle, il: ConstData, size: usize) -> object =
-        program::create_with_il(context, il, size);
-    "2.2" clSetProgramSpecializationConstant(program: Handle, id: cl_uint, size: usize, value: ConstData) -> status =
-        program::specialize(program, id, size, value);
     "2.2" clSetProgramReleaseCallback(program: Handle, notify: ObjectCallback, data: Data) -> status =
         absent::<ClProgram, _>(program, "program-scope destructors");
-    "2.1" clGetKernelSubGroupInfo(kernel: Handle, device: Handle, name: cl_uint, input_size: usize, input: ConstData)
-        -> query(answer) = sub_group::sub_group_info(kernel, device, name, (input_size, input), answer);
-    "2.0" clGetKernelSubGroupInfoKHR(kernel: Handle, device: Handle, name: cl_uint, input_size: usize, input: ConstData)
-        -> query(answer) = sub_group::sub_group_info(kernel, device, name, (input_size, input), answer);
 
     // Extensions that the devices do not report. Programs that were linked against a loader need the symbols.
     "1.0" clGetGLContextInfoKHR(properties: *const isize, name: cl_uint) -> query(answer) =
@@ -388,20 +330,17 @@ pub fn dispatch_table() -> &'static cl_icd_dispatch {
 }
 
 unsafe fn extension_function(platform: Handle, name: *const c_char) -> Data {
-    // SAFETY: they are the application's arguments.
-    let name = unsafe {
-        guard("clGetExtensionFunctionAddress", platform, || get::<platform::ClPlatform>(platform))
-            .ok()
-            .and(args::text(name))
-    };
-    match name.as_deref() {
+    // SAFETY: it is the application's handle.
+    let checked = guard("clGetExtensionFunctionAddress", platform, || unsafe { get::<ClPlatform>(platform) });
+    if checked.is_err() {
+        return null_mut();
+    }
+    // SAFETY: it is the application's string.
+    match unsafe { args::text(name) }.as_deref() {
         Some("clIcdGetPlatformIDsKHR") => internal::clGetPlatformIDs as Data,
         // Some loaders ask for this one before they have a platform to dispatch on.
         Some("clGetPlatformInfo") => internal::clGetPlatformInfo as Data,
-        Some("clCreateProgramWithILKHR") => internal::clCreateProgramWithIL as Data,
-        Some("clCreateCommandQueueWithPropertiesKHR") => internal::clCreateCommandQueueWithProperties as Data,
-        Some("clGetKernelSuggestedLocalWorkSizeKHR") => internal::clGetKernelSuggestedLocalWorkSize as Data,
-        Some(other) => crate::api::extensions::address_of(other),
+        Some(other) => extensions::function(other).unwrap_or(null_mut()),
         None => null_mut(),
     }
 }

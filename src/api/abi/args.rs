@@ -10,14 +10,14 @@ use crate::runtime::{Error, Extent};
 
 /// A pointer that goes back to the application untouched, perhaps on another thread.
 #[derive(Clone, Copy)]
-pub struct Opaque(*mut c_void);
+pub struct UserPointer(*mut c_void);
 
 // SAFETY: we never read through the pointer, and the specification makes callbacks thread-safe.
-unsafe impl Send for Opaque {}
+unsafe impl Send for UserPointer {}
 // SAFETY: as above.
-unsafe impl Sync for Opaque {}
+unsafe impl Sync for UserPointer {}
 
-impl Opaque {
+impl UserPointer {
     pub fn new(pointer: *mut c_void) -> Self {
         Self(pointer)
     }
@@ -96,71 +96,50 @@ pub unsafe fn text<'a>(text: *const c_char) -> Option<Cow<'a, str>> {
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy())
 }
 
-/// A zero-terminated list of names and values, kept as given since queries return it.
-pub struct Properties<T>(pub Vec<T>);
-
-/// The properties whose value is a zero-terminated list.
-const LISTS: [u64; 3] = [
-    CL_MEM_DEVICE_HANDLE_LIST_KHR as _,
-    CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR as _,
-    CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR as _,
-];
-
-impl<T: Copy + Default + PartialEq + TryInto<u64> + std::fmt::LowerHex> Properties<T> {
-    fn takes_list(name: T) -> bool {
-        name.try_into().is_ok_and(|name| LISTS.contains(&name))
-    }
-
-    /// Reads a list in which each of `known` may occur once. `code` refuses anything else.
-    ///
-    /// # Safety
-    /// `list` is null or a terminated list.
-    pub unsafe fn read(list: *const T, known: &[T], code: cl_int) -> Result<Self> {
-        let (mut all, mut seen) = (Vec::new(), Vec::new());
-        let mut next = || {
-            // SAFETY: the terminator has not been passed.
-            let item = unsafe { list.add(all.len()).read() };
-            all.push(item);
-            item
-        };
-        while let Some(name) = (!list.is_null()).then(&mut next).filter(|&name| name != T::default()) {
-            if !known.contains(&name) {
-                return refuse(code, format!("property {name:#x} is not supported"));
-            }
-            if seen.contains(&name) {
-                return refuse(code, format!("property {name:#x} is given twice"));
-            }
-            seen.push(name);
-            while next() != T::default() && Self::takes_list(name) {}
-        }
-        Ok(Self(all))
-    }
-
-    /// The one value of a property, or the items of its list.
-    pub fn values(&self, wanted: T) -> Option<&[T]> {
-        let mut rest = &self.0[..];
-        while let [name, values @ ..] = rest
-            && *name != T::default()
-        {
-            let is_list = Self::takes_list(*name);
-            let count = if is_list { values.iter().position(|&value| value == T::default())? } else { 1 };
-            if *name == wanted {
-                return Some(&values[..count]);
-            }
-            rest = &values[count + usize::from(is_list)..];
-        }
-        None
-    }
-
-    pub fn get(&self, name: T) -> Option<T> {
-        self.values(name)?.first().copied()
-    }
-}
-
 /// Checks that user data comes with a callback to receive it.
 pub fn check_user_data<F>(callback: &Option<F>, user_data: *mut c_void) -> Result {
     if callback.is_none() && !user_data.is_null() {
         return refuse(CL_INVALID_VALUE, "pfn_notify is null, but user_data is not");
     }
     Ok(())
+}
+
+/// A size for each of a range's dimensions, of which there are at most three. The rest are zero.
+///
+/// # Safety
+/// `list` is null or holds `dimensions` sizes.
+pub unsafe fn sizes(list: *const usize, dimensions: usize) -> Option<[u64; 3]> {
+    if list.is_null() {
+        return None;
+    }
+    let mut sizes = [0; 3];
+    for (axis, size) in sizes.iter_mut().enumerate().take(dimensions) {
+        // SAFETY: the caller vouches for the list.
+        *size = unsafe { list.add(axis).read() } as u64;
+    }
+    Some(sizes)
+}
+
+/// The items of a value that is given with its size in bytes.
+///
+/// # Safety
+/// `value` is null or has `size` bytes, which are items of this type.
+pub unsafe fn items<T>(size: usize, value: *const c_void) -> Result<Vec<T>> {
+    if value.is_null() && size > 0 {
+        return Err(Error::Null("param_value").into());
+    }
+    if !size.is_multiple_of(size_of::<T>()) {
+        return Err(Error::value("param_value_size", size, "it must count whole items").into());
+    }
+    // SAFETY: the caller vouches for the value.
+    let read = |index| unsafe { value.cast::<T>().add(index).read_unaligned() };
+    Ok((0..size / size_of::<T>()).map(read).collect())
+}
+
+/// What one of OpenCL's enumerants means, by a table of all that `what` can be. `code` refuses any other.
+pub fn enumerant<T: Copy>(table: &[(cl_uint, T)], value: u64, what: &str, code: cl_int) -> Result<T> {
+    match table.iter().find(|(known, _)| u64::from(*known) == value) {
+        Some(&(_, meaning)) => Ok(meaning),
+        None => refuse(code, format!("{value:#x} is not {what}")),
+    }
 }

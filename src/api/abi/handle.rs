@@ -2,19 +2,28 @@
 
 use std::ffi::c_void;
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{cl_int, cl_uint};
 
 use super::error::{Result, refuse};
-use crate::api::core::{context, event, kernel, memory, program, queue, sampler};
-use crate::api::dispatch_table;
-use crate::api::extensions::command_buffer;
 use crate::runtime::{self, Context};
 
 pub type Handle = *mut c_void;
+
+static DISPATCH_TABLE: OnceLock<usize> = OnceLock::new();
+
+/// Names the table that every object starts with. It must come before the first object.
+#[inline]
+pub fn set_dispatch_table(table: &'static cl_icd_dispatch) {
+    DISPATCH_TABLE.get_or_init(|| std::ptr::from_ref(table).expose_provenance());
+}
+
+fn dispatch_table() -> usize {
+    *DISPATCH_TABLE.get().expect("each entry point of the table has named it")
+}
 
 /// What stands behind one type of handle.
 pub trait Kind: Sized + Send + Sync {
@@ -24,19 +33,20 @@ pub trait Kind: Sized + Send + Sync {
     /// The code for a handle that is not of this kind.
     const INVALID: cl_int;
 
-    fn context(&self) -> Option<&Context>;
+    /// The context whose callback hears of the errors of calls on this object.
+    fn context(&self) -> Option<&Context> {
+        None
+    }
 }
 
 #[repr(C)]
 struct Header {
-    dispatch: *const cl_icd_dispatch,
+    /// The address of the dispatch table.
+    dispatch: usize,
     tag: AtomicU64,
+    /// [`Kind::context`], for a caller that does not know the kind.
+    context: unsafe fn(Handle) -> Option<Context>,
 }
-
-// SAFETY: the table is immutable.
-unsafe impl Send for Header {}
-// SAFETY: as above.
-unsafe impl Sync for Header {}
 
 impl Drop for Header {
     fn drop(&mut self) {
@@ -89,13 +99,23 @@ impl<T> Deref for Shared<T> {
 impl<T: Kind> Shared<T> {
     /// An object that the application holds no reference to.
     pub fn new(value: T) -> Self {
-        let header = Header { dispatch: dispatch_table(), tag: u64::from_ne_bytes(*T::TAG).into() };
+        let header = Header {
+            dispatch: dispatch_table(),
+            tag: u64::from_ne_bytes(*T::TAG).into(),
+            // SAFETY: it is called with the handle of this header's object.
+            context: |handle| unsafe { find::<T>(handle) }?.context().cloned(),
+        };
         Self(Arc::new(Object { header, retained: AtomicU32::new(0), value }))
     }
 
     pub fn handle(&self) -> Handle {
         Arc::as_ptr(&self.0).cast_mut().cast()
     }
+}
+
+/// The handle of an object that may be absent, or else null.
+pub fn or_null<T: Kind>(object: &Option<Shared<T>>) -> Handle {
+    object.as_ref().map_or(std::ptr::null_mut(), Shared::handle)
 }
 
 /// Makes an object, with one reference for the application.
@@ -125,29 +145,39 @@ impl<T> Ref<T> {
     }
 }
 
+/// The header of one of our objects. Another vendor's has a table too, but not ours.
+///
 /// # Safety
-/// `handle` is null, or points to at least an object's header.
-pub unsafe fn find<T: Kind>(handle: Handle) -> Option<Ref<T>> {
+/// `handle` is null, or points to at least a pointer to a dispatch table.
+unsafe fn header<'a>(handle: Handle) -> Option<&'a Header> {
     let header = handle.cast::<Header>().cast_const();
-    // SAFETY: the caller vouches for the pointer. Another vendor's object has a table too, but not ours.
-    let ours = !header.is_null()
-        && header.is_aligned()
-        && unsafe {
-            std::ptr::eq((*header).dispatch, dispatch_table())
-                && (*header).tag.load(Ordering::Relaxed) == u64::from_ne_bytes(*T::TAG)
-        };
-    ours.then(|| Ref(header.cast()))
+    if header.is_null() || !header.is_aligned() {
+        return None;
+    }
+    // SAFETY: the caller vouches for the first field, and an object with our table has the others.
+    unsafe { ((*header).dispatch == dispatch_table()).then(|| &*header) }
 }
 
 /// # Safety
-/// As for [`find`].
+/// As for [`header`].
+unsafe fn find<T: Kind>(handle: Handle) -> Option<Ref<T>> {
+    // SAFETY: the caller's promise is passed on.
+    let tag = unsafe { header(handle) }?.tag.load(Ordering::Relaxed);
+    (tag == u64::from_ne_bytes(*T::TAG)).then(|| Ref(handle.cast()))
+}
+
+/// # Safety
+/// As for [`header`].
 pub unsafe fn get<T: Kind>(handle: Handle) -> Result<Ref<T>> {
     // SAFETY: the caller's promise is passed on.
-    unsafe { find(handle) }.map_or_else(|| refuse(T::INVALID, format!("{handle:?} is not a {}", T::NAME)), Ok)
+    match unsafe { find(handle) } {
+        Some(object) => Ok(object),
+        None => refuse(T::INVALID, format!("{handle:?} is not a {}", T::NAME)),
+    }
 }
 
 /// # Safety
-/// As for [`find`].
+/// As for [`header`].
 pub unsafe fn retain<T: Kind>(handle: Handle) -> Result {
     // SAFETY: the caller's promise is passed on.
     let object = unsafe { get::<T>(handle) }?;
@@ -157,16 +187,12 @@ pub unsafe fn retain<T: Kind>(handle: Handle) -> Result {
 }
 
 /// # Safety
-/// As for [`find`].
+/// As for [`header`].
 pub unsafe fn release<T: Kind>(handle: Handle) -> Result {
     // SAFETY: the caller's promise is passed on.
     let object = unsafe { get::<T>(handle) }?;
-    if object
-        .object()
-        .retained
-        .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1))
-        .is_err()
-    {
+    let retained = &object.object().retained;
+    if retained.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1)).is_err() {
         return refuse(T::INVALID, format!("the {} {handle:?} has already been released", T::NAME));
     }
     if !runtime::are_drivers_gone() {
@@ -179,23 +205,11 @@ pub unsafe fn release<T: Kind>(handle: Handle) -> Result {
 /// The context of a handle of any kind.
 ///
 /// # Safety
-/// As for [`find`].
+/// As for [`header`].
 pub unsafe fn context_of(handle: Handle) -> Option<Context> {
-    unsafe fn of<T: Kind>(handle: Handle) -> Option<Context> {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { find::<T>(handle) }?.context().cloned()
-    }
-    let kinds: [unsafe fn(Handle) -> Option<Context>; _] = [
-        of::<command_buffer::ClCommandBuffer>,
-        of::<crate::api::extensions::semaphore::ClSemaphore>,
-        of::<sampler::ClSampler>,
-        of::<context::ClContext>,
-        of::<queue::ClQueue>,
-        of::<memory::ClMemory>,
-        of::<program::ClProgram>,
-        of::<kernel::ClKernel>,
-        of::<event::ClEvent>,
-    ];
     // SAFETY: the caller's promise is passed on.
-    kinds.into_iter().find_map(|of| unsafe { of(handle) })
+    let header = unsafe { header(handle) }?;
+    let is_freed = header.tag.load(Ordering::Relaxed) == 0;
+    // SAFETY: the function is the one for this object's kind.
+    if is_freed { None } else { unsafe { (header.context)(handle) } }
 }

@@ -8,6 +8,7 @@ use super::args::put;
 use super::error::{Result, refuse};
 
 /// Where an answer goes.
+#[derive(Clone, Copy)]
 pub struct Answer {
     room: usize,
     value: *mut c_void,
@@ -87,6 +88,18 @@ impl Answer {
     }
 }
 
+/// The outcome of a query or a setting whose name may not be known where it was asked.
+pub type IfKnown = Option<Result>;
+
 pub fn unknown(name: cl_uint) -> Result {
     refuse(CL_INVALID_VALUE, format!("param_name is {name:#x}, which is not a query of this object"))
+}
+
+pub const fn version(major: cl_uint, minor: cl_uint, patch: cl_uint) -> cl_version {
+    major << 22 | minor << 12 | patch
+}
+
+/// These bits if the condition holds, and otherwise none.
+pub fn bits_if(condition: bool, bits: cl_bitfield) -> cl_bitfield {
+    if condition { bits } else { 0 }
 }

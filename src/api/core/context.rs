@@ -7,23 +7,26 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::{device, platform};
-use crate::api::abi::args::{Opaque, Properties, check_user_data, required_list};
+use crate::api::abi::args::{UserPointer, check_user_data, required_list};
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle, Kind};
 use crate::api::abi::info::{Answer, unknown};
-use crate::runtime::{Context, Device, Error, Memory};
+use crate::api::abi::properties::Properties;
+use crate::runtime::{Context, ContextOptions, Device, Error, Memory};
 
 pub type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 /// A callback that gets the object and the user's data.
 pub type ObjectCallback = Option<unsafe extern "C" fn(Handle, *mut c_void)>;
 
+const PLATFORM: cl_properties = CL_CONTEXT_PLATFORM as _;
+const USER_SYNC: cl_properties = CL_CONTEXT_INTEROP_USER_SYNC as _;
 /// Our own properties, which `include/vulcl.h` declares.
-const CL_CONTEXT_CHECKED_VULCL: cl_context_properties = 0x7663_0001;
-const CL_CONTEXT_NO_FILE_ACCESS_VULCL: cl_context_properties = 0x7663_0002;
+const CHECKED: cl_properties = 0x7663_0001;
+const NO_FILE_ACCESS: cl_properties = 0x7663_0002;
 
 pub struct ClContext {
     pub context: Context,
-    properties: Properties<cl_context_properties>,
+    properties: Properties,
     /// The shared virtual memory that has not been freed, by address.
     pub shared: Mutex<FxHashMap<usize, Memory>>,
 }
@@ -56,40 +59,32 @@ pub unsafe fn create(
     }
 }
 
+fn options(properties: &Properties) -> Result<ContextOptions> {
+    if let Some(given) = properties.get(PLATFORM)
+        && given != platform::handle().addr() as cl_properties
+    {
+        let reason = format!("CL_CONTEXT_PLATFORM is {given:#x}, which is not this platform");
+        return refuse(CL_INVALID_PLATFORM, reason);
+    }
+    properties.flag(USER_SYNC, "CL_CONTEXT_INTEROP_USER_SYNC")?;
+    Ok(ContextOptions {
+        checked: properties.flag(CHECKED, "CL_CONTEXT_CHECKED_VULCL")?,
+        no_file_access: properties.flag(NO_FILE_ACCESS, "CL_CONTEXT_NO_FILE_ACCESS_VULCL")?,
+    })
+}
+
 pub unsafe fn create_with(
     properties: *const cl_context_properties,
     devices: impl FnOnce() -> Result<Vec<Device>>,
     notify: ErrorCallback,
     user_data: *mut c_void,
 ) -> Result<Handle> {
-    let known = [
-        CL_CONTEXT_PLATFORM,
-        CL_CONTEXT_INTEROP_USER_SYNC,
-        CL_CONTEXT_CHECKED_VULCL,
-        CL_CONTEXT_NO_FILE_ACCESS_VULCL,
-    ];
-    // SAFETY: it is the application's list.
-    let properties = unsafe { Properties::read(properties, &known, CL_INVALID_PROPERTY) }?;
-    let ours = platform::handle().addr() as cl_context_properties;
-    if let Some(other) = properties.get(CL_CONTEXT_PLATFORM).filter(|&given| given != ours) {
-        return refuse(
-            CL_INVALID_PLATFORM,
-            format!("CL_CONTEXT_PLATFORM is {other:#x}, which is not this platform"),
-        );
-    }
-    let flag = |property, name: &str| match properties.get(property) {
-        Some(value @ (..0 | 2..)) => {
-            refuse(CL_INVALID_PROPERTY, format!("{name} is {value}, which is not a cl_bool"))
-        }
-        value => Ok(value == Some(1)),
-    };
-    flag(CL_CONTEXT_INTEROP_USER_SYNC, "CL_CONTEXT_INTEROP_USER_SYNC")?;
-    let options = crate::runtime::ContextOptions {
-        checked: flag(CL_CONTEXT_CHECKED_VULCL, "CL_CONTEXT_CHECKED_VULCL")?,
-        no_file_access: flag(CL_CONTEXT_NO_FILE_ACCESS_VULCL, "CL_CONTEXT_NO_FILE_ACCESS_VULCL")?,
-    };
+    let known = [PLATFORM, USER_SYNC, CHECKED, NO_FILE_ACCESS];
+    // SAFETY: it is the application's list, whose items have 64 bits as those of any other do.
+    let properties = unsafe { Properties::read(properties.cast(), &known, CL_INVALID_PROPERTY) }?;
+    let options = options(&properties)?;
     check_user_data(&notify, user_data)?;
-    let user_data = Opaque::new(user_data);
+    let user_data = UserPointer::new(user_data);
     let listener = notify.map(|notify| {
         Box::new(move |sentence: &str| {
             let sentence = CString::new(sentence.replace('\0', " ")).expect("every NUL was replaced");
@@ -111,7 +106,7 @@ pub unsafe fn info(context: Handle, name: cl_context_info, answer: Answer) -> Re
     match name {
         CL_CONTEXT_REFERENCE_COUNT => answer.uint(object.reference_count()),
         CL_CONTEXT_NUM_DEVICES => answer.uint(devices.len() as cl_uint),
-        CL_CONTEXT_DEVICES => answer.list(&devices.iter().map(platform::device_handle).collect::<Vec<_>>()),
+        CL_CONTEXT_DEVICES => answer.list(&platform::device_handles(devices)),
         CL_CONTEXT_PROPERTIES => answer.list(&object.properties.0),
         _ => unknown(name),
     }
@@ -124,7 +119,7 @@ pub fn destructor(
     user_data: *mut c_void,
 ) -> Result<Box<dyn FnOnce() + Send>> {
     let (notify, handle, user_data) =
-        (notify.ok_or(Error::Null("pfn_notify"))?, Opaque::new(handle), Opaque::new(user_data));
+        (notify.ok_or(Error::Null("pfn_notify"))?, UserPointer::new(handle), UserPointer::new(user_data));
     // SAFETY: it is the application's callback, with its own data.
     Ok(Box::new(move || unsafe { notify(handle.get(), user_data.get()) }))
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::context::ClContext;
 use super::queue::ClQueue;
-use crate::api::abi::args::{Opaque, required_list};
+use crate::api::abi::args::{UserPointer, required_list};
 use crate::api::abi::error::{Refusal, Result, code, refuse};
 use crate::api::abi::handle::{self, Handle, Kind, Shared};
 use crate::api::abi::info::{Answer, unknown};
@@ -98,7 +98,7 @@ pub unsafe fn set_callback(
             );
         }
     };
-    let (kept, user_data) = (object.share(), Opaque::new(user_data));
+    let (kept, user_data) = (object.share(), UserPointer::new(user_data));
     // SAFETY: it is the application's callback, with its own data and a handle that is kept alive for it.
     let callback =
         move |status: Status| unsafe { notify(kept.handle(), status_code(&status), user_data.get()) };
@@ -111,9 +111,7 @@ pub unsafe fn info(event: Handle, name: cl_event_info, answer: Answer) -> Result
     // SAFETY: it is the application's handle.
     let object = unsafe { handle::get::<ClEvent>(event) }?;
     match name {
-        CL_EVENT_COMMAND_QUEUE => {
-            answer.of(object.queue.as_ref().map_or(std::ptr::null_mut(), Shared::handle))
-        }
+        CL_EVENT_COMMAND_QUEUE => answer.of(handle::or_null(&object.queue)),
         CL_EVENT_CONTEXT => answer.of(object.context.handle()),
         CL_EVENT_COMMAND_TYPE => answer.uint(object.command),
         CL_EVENT_COMMAND_EXECUTION_STATUS => answer.of(status_code(&object.event.status())),

@@ -5,13 +5,13 @@ use std::ffi::c_void;
 use opencl_sys::*;
 
 use super::context::ClContext;
+use super::enqueue::{CommandCall, Enqueue};
 use super::memory::{self, ClMemory};
-use super::queue::Enqueue;
-use crate::api::abi::args::{Properties, put, put_list, triple};
+use crate::api::abi::args::{enumerant, put, put_list, triple};
 use crate::api::abi::error::{Refusal, Result, refuse};
 use crate::api::abi::handle::{self, Handle, Shared};
 use crate::api::abi::info::{Answer, unknown};
-use crate::api::extensions::external_memory::{self, DESCRIPTOR, DEVICES};
+use crate::api::abi::properties::Properties;
 use crate::runtime::{
     Context, Direction, Error, ImageFormat, ImageRequest, ImageShape, MapFlags, MemFlags, Memory, Part,
 };
@@ -26,11 +26,7 @@ const SHAPES: [(cl_mem_object_type, ImageShape); 6] = [
 ];
 
 fn shape(kind: cl_mem_object_type, code: cl_int) -> Result<ImageShape> {
-    let known = SHAPES.iter().find(|(known, _)| *known == kind);
-    known.map_or_else(
-        || refuse(code, format!("image_type is {kind:#x}, which is not an image's")),
-        |&(_, shape)| Ok(shape),
-    )
+    enumerant(&SHAPES, kind.into(), "an image_type", code)
 }
 
 pub fn object_type(memory: &Memory) -> cl_mem_object_type {
@@ -56,81 +52,83 @@ pub unsafe fn supported_formats(
     // SAFETY: it is the application's handle.
     let has_images = unsafe { handle::get::<ClContext>(context) }?.context.check_images().is_ok();
     MemFlags::from_bits_retain(flags & !CL_MEM_KERNEL_READ_AND_WRITE).check()?;
-    let formats: Vec<_> =
-        ImageFormat::offered(shape(kind, CL_INVALID_VALUE)?).filter(|_| has_images).map(encode).collect();
+    let shape = shape(kind, CL_INVALID_VALUE)?;
+    let formats = if has_images { ImageFormat::offered(shape).map(encode).collect() } else { Vec::new() };
     // SAFETY: they are the application's pointers.
     unsafe { put_list(&formats, room, out, count) }
 }
 
+/// The arguments that describe a new image.
+pub struct RawDescription {
+    pub format: *const cl_image_format,
+    pub descriptor: *const cl_image_desc,
+}
+
+impl RawDescription {
+    /// Also gives the buffer or image whose memory the new one is to share.
+    unsafe fn decode(&self) -> Result<(ImageRequest<'static>, Option<Shared<ClMemory>>)> {
+        // SAFETY: they are the application's pointers.
+        let (format, descriptor) = unsafe { (self.format.as_ref(), self.descriptor.as_ref()) };
+        let Some(format) = format else {
+            return refuse(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is null");
+        };
+        let format = ImageFormat::new(format.image_channel_order, format.image_channel_data_type)?;
+        let Some(descriptor) = descriptor else {
+            return refuse(CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is null");
+        };
+        let shape = shape(descriptor.image_type, CL_INVALID_IMAGE_DESCRIPTOR)?;
+        if descriptor.num_mip_levels != 0 || descriptor.num_samples != 0 {
+            return refuse(CL_INVALID_IMAGE_DESCRIPTOR, "num_mip_levels and num_samples must be 0");
+        }
+        let mut size = [descriptor.image_width, descriptor.image_height, descriptor.image_depth];
+        size[shape.spatial_axes()..].fill(1);
+        if shape.is_array() {
+            size[shape.spatial_axes()] = descriptor.image_array_size;
+        }
+        let request = ImageRequest {
+            shape,
+            format,
+            size: size.map(|size| size as u64),
+            row_pitch: descriptor.image_row_pitch as u64,
+            slice_pitch: descriptor.image_slice_pitch as u64,
+            parent: None,
+        };
+        if descriptor.buffer.is_null() {
+            return Ok((request, None));
+        }
+        // SAFETY: it is the application's handle.
+        let parent = unsafe { handle::get::<ClMemory>(descriptor.buffer) }
+            .map_err(|refusal| refusal.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
+        Ok((request, Some(parent.share())))
+    }
+}
+
 pub unsafe fn create(
     context: Handle,
-    properties: *const cl_mem_properties,
     flags: cl_mem_flags,
-    format: *const cl_image_format,
-    descriptor: *const cl_image_desc,
+    description: RawDescription,
     host: *mut c_void,
 ) -> Result<Handle> {
-    let flags = MemFlags::from_bits_retain(flags);
-    // SAFETY: they are the application's arguments, and it vouches for its memory and its descriptor.
+    // SAFETY: they are the application's arguments, and it vouches for its memory.
     unsafe {
-        create_with(context, properties, format, descriptor, |context, properties, request| {
-            Ok(match external_memory::source(context, properties, host)? {
-                Some((device, descriptor)) => {
-                    Memory::import_image(context, &device, descriptor, flags, request)
-                }
-                None => Memory::new_image(context, flags, request, host.cast()),
-            }?)
+        let context = handle::get::<ClContext>(context)?.share();
+        create_with(context, Properties::default(), description, |context, _, request| {
+            Ok(Memory::new_image(context, MemFlags::from_bits_retain(flags), request, host.cast())?)
         })
     }
 }
 
 /// Decodes the description of an image for `make`.
 pub unsafe fn create_with(
-    context: Handle,
-    properties: *const cl_mem_properties,
-    format: *const cl_image_format,
-    descriptor: *const cl_image_desc,
-    make: impl FnOnce(&Context, &Properties<cl_mem_properties>, &ImageRequest) -> Result<Memory>,
+    context: Shared<ClContext>,
+    properties: Properties,
+    description: RawDescription,
+    make: impl FnOnce(&Context, &Properties, &ImageRequest) -> Result<Memory>,
 ) -> Result<Handle> {
-    // SAFETY: they are the application's arguments.
-    let (context, properties, format, descriptor) = unsafe {
-        let context = handle::get::<ClContext>(context)?.share();
-        (
-            context,
-            Properties::read(properties, &[DESCRIPTOR, DEVICES], CL_INVALID_PROPERTY)?,
-            format.as_ref(),
-            descriptor.as_ref(),
-        )
-    };
     context.context.check_images()?;
-    let Some(format) = format else {
-        return refuse(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is null");
-    };
-    let format = ImageFormat::new(format.image_channel_order, format.image_channel_data_type)?;
-    let Some(d) = descriptor else { return refuse(CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is null") };
-    let shape = shape(d.image_type, CL_INVALID_IMAGE_DESCRIPTOR)?;
-    if (d.num_mip_levels, d.num_samples) != (0, 0) {
-        return refuse(CL_INVALID_IMAGE_DESCRIPTOR, "num_mip_levels and num_samples must be 0");
-    }
-    let mut size = [d.image_width, d.image_height, d.image_depth].map(|size| size as u64);
-    size[shape.spatial_axes()..].fill(1);
-    if shape.is_array() {
-        size[shape.spatial_axes()] = d.image_array_size as u64;
-    }
-    // SAFETY: it is the application's handle.
-    let parent = (!d.buffer.is_null()).then(|| unsafe { handle::get::<ClMemory>(d.buffer) }).transpose();
-    let parent = parent
-        .map_err(|refusal| refusal.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?
-        .map(|parent| parent.share());
-    let (row_pitch, slice_pitch) = (d.image_row_pitch as u64, d.image_slice_pitch as u64);
-    let request = ImageRequest {
-        shape,
-        format,
-        size,
-        row_pitch,
-        slice_pitch,
-        parent: parent.as_ref().map(|parent| &parent.memory),
-    };
+    // SAFETY: they are the application's arguments.
+    let (request, parent) = unsafe { description.decode() }?;
+    let request = ImageRequest { parent: parent.as_ref().map(|parent| &parent.memory), ..request };
     let memory = make(&context.context, &properties, &request)?;
     Ok(handle::create(ClMemory { memory, parent, context, properties }))
 }
@@ -162,7 +160,8 @@ pub unsafe fn create_1_0(
         _ => refusal,
     };
     // SAFETY: they are the application's arguments.
-    unsafe { create(context, std::ptr::null(), flags, format, &descriptor, host) }.map_err(renamed)
+    unsafe { create(context, flags, RawDescription { format, descriptor: &descriptor }, host) }
+        .map_err(renamed)
 }
 
 pub unsafe fn info(image: Handle, name: cl_image_info, answer: Answer) -> Result {
@@ -180,28 +179,33 @@ pub unsafe fn info(image: Handle, name: cl_image_info, answer: Answer) -> Result
         CL_IMAGE_HEIGHT => answer.size(along(1)),
         CL_IMAGE_DEPTH => answer.size(along(2)),
         CL_IMAGE_ARRAY_SIZE => answer.size(if image.shape.is_array() { image.size[axes] } else { 0 }),
-        CL_IMAGE_BUFFER => answer.of(object.parent.as_ref().map_or(std::ptr::null_mut(), Shared::handle)),
+        CL_IMAGE_BUFFER => answer.of(handle::or_null(&object.parent)),
         CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => answer.uint(0),
         _ => unknown(name),
     }
 }
 
-/// An image, an origin and a region.
-pub struct RawPart(pub Handle, pub *const usize, pub *const usize);
+/// The arguments that name a box in an image.
+pub struct RawRegion {
+    pub image: Handle,
+    pub origin: *const usize,
+    pub region: *const usize,
+}
 
-impl RawPart {
+impl RawRegion {
     unsafe fn with<T>(self, work: impl FnOnce(Part) -> Result<T>) -> Result<T> {
         // SAFETY: they are the application's arguments.
-        let (image, origin, region) =
-            unsafe { (memory::get(self.0)?, triple("origin", self.1)?, triple("region", self.2)?) };
+        let (image, origin, region) = unsafe {
+            (memory::get(self.image)?, triple("origin", self.origin)?, triple("region", self.region)?)
+        };
         work(Part { image: &image, origin, region })
     }
 }
 
-pub unsafe fn host(
+pub unsafe fn read_or_write(
     call: Enqueue,
     direction: Direction,
-    part: RawPart,
+    part: RawRegion,
     (row, slice): (usize, usize),
     host: *const c_void,
 ) -> Result {
@@ -220,7 +224,7 @@ pub unsafe fn host(
     })
 }
 
-pub unsafe fn fill(call: Enqueue, part: RawPart, colour: *const c_void) -> Result {
+pub unsafe fn fill(call: impl CommandCall, part: RawRegion, colour: *const c_void) -> Result {
     // SAFETY: they are the application's arguments, and the colour has the channels that the image takes.
     call.run(CL_COMMAND_FILL_IMAGE, |queue, order| unsafe {
         part.with(|part| {
@@ -237,7 +241,7 @@ pub unsafe fn fill(call: Enqueue, part: RawPart, colour: *const c_void) -> Resul
     })
 }
 
-pub unsafe fn copy(call: Enqueue, from: RawPart, to: RawPart) -> Result {
+pub unsafe fn copy(call: impl CommandCall, from: RawRegion, to: RawRegion) -> Result {
     // SAFETY: they are the application's arguments.
     call.run(CL_COMMAND_COPY_IMAGE, |queue, order| unsafe {
         from.with(|from| to.with(|to| Ok(queue.copy_image(from, to, order)?)))
@@ -245,9 +249,9 @@ pub unsafe fn copy(call: Enqueue, from: RawPart, to: RawPart) -> Result {
 }
 
 pub unsafe fn copy_with_buffer(
-    call: Enqueue,
+    call: impl CommandCall,
     command: cl_command_type,
-    part: RawPart,
+    part: RawRegion,
     buffer: Handle,
     offset: usize,
 ) -> Result {
@@ -262,7 +266,7 @@ pub unsafe fn copy_with_buffer(
 
 pub unsafe fn map(
     call: Enqueue,
-    part: RawPart,
+    part: RawRegion,
     flags: cl_map_flags,
     row: *mut usize,
     slice: *mut usize,
@@ -271,10 +275,12 @@ pub unsafe fn map(
     // SAFETY: they are the application's arguments.
     call.run(CL_COMMAND_MAP_IMAGE, |queue, order| unsafe {
         part.with(|part| {
-            if row.is_null() || (slice.is_null() && part.image.as_image("image")?.pitches().1 != 0) {
-                return Err(
-                    Error::Null(if row.is_null() { "image_row_pitch" } else { "image_slice_pitch" }).into()
-                );
+            if row.is_null() {
+                return Err(Error::Null("image_row_pitch").into());
+            }
+            let has_slices = part.image.as_image("image")?.pitches().1 != 0;
+            if has_slices && slice.is_null() {
+                return Err(Error::Null("image_slice_pitch").into());
             }
             let (mapped, event) = queue.map_image(part, MapFlags::from_bits_retain(flags), order)?;
             pointer = mapped.pointer.cast();

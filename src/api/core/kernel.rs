@@ -5,11 +5,12 @@ use std::ffi::{c_char, c_void};
 use opencl_sys::*;
 
 use super::device;
+use super::enqueue::{CommandCall, Enqueue};
 use super::memory::ClMemory;
 use super::program::ClProgram;
-use super::queue::{ClQueue, Enqueue};
+use super::queue::ClQueue;
 use super::sampler::ClSampler;
-use crate::api::abi::args::{put, text};
+use crate::api::abi::args::{put, sizes, text};
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle, Kind, Shared};
 use crate::api::abi::info::{Answer, unknown};
@@ -53,12 +54,14 @@ pub unsafe fn create_all(program: Handle, room: cl_uint, out: *mut Handle, count
             format!("num_kernels is {room}, but the program has {}", kernels.len()),
         );
     }
-    // SAFETY: they are the application's pointers, and the list has room.
-    unsafe {
-        put(count, kernels.len() as cl_uint);
-        for (index, kernel) in kernels.into_iter().enumerate().filter(|_| !out.is_null()) {
-            put(out.add(index), handle::create(ClKernel { kernel, program: program.clone() }));
-        }
+    // SAFETY: it is the application's pointer.
+    unsafe { put(count, kernels.len() as cl_uint) };
+    if out.is_null() {
+        return Ok(());
+    }
+    for (index, kernel) in kernels.into_iter().enumerate() {
+        // SAFETY: the list has room.
+        unsafe { put(out.add(index), handle::create(ClKernel { kernel, program: program.clone() })) };
     }
     Ok(())
 }
@@ -80,9 +83,12 @@ pub unsafe fn set_arg_of(kernel: &Kernel, index: usize, size: usize, value: *con
     };
     // SAFETY: the value has `size` bytes, which is checked before it is read.
     unsafe {
-        let handle_value = || match value.is_null() {
-            true => Ok(std::ptr::null_mut()),
-            false => sized(size_of::<Handle>()).map(|()| value.cast::<Handle>().read_unaligned()),
+        let handle_value = || -> Result<Handle> {
+            if value.is_null() {
+                return Ok(std::ptr::null_mut());
+            }
+            sized(size_of::<Handle>())?;
+            Ok(value.cast::<Handle>().read_unaligned())
         };
         match (kernel.arg(index)?.kind, value.is_null()) {
             (ArgKind::Local { .. }, true) => kernel.set_local(index, size)?,
@@ -201,16 +207,24 @@ impl RawRange {
         if dimensions > 3 {
             return Err(Error::WorkDimension(dimensions).into());
         }
-        let read = |sizes: *const usize| {
-            // SAFETY: each of the application's lists has a size for each dimension.
-            let size = |axis| if axis < dimensions { (unsafe { sizes.add(axis).read() }) as u64 } else { 0 };
-            (!sizes.is_null()).then(|| [size(0), size(1), size(2)])
-        };
+        // SAFETY: each of the application's lists has a size for each dimension.
+        let [global, local, offset] =
+            [self.global, self.local, self.offset].map(|list| unsafe { sizes(list, dimensions) });
         // No global size is an empty range.
-        let (global, given) = (read(self.global).unwrap_or_default(), [read(self.local), read(self.offset)]);
-        let [local, offset] = given.each_ref().map(|sizes| Some(&sizes.as_ref()?[..dimensions]));
-        Ok(NdRange::new(&global[..dimensions], local, offset)?)
+        range_of(dimensions, global.unwrap_or_default(), local, offset)
     }
+}
+
+/// A range from the leading sizes of each list.
+pub fn range_of(
+    dimensions: usize,
+    global: [u64; 3],
+    local: Option<[u64; 3]>,
+    offset: Option<[u64; 3]>,
+) -> Result<NdRange> {
+    let local = local.as_ref().map(|sizes| &sizes[..dimensions]);
+    let offset = offset.as_ref().map(|sizes| &sizes[..dimensions]);
+    Ok(NdRange::new(&global[..dimensions], local, offset)?)
 }
 
 pub unsafe fn launch(call: Enqueue, command: cl_command_type, kernel: Handle, range: RawRange) -> Result {

@@ -5,18 +5,17 @@ use std::ffi::c_void;
 use opencl_sys::*;
 
 use super::context::{self, ClContext, ObjectCallback};
-use crate::api::abi::args::Properties;
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle, Kind, Shared};
-use crate::api::abi::info::{Answer, unknown};
-use crate::api::extensions::external_memory::{self, DESCRIPTOR, DEVICES};
+use crate::api::abi::info::{Answer, IfKnown, unknown};
+use crate::api::abi::properties::Properties;
 use crate::runtime::{Context, Error, MemFlags, Memory};
 
 pub struct ClMemory {
     pub memory: Memory,
     pub parent: Option<Shared<ClMemory>>,
     pub context: Shared<ClContext>,
-    pub properties: Properties<cl_mem_properties>,
+    pub properties: Properties,
 }
 
 impl Kind for ClMemory {
@@ -34,9 +33,15 @@ pub unsafe fn get(memory: Handle) -> Result<Memory> {
     Ok(unsafe { handle::get::<ClMemory>(memory) }?.memory.clone())
 }
 
+impl ClMemory {
+    /// A new handle for an object that has no parent.
+    pub fn create(memory: Memory, context: Shared<ClContext>, properties: Properties) -> Handle {
+        handle::create(Self { memory, parent: None, context, properties })
+    }
+}
+
 pub unsafe fn create_buffer(
     context: Handle,
-    properties: *const cl_mem_properties,
     flags: cl_mem_flags,
     size: usize,
     host: *mut c_void,
@@ -44,27 +49,9 @@ pub unsafe fn create_buffer(
     // SAFETY: they are the application's arguments, and it vouches for its memory.
     unsafe {
         let context = handle::get::<ClContext>(context)?.share();
-        let properties = Properties::read(
-            properties,
-            &[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, DESCRIPTOR, DEVICES],
-            CL_INVALID_PROPERTY,
-        )?;
-        let address = properties.get(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT).unwrap_or(0);
-        if address > 1 {
-            return refuse(
-                CL_INVALID_PROPERTY,
-                format!("CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT is {address}, which is not a cl_bool"),
-            );
-        }
-        let (flags, size) = (MemFlags::from_bits_retain(flags), size as u64);
-        let memory = match external_memory::source(&context.context, &properties, host)? {
-            Some((device, descriptor)) => Memory::import(&context.context, &device, descriptor, flags, size)?,
-            None => Memory::buffer_with(&context.context, flags, size, host.cast())?,
-        };
-        if address == 1 {
-            memory.fix_addresses()?;
-        }
-        Ok(handle::create(ClMemory { memory, parent: None, context, properties }))
+        let flags = MemFlags::from_bits_retain(flags);
+        let memory = Memory::buffer_with(&context.context, flags, size as u64, host.cast())?;
+        Ok(ClMemory::create(memory, context, Properties::default()))
     }
 }
 
@@ -88,10 +75,16 @@ pub unsafe fn create_sub_buffer(
         region.size as u64,
     )?;
     let context = parent.context.clone();
-    Ok(handle::create(ClMemory { memory, parent: Some(parent), context, properties: Properties(Vec::new()) }))
+    Ok(handle::create(ClMemory { memory, parent: Some(parent), context, properties: Properties::default() }))
 }
 
-pub unsafe fn info(memory: Handle, name: cl_mem_info, answer: Answer) -> Result {
+/// `extended` answers the queries of extensions.
+pub unsafe fn info(
+    memory: Handle,
+    name: cl_mem_info,
+    answer: Answer,
+    extended: fn(&Memory, cl_mem_info, Answer) -> IfKnown,
+) -> Result {
     // SAFETY: it is the application's handle.
     let object = unsafe { handle::get::<ClMemory>(memory) }?;
     let memory = &object.memory;
@@ -103,14 +96,11 @@ pub unsafe fn info(memory: Handle, name: cl_mem_info, answer: Answer) -> Result 
         CL_MEM_MAP_COUNT => answer.uint(memory.map_count() as cl_uint),
         CL_MEM_REFERENCE_COUNT => answer.uint(object.reference_count()),
         CL_MEM_CONTEXT => answer.of(object.context.handle()),
-        CL_MEM_ASSOCIATED_MEMOBJECT => {
-            answer.of(object.parent.as_ref().map_or(std::ptr::null_mut(), Shared::handle))
-        }
+        CL_MEM_ASSOCIATED_MEMOBJECT => answer.of(handle::or_null(&object.parent)),
         CL_MEM_OFFSET => answer.size(memory.origin()),
         CL_MEM_USES_SVM_POINTER => answer.flag(memory.is_shared()),
-        CL_MEM_DEVICE_ADDRESS_EXT => answer.list(&memory.addresses()?),
         CL_MEM_PROPERTIES => answer.list(&object.properties.0),
-        _ => unknown(name),
+        _ => extended(memory, name, answer).unwrap_or_else(|| unknown(name)),
     }
 }
 

@@ -2,6 +2,8 @@
 
 pub mod context;
 pub mod device;
+pub mod device_info;
+pub mod enqueue;
 pub mod event;
 pub mod image;
 pub mod kernel;

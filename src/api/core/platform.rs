@@ -5,21 +5,17 @@ use std::sync::LazyLock;
 use opencl_sys::*;
 use parking_lot::Mutex;
 
-use super::device::ClDevice;
+use super::device::{ClDevice, device_type};
 use crate::api::abi::args::put_list;
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle, Kind, Shared};
-use crate::api::abi::info::{Answer, unknown};
-use crate::runtime::{Context, Device, Platform};
+use crate::api::abi::info::{Answer, IfKnown, unknown, version};
+use crate::runtime::{Device, Platform};
 use crate::settings;
 
 /// Applications choose vendor-specific code by such strings, so none of them names the GPU's maker.
 pub const VENDOR: &str = "vulcl";
 pub const PROFILE: &str = "FULL_PROFILE";
-
-pub const fn version(major: cl_uint, minor: cl_uint) -> cl_version {
-    major << 22 | minor << 12
-}
 
 /// The text of a version that is given as in `__OPENCL_VERSION__`.
 pub fn version_text(number: u32) -> String {
@@ -27,7 +23,7 @@ pub fn version_text(number: u32) -> String {
 }
 
 pub fn numeric_version(number: u32) -> cl_version {
-    version(number / 100, number / 10 % 10)
+    version(number / 100, number / 10 % 10, 0)
 }
 
 pub struct ClPlatform;
@@ -36,10 +32,6 @@ impl Kind for ClPlatform {
     const TAG: &[u8; 8] = b"platform";
     const NAME: &str = "platform";
     const INVALID: cl_int = CL_INVALID_PLATFORM;
-
-    fn context(&self) -> Option<&Context> {
-        None
-    }
 }
 
 static PLATFORM: LazyLock<Shared<ClPlatform>> = LazyLock::new(|| {
@@ -64,6 +56,10 @@ pub fn device_handle(device: &Device) -> Handle {
     adopted.or_else(|| find(&DEVICES)).expect("every device has a handle")
 }
 
+pub fn device_handles(devices: &[Device]) -> Vec<Handle> {
+    devices.iter().map(device_handle).collect()
+}
+
 /// Checks a platform argument. Null means the only platform there is.
 pub unsafe fn check(platform: Handle) -> Result {
     LazyLock::force(&PLATFORM);
@@ -79,19 +75,13 @@ pub unsafe fn get_ids(room: cl_uint, out: *mut Handle, count: *mut cl_uint) -> R
     unsafe { put_list(&[handle()], room, out, count) }
 }
 
-pub fn extensions_with_version(names: Vec<&'static str>, answer: Answer) -> Result {
-    let version_of = |name| match name {
-        "cl_khr_command_buffer" => version(0, 9) | 8,
-        "cl_khr_command_buffer_mutable_dispatch" => version(0, 9) | 5,
-        "cl_khr_external_memory" | "cl_khr_external_semaphore" => version(1, 0) | 1,
-        "cl_ext_buffer_device_address" => version(1, 0) | 2,
-        "cl_khr_integer_dot_product" => version(2, 0),
-        _ => version(1, 0),
-    };
-    answer.versioned(names.into_iter().map(|name| (name, version_of(name))))
-}
-
-pub unsafe fn info(platform: Handle, name: cl_platform_info, answer: Answer) -> Result {
+/// `extended` answers the queries of extensions.
+pub unsafe fn info(
+    platform: Handle,
+    name: cl_platform_info,
+    answer: Answer,
+    extended: fn(cl_platform_info, Answer) -> IfKnown,
+) -> Result {
     // SAFETY: it is the application's handle.
     unsafe { check(platform) }?;
     match name {
@@ -100,19 +90,9 @@ pub unsafe fn info(platform: Handle, name: cl_platform_info, answer: Answer) -> 
         CL_PLATFORM_NUMERIC_VERSION => answer.uint(numeric_version(Platform::version())),
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => answer.text(VENDOR),
         CL_PLATFORM_EXTENSIONS => answer.text(Platform::extensions().join(" ")),
-        CL_PLATFORM_EXTENSIONS_WITH_VERSION => extensions_with_version(Platform::extensions(), answer),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => answer.ulong(1),
         CL_PLATFORM_ICD_SUFFIX_KHR => answer.text("VULCL"),
-        CL_PLATFORM_SEMAPHORE_TYPES_KHR => answer.uint(CL_SEMAPHORE_TYPE_BINARY_KHR),
-        CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
-            let all = Platform::get().devices().iter().all(Device::shares_semaphores);
-            answer.only_if(all, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR)
-        }
-        CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR => {
-            let all = Platform::get().devices().iter().all(Device::imports_memory);
-            answer.only_if(all, CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR)
-        }
-        _ => unknown(name),
+        _ => extended(name, answer).unwrap_or_else(|| unknown(name)),
     }
 }
 
@@ -126,7 +106,7 @@ pub fn devices_of_type(wanted: cl_device_type) -> Result<Vec<Device>> {
         );
     }
     let matches = |(index, device): &(usize, &Shared<ClDevice>)| {
-        wanted & device.device_type() != 0 || (*index == 0 && wanted & CL_DEVICE_TYPE_DEFAULT != 0)
+        wanted & device_type(&device.0) != 0 || (*index == 0 && wanted & CL_DEVICE_TYPE_DEFAULT != 0)
     };
     let found: Vec<_> =
         DEVICES.iter().enumerate().filter(matches).map(|(_, device)| device.0.clone()).collect();
@@ -146,7 +126,8 @@ pub unsafe fn get_device_ids(
         if out.is_null() && count.is_null() {
             return refuse(CL_INVALID_VALUE, "devices and num_devices are both null");
         }
+        // This checks the list, and leaves a count of zero if no device is found.
         put_list(&[], room, out, count)?;
-        put_list(&devices_of_type(wanted)?.iter().map(device_handle).collect::<Vec<_>>(), room, out, count)
+        put_list(&device_handles(&devices_of_type(wanted)?), room, out, count)
     }
 }

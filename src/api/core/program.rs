@@ -46,9 +46,10 @@ pub unsafe fn create_with_source(
             if string.is_null() {
                 return refuse(CL_INVALID_VALUE, format!("strings[{index}] is null"));
             }
-            let bytes = match if lengths.is_null() { 0 } else { *lengths.add(index) } {
+            let length = if lengths.is_null() { 0 } else { *lengths.add(index) };
+            let bytes = match length {
                 0 => CStr::from_ptr(string).to_bytes(),
-                length => std::slice::from_raw_parts(string.cast(), length),
+                _ => std::slice::from_raw_parts(string.cast(), length),
             };
             // Applications often count the terminator in the length.
             let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
@@ -95,21 +96,18 @@ pub unsafe fn create_with_binary(
         let devices = device::get_all(required_list("device_list", devices, count)?)?;
         let binaries =
             required_list("binaries", binaries, count)?.iter().zip(required_list("lengths", lengths, count)?);
-        let bytes =
-            binaries.map(
-                |(&start, &length)| {
-                    if start.is_null() { &[][..] } else { std::slice::from_raw_parts(start, length) }
-                },
-            );
-        let program = Program::from_binaries(
-            &context.context,
-            &devices.into_iter().zip(bytes).collect::<Vec<_>>(),
-            |index, error| {
-                if !statuses.is_null() {
-                    put(statuses.add(index), error.map_or(CL_SUCCESS, code));
-                }
-            },
-        )?;
+        let mut given = Vec::new();
+        for (device, (&start, &length)) in devices.into_iter().zip(binaries) {
+            given.push((
+                device,
+                if start.is_null() { &[][..] } else { std::slice::from_raw_parts(start, length) },
+            ));
+        }
+        let program = Program::from_binaries(&context.context, &given, |index, error| {
+            if !statuses.is_null() {
+                put(statuses.add(index), error.map_or(CL_SUCCESS, code));
+            }
+        })?;
         Ok(handle::create(ClProgram { program, context }))
     }
 }
@@ -225,7 +223,7 @@ pub unsafe fn info(program: Handle, name: cl_program_info, answer: Answer) -> Re
         CL_PROGRAM_REFERENCE_COUNT => answer.uint(object.reference_count()),
         CL_PROGRAM_CONTEXT => answer.of(object.context.handle()),
         CL_PROGRAM_NUM_DEVICES => answer.uint(devices.len() as cl_uint),
-        CL_PROGRAM_DEVICES => answer.list(&devices.iter().map(platform::device_handle).collect::<Vec<_>>()),
+        CL_PROGRAM_DEVICES => answer.list(&platform::device_handles(devices)),
         CL_PROGRAM_SOURCE => answer.text(program.source().unwrap_or_default()),
         CL_PROGRAM_IL => answer.list(program.spirv().unwrap_or_default()),
         CL_PROGRAM_BINARY_SIZES => answer.list(&binaries()?.iter().map(Vec::len).collect::<Vec<_>>()),

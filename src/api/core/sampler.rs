@@ -3,10 +3,11 @@
 use opencl_sys::*;
 
 use super::context::ClContext;
-use crate::api::abi::args::Properties;
-use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::args::enumerant;
+use crate::api::abi::error::Result;
 use crate::api::abi::handle::{self, Handle, Kind, Shared};
 use crate::api::abi::info::{Answer, unknown};
+use crate::api::abi::properties::Properties;
 use crate::runtime::{Addressing, Context, Sampler};
 
 const ADDRESSING: [(cl_addressing_mode, Addressing); 5] = [
@@ -25,7 +26,7 @@ pub struct ClSampler {
     pub context: Shared<ClContext>,
     /// The value for each of [`NAMES`].
     values: [cl_uint; 3],
-    properties: Properties<cl_sampler_properties>,
+    properties: Properties,
 }
 
 impl Kind for ClSampler {
@@ -36,14 +37,6 @@ impl Kind for ClSampler {
     fn context(&self) -> Option<&Context> {
         Some(&self.context.context)
     }
-}
-
-fn decode<T: Copy>(table: &[(cl_uint, T)], name: &str, value: u64) -> Result<T> {
-    let known = table.iter().find(|(known, _)| u64::from(*known) == value);
-    known.map_or_else(
-        || refuse(CL_INVALID_VALUE, format!("{value:#x} is not {name}")),
-        |&(_, meaning)| Ok(meaning),
-    )
 }
 
 /// `defaults` has the value for each property that `list` leaves out.
@@ -59,9 +52,14 @@ pub unsafe fn create(
     context.context.check_images()?;
     let values = [0, 1, 2].map(|index| properties.get(NAMES[index]).unwrap_or(defaults[index].into()));
     let sampler = Sampler {
-        normalized: decode(&[(CL_FALSE, false), (CL_TRUE, true)], "a cl_bool", values[0])?,
-        addressing: decode(&ADDRESSING, "an addressing mode", values[1])?,
-        linear: decode(&FILTERS, "a filter mode", values[2])?,
+        normalized: enumerant(
+            &[(CL_FALSE, false), (CL_TRUE, true)],
+            values[0],
+            "a cl_bool",
+            CL_INVALID_VALUE,
+        )?,
+        addressing: enumerant(&ADDRESSING, values[1], "an addressing mode", CL_INVALID_VALUE)?,
+        linear: enumerant(&FILTERS, values[2], "a filter mode", CL_INVALID_VALUE)?,
     };
     Ok(handle::create(ClSampler {
         sampler,

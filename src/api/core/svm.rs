@@ -1,17 +1,19 @@
-//! Shared virtual memory, and the other plain addresses that kernels take.
+//! Shared virtual memory.
 
 use std::ffi::c_void;
 
 use opencl_sys::*;
 
 use super::context::ClContext;
-use super::queue::{ClQueue, Enqueue};
+use super::enqueue::{CommandCall, Enqueue};
+use super::queue::ClQueue;
 use super::transfer::{migrates_to_host, read_pattern};
-use crate::api::abi::args::{Opaque, list, required_list};
+use crate::api::abi::args::{UserPointer, items, list, required_list};
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle};
+use crate::api::abi::info::IfKnown;
 use crate::runtime::{
-    ArgKind, Error, Indirect, Kernel, MapFlags, MemFlags, Memory, Order, Sharing, Space, Status, releasing,
+    Error, Indirect, Kernel, MapFlags, MemFlags, Memory, Order, Sharing, Status, releasing,
 };
 
 pub type FreeCallback = Option<unsafe extern "C" fn(Handle, cl_uint, *mut *mut c_void, *mut c_void)>;
@@ -73,9 +75,9 @@ pub unsafe fn enqueue_free(
         };
         let event = queue.hold_shared(Vec::new(), Order { wants_event: true, ..order })?;
         let (pointers, user_data): (Vec<_>, _) =
-            (pointers.iter().copied().map(Opaque::new).collect(), Opaque::new(user_data));
+            (pointers.iter().copied().map(UserPointer::new).collect(), UserPointer::new(user_data));
         let callback = move |status| {
-            let mut pointers: Vec<_> = pointers.into_iter().map(Opaque::get).collect();
+            let mut pointers: Vec<_> = pointers.into_iter().map(UserPointer::get).collect();
             let list = if count == 0 { std::ptr::null_mut() } else { pointers.as_mut_ptr() };
             if let Status::Complete = status {
                 // SAFETY: it is the application's callback, with its own data and a queue that is kept alive for it.
@@ -83,11 +85,11 @@ pub unsafe fn enqueue_free(
             }
         };
         event.as_ref().expect("an event was asked for").on(Status::Complete, Box::new(callback));
-        Ok(event.filter(|_| order.wants_event))
+        Ok(if order.wants_event { event } else { None })
     })
 }
 
-pub unsafe fn copy(call: Enqueue, to: *mut c_void, from: *const c_void, size: usize) -> Result {
+pub unsafe fn copy(call: impl CommandCall, to: *mut c_void, from: *const c_void, size: usize) -> Result {
     // SAFETY: the application vouches for its memory.
     call.run(CL_COMMAND_SVM_MEMCPY, |queue, order| unsafe {
         Ok(queue.copy_shared(to.cast(), from.cast_mut().cast(), size as u64, order)?)
@@ -95,7 +97,7 @@ pub unsafe fn copy(call: Enqueue, to: *mut c_void, from: *const c_void, size: us
 }
 
 pub unsafe fn fill(
-    call: Enqueue,
+    call: impl CommandCall,
     to: *mut c_void,
     pattern: *const c_void,
     pattern_size: usize,
@@ -138,56 +140,32 @@ pub fn set_arg(kernel: &Kernel, index: cl_uint, pointer: *const c_void) -> Resul
     Ok(kernel.set_pointer(index as usize, pointer.addr() as u64)?)
 }
 
-pub fn set_device_pointer(kernel: &Kernel, index: cl_uint, address: cl_ulong) -> Result {
-    if kernel.arg(index as usize)?.kind != (ArgKind::Buffer { space: Space::Global }) {
-        return refuse(CL_INVALID_ARG_INDEX, format!("argument {index} is not a pointer to global memory"));
-    }
-    Ok(kernel.set_pointer(index as usize, address)?)
-}
-
-/// The items of a value that is given with its size in bytes.
-unsafe fn items<T>(size: usize, value: *const c_void) -> Result<impl Iterator<Item = T>> {
-    if value.is_null() && size > 0 {
-        return Err(Error::Null("param_value").into());
-    }
-    if !size.is_multiple_of(size_of::<T>()) {
-        return Err(Error::value("param_value_size", size, "it must count whole items").into());
-    }
-    // SAFETY: the application's value has this size.
-    Ok((0..size / size_of::<T>()).map(move |index| unsafe { value.cast::<T>().add(index).read_unaligned() }))
-}
+/// Sets what an extension lets `clSetKernelExecInfo` set.
+pub type ExecInfoSetter = unsafe fn(&Kernel, cl_kernel_exec_info, usize, *const c_void) -> IfKnown;
 
 pub unsafe fn set_exec_info(
     kernel: &Kernel,
     name: cl_kernel_exec_info,
     size: usize,
     value: *const c_void,
+    extended: ExecInfoSetter,
 ) -> Result {
     // SAFETY: it is the application's value, of the type that the name says.
     unsafe {
         match name {
             CL_KERNEL_EXEC_INFO_SVM_PTRS => {
                 kernel.program().context().sharing_device()?;
-                let addresses = items::<usize>(size, value)?.map(|address| address as u64);
-                kernel.set_indirect(Indirect::Shared, addresses.collect());
+                kernel.set_indirect(Indirect::Shared, items(size, value)?);
+                Ok(())
             }
-            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
-                kernel.set_indirect(Indirect::Device, items(size, value)?.collect())
-            }
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                match items(size, value)?.collect::<Vec<cl_bool>>()[..] {
-                    [CL_FALSE] => {}
-                    [_] => return refuse(CL_INVALID_OPERATION, "no device shares all of the host's memory"),
-                    _ => return Err(Error::value("param_value_size", size, "the value is a cl_bool").into()),
-                }
-            }
-            _ => {
-                return refuse(
-                    CL_INVALID_VALUE,
-                    format!("param_name is {name:#x}, which a kernel does not take"),
-                );
-            }
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => match items::<cl_bool>(size, value)?[..] {
+                [CL_FALSE] => Ok(()),
+                [_] => refuse(CL_INVALID_OPERATION, "no device shares all of the host's memory"),
+                _ => Err(Error::value("param_value_size", size, "the value is a cl_bool").into()),
+            },
+            _ => extended(kernel, name, size, value).unwrap_or_else(|| {
+                refuse(CL_INVALID_VALUE, format!("param_name is {name:#x}, which a kernel does not take"))
+            }),
         }
     }
-    Ok(())
 }

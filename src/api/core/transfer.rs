@@ -4,25 +4,29 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
+use super::enqueue::{CommandCall, Enqueue};
 use super::memory;
-use super::queue::Enqueue;
 use crate::api::abi::args::{required_list, triple};
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::Handle;
 use crate::runtime::{Direction, Error, MapFlags, Rect};
 
-/// A rectangle's origin, row pitch and slice pitch.
-pub struct RawRect(pub *const usize, pub usize, pub usize);
+/// The arguments that place a rectangle in a buffer or in host memory.
+pub struct RawRect {
+    pub origin: *const usize,
+    pub row: usize,
+    pub slice: usize,
+}
 
 impl RawRect {
-    pub unsafe fn decode(self, name: &'static str) -> Result<Rect> {
+    unsafe fn decode(self, name: &'static str) -> Result<Rect> {
         // SAFETY: it is the application's pointer.
-        let origin = unsafe { triple(name, self.0) }?;
-        Ok(Rect { origin, row_pitch: self.1 as u64, slice_pitch: self.2 as u64 })
+        let origin = unsafe { triple(name, self.origin) }?;
+        Ok(Rect { origin, row_pitch: self.row as u64, slice_pitch: self.slice as u64 })
     }
 }
 
-pub unsafe fn host(
+pub unsafe fn read_or_write(
     call: Enqueue,
     direction: Direction,
     buffer: Handle,
@@ -45,11 +49,11 @@ pub unsafe fn host(
     })
 }
 
-pub unsafe fn host_rect(
+pub unsafe fn read_or_write_rect(
     call: Enqueue,
     direction: Direction,
-    buffer: (Handle, RawRect),
-    host: (*const c_void, RawRect),
+    (buffer, in_buffer): (Handle, RawRect),
+    (host, in_host): (*const c_void, RawRect),
     region: *const usize,
 ) -> Result {
     let command = if direction == Direction::ToHost {
@@ -59,18 +63,23 @@ pub unsafe fn host_rect(
     };
     // SAFETY: they are the application's arguments, and it vouches for its memory.
     call.run(command, |queue, order| unsafe {
-        let buffer = (&memory::get(buffer.0)?, buffer.1.decode("buffer_origin")?);
-        let host = (host.0.cast_mut().cast(), host.1.decode("host_origin")?);
+        let buffer = (&memory::get(buffer)?, in_buffer.decode("buffer_origin")?);
+        let host = (host.cast_mut().cast(), in_host.decode("host_origin")?);
         Ok(queue.transfer_rect(direction, buffer, host, triple("region", region)?, order)?)
     })
 }
 
-pub unsafe fn copy(call: Enqueue, from: (Handle, usize), to: (Handle, usize), size: usize) -> Result {
+pub unsafe fn copy(
+    call: impl CommandCall,
+    (from, from_offset): (Handle, usize),
+    (to, to_offset): (Handle, usize),
+    size: usize,
+) -> Result {
     // SAFETY: they are the application's handles.
     call.run(CL_COMMAND_COPY_BUFFER, |queue, order| unsafe {
         Ok(queue.copy(
-            (&memory::get(from.0)?, from.1 as u64),
-            (&memory::get(to.0)?, to.1 as u64),
+            (&memory::get(from)?, from_offset as u64),
+            (&memory::get(to)?, to_offset as u64),
             size as u64,
             order,
         )?)
@@ -78,15 +87,16 @@ pub unsafe fn copy(call: Enqueue, from: (Handle, usize), to: (Handle, usize), si
 }
 
 pub unsafe fn copy_rect(
-    call: Enqueue,
-    from: (Handle, RawRect),
-    to: (Handle, RawRect),
+    call: impl CommandCall,
+    (from, in_source): (Handle, RawRect),
+    (to, in_target): (Handle, RawRect),
     region: *const usize,
 ) -> Result {
     // SAFETY: they are the application's arguments.
     call.run(CL_COMMAND_COPY_BUFFER_RECT, |queue, order| unsafe {
-        let (source, target) = (memory::get(from.0)?, memory::get(to.0)?);
-        let (from, to) = ((&source, from.1.decode("src_origin")?), (&target, to.1.decode("dst_origin")?));
+        let (source, target) = (memory::get(from)?, memory::get(to)?);
+        let (from, to) =
+            ((&source, in_source.decode("src_origin")?), (&target, in_target.decode("dst_origin")?));
         Ok(queue.copy_rect(from, to, triple("region", region)?, order)?)
     })
 }
@@ -110,7 +120,7 @@ pub fn migrates_to_host(flags: cl_mem_migration_flags) -> Result<bool> {
 }
 
 pub unsafe fn fill(
-    call: Enqueue,
+    call: impl CommandCall,
     buffer: Handle,
     pattern: *const c_void,
     pattern_size: usize,

@@ -4,13 +4,75 @@ use opencl_sys::*;
 use parking_lot::Mutex;
 
 use super::mutable_dispatch::{self, ALL_FIELDS, ClCommand};
-use crate::api::abi::args::{Properties, list, put, required_list};
+use super::{Extension, functions};
+use crate::api::abi::args::{list, put, required_list};
 use crate::api::abi::error::{Result, refuse};
+use crate::api::abi::guard::{guard, status};
 use crate::api::abi::handle::{self, Handle, Kind, Ref, Shared};
-use crate::api::abi::info::{Answer, unknown};
+use crate::api::abi::info::{Answer, IfKnown, unknown, version};
+use crate::api::abi::properties::Properties;
+use crate::api::core::device::QUEUE_PROPERTIES;
+use crate::api::core::enqueue::{CommandCall, Enqueue};
+use crate::api::core::image::{self, RawRegion};
 use crate::api::core::kernel::{ClKernel, RawRange};
-use crate::api::core::queue::{ClQueue, Enqueue};
-use crate::runtime::{CommandBuffer, Context, Dispatch, Event, Order, Queue, Stage};
+use crate::api::core::queue::ClQueue;
+use crate::api::core::svm;
+use crate::api::core::transfer::{self, RawRect};
+use crate::runtime::{CommandBuffer, Context, Device, Dispatch, Event, Order, Queue, Stage};
+
+pub(super) const EXTENSION: Extension = Extension {
+    names: &[("cl_khr_command_buffer", version(0, 9, 8))],
+    function,
+    device_info,
+    ..Extension::EMPTY
+};
+
+functions! {
+    clCreateCommandBufferKHR(count: cl_uint, queues: Handles, properties: *const cl_properties) -> object =
+        create(count, queues, properties);
+    clRetainCommandBufferKHR(buffer: Handle) -> status = handle::retain::<ClCommandBuffer>(buffer);
+    clReleaseCommandBufferKHR(buffer: Handle) -> status = handle::release::<ClCommandBuffer>(buffer);
+    clFinalizeCommandBufferKHR(buffer: Handle) -> status = Ok(handle::get::<ClCommandBuffer>(buffer)?.buffer.finalize()?);
+    clGetCommandBufferInfoKHR(buffer: Handle, name: cl_uint) -> query(answer) = info(buffer, name, answer);
+    clEnqueueCommandBufferKHR(count: cl_uint, queues: Handles, buffer: Handle, waits: cl_uint, wait_list: Handles,
+        event: *mut Handle) -> [-> cl_int] = status(guard("clEnqueueCommandBufferKHR", buffer, || {
+        enqueue((count, queues), buffer, (waits, wait_list), event)
+    }));
+    clCommandBarrierWithWaitListKHR() -> recorded(call) = call.run(CL_COMMAND_BARRIER, |queue, order| Ok(queue.barrier(order)?));
+    clCommandNDRangeKernelKHR(kernel: Handle, dimensions: cl_uint, offset: Sizes, global: Sizes, local: Sizes)
+        -> recorded(call) = call.launch(kernel, RawRange { dimensions, offset, global, local });
+    clCommandCopyBufferKHR(from: Handle, to: Handle, from_offset: usize, to_offset: usize, size: usize)
+        -> recorded(call) = transfer::copy(call, (from, from_offset), (to, to_offset), size);
+    clCommandCopyBufferRectKHR(from: Handle, to: Handle, from_origin: Sizes, to_origin: Sizes, region: Sizes,
+        from_row: usize, from_slice: usize, to_row: usize, to_slice: usize) -> recorded(call) =
+        transfer::copy_rect(call, (from, RawRect { origin: from_origin, row: from_row, slice: from_slice }),
+            (to, RawRect { origin: to_origin, row: to_row, slice: to_slice }), region);
+    clCommandFillBufferKHR(to: Handle, pattern: ConstData, pattern_size: usize, offset: usize, size: usize)
+        -> recorded(call) = transfer::fill(call, to, pattern, pattern_size, offset, size);
+    clCommandCopyImageKHR(from: Handle, to: Handle, from_origin: Sizes, to_origin: Sizes, region: Sizes) -> recorded(call) =
+        image::copy(call, RawRegion { image: from, origin: from_origin, region }, RawRegion { image: to, origin: to_origin, region });
+    clCommandCopyImageToBufferKHR(from: Handle, to: Handle, origin: Sizes, region: Sizes, offset: usize) -> recorded(call) =
+        image::copy_with_buffer(call, CL_COMMAND_COPY_IMAGE_TO_BUFFER, RawRegion { image: from, origin, region }, to, offset);
+    clCommandCopyBufferToImageKHR(from: Handle, to: Handle, offset: usize, origin: Sizes, region: Sizes) -> recorded(call) =
+        image::copy_with_buffer(call, CL_COMMAND_COPY_BUFFER_TO_IMAGE, RawRegion { image: to, origin, region }, from, offset);
+    clCommandFillImageKHR(to: Handle, color: ConstData, origin: Sizes, region: Sizes) -> recorded(call) =
+        image::fill(call, RawRegion { image: to, origin, region }, color);
+    clCommandSVMMemcpyKHR(to: Data, from: ConstData, size: usize) -> recorded(call) = svm::copy(call, to, from, size);
+    clCommandSVMMemFillKHR(to: Data, pattern: ConstData, pattern_size: usize, size: usize) -> recorded(call) =
+        svm::fill(call, to, pattern, pattern_size, size);
+}
+
+fn device_info(_: &Device, name: cl_device_info, answer: Answer) -> IfKnown {
+    Some(match name {
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => answer.ulong(
+            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+        ),
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => answer.ulong(QUEUE_PROPERTIES),
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => answer.ulong(0),
+        _ => return None,
+    })
+}
 
 const FLAGS: cl_properties = CL_COMMAND_BUFFER_FLAGS_KHR as _;
 /// `opencl-sys` has a wrong value for `CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR`.
@@ -22,7 +84,7 @@ const NO_MORE_GROUPS: cl_bitfield = CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WOR
 pub struct ClCommandBuffer {
     pub buffer: CommandBuffer,
     pub queue: Shared<ClQueue>,
-    properties: Properties<cl_properties>,
+    properties: Properties,
     /// The launches that have handles, which last as long as this. An update holds the lock.
     pub commands: Mutex<Vec<Shared<ClCommand>>>,
 }
@@ -43,21 +105,6 @@ impl ClCommandBuffer {
     }
 }
 
-/// The value of a property that is a set of `known` bits.
-fn bits(
-    properties: &Properties<cl_properties>,
-    name: cl_properties,
-    known: cl_bitfield,
-) -> Result<Option<cl_bitfield>> {
-    match properties.get(name) {
-        Some(bits) if bits & !known != 0 => refuse(
-            CL_INVALID_VALUE,
-            format!("property {name:#x} is {bits:#x}, but some of those bits have no meaning"),
-        ),
-        other => Ok(other),
-    }
-}
-
 unsafe fn only_queue(count: cl_uint, queues: *const Handle) -> Result<Handle> {
     // SAFETY: it is the application's list.
     match unsafe { required_list("queues", queues, count) }? {
@@ -66,11 +113,7 @@ unsafe fn only_queue(count: cl_uint, queues: *const Handle) -> Result<Handle> {
     }
 }
 
-pub unsafe fn create(
-    count: cl_uint,
-    queues: *const Handle,
-    properties: *const cl_properties,
-) -> Result<Handle> {
+unsafe fn create(count: cl_uint, queues: *const Handle, properties: *const cl_properties) -> Result<Handle> {
     // SAFETY: they are the application's lists.
     let (queue, properties) = unsafe {
         (
@@ -78,13 +121,13 @@ pub unsafe fn create(
             Properties::read(properties, &[FLAGS, BUFFER_ASSERTS], CL_INVALID_VALUE)?,
         )
     };
-    bits(&properties, FLAGS, CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR)?;
-    bits(&properties, BUFFER_ASSERTS, NO_MORE_GROUPS)?;
+    properties.bits(FLAGS, CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR)?;
+    properties.bits(BUFFER_ASSERTS, NO_MORE_GROUPS)?;
     let buffer = CommandBuffer::new(&queue.queue)?;
     Ok(handle::create(ClCommandBuffer { buffer, queue, properties, commands: Mutex::default() }))
 }
 
-pub unsafe fn enqueue(
+unsafe fn enqueue(
     (queue_count, queues): (cl_uint, *const Handle),
     buffer: Handle,
     (count, events): (cl_uint, *const Handle),
@@ -102,7 +145,7 @@ pub unsafe fn enqueue(
     }
 }
 
-pub unsafe fn info(buffer: Handle, name: cl_uint, answer: Answer) -> Result {
+unsafe fn info(buffer: Handle, name: cl_uint, answer: Answer) -> Result {
     // SAFETY: it is the application's handle.
     let object = unsafe { handle::get::<ClCommandBuffer>(buffer) }?;
     match name {
@@ -120,72 +163,37 @@ pub unsafe fn info(buffer: Handle, name: cl_uint, answer: Answer) -> Result {
     }
 }
 
-/// The arguments that every recording call has.
-pub struct Record {
+/// The arguments that every recording call has, as the application gave them.
+struct Record {
     buffer: Handle,
     queue: Handle,
     properties: *const cl_properties,
-    after: (cl_uint, *const cl_uint),
+    /// The sync points to wait for.
+    count: cl_uint,
+    list: *const cl_uint,
     point: *mut cl_uint,
     command: *mut Handle,
 }
 
-impl From<Record> for Enqueue {
-    fn from(record: Record) -> Self {
-        Self::recording(record)
-    }
-}
-
 impl Record {
-    /// # Safety
-    /// The arguments are the application's.
-    pub unsafe fn new(
-        buffer: Handle,
-        queue: Handle,
-        properties: *const cl_properties,
-        after: (cl_uint, *const cl_uint),
-        point: *mut cl_uint,
-        command: *mut Handle,
-    ) -> Self {
-        Self { buffer, queue, properties, after, point, command }
-    }
-
-    fn decode(
-        &self,
-        known: &[cl_properties],
-    ) -> Result<(Ref<ClCommandBuffer>, Properties<cl_properties>, &[u32])> {
-        // SAFETY: the maker vouched for these.
+    fn decode(&self, known: &[cl_properties]) -> Result<(Ref<ClCommandBuffer>, Properties, &[u32])> {
+        // SAFETY: they are the application's arguments.
         unsafe {
             let object = handle::get::<ClCommandBuffer>(self.buffer)?;
             if !self.queue.is_null() {
                 return refuse(CL_INVALID_COMMAND_QUEUE, "command_queue must be null");
             }
-            let after = list("sync_point_wait_list", self.after.1, self.after.0)
+            let after = list("sync_point_wait_list", self.list, self.count)
                 .map_err(|refusal| refusal.with_code(CL_INVALID_SYNC_POINT_WAIT_LIST_KHR))?;
             Ok((object, Properties::read(self.properties, known, CL_INVALID_VALUE)?, after))
         }
     }
 
-    /// Records the command that `enqueue` would enqueue.
-    pub fn run(self, enqueue: impl FnOnce(&Queue, Order) -> Result<Option<Event>>) -> Result {
-        let (object, _, after) = self.decode(&[])?;
-        if !self.command.is_null() {
-            return refuse(
-                CL_INVALID_VALUE,
-                "mutable_handle must be null, since only launches can be updated",
-            );
-        }
-        let point = object.buffer.record(after, enqueue)?;
-        // SAFETY: the maker vouched for the pointer.
-        unsafe { put(self.point, point) };
-        Ok(())
-    }
-
-    pub unsafe fn launch(self, kernel: Handle, range: RawRange) -> Result {
+    unsafe fn launch(self, kernel: Handle, range: RawRange) -> Result {
         let (object, properties, after) = self.decode(&[FIELDS, COMMAND_ASSERTS])?;
-        let fields = bits(&properties, FIELDS, ALL_FIELDS)?.unwrap_or(ALL_FIELDS);
+        let fields = properties.bits(FIELDS, ALL_FIELDS)?.unwrap_or(ALL_FIELDS);
         let asserts =
-            [bits(&properties, COMMAND_ASSERTS, NO_MORE_GROUPS)?, object.properties.get(BUFFER_ASSERTS)];
+            [properties.bits(COMMAND_ASSERTS, NO_MORE_GROUPS)?, object.properties.get(BUFFER_ASSERTS)];
         if asserts.contains(&Some(NO_MORE_GROUPS)) && range.local.is_null() {
             return refuse(CL_INVALID_VALUE, "asserting that no work-groups are added needs a local size");
         }
@@ -198,7 +206,7 @@ impl Record {
             Dispatch { kernel: kernel.kernel.clone(), range },
             may_lack_arguments,
         )?;
-        // SAFETY: the maker vouched for the pointers.
+        // SAFETY: they are the application's pointers.
         unsafe {
             put(self.point, point);
             if !self.command.is_null() {
@@ -207,6 +215,23 @@ impl Record {
                 object.commands.lock().push(command);
             }
         }
+        Ok(())
+    }
+}
+
+impl CommandCall for Record {
+    /// Records the command that `enqueue` would enqueue.
+    fn run(self, _: cl_command_type, enqueue: impl FnOnce(&Queue, Order) -> Result<Option<Event>>) -> Result {
+        let (object, _, after) = self.decode(&[])?;
+        if !self.command.is_null() {
+            return refuse(
+                CL_INVALID_VALUE,
+                "mutable_handle must be null, since only launches can be updated",
+            );
+        }
+        let point = object.buffer.record(after, enqueue)?;
+        // SAFETY: it is the application's pointer.
+        unsafe { put(self.point, point) };
         Ok(())
     }
 }

@@ -4,12 +4,50 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use crate::api::abi::args::{Properties, list};
+use super::{Extension, functions};
+use crate::api::abi::args::list;
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::Handle;
-use crate::api::core::queue::Enqueue;
+use crate::api::abi::info::{Answer, IfKnown, version};
+use crate::api::abi::properties::Properties;
+use crate::api::core::enqueue::{CommandCall, Enqueue};
 use crate::api::core::{device, memory};
-use crate::runtime::{Context, Device, Error};
+use crate::runtime::{Context, Device, Error, Platform};
+
+pub(super) const EXTENSION: Extension = Extension {
+    names: &[
+        ("cl_khr_external_memory", version(1, 0, 1)),
+        ("cl_khr_external_memory_opaque_fd", version(1, 0, 0)),
+    ],
+    function,
+    platform_info,
+    device_info,
+    ..Extension::EMPTY
+};
+
+functions! {
+    clEnqueueAcquireExternalMemObjectsKHR(queue: Handle, count: cl_uint, objects: Handles) -> command(call) =
+        hand_over(call, CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
+    clEnqueueReleaseExternalMemObjectsKHR(queue: Handle, count: cl_uint, objects: Handles) -> command(call) =
+        hand_over(call, CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
+}
+
+fn platform_info(name: cl_platform_info, answer: Answer) -> IfKnown {
+    (name == CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR).then(|| {
+        let all = Platform::get().devices().iter().all(Device::imports_memory);
+        answer.only_if(all, CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR)
+    })
+}
+
+fn device_info(device: &Device, name: cl_device_info, answer: Answer) -> IfKnown {
+    Some(match name {
+        CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR
+        | CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR => {
+            answer.only_if(device.imports_memory(), CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR)
+        }
+        _ => return None,
+    })
+}
 
 pub const DESCRIPTOR: cl_properties = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR as _;
 pub const DEVICES: cl_properties = CL_MEM_DEVICE_HANDLE_LIST_KHR as _;
@@ -32,7 +70,7 @@ pub unsafe fn listed_devices(context: &Context, handles: &[cl_properties]) -> Re
 /// The device that is to import a new memory object, and its file descriptor, if it has one.
 pub unsafe fn source(
     context: &Context,
-    properties: &Properties<cl_properties>,
+    properties: &Properties,
     host: *mut c_void,
 ) -> Result<Option<(Device, i32)>> {
     let (value, devices) = match (properties.get(DESCRIPTOR), properties.values(DEVICES)) {
@@ -51,7 +89,7 @@ pub unsafe fn source(
     Ok(Some((devices[0].clone(), descriptor(value)?)))
 }
 
-pub unsafe fn hand_over(
+unsafe fn hand_over(
     call: Enqueue,
     command: cl_command_type,
     count: cl_uint,

@@ -1,124 +1,124 @@
-//! The entry points that applications look up by name, in the form of the table in `entry.rs`.
+//! The extensions that have a part in the C API. Each is a file, and a row of [`ALL`].
+//!
+//! Which extensions a device has is the runtime's to say, since the Rust API lists them too.
 
-pub mod command_buffer;
-pub mod external_memory;
-pub mod mutable_dispatch;
-pub mod semaphore;
-pub mod vulcl;
+mod buffer_device_address;
+mod command_buffer;
+mod external_memory;
+mod float_atomics;
+mod integer_dot_product;
+mod kernel_clock;
+mod mutable_dispatch;
+mod pci_bus_info;
+mod priority_hints;
+mod promoted;
+pub mod properties;
+mod semaphore;
+mod vulcl;
+
+use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use self::command_buffer::{ClCommandBuffer, Record};
-use self::semaphore::ClSemaphore;
-use self::vulcl::{ClHost, LockCallback};
-use crate::api::abi::error::{Subject, guard, pointer, status};
-use crate::api::abi::handle::{Handle, get, release, retain};
-use crate::api::abi::info::Answer;
-use crate::api::core::event::ClEvent;
-use crate::api::core::image::{self, RawPart};
-use crate::api::core::kernel::{ClKernel, RawRange};
-use crate::api::core::queue::{ClQueue, Enqueue};
-use crate::api::core::transfer::{self, RawRect};
-use crate::api::core::{device, svm};
-use crate::api::table::{ConstData, Data, Handles, Sizes, entry_point};
-use crate::runtime::vk;
+use crate::api::abi::info::{Answer, IfKnown, version};
+use crate::api::core::device_info::Topic;
+use crate::api::core::svm::ExecInfoSetter;
+use crate::runtime::{Device, Kernel, Memory, Platform};
 
-macro_rules! extension_functions {
+const ALL: &[Extension] = &[
+    buffer_device_address::EXTENSION,
+    command_buffer::EXTENSION,
+    external_memory::EXTENSION,
+    float_atomics::EXTENSION,
+    integer_dot_product::EXTENSION,
+    kernel_clock::EXTENSION,
+    mutable_dispatch::EXTENSION,
+    pci_bus_info::EXTENSION,
+    priority_hints::EXTENSION,
+    promoted::EXTENSION,
+    semaphore::EXTENSION,
+    vulcl::EXTENSION,
+];
+
+/// What an extension, or a family of them, adds to the core. Each function gives `None` for a name that is not its own.
+struct Extension {
+    /// With their versions. An extension that is in no such list has version 1.0.0.
+    names: &'static [(&'static str, cl_version)],
+    /// An entry point's address, as [`functions`] defines it.
+    function: fn(&str) -> Option<*mut c_void>,
+    platform_info: fn(cl_platform_info, Answer) -> IfKnown,
+    device_info: Topic,
+    memory_info: fn(&Memory, cl_mem_info, Answer) -> IfKnown,
+    set_exec_info: ExecInfoSetter,
+}
+
+impl Extension {
+    const EMPTY: Self = Self {
+        names: &[],
+        function: |_| None,
+        platform_info: |_, _| None,
+        device_info: |_, _, _| None,
+        memory_info: |_, _, _| None,
+        set_exec_info: |_, _, _, _| None,
+    };
+}
+
+/// Defines an extension's entry points from rows as `entry_point` takes them, and `function` to find them by name.
+macro_rules! functions {
     ($($name:ident $parameters:tt -> $kind:tt $(($extra:ident))? = $body:expr;)*) => {
         #[expect(non_snake_case)]
         mod internal {
             use super::*;
+            use $crate::api::abi::entry::*;
             $(entry_point!(define "" $name $parameters $kind $($extra)? = $body);)*
         }
 
-        /// The function with this name, or null.
-        pub fn address_of(name: &str) -> Data {
+        fn function(name: &str) -> Option<*mut std::ffi::c_void> {
             match name {
-                $(stringify!($name) => internal::$name as Data,)*
-                _ => std::ptr::null_mut(),
+                $(stringify!($name) => Some(internal::$name as _),)*
+                _ => None,
             }
         }
     };
 }
+use functions;
 
-extension_functions! {
-    clSetKernelArgDevicePointerEXT(kernel: Handle, index: cl_uint, address: cl_ulong) -> status =
-        svm::set_device_pointer(&get::<ClKernel>(kernel)?.kernel, index, address);
+pub fn function(name: &str) -> Option<*mut c_void> {
+    ALL.iter().find_map(|extension| (extension.function)(name))
+}
 
-    clCreateCommandBufferKHR(count: cl_uint, queues: Handles, properties: *const cl_properties) -> object =
-        command_buffer::create(count, queues, properties);
-    clRetainCommandBufferKHR(buffer: Handle) -> status = retain::<ClCommandBuffer>(buffer);
-    clReleaseCommandBufferKHR(buffer: Handle) -> status = release::<ClCommandBuffer>(buffer);
-    clFinalizeCommandBufferKHR(buffer: Handle) -> status = Ok(get::<ClCommandBuffer>(buffer)?.buffer.finalize()?);
-    clGetCommandBufferInfoKHR(buffer: Handle, name: cl_uint) -> query(answer) = command_buffer::info(buffer, name, answer);
-    clEnqueueCommandBufferKHR(count: cl_uint, queues: Handles, buffer: Handle, waits: cl_uint, wait_list: Handles,
-        event: *mut Handle) -> [-> cl_int] = status(guard("clEnqueueCommandBufferKHR", buffer, || {
-        command_buffer::enqueue((count, queues), buffer, (waits, wait_list), event)
-    }));
-    clCommandBarrierWithWaitListKHR() -> recorded(call) = call.run(|queue, order| Ok(queue.barrier(order)?));
-    clCommandNDRangeKernelKHR(kernel: Handle, dimensions: cl_uint, offset: Sizes, global: Sizes, local: Sizes)
-        -> recorded(call) = call.launch(kernel, RawRange { dimensions, offset, global, local });
-    clCommandCopyBufferKHR(from: Handle, to: Handle, from_offset: usize, to_offset: usize, size: usize)
-        -> recorded(call) = transfer::copy(call.into(), (from, from_offset), (to, to_offset), size);
-    clCommandCopyBufferRectKHR(from: Handle, to: Handle, from_origin: Sizes, to_origin: Sizes, region: Sizes,
-        from_row: usize, from_slice: usize, to_row: usize, to_slice: usize) -> recorded(call) =
-        transfer::copy_rect(call.into(), (from, RawRect(from_origin, from_row, from_slice)),
-            (to, RawRect(to_origin, to_row, to_slice)), region);
-    clCommandFillBufferKHR(to: Handle, pattern: ConstData, pattern_size: usize, offset: usize, size: usize)
-        -> recorded(call) = transfer::fill(call.into(), to, pattern, pattern_size, offset, size);
-    clCommandCopyImageKHR(from: Handle, to: Handle, from_origin: Sizes, to_origin: Sizes, region: Sizes) -> recorded(call) =
-        image::copy(call.into(), RawPart(from, from_origin, region), RawPart(to, to_origin, region));
-    clCommandCopyImageToBufferKHR(from: Handle, to: Handle, origin: Sizes, region: Sizes, offset: usize) -> recorded(call) =
-        image::copy_with_buffer(call.into(), CL_COMMAND_COPY_IMAGE_TO_BUFFER, RawPart(from, origin, region), to, offset);
-    clCommandCopyBufferToImageKHR(from: Handle, to: Handle, offset: usize, origin: Sizes, region: Sizes) -> recorded(call) =
-        image::copy_with_buffer(call.into(), CL_COMMAND_COPY_BUFFER_TO_IMAGE, RawPart(to, origin, region), from, offset);
-    clCommandFillImageKHR(to: Handle, color: ConstData, origin: Sizes, region: Sizes) -> recorded(call) =
-        image::fill(call.into(), RawPart(to, origin, region), color);
-    clCommandSVMMemcpyKHR(to: Data, from: ConstData, size: usize) -> recorded(call) = svm::copy(call.into(), to, from, size);
-    clCommandSVMMemFillKHR(to: Data, pattern: ConstData, pattern_size: usize, size: usize) -> recorded(call) =
-        svm::fill(call.into(), to, pattern, pattern_size, size);
-    clUpdateMutableCommandsKHR(buffer: Handle, count: cl_uint, types: *const cl_uint, configs: *const ConstData) -> status =
-        mutable_dispatch::update(buffer, count, types, configs);
-    clGetMutableCommandInfoKHR(command: Handle, name: cl_uint) -> query(answer) = mutable_dispatch::info(command, name, answer);
+fn with_versions(names: Vec<&str>, answer: Answer) -> IfKnown {
+    let version_of = |name| {
+        let row = ALL.iter().flat_map(|extension| extension.names).find(|(known, _)| *known == name);
+        row.map_or(version(1, 0, 0), |&(_, version)| version)
+    };
+    Some(answer.versioned(names.into_iter().map(|name| (name, version_of(name)))))
+}
 
-    clCreateSemaphoreWithPropertiesKHR(context: Handle, properties: *const cl_properties) -> object =
-        semaphore::create(context, properties);
-    clRetainSemaphoreKHR(object: Handle) -> status = retain::<ClSemaphore>(object);
-    clReleaseSemaphoreKHR(object: Handle) -> status = release::<ClSemaphore>(object);
-    clGetSemaphoreInfoKHR(object: Handle, name: cl_uint) -> query(answer) = semaphore::info(object, name, answer);
-    clGetSemaphoreHandleForTypeKHR(object: Handle, device: Handle, kind: cl_uint) -> query(answer) =
-        semaphore::export(object, device, kind, answer);
-    clEnqueueWaitSemaphoresKHR(queue: Handle, count: cl_uint, objects: Handles, payloads: *const cl_ulong) -> command(call) =
-        semaphore::enqueue(call, CL_COMMAND_SEMAPHORE_WAIT_KHR, count, objects);
-    clEnqueueSignalSemaphoresKHR(queue: Handle, count: cl_uint, objects: Handles, payloads: *const cl_ulong) -> command(call) =
-        semaphore::enqueue(call, CL_COMMAND_SEMAPHORE_SIGNAL_KHR, count, objects);
-    clEnqueueAcquireExternalMemObjectsKHR(queue: Handle, count: cl_uint, objects: Handles) -> command(call) =
-        external_memory::hand_over(call, CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
-    clEnqueueReleaseExternalMemObjectsKHR(queue: Handle, count: cl_uint, objects: Handles) -> command(call) =
-        external_memory::hand_over(call, CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, count, objects);
+pub fn platform_info(name: cl_platform_info, answer: Answer) -> IfKnown {
+    if name == CL_PLATFORM_EXTENSIONS_WITH_VERSION {
+        return with_versions(Platform::extensions(), answer);
+    }
+    ALL.iter().find_map(|extension| (extension.platform_info)(name, answer))
+}
 
-    // Those of `include/vulcl.h`.
-    vulclCreateHost(platform: Handle, find: Option<vk::PFN_vkGetInstanceProcAddr>, instance: vk::Instance, version: u32,
-        physical: vk::PhysicalDevice) -> object = vulcl::create_host(platform, find, instance, version, physical);
-    vulclAmendDeviceCreateInfo(host: Handle, info: *mut vk::DeviceCreateInfo) -> status = vulcl::amend(host, info);
-    vulclAdoptDevice(host: Handle, raw: vk::Device, family: u32, queue: vk::Queue, lock: LockCallback, unlock: LockCallback,
-        data: Data) -> object = vulcl::adopt(host, raw, (family, queue), (lock, unlock), data);
-    vulclReleaseHost(host: Handle) -> status = release::<ClHost>(host);
-    vulclShutDown(device: Handle) -> status = vulcl::shut_down(device);
-    vulclWrapBuffer(context: Handle, flags: cl_mem_flags, buffer: vk::Buffer, offset: u64, size: u64) -> object =
-        vulcl::wrap_buffer(context, flags, buffer, offset, size);
-    vulclWrapImage(context: Handle, flags: cl_mem_flags, format: *const cl_image_format, shape: *const cl_image_desc,
-        raw: vk::Image) -> object = vulcl::wrap_image(context, flags, format, shape, raw);
-    vulclGetBuffer(memory: Handle, buffer: *mut vk::Buffer, offset: *mut u64) -> status = vulcl::get_buffer(memory, buffer, offset);
-    vulclGetImage(memory: Handle, raw: *mut vk::Image, format: *mut vk::Format) -> status = vulcl::get_image(memory, raw, format);
-    vulclEnqueueWait(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =
-        call.run(CL_COMMAND_SEMAPHORE_WAIT_KHR, |queue, order| Ok(queue.timeline(false, timeline, value, order)?));
-    vulclEnqueueSignal(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =
-        call.run(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, |queue, order| Ok(queue.timeline(true, timeline, value, order)?));
-    vulclWaitSubmitted(event: Handle) -> status = Ok(get::<ClEvent>(event)?.event.wait_submitted()?);
-    vulclSetMemoryBudget(device: Handle, bytes: cl_ulong) -> status =
-        Ok(device::get(device)?.set_memory_budget((bytes != 0).then_some(bytes))?);
-    vulclSetTimeBound(device: Handle, nanoseconds: cl_ulong) -> status =
-        Ok(device::get(device)?.set_time_bound((nanoseconds != 0).then_some(std::time::Duration::from_nanos(nanoseconds)))?);
-    vulclCancel(queue: Handle) -> status = get::<ClQueue>(queue).map(|object| object.queue.cancel());
+pub fn device_info(device: &Device, name: cl_device_info, answer: Answer) -> IfKnown {
+    if name == CL_DEVICE_EXTENSIONS_WITH_VERSION {
+        return with_versions(device.extensions(), answer);
+    }
+    ALL.iter().find_map(|extension| (extension.device_info)(device, name, answer))
+}
+
+pub fn memory_info(memory: &Memory, name: cl_mem_info, answer: Answer) -> IfKnown {
+    ALL.iter().find_map(|extension| (extension.memory_info)(memory, name, answer))
+}
+
+pub unsafe fn set_exec_info(
+    kernel: &Kernel,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: *const c_void,
+) -> IfKnown {
+    // SAFETY: it is the application's value.
+    ALL.iter().find_map(|extension| unsafe { (extension.set_exec_info)(kernel, name, size, value) })
 }

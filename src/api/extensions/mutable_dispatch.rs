@@ -6,13 +6,32 @@ use std::ffi::c_void;
 use opencl_sys::*;
 
 use super::command_buffer::ClCommandBuffer;
-use crate::api::abi::args::{Opaque, Properties, list};
+use super::{Extension, functions};
+use crate::api::abi::args::{UserPointer, list, sizes};
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle, Kind, Shared};
-use crate::api::abi::info::{Answer, unknown};
+use crate::api::abi::info::{Answer, IfKnown, unknown, version};
+use crate::api::abi::properties::Properties;
 use crate::api::core::kernel::{self, ClKernel};
 use crate::api::core::svm;
-use crate::runtime::{Context, Dispatch, Error, NdRange, Stage};
+use crate::runtime::{Context, Device, Dispatch, Error, NdRange, Stage};
+
+pub(super) const EXTENSION: Extension = Extension {
+    names: &[("cl_khr_command_buffer_mutable_dispatch", version(0, 9, 5))],
+    function,
+    device_info,
+    ..Extension::EMPTY
+};
+
+functions! {
+    clUpdateMutableCommandsKHR(buffer: Handle, count: cl_uint, types: *const cl_uint, configs: *const ConstData) -> status =
+        update(buffer, count, types, configs);
+    clGetMutableCommandInfoKHR(command: Handle, name: cl_uint) -> query(answer) = info(command, name, answer);
+}
+
+fn device_info(_: &Device, name: cl_device_info, answer: Answer) -> IfKnown {
+    (name == CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR).then(|| answer.ulong(ALL_FIELDS))
+}
 
 const OFFSET: cl_bitfield = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR;
 const GLOBAL: cl_bitfield = CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR;
@@ -24,12 +43,12 @@ pub const ALL_FIELDS: cl_bitfield = OFFSET | GLOBAL | LOCAL | ARGUMENTS | EXEC_I
 /// A recorded launch.
 pub struct ClCommand {
     /// The command-buffer that owns this.
-    buffer: Opaque,
+    buffer: UserPointer,
     point: u32,
     kernel: Shared<ClKernel>,
     /// What may be updated.
     fields: cl_bitfield,
-    properties: Properties<cl_properties>,
+    properties: Properties,
 }
 
 impl Kind for ClCommand {
@@ -48,9 +67,9 @@ impl ClCommand {
         point: u32,
         kernel: Shared<ClKernel>,
         fields: cl_bitfield,
-        properties: Properties<cl_properties>,
+        properties: Properties,
     ) -> Self {
-        Self { buffer: Opaque::new(buffer), point, kernel, fields, properties }
+        Self { buffer: UserPointer::new(buffer), point, kernel, fields, properties }
     }
 }
 
@@ -59,7 +78,7 @@ unsafe fn apply(
     allowed: cl_bitfield,
     dispatch: &mut Dispatch,
 ) -> Result {
-    // SAFETY: they are the application's lists, and each list of sizes has one for each dimension.
+    // SAFETY: they are the application's lists.
     unsafe {
         let args = list("arg_list", config.arg_list, config.num_args)?;
         let pointers = list("arg_svm_list", config.arg_svm_list, config.num_svm_args)?;
@@ -83,27 +102,36 @@ unsafe fn apply(
             svm::set_arg(kernel, arg.arg_index, arg.arg_value)?;
         }
         for info in infos {
-            svm::set_exec_info(kernel, info.param_name, info.param_value_size, info.param_value)?;
+            svm::set_exec_info(
+                kernel,
+                info.param_name,
+                info.param_value_size,
+                info.param_value,
+                super::set_exec_info,
+            )?;
         }
-        let (dimensions, offset, global, local) = dispatch.range.parts();
-        let dimensions = if config.work_dim == 0 { dimensions } else { config.work_dim as usize };
-        if dimensions > 3 {
-            return Err(Error::WorkDimension(dimensions).into());
-        }
-        let sizes = |new: *const usize, old: Option<[u64; 3]>| match new.is_null() {
-            true => old.map(|old| old[..dimensions].to_vec()),
-            false => Some((0..dimensions).map(|axis| new.add(axis).read() as u64).collect()),
-        };
-        dispatch.range = NdRange::new(
-            &sizes(config.global_work_size, Some(global)).unwrap_or_default(),
-            sizes(config.local_work_size, local).as_deref(),
-            sizes(config.global_work_offset, Some(offset)).as_deref(),
-        )?;
+        dispatch.range = updated_range(config, &dispatch.range)?;
     }
     Ok(())
 }
 
-pub unsafe fn update(
+unsafe fn updated_range(config: &cl_mutable_dispatch_config_khr, old: &NdRange) -> Result<NdRange> {
+    let (dimensions, offset, global, local) = old.parts();
+    let dimensions = if config.work_dim == 0 { dimensions } else { config.work_dim as usize };
+    if dimensions > 3 {
+        return Err(Error::WorkDimension(dimensions).into());
+    }
+    // SAFETY: each of the application's lists has a size for each dimension.
+    let new = |list| unsafe { sizes(list, dimensions) };
+    kernel::range_of(
+        dimensions,
+        new(config.global_work_size).unwrap_or(global),
+        new(config.local_work_size).or(local),
+        new(config.global_work_offset).or(Some(offset)),
+    )
+}
+
+unsafe fn update(
     buffer: Handle,
     count: cl_uint,
     types: *const cl_uint,
@@ -117,7 +145,8 @@ pub unsafe fn update(
             "only a mutable command-buffer can be updated, once it is finalized",
         );
     }
-    let (_updating, mut changes) = (object.commands.lock(), BTreeMap::new());
+    let _updating = object.commands.lock();
+    let mut changes = BTreeMap::new();
     // SAFETY: they are the application's lists, and each configuration has the type that is given for it.
     unsafe {
         for (&kind, config) in
@@ -145,14 +174,14 @@ pub unsafe fn update(
     Ok(object.buffer.update(changes)?)
 }
 
-pub unsafe fn info(command: Handle, name: cl_uint, answer: Answer) -> Result {
+unsafe fn info(command: Handle, name: cl_uint, answer: Answer) -> Result {
     // SAFETY: it is the application's handle, and a command lives no longer than its command-buffer.
     let (command, object) = unsafe {
         let command = handle::get::<ClCommand>(command)?;
         (command, handle::get::<ClCommandBuffer>(command.buffer.get())?)
     };
     let (dimensions, offset, global, local) = object.buffer.dispatch(command.point).range.parts();
-    let sizes = |answer: Answer, sizes: [u64; 3]| answer.list(&sizes.map(|size| size as usize)[..dimensions]);
+    let list = |sizes: [u64; 3]| answer.list(&sizes.map(|size| size as usize)[..dimensions]);
     match name {
         CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR => answer.of(object.queue.handle()),
         CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR => answer.of(command.buffer.get()),
@@ -160,9 +189,9 @@ pub unsafe fn info(command: Handle, name: cl_uint, answer: Answer) -> Result {
         CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR => answer.list(&command.properties.0),
         CL_MUTABLE_DISPATCH_KERNEL_KHR => answer.of(command.kernel.handle()),
         CL_MUTABLE_DISPATCH_DIMENSIONS_KHR => answer.uint(dimensions as cl_uint),
-        CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR => sizes(answer, offset),
-        CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR => sizes(answer, global),
-        CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR => sizes(answer, local.unwrap_or_default()),
+        CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR => list(offset),
+        CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR => list(global),
+        CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR => list(local.unwrap_or_default()),
         _ => unknown(name),
     }
 }

@@ -3,24 +3,73 @@
 use opencl_sys::*;
 
 use super::external_memory;
-use crate::api::abi::args::{Properties, put, required_list};
+use super::{Extension, functions};
+use crate::api::abi::args::{put, required_list};
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle, Kind, Shared};
-use crate::api::abi::info::{Answer, unknown};
+use crate::api::abi::info::{Answer, IfKnown, unknown, version};
+use crate::api::abi::properties::Properties;
 use crate::api::core::context::ClContext;
-use crate::api::core::queue::Enqueue;
+use crate::api::core::enqueue::{CommandCall, Enqueue};
 use crate::api::core::{device, platform};
-use crate::runtime::{Context, Error, Semaphore, SemaphoreOrigin};
+use crate::runtime::{Context, Device, Error, Platform, Semaphore, SemaphoreOrigin};
+
+pub(super) const EXTENSION: Extension = Extension {
+    names: &[
+        ("cl_khr_semaphore", version(1, 0, 0)),
+        ("cl_khr_external_semaphore", version(1, 0, 1)),
+        ("cl_khr_external_semaphore_opaque_fd", version(1, 0, 0)),
+    ],
+    function,
+    platform_info,
+    device_info,
+    ..Extension::EMPTY
+};
+
+functions! {
+    clCreateSemaphoreWithPropertiesKHR(context: Handle, properties: *const cl_properties) -> object =
+        create(context, properties);
+    clRetainSemaphoreKHR(object: Handle) -> status = handle::retain::<ClSemaphore>(object);
+    clReleaseSemaphoreKHR(object: Handle) -> status = handle::release::<ClSemaphore>(object);
+    clGetSemaphoreInfoKHR(object: Handle, name: cl_uint) -> query(answer) = info(object, name, answer);
+    clGetSemaphoreHandleForTypeKHR(object: Handle, device: Handle, kind: cl_uint) -> query(answer) =
+        export(object, device, kind, answer);
+    clEnqueueWaitSemaphoresKHR(queue: Handle, count: cl_uint, objects: Handles, payloads: *const cl_ulong) -> command(call) =
+        enqueue(call, CL_COMMAND_SEMAPHORE_WAIT_KHR, count, objects);
+    clEnqueueSignalSemaphoresKHR(queue: Handle, count: cl_uint, objects: Handles, payloads: *const cl_ulong) -> command(call) =
+        enqueue(call, CL_COMMAND_SEMAPHORE_SIGNAL_KHR, count, objects);
+}
+
+fn platform_info(name: cl_platform_info, answer: Answer) -> IfKnown {
+    Some(match name {
+        CL_PLATFORM_SEMAPHORE_TYPES_KHR => answer.uint(CL_SEMAPHORE_TYPE_BINARY_KHR),
+        CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
+            let all = Platform::get().devices().iter().all(Device::shares_semaphores);
+            answer.only_if(all, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR)
+        }
+        _ => return None,
+    })
+}
+
+fn device_info(device: &Device, name: cl_device_info, answer: Answer) -> IfKnown {
+    Some(match name {
+        CL_DEVICE_SEMAPHORE_TYPES_KHR => answer.uint(CL_SEMAPHORE_TYPE_BINARY_KHR),
+        CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
+            answer.only_if(device.shares_semaphores(), CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR)
+        }
+        _ => return None,
+    })
+}
 
 const TYPE: cl_properties = CL_SEMAPHORE_TYPE_KHR as _;
 const DEVICES: cl_properties = CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR as _;
 const EXPORTS: cl_properties = CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR as _;
 const DESCRIPTOR: cl_properties = CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR as _;
 
-pub struct ClSemaphore {
+struct ClSemaphore {
     semaphore: Semaphore,
     context: Shared<ClContext>,
-    properties: Properties<cl_properties>,
+    properties: Properties,
 }
 
 impl Kind for ClSemaphore {
@@ -39,7 +88,29 @@ impl ClSemaphore {
     }
 }
 
-pub unsafe fn create(context: Handle, properties: *const cl_properties) -> Result<Handle> {
+unsafe fn only_device(context: &Context, properties: &Properties) -> Result<Device> {
+    match (properties.values(DEVICES), context.devices()) {
+        (None, [only]) => Ok(only.clone()),
+        (None, _) => refuse(CL_INVALID_PROPERTY, "with several devices, sema_props must name one"),
+        // SAFETY: it is the application's handle.
+        (Some(one @ [_]), _) => Ok(unsafe { external_memory::listed_devices(context, one) }?.remove(0)),
+        (Some(_), _) => refuse(CL_INVALID_DEVICE, "a semaphore is for exactly one device"),
+    }
+}
+
+fn origin(device: &Device, properties: &Properties) -> Result<SemaphoreOrigin> {
+    match (properties.get(DESCRIPTOR), properties.values(EXPORTS).unwrap_or_default()) {
+        (None, []) => Ok(SemaphoreOrigin::Private),
+        _ if !device.shares_semaphores() => refuse(CL_INVALID_DEVICE, "the device shares no semaphores"),
+        (None, [DESCRIPTOR]) => Ok(SemaphoreOrigin::Exportable),
+        (None, [kind]) => refuse(CL_INVALID_PROPERTY, format!("handle type {kind:#x} is not supported")),
+        (None, _) => refuse(CL_INVALID_VALUE, "a semaphore is exported as one type of handle"),
+        (Some(value), []) => Ok(SemaphoreOrigin::Imported(external_memory::descriptor(value)?)),
+        (Some(_), _) => refuse(CL_INVALID_OPERATION, "an imported semaphore cannot be exported"),
+    }
+}
+
+unsafe fn create(context: Handle, properties: *const cl_properties) -> Result<Handle> {
     // SAFETY: they are the application's arguments, and it gives up a descriptor that is imported.
     unsafe {
         let context = handle::get::<ClContext>(context)?.share();
@@ -52,38 +123,14 @@ pub unsafe fn create(context: Handle, properties: *const cl_properties) -> Resul
                 return refuse(CL_INVALID_PROPERTY, format!("the type is {kind:#x}, which is not binary"));
             }
         }
-        let device = match (properties.values(DEVICES), context.context.devices()) {
-            (None, [only]) => only.clone(),
-            (None, _) => {
-                return refuse(CL_INVALID_PROPERTY, "with several devices, sema_props must name one");
-            }
-            (Some(one @ [_]), _) => external_memory::listed_devices(&context.context, one)?.remove(0),
-            (Some(_), _) => return refuse(CL_INVALID_DEVICE, "a semaphore is for exactly one device"),
-        };
-        let origin = match (properties.get(DESCRIPTOR), properties.values(EXPORTS).unwrap_or_default()) {
-            (None, []) => SemaphoreOrigin::Private,
-            _ if !device.shares_semaphores() => {
-                return refuse(CL_INVALID_DEVICE, "the device shares no semaphores");
-            }
-            (None, [DESCRIPTOR]) => SemaphoreOrigin::Exportable,
-            (None, [kind]) => {
-                return refuse(CL_INVALID_PROPERTY, format!("handle type {kind:#x} is not supported"));
-            }
-            (None, _) => return refuse(CL_INVALID_VALUE, "a semaphore is exported as one type of handle"),
-            (Some(value), []) => SemaphoreOrigin::Imported(external_memory::descriptor(value)?),
-            (Some(_), _) => return refuse(CL_INVALID_OPERATION, "an imported semaphore cannot be exported"),
-        };
+        let device = only_device(&context.context, &properties)?;
+        let origin = origin(&device, &properties)?;
         let semaphore = Semaphore::new(&context.context, &device, origin)?;
         Ok(handle::create(ClSemaphore { semaphore, context, properties }))
     }
 }
 
-pub unsafe fn enqueue(
-    call: Enqueue,
-    command: cl_command_type,
-    count: cl_uint,
-    objects: *const Handle,
-) -> Result {
+unsafe fn enqueue(call: Enqueue, command: cl_command_type, count: cl_uint, objects: *const Handle) -> Result {
     // SAFETY: it is the application's list.
     call.run(command, |queue, order| unsafe {
         let objects = required_list("sema_objects", objects, count)?.iter();
@@ -97,7 +144,7 @@ pub unsafe fn enqueue(
     })
 }
 
-pub unsafe fn export(object: Handle, device: Handle, kind: cl_uint, answer: Answer) -> Result {
+unsafe fn export(object: Handle, device: Handle, kind: cl_uint, answer: Answer) -> Result {
     // SAFETY: they are the application's handles.
     let (object, device) = unsafe { (handle::get::<ClSemaphore>(object)?, device::get(device)?) };
     if device != *object.semaphore.device() {
@@ -113,7 +160,7 @@ pub unsafe fn export(object: Handle, device: Handle, kind: cl_uint, answer: Answ
     Ok(())
 }
 
-pub unsafe fn info(object: Handle, name: cl_uint, answer: Answer) -> Result {
+unsafe fn info(object: Handle, name: cl_uint, answer: Answer) -> Result {
     // SAFETY: it is the application's handle.
     let object = unsafe { handle::get::<ClSemaphore>(object) }?;
     match name {
