@@ -7,6 +7,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use vulcl::Native;
 use vulcl::compiler::{BuildError, Program, SourceFile, Target};
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
@@ -75,7 +76,7 @@ fn generated(functions: usize) -> String {
 fn once(source: SourceFile, options: &str) -> Result<[Duration; 2], BuildError> {
     let target = Target::default();
     let start = Instant::now();
-    let program = Program::build(source, options, &target)?;
+    let program = Program::build(source, options, &target, &Native)?;
     let linked = start.elapsed();
     for index in 0..program.kernels().len() {
         program.kernel_module(index)?;

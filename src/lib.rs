@@ -35,6 +35,7 @@ mod clock;
 #[doc(hidden)]
 pub mod compiler;
 mod masks;
+mod native;
 mod runtime;
 mod settings;
 mod system;
@@ -43,6 +44,8 @@ mod vulkan;
 
 #[doc(hidden)]
 pub use api::dispatch_table;
+#[doc(hidden)]
+pub use native::Native;
 pub use runtime::{
     Argument, Buffer, ChannelOrder, ChannelType, Compiled, Completion, Context, ContextOptions, Device,
     DeviceKind, Error, Event, Failure, HostAdapter, Image, ImageSize, Kernel, LeftOut, Local, Memory,

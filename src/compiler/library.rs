@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::front::lower::Request;
 use super::front::types::{Kind, Scalar};
-use super::front::{self, Input, Unit};
+use super::front::{self, Input, Origin, Unit};
 use super::options::{FloatOptions, Options, Warnings};
 use super::{Features, Quirks, SourceFile, Target};
 
@@ -93,7 +93,7 @@ impl Instance {
         if let Some(unit) = COMPILED.lock().get(&self) {
             return Ok(unit.clone());
         }
-        let input = Input { source: FILES[self.file], headers: &FILES, preprocessed: false, library: true };
+        let input = Input { source: FILES[self.file], headers: &FILES, files: None, origin: Origin::Library };
         let (definitions, float) = (self.definitions(), self.float);
         let options =
             Options { version: 300, definitions, float, warnings: Warnings::AsErrors, ..Options::default() };

@@ -1,4 +1,5 @@
-//! OpenCL C or kernel SPIR-V to Vulkan SPIR-V. The compiler knows a device only as a [`Target`].
+//! OpenCL C or kernel SPIR-V to Vulkan SPIR-V. The compiler knows a device only as a [`Target`], and
+//! the machine that it runs on only as a [`System`].
 #![forbid(unsafe_code)]
 // The application may have changed the processor's rounding mode. `evaluate` has software floats.
 #![deny(clippy::float_arithmetic)]
@@ -18,6 +19,7 @@ mod passes;
 mod printf;
 mod program;
 mod spirv_in;
+mod system;
 mod target;
 
 pub use data::DataImage;
@@ -25,4 +27,5 @@ pub use image::*;
 pub use kernel::*;
 pub use program::*;
 pub use spirv_in::{SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS, SpecializationError, SpirvModule};
+pub use system::System;
 pub use target::*;

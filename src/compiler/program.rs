@@ -5,10 +5,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::binary::{Form, Stored};
-use super::front::{self, Input};
+use super::front::{self, Input, Origin};
 use super::options::{GENERIC_SPACE, NO_GENERIC_SPACE, Options, Stage, Warnings};
 use super::part::Part;
-use super::{DataImage, KernelInfo, KernelModule, SpirvModule, Target, back, ir, link, printf, spirv_in};
+use super::{
+    DataImage, KernelInfo, KernelModule, SpirvModule, System, Target, back, ir, link, printf, spirv_in,
+};
 
 /// What a program can be used for, as in `CL_PROGRAM_BINARY_TYPE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,10 +69,16 @@ fn parse_options(text: &str, stage: Stage) -> Result<Options, BuildError> {
     Options::parse(text, stage).map_err(BuildError::Options)
 }
 
-fn with_stack(work: impl FnOnce() -> Result<Program, BuildError> + Send) -> Result<Program, BuildError> {
-    front::with_stack(work).map_err(|error| {
-        BuildError::Compile(format!("error: cannot start the compiler's thread: {error}\n"))
-    })?
+/// Runs `work` on a stack that is deep enough for the nesting limit, whatever the caller's is.
+fn with_stack(
+    system: &dyn System,
+    work: impl FnOnce() -> Result<Program, BuildError> + Send,
+) -> Result<Program, BuildError> {
+    let (mut work, mut result) = (Some(work), None);
+    system
+        .run_on_stack(front::limits::STACK_BYTES, &mut || result = work.take().map(|work| work()))
+        .map_err(|error| BuildError::Compile(format!("error: {error}\n")))?;
+    result.expect("the system has run the work once")
 }
 
 /// The extensions and features that a unit's preprocessing can have depended on.
@@ -84,8 +92,10 @@ impl Program {
         headers: &[SourceFile],
         options: Options,
         target: &Target,
+        system: &dyn System,
     ) -> Result<Self, BuildError> {
-        let input = Input { source, headers, preprocessed: false, library: false };
+        let files = target.reads_files.then_some(system);
+        let input = Input { source, headers, files, origin: Origin::Application };
         let (unit, log) = front::compile(&input, options, target).map_err(BuildError::Compile)?;
         Ok(Self { log, ..Self::of(ProgramKind::Object, vec![Part::Source(Arc::new(unit))], target) })
     }
@@ -119,9 +129,14 @@ impl Program {
     }
 
     /// `clBuildProgram`: compiles and links one source.
-    pub fn build(source: SourceFile, options: &str, target: &Target) -> Result<Self, BuildError> {
+    pub fn build(
+        source: SourceFile,
+        options: &str,
+        target: &Target,
+        system: &dyn System,
+    ) -> Result<Self, BuildError> {
         let options = parse_options(options, Stage::Compile)?;
-        with_stack(|| Self::object(source, &[], options, target)?.into_executable())
+        with_stack(system, || Self::object(source, &[], options, target, system)?.into_executable())
     }
 
     /// `clCompileProgram`.
@@ -130,36 +145,52 @@ impl Program {
         headers: &[SourceFile],
         options: &str,
         target: &Target,
+        system: &dyn System,
     ) -> Result<Self, BuildError> {
         let options = parse_options(options, Stage::Compile)?;
-        with_stack(|| Self::object(source, headers, options, target))
+        with_stack(system, || Self::object(source, headers, options, target, system))
     }
 
     /// `clBuildProgram` on a program that came from `clCreateProgramWithIL`.
-    pub fn build_spirv(module: &SpirvModule, options: &str, target: &Target) -> Result<Self, BuildError> {
+    pub fn build_spirv(
+        module: &SpirvModule,
+        options: &str,
+        target: &Target,
+        system: &dyn System,
+    ) -> Result<Self, BuildError> {
         let options = parse_options(options, Stage::Compile)?;
-        with_stack(|| Self::spirv_object(module.clone(), options, target)?.into_executable())
+        with_stack(system, || Self::spirv_object(module.clone(), options, target)?.into_executable())
     }
 
     /// `clCompileProgram` on such a program.
-    pub fn compile_spirv(module: &SpirvModule, options: &str, target: &Target) -> Result<Self, BuildError> {
+    pub fn compile_spirv(
+        module: &SpirvModule,
+        options: &str,
+        target: &Target,
+        system: &dyn System,
+    ) -> Result<Self, BuildError> {
         let options = parse_options(options, Stage::Compile)?;
-        with_stack(|| Self::spirv_object(module.clone(), options, target))
+        with_stack(system, || Self::spirv_object(module.clone(), options, target))
     }
 
     /// `clLinkProgram`: an executable, or a library with `-create-library`.
-    pub fn link(inputs: &[&Program], options: &str, target: &Target) -> Result<Self, BuildError> {
+    pub fn link(
+        inputs: &[&Program],
+        options: &str,
+        target: &Target,
+        system: &dyn System,
+    ) -> Result<Self, BuildError> {
         let options = parse_options(options, Stage::Link)?;
         if inputs.iter().any(|input| input.kind == ProgramKind::Executable) {
             return Err(BuildError::Link("error: an executable cannot be linked again\n".into()));
         }
         let units = inputs.iter().flat_map(|input| input.units.iter().cloned()).collect();
         let library = Self::of(ProgramKind::Library, units, target);
-        if options.create_library { Ok(library) } else { with_stack(|| library.into_executable()) }
+        if options.create_library { Ok(library) } else { with_stack(system, || library.into_executable()) }
     }
 
     /// `clCreateProgramWithBinary`: a program of the kind that was stored.
-    pub fn from_binary(bytes: &[u8], target: &Target) -> Result<Self, BuildError> {
+    pub fn from_binary(bytes: &[u8], target: &Target, system: &dyn System) -> Result<Self, BuildError> {
         let stored = Stored::read(bytes).map_err(BuildError::Binary)?;
         let offered = features(target);
         if let Some(lacking) = stored.features.split_whitespace().find(|feature| !offered.contains(feature)) {
@@ -173,8 +204,8 @@ impl Program {
                 let input = Input {
                     source: SourceFile { name: "<binary>", bytes },
                     headers: &[],
-                    preprocessed: true,
-                    library: false,
+                    files: None,
+                    origin: Origin::Binary,
                 };
                 // A unit that was written without the generic address space may not be valid with it.
                 let had_generic = stored.features.split_whitespace().any(|feature| feature == GENERIC_SPACE);
@@ -196,16 +227,16 @@ impl Program {
             let program = Self::of(stored.kind, units, target);
             if stored.kind == ProgramKind::Executable { program.into_executable() } else { Ok(program) }
         };
-        with_stack(load).map_err(|error| BuildError::Binary(error.to_string()))
+        with_stack(system, load).map_err(|error| BuildError::Binary(error.to_string()))
     }
 
     /// `clBuildProgram` on a program that came from a binary of any kind.
-    pub fn rebuild(&self, options: &str) -> Result<Self, BuildError> {
+    pub fn rebuild(&self, options: &str, system: &dyn System) -> Result<Self, BuildError> {
         parse_options(options, Stage::Compile)?;
         if self.kind == ProgramKind::Executable {
             Ok(self.clone())
         } else {
-            with_stack(|| self.clone().into_executable())
+            with_stack(system, || self.clone().into_executable())
         }
     }
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::executable::Executable;
 use super::{Context, Device, Error, ProgramKind, Result, SourceFile};
 use crate::compiler::{self, BuildError, SpecializationError, SpirvModule, Target};
+use crate::native::Native;
 use crate::settings::settings;
 
 /// What build logs call the application's source.
@@ -133,7 +134,7 @@ impl Program {
         let load = |(index, (device, bytes)): (usize, &(Device, &[u8]))| {
             let loaded = match bytes {
                 [] => Err(Error::value("a binary's length", 0, "it cannot be empty or null")),
-                _ => compiler::Program::from_binary(bytes, &context.target(device))
+                _ => compiler::Program::from_binary(bytes, &context.target(device), &Native)
                     .map_err(|error| Error::Binary(error.to_string())),
             };
             each(index, loaded.as_ref().err());
@@ -190,16 +191,16 @@ impl Program {
     pub(crate) fn build_for(&self, devices: &[Device], options: &str) -> Result<()> {
         match &self.0.origin {
             Origin::Source(bytes) => self.run(Stage::Build, devices, options, |_, target| {
-                compiler::Program::build(SourceFile { name: SOURCE_NAME, bytes }, options, target)
+                compiler::Program::build(SourceFile { name: SOURCE_NAME, bytes }, options, target, &Native)
             }),
             Origin::Spirv(_, module) => {
                 let module = module.lock().clone();
                 self.run(Stage::Build, devices, options, |_, target| {
-                    compiler::Program::build_spirv(&module, options, target)
+                    compiler::Program::build_spirv(&module, options, target, &Native)
                 })
             }
             Origin::Binaries(loaded) => {
-                self.run(Stage::Build, devices, options, |index, _| loaded[index].rebuild(options))
+                self.run(Stage::Build, devices, options, |index, _| loaded[index].rebuild(options, &Native))
             }
             Origin::Link { .. } => {
                 Err(Error::Operation("a program that was made by linking cannot be built"))
@@ -211,12 +212,18 @@ impl Program {
         if let Origin::Spirv(_, module) = &self.0.origin {
             let module = module.lock().clone();
             return self.run(Stage::Compile, devices, options, |_, target| {
-                compiler::Program::compile_spirv(&module, options, target)
+                compiler::Program::compile_spirv(&module, options, target, &Native)
             });
         }
         let bytes = self.source().ok_or(Error::Operation("the program has no source to compile"))?;
         self.run(Stage::Compile, devices, options, |_, target| {
-            compiler::Program::compile(SourceFile { name: SOURCE_NAME, bytes }, headers, options, target)
+            compiler::Program::compile(
+                SourceFile { name: SOURCE_NAME, bytes },
+                headers,
+                options,
+                target,
+                &Native,
+            )
         })
     }
 
@@ -259,7 +266,7 @@ impl Program {
         let program = Self::new(context, Origin::Link { arg_info }, devices);
         let result = program.run(Stage::Link, &linkable, options, |index, target| {
             let inputs: Vec<_> = parts[index].iter().map(|part| &*part.compiled).collect();
-            compiler::Program::link(&inputs, options, target)
+            compiler::Program::link(&inputs, options, target, &Native)
         });
         Ok((program, result))
     }

@@ -2,6 +2,7 @@
 
 use super::{Device, Error, Result};
 use crate::compiler::{Program, SourceFile, Target};
+use crate::native::Native;
 
 /// OpenCL C that has been compiled with no context, and with no Vulkan if there is no device.
 ///
@@ -22,7 +23,9 @@ impl Compiled {
     pub fn new(source: &str, options: &str, device: Option<&Device>) -> Result<Self> {
         let target = device.map_or_else(Target::default, |device| device.target().clone());
         let source = SourceFile { name: "<source>", bytes: source.as_bytes() };
-        Program::build(source, options, &target).map(Self).map_err(|error| Error::Build(error.to_string()))
+        Program::build(source, options, &target, &Native)
+            .map(Self)
+            .map_err(|error| Error::Build(error.to_string()))
     }
 
     /// The warnings.

@@ -149,7 +149,7 @@ fn types_follow_the_device() {
     let features = Target::default().features - Features::FLOAT64 - Features::FLOAT16 - Features::IMAGES;
     let build = |body| {
         let source = format!("kernel void k(global float *v, global half *h) {{ {body} }}");
-        Program::build(file("test.cl", &source), "", &Target { features, ..Target::default() })
+        Program::build(file("test.cl", &source), "", &Target { features, ..Target::default() }, &Native)
     };
     build("_Static_assert(sizeof 1.0 == 4); vstore_half_rtp(vload_half(0, h) * 0.5, 1, h);")
         .unwrap()

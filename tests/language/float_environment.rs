@@ -44,7 +44,7 @@ fn kernels_are_the_same_in_every_environment() {
         // Each target has its own copy of the built-in library, so that is compiled in this environment too.
         let compile = |group_size| {
             let target = Target { group_size, ..Target::default() };
-            let program = Program::build(file("test.cl", SOURCE), "", &target).unwrap();
+            let program = Program::build(file("test.cl", SOURCE), "", &target, &Native).unwrap();
             (program.kernel_module(0).unwrap().spirv, program.data().relocated(0))
         };
         let usual = swap_environment(environment);

@@ -135,6 +135,6 @@ fn mutated_binaries_never_panic() {
         let (header, content) = binary.split_at_mut(20);
         edits.iter().for_each(|&(at, byte)| content[at % content.len()] = byte);
         header[12..16].copy_from_slice(&crc32fast::hash(content).to_le_bytes());
-        finish(Program::from_binary(&binary, &Target::default()));
+        finish(Program::from_binary(&binary, &Target::default(), &Native));
     });
 }

@@ -25,8 +25,8 @@ fn conversions_and_tests_compile_for_every_type_and_target() {
             );
             let body: String = calls.iter().map(|call| format!("*out++ = {call};")).collect();
             let source = format!("kernel void k(global {from} *v, global long *out) {{ {body} }}");
-            let program =
-                Program::build(file("test.cl", &source), "", &target).unwrap_or_else(|log| panic!("{log}"));
+            let program = Program::build(file("test.cl", &source), "", &target, &Native)
+                .unwrap_or_else(|log| panic!("{log}"));
             assert!(!program.kernel_module(0).unwrap().spirv.is_empty());
         }
     }

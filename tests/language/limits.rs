@@ -5,8 +5,8 @@ use super::*;
 /// Builds all the way to SPIR-V, and drops everything, with 128 KiB of stack.
 fn on_small_stack(source: &str) -> Result<(), String> {
     let work = || {
-        let object = Program::compile(file("test.cl", source), &[], "-w", &Target::default())?;
-        let program = Program::link(&[&object], "", &Target::default())?;
+        let object = Program::compile(file("test.cl", source), &[], "-w", &Target::default(), &Native)?;
+        let program = Program::link(&[&object], "", &Target::default(), &Native)?;
         (0..program.kernels().len()).try_for_each(|index| program.kernel_module(index).map(drop))
     };
     let builder = std::thread::Builder::new().stack_size(128 << 10);
@@ -174,7 +174,10 @@ fn the_back_ends_limits_fail_the_build() {
 fn includes_are_bounded() {
     let log = |header: &str| {
         let source = file("test.cl", "#include \"a.h\"");
-        Program::compile(source, &[file("a.h", header)], "", &Target::default()).err().unwrap().to_string()
+        Program::compile(source, &[file("a.h", header)], "", &Target::default(), &Native)
+            .err()
+            .unwrap()
+            .to_string()
     };
     assert!(log("#include \"a.h\"").contains("nested past the limit"));
     // Includes itself twice at each of twenty levels.

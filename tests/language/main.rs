@@ -3,11 +3,13 @@
 mod diagnostics;
 mod float_environment;
 mod fuzz;
+mod isolation;
 mod library;
 mod limits;
 mod programs;
 mod text;
 
+use vulcl::Native;
 use vulcl::compiler::{BuildError, Program, SourceFile, Target};
 
 fn file<'a>(name: &'a str, source: &'a (impl AsRef<[u8]> + ?Sized)) -> SourceFile<'a> {
@@ -15,7 +17,7 @@ fn file<'a>(name: &'a str, source: &'a (impl AsRef<[u8]> + ?Sized)) -> SourceFil
 }
 
 fn build(source: &(impl AsRef<[u8]> + ?Sized), options: &str) -> Result<Program, BuildError> {
-    Program::build(file("test.cl", source), options, &Target::default())
+    Program::build(file("test.cl", source), options, &Target::default(), &Native)
 }
 
 #[track_caller]

@@ -15,15 +15,15 @@ const LIBRARY: &str = "#include \"lib/api.h\"\nstatic int own(int x) { return x 
 
 fn object(source: &str, options: &str) -> Program {
     let headers = [file("lib/api.h", API), file("inline.h", "inline int twice(int x) { return 2 * x; }")];
-    Program::compile(file("test.cl", source), &headers, options, &Target::default()).unwrap()
+    Program::compile(file("test.cl", source), &headers, options, &Target::default(), &Native).unwrap()
 }
 
 fn link(inputs: &[&Program], options: &str) -> Result<Program, BuildError> {
-    Program::link(inputs, options, &Target::default())
+    Program::link(inputs, options, &Target::default(), &Native)
 }
 
 fn reloaded(program: &Program) -> Program {
-    let loaded = Program::from_binary(&program.to_binary(), &Target::default()).unwrap();
+    let loaded = Program::from_binary(&program.to_binary(), &Target::default(), &Native).unwrap();
     assert_eq!((loaded.kind(), loaded.kernels()), (program.kind(), program.kernels()));
     loaded
 }
@@ -37,7 +37,7 @@ fn linked_units_equal_one_source_also_through_binaries() {
     assert_eq!((main.kind(), library.kind()), (ProgramKind::Object, ProgramKind::Library));
     let linked = link(&[&reloaded(&library), &main], "").unwrap();
     let whole_library = link(&[&main, &helpers], "-create-library").unwrap();
-    for program in [reloaded(&linked), reloaded(&whole_library).rebuild("").unwrap(), linked] {
+    for program in [reloaded(&linked), reloaded(&whole_library).rebuild("", &Native).unwrap(), linked] {
         assert_eq!(program.kind(), ProgramKind::Executable);
         assert_eq!(program.kernel_module(0).unwrap().spirv, expected);
     }
@@ -89,16 +89,21 @@ fn format_1_loads() {
     let binary =
         [&b"\x7fvulcl\r\n\x01\0\0\0"[..], &crc32fast::hash(&content).to_le_bytes(), &field(&content)]
             .concat();
-    assert_eq!(Program::from_binary(&binary, &Target::default()).unwrap().kernels()[0].name, "kept");
+    assert_eq!(Program::from_binary(&binary, &Target::default(), &Native).unwrap().kernels()[0].name, "kept");
 
     let small = Target { features: Target::default().features - Features::FLOAT64, ..Target::default() };
-    assert!(Program::from_binary(&binary, &small).err().unwrap().to_string().contains("cl_khr_fp64"));
+    assert!(
+        Program::from_binary(&binary, &small, &Native).err().unwrap().to_string().contains("cl_khr_fp64")
+    );
     for at in 0..binary.len() {
         let mut damaged = binary.clone();
         damaged[at] ^= 4;
         for bytes in [&damaged, &binary[..at]] {
             assert!(
-                matches!(Program::from_binary(bytes, &Target::default()), Err(BuildError::Binary(_))),
+                matches!(
+                    Program::from_binary(bytes, &Target::default(), &Native),
+                    Err(BuildError::Binary(_))
+                ),
                 "{at}"
             );
         }
@@ -115,7 +120,7 @@ fn a_binary_from_before_generic_pointers_keeps_private_ones() {
     let binary =
         [&b"\x7fvulcl\r\n\x01\0\0\0"[..], &crc32fast::hash(&content).to_le_bytes(), &field(&content)]
             .concat();
-    let program = Program::from_binary(&binary, &Target::default()).unwrap();
+    let program = Program::from_binary(&binary, &Target::default(), &Native).unwrap();
     assert_eq!(reloaded(&program).kernels()[0].name, "kept");
 }
 

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use std::{fs, io::Write, path::PathBuf};
+use vulcl::Native;
 use vulcl::compiler::{BuildError, Program, SourceFile, SpirvModule, Target};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -44,9 +45,9 @@ impl Compile {
         let built = if SpirvModule::has_magic_number(&bytes) {
             let module =
                 SpirvModule::read(&bytes).map_err(|error| BuildError::Compile(format!("error: {error}")));
-            module.and_then(|module| Program::build_spirv(&module, &options, &target))
+            module.and_then(|module| Program::build_spirv(&module, &options, &target, &Native))
         } else {
-            Program::build(SourceFile { name: &name, bytes: &bytes }, &options, &target)
+            Program::build(SourceFile { name: &name, bytes: &bytes }, &options, &target, &Native)
         };
         let program = match built {
             Ok(program) => program,

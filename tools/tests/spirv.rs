@@ -1,6 +1,7 @@
 //! Every case's kernels pass `spirv-val`, also for devices unlike the one at hand.
 
 use std::process::Command;
+use vulcl::Native;
 use vulcl::compiler::{Features, Program, Quirks, SourceFile, Target};
 use vulcl_tools::cases::{self, Body};
 
@@ -14,7 +15,8 @@ fn validate_all(target: &Target, environment: &str) {
             continue;
         }
         let source = SourceFile { name: &case.name, bytes: kernel.source.as_bytes() };
-        let program = Program::build(source, &kernel.options, target).unwrap_or_else(|log| panic!("{log}"));
+        let program =
+            Program::build(source, &kernel.options, target, &Native).unwrap_or_else(|log| panic!("{log}"));
         for index in 0..program.kernels().len() {
             let module = program.kernel_module(index).unwrap_or_else(|log| panic!("{}: {log}", case.name));
             if seen.insert(module.spirv.clone()) {
@@ -49,7 +51,8 @@ fn with_narrow_storage_and_no_narrow_arithmetic() {
     let features = Features::STORAGE8 | Features::STORAGE16 | Features::MEMORY_MODEL;
     let bytes = b"kernel void k(global char *c, volatile global short *s) { *s = ++*c; }";
     let target = Target { features, ..Target::default() };
-    let module = Program::build(SourceFile { name: "", bytes }, "", &target).unwrap().kernel_module(0);
+    let module =
+        Program::build(SourceFile { name: "", bytes }, "", &target, &Native).unwrap().kernel_module(0);
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytemuck::cast_slice(&module.unwrap().spirv)).unwrap();
     let status = Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(file.path()).status();

@@ -1,6 +1,6 @@
 //! The bounds that keep any source from exhausting the host. `docs/language.md` lists them.
 
-/// The compiler runs on a stack of this size, whatever its caller has. Only the pages that it touches
+/// The front end asks its caller for a stack of this size. Only the pages that it touches
 /// cost memory.
 pub const STACK_BYTES: usize = 128 << 20;
 /// Expressions, statements, declarators, initializers and macro arguments inside one another.

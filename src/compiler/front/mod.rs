@@ -20,15 +20,23 @@ use self::diagnostics::Diagnostics;
 pub use self::source::Loc;
 use super::ir::Space;
 use super::options::{GENERIC_SPACE, Options};
-use super::{Quirks, SourceFile, Target};
+use super::{Quirks, SourceFile, System, Target};
 
 pub struct Input<'a> {
     pub source: SourceFile<'a>,
     pub headers: &'a [SourceFile<'a>],
+    /// Where else `#include` may look.
+    pub files: Option<&'a dyn System>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Application,
     /// The source is a [`Unit::text`], in which no macro is left.
-    pub preprocessed: bool,
+    Binary,
     /// The source is part of the built-in library.
-    pub library: bool,
+    Library,
 }
 
 /// The language that a unit is written in: the options, and what the device adds.
@@ -73,22 +81,23 @@ impl<'a> Dialect<'a> {
     }
 }
 
-/// Gives the unit and its warnings, or the build log. It needs the stack of [`with_stack`].
+/// Gives the unit and its warnings, or the build log. It needs a stack of [`limits::STACK_BYTES`].
 pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit, String), String> {
+    let is_library = input.origin == Origin::Library;
     if options.version == 200 && target.strict {
         return Err(
             "error: -cl-std=CL2.0 promises pipes and device-side enqueue, which the device lacks\n".into()
         );
     }
-    if options.version > target.version && !input.preprocessed {
+    if options.version > target.version && input.origin != Origin::Binary {
         return Err("error: -cl-std=CL3.1 needs a device that reports OpenCL 3.1\n".into());
     }
-    let dialect = Dialect::new(&options, input.library, target);
+    let dialect = Dialect::new(&options, is_library, target);
     let mut diag = Diagnostics::new(options.warnings);
     let Ok(mut tokens) = preprocess::preprocess(input, &dialect, &mut diag) else { return Err(diag.log) };
     let mut text = Vec::new();
     for token in &mut tokens {
-        if !input.library {
+        if !is_library {
             text.extend_from_slice(diag.origins.symbols.bytes(token.sym));
             text.push(if token.sym == symbol::sym::SEMI { b'\n' } else { b' ' });
         }
@@ -98,17 +107,5 @@ pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit
     if diag.failed() {
         return Err(diag.log);
     }
-    Ok((
-        Unit { tree, origins: diag.origins, options, is_library: input.library, text: text.into() },
-        diag.log,
-    ))
-}
-
-/// Runs `work` on a stack that is deep enough for the nesting limit, whatever the caller's is.
-pub fn with_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
-    std::thread::scope(|scope| {
-        let builder =
-            std::thread::Builder::new().name("vulcl-compile".into()).stack_size(limits::STACK_BYTES);
-        Ok(builder.spawn_scoped(scope, work)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
+    Ok((Unit { tree, origins: diag.origins, options, is_library, text: text.into() }, diag.log))
 }

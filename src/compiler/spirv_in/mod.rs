@@ -90,7 +90,7 @@ fn loc(at: usize) -> Loc {
     Loc { offset: at as u32, expansion: 0 }
 }
 
-/// Gives the unit and its warnings, or the build log. It needs the stack of [`front::with_stack`].
+/// Gives the unit and its warnings, or the build log. It needs a stack of [`front::limits::STACK_BYTES`].
 pub fn compile(module: SpirvModule, options: Options, target: &Target) -> Result<(Unit, String)> {
     let (policy, text) = (options.warnings, module.bytes());
     let mut unit = Unit {

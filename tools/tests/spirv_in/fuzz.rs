@@ -1,5 +1,6 @@
 //! Mutates modules. Whatever comes of it, nothing may panic, in the reader or in the passes after it.
 
+use vulcl::Native;
 use vulcl::compiler::{Program, SpirvModule, Target};
 
 use super::producers::clang;
@@ -74,7 +75,7 @@ fn mutated_modules_never_panic() {
         let outcome = std::panic::catch_unwind(|| {
             let mut module = SpirvModule::read(&bytes).ok()?;
             _ = module.specialize(7, &[3, 0, 0, 0]);
-            let program = Program::build_spirv(&module, "", &target).ok()?;
+            let program = Program::build_spirv(&module, "", &target, &Native).ok()?;
             (0..program.kernels().len()).try_for_each(|index| program.kernel_module(index).map(drop)).ok()
         });
         assert!(seed >= corpus.len() || matches!(outcome, Ok(Some(()))), "module {seed} must build");

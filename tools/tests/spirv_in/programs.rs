@@ -3,6 +3,7 @@
 use std::ptr::{null, null_mut};
 
 use opencl_sys::*;
+use vulcl::Native;
 use vulcl::compiler::{self, SourceFile, SpirvModule, Target};
 use vulcl_tools::cl;
 use vulcl_tools::client::{Code, Info};
@@ -126,13 +127,20 @@ fn binaries() {
     let (target, source) = (Target::default(), format!("{PAIR}{CALLEE}"));
     let module = SpirvModule::read(&clang(&format!("{PAIR}{CALLER}"), "-O2").unwrap()).unwrap();
     let objects = [
-        compiler::Program::compile_spirv(&module, "", &target),
-        compiler::Program::compile(SourceFile { name: "callee", bytes: source.as_bytes() }, &[], "", &target),
+        compiler::Program::compile_spirv(&module, "", &target, &Native),
+        compiler::Program::compile(
+            SourceFile { name: "callee", bytes: source.as_bytes() },
+            &[],
+            "",
+            &target,
+            &Native,
+        ),
     ];
-    let reloaded =
-        |program: &compiler::Program| compiler::Program::from_binary(&program.to_binary(), &target).unwrap();
+    let reloaded = |program: &compiler::Program| {
+        compiler::Program::from_binary(&program.to_binary(), &target, &Native).unwrap()
+    };
     let [caller, callee] = objects.map(|object| reloaded(&object.unwrap()));
-    let linked = compiler::Program::link(&[&caller, &callee], "", &target).unwrap();
+    let linked = compiler::Program::link(&[&caller, &callee], "", &target, &Native).unwrap();
     assert_eq!(reloaded(&linked).kernel_module(0).unwrap().spirv, linked.kernel_module(0).unwrap().spirv);
 }
 
@@ -141,9 +149,13 @@ fn argument_information() {
         __attribute__((reqd_work_group_size(4, 2, 1)))
         kernel void k(global const uint *restrict in, local float4 *tile, Item item) {}";
     let module = SpirvModule::read(&clang(source, "-O0 -fno-discard-value-names").unwrap()).unwrap();
-    let program = compiler::Program::build_spirv(&module, "", &Target::default()).unwrap();
-    let expected =
-        compiler::Program::build(SourceFile { name: "", bytes: source.as_bytes() }, "", &Target::default());
+    let program = compiler::Program::build_spirv(&module, "", &Target::default(), &Native).unwrap();
+    let expected = compiler::Program::build(
+        SourceFile { name: "", bytes: source.as_bytes() },
+        "",
+        &Target::default(),
+        &Native,
+    );
     assert_eq!(program.kernels()[0].args, expected.unwrap().kernels()[0].args);
     assert_eq!(program.kernels()[0].required_local_size, Some([4, 2, 1]));
 }

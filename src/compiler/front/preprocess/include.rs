@@ -60,18 +60,27 @@ impl<'a> Preprocessor<'a> {
                 return Some((header.name.into(), Some(header.bytes)));
             }
         }
-        if self.dialect.library || !self.dialect.target.reads_files {
-            return None;
-        }
+        let system = self.input.files?;
         let listed = self.dialect.options.include_dirs.iter().map(|dir| Path::new(dir).join(name));
         let mut paths = beside.map(Path::to_path_buf).into_iter().chain(listed).chain([name.into()]);
-        // Only plain files: reading a device or a pipe might never end.
-        paths.find(|path| path.is_file()).map(|path| (path.to_string_lossy().into_owned(), None))
+        paths.find(|path| system.has_file(path)).map(|path| (path.to_string_lossy().into_owned(), None))
     }
 
     /// What `#pragma once` knows a file by.
-    pub(super) fn identity(path: &str) -> PathBuf {
-        std::fs::canonicalize(path).unwrap_or_else(|_| path.into())
+    pub(super) fn identity(&self, path: &str) -> PathBuf {
+        match self.input.files {
+            Some(system) => system.identify_file(Path::new(path)),
+            None => path.into(),
+        }
+    }
+
+    /// The text of a file that [`Self::find`] found in the file system.
+    fn read(&mut self, path: &str, loc: Loc) -> Result<Arc<Text>> {
+        let system = self.input.files.expect("the file was found there");
+        match system.read_file(Path::new(path), limits::SOURCE_BYTES + 1) {
+            Ok(bytes) => self.decode(path, &bytes),
+            Err(error) => Err(self.diag.fatal(loc, format_args!("cannot read '{path}': {error}"))),
+        }
     }
 
     pub(super) fn include(&mut self, angled: Option<String>, line: &[Token], loc: Loc) -> Result<()> {
@@ -95,18 +104,13 @@ impl<'a> Preprocessor<'a> {
         let Some((path, content)) = self.find(&name, quoted) else {
             return Err(self.diag.fatal(loc, format_args!("'{name}' file not found")));
         };
-        if !self.once.is_empty() && self.once.contains(&Self::identity(&path)) {
+        if !self.once.is_empty() && self.once.contains(&self.identity(&path)) {
             return Ok(());
         }
         let text = match (self.texts.get(&path), content) {
             (Some(text), _) => text.clone(),
             (None, Some(bytes)) => self.decode(&path, bytes)?,
-            (None, None) => match read(&path) {
-                Ok(bytes) => self.decode(&path, &bytes)?,
-                Err(error) => {
-                    return Err(self.diag.fatal(loc, format_args!("cannot read '{path}': {error}")));
-                }
-            },
+            (None, None) => self.read(&path, loc)?,
         };
         if self.diag.origins.sources.size() + text.bytes.len() > limits::SOURCE_BYTES {
             let limit = limits::SOURCE_BYTES >> 20;
@@ -116,12 +120,4 @@ impl<'a> Preprocessor<'a> {
         self.open(path, text, Some(loc));
         Ok(())
     }
-}
-
-/// A file's bytes, up to one past the limit.
-fn read(path: &str) -> std::io::Result<Vec<u8>> {
-    use std::io::Read;
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

@@ -16,7 +16,7 @@ use super::diagnostics::{Diagnostics, Result, suggestion};
 use super::lexer::{Lexer, Token, TokenKind};
 use super::source::{Loc, Text};
 use super::symbol::{Sym, Symbols, sym};
-use super::{Dialect, Input, limits, literal};
+use super::{Dialect, Input, Origin, limits, literal};
 
 const DIRECTIVES: [&str; 13] = [
     "if", "ifdef", "ifndef", "elif", "else", "endif", "define", "undef", "include", "line", "error",
@@ -79,7 +79,7 @@ pub fn preprocess(input: &Input, dialect: &Dialect, diag: &mut Diagnostics) -> R
         predefined_end: 0,
     };
     let mut tokens = Vec::new();
-    if !input.preprocessed {
+    if input.origin != Origin::Binary {
         preprocessor.define_special();
         preprocessor.run("<built-in>", predefined::text(dialect).as_bytes(), &mut tokens)?;
         preprocessor.predefined_end = preprocessor.diag.origins.sources.size() as u32;

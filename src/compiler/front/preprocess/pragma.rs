@@ -25,8 +25,8 @@ impl Preprocessor<'_> {
         let words: Vec<String> = line.iter().take(6).map(|&token| self.text(token)).collect();
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["once"] => {
-                let identity = Self::identity(&self.file().path);
-                self.once.insert(identity);
+                let path = self.file().path.clone();
+                self.once.insert(self.identity(&path));
             }
             ["unroll" | "nounroll" | "pack", ..] => self.forward(line, 1),
             ["clang", "loop", "unroll" | "unroll_count", ..] => self.forward(&line[2..], 2),
