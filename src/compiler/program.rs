@@ -269,6 +269,11 @@ impl Program {
         self.linked.kernel_indices.get(name).copied()
     }
 
+    /// An executable's IR, before any pass.
+    pub fn ir(&self) -> &ir::Module {
+        &self.linked.module
+    }
+
     pub fn data(&self) -> &DataImage {
         &self.linked.data
     }

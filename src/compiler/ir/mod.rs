@@ -12,7 +12,7 @@ mod fold;
 mod group;
 mod numbering;
 mod op;
-mod print;
+mod text;
 mod verify;
 
 pub use builder::Builder;
