@@ -1,36 +1,38 @@
-/* Shared virtual memory and buffers with fixed addresses: `addresses NAME`. */
+/* Shared virtual memory and buffers with fixed addresses. */
 #include "common.h"
 
 enum { ITEMS = 4096, BYTES = ITEMS * sizeof(int) };
 enum { PRIVATE_ADDRESS = 0x5000, DEVICE_ADDRESS = 0x5001 };
 
-static void launch(cl_kernel kernel, size_t items) {
-    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL));
+static void launch_as_set(cl_kernel kernel, size_t items) {
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, NO_EVENTS));
 }
 
 static void map(void *pointer, size_t size, cl_map_flags flags) {
-    OK(clEnqueueSVMMap(queue, CL_TRUE, flags, pointer, size, 0, NULL, NULL));
+    OK(clEnqueueSVMMap(queue, CL_TRUE, flags, pointer, size, NO_EVENTS));
 }
 
-static void unmap(void *pointer) {
-    OK(clEnqueueSVMUnmap(queue, pointer, 0, NULL, NULL));
-}
+static void unmap(void *pointer) { OK(clEnqueueSVMUnmap(queue, pointer, NO_EVENTS)); }
 
 static int *shared_filled(int value) {
     int *shared = clSVMAlloc(context, 0, BYTES, 0);
     CHECK(shared);
-    OK(clEnqueueSVMMemFill(queue, shared, &value, sizeof value, BYTES, 0, NULL, NULL));
+    OK(clEnqueueSVMMemFill(queue, shared, &value, sizeof value, BYTES, NO_EVENTS));
     return shared;
 }
 
 /* The host links nodes of many sizes, a kernel turns the list round, and the host follows its pointers. */
-static void linked_list(void) {
-    typedef struct Node { struct Node *next; cl_long value; } Node;
+SCENARIO(linked_list) {
+    typedef struct Node {
+        struct Node *next;
+        cl_long value;
+    } Node;
     enum { NODES = 18 };
     open_devices();
     Node *nodes[NODES];
     for (int i = 0; i < NODES; i++) {
-        CHECK(nodes[i] = clSVMAlloc(context, 0, sizeof(Node) << (i + 1), i == 3 ? 8192 : 0));
+        nodes[i] = clSVMAlloc(context, 0, sizeof(Node) << (i + 1), i == 3 ? 8192 : 0);
+        CHECK(nodes[i]);
         EQUAL((size_t)nodes[i] % (i == 3 ? 8192 : 128), 0);
         map(nodes[i], sizeof(Node), CL_MAP_WRITE_INVALIDATE_REGION);
         *nodes[i] = (Node){i ? nodes[i - 1] : NULL, i};
@@ -43,7 +45,7 @@ static void linked_list(void) {
                                    "}");
     OK(clSetKernelArgSVMPointer(kernel, 0, nodes[NODES - 1]));
     OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof nodes, nodes));
-    launch(kernel, 1);
+    launch_as_set(kernel, 1);
     int count = 0;
     for (Node *node = nodes[0], *next; node; node = next, count++) {
         map(node, sizeof *node, CL_MAP_READ);
@@ -52,38 +54,39 @@ static void linked_list(void) {
         unmap(node);
     }
     EQUAL(count, NODES);
-    OK(clEnqueueSVMFree(queue, NODES, (void **)nodes, NULL, NULL, 0, NULL, NULL));
+    OK(clEnqueueSVMFree(queue, NODES, (void **)nodes, NULL, NULL, NO_EVENTS));
     OK(clFinish(queue));
     EQUAL(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, nodes[0], 1, 0, NULL, NULL), CL_INVALID_VALUE);
 }
 
 /* A shared pointer that is given as a host pointer means the newest bytes, wherever they are. */
-static void as_host_pointer(void) {
+SCENARIO(as_host_pointer) {
     open_devices();
-    cl_kernel add = make_kernel("kernel void k(global int *v) { v[get_global_id(0)] += 1; }");
+    cl_kernel add = make_incrementer();
     int *shared = shared_filled(10);
     cl_mem buffer = MAKE(clCreateBuffer, context, 0, BYTES, NULL);
     OK(clSetKernelArgSVMPointer(add, 0, shared));
-    launch(add, ITEMS);
-    OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, BYTES, shared, 0, NULL, NULL));
+    launch_as_set(add, ITEMS);
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, BYTES, shared, NO_EVENTS));
     expect_all(buffer, BYTES, 11);
 
     expect_all(MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, BYTES, shared), BYTES, 11);
     cl_mem view = MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, BYTES, shared);
-    launch(add, ITEMS);
+    launch_as_set(add, ITEMS);
     expect_all(view, BYTES, 12);
 
     int *mapped = MAKE(clEnqueueMapBuffer, queue, view, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL);
     CHECK(mapped == shared);
     for (int i = 0; i < ITEMS; i++) mapped[i] = 20;
-    OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, BYTES, shared, 0, NULL, NULL));
-    OK(clEnqueueUnmapMemObject(queue, view, mapped, 0, NULL, NULL));
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, BYTES, shared, NO_EVENTS));
+    OK(clEnqueueUnmapMemObject(queue, view, mapped, NO_EVENTS));
     expect_all(buffer, BYTES, 20);
     expect_all(view, BYTES, 20);
 }
 
-/* Each launch reads what the last one wrote, through pointers into the middle of an object and just past it. */
-static void hazards(void) {
+/* Each launch reads what the last one wrote, through pointers into the middle of an object and just past it.
+ */
+SCENARIO(hazards) {
     open_devices();
     cl_kernel step = make_kernel("kernel void k(global int *to, global int *end) {\n"
                                  "    to[get_global_id(0)] = end[-1 - (long)get_global_id(0)] + 1;\n"
@@ -93,17 +96,19 @@ static void hazards(void) {
     cl_mem fixed = MAKE(clCreateBufferWithProperties, context, properties, 0, BYTES, NULL);
     cl_ulong c;
     OK(clGetMemObjectInfo(fixed, DEVICE_ADDRESS, sizeof c, &c, NULL));
+    cl_int (*set_address)(cl_kernel, cl_uint, cl_ulong) =
+        clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgDevicePointerEXT");
     cl_ulong ring[] = {(cl_ulong)a, (cl_ulong)b, c};
     for (int i = 0; i < 32; i++) {
-        OK(EXTENSION(cl_int, clSetKernelArgDevicePointerEXT)(step, 0, ring[(i + 1) % 3]));
-        OK(EXTENSION(cl_int, clSetKernelArgDevicePointerEXT)(step, 1, ring[i % 3] + BYTES));
-        launch(step, ITEMS);
+        OK(set_address(step, 0, ring[(i + 1) % 3]));
+        OK(set_address(step, 1, ring[i % 3] + BYTES));
+        launch_as_set(step, ITEMS);
     }
     expect_all(fixed, BYTES, 32);
 }
 
 /* With two devices. */
-static void misuse(void) {
+SCENARIO(misuse) {
     open_devices();
     CHECK(!clSVMAlloc(context, 0, 0, 0));
     CHECK(!clSVMAlloc(context, 0, 64, 48));
@@ -117,19 +122,13 @@ static void misuse(void) {
     /* The second device can move the bytes, but its kernels would see them at other addresses. */
     OK(clFinish(queue));
     cl_command_queue other = make_queue(devices[1], 0);
-    OK(clEnqueueSVMMemcpy(other, CL_TRUE, plain, shared, BYTES, 0, NULL, NULL));
+    OK(clEnqueueSVMMemcpy(other, CL_TRUE, plain, shared, BYTES, NO_EVENTS));
     EQUAL(plain[ITEMS - 1], 5);
     cl_kernel kernel = make_kernel("kernel void k(global int *v) { *v = 1; }");
     OK(clSetKernelArgSVMPointer(kernel, 0, shared));
-    EQUAL(clEnqueueNDRangeKernel(other, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL), CL_INVALID_OPERATION);
+    EQUAL(clEnqueueNDRangeKernel(other, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL),
+          CL_INVALID_OPERATION);
     clSVMFree(context, shared);
     clSVMFree(context, shared);
     CHECK(strstr(last_report, "freed once"));
-}
-
-int main(int argc, char **argv) {
-    static const Scenario scenarios[] = {
-        SCENARIO(linked_list), SCENARIO(as_host_pointer), SCENARIO(hazards), SCENARIO(misuse),
-    };
-    return run_named(scenarios, COUNT(scenarios), argc, argv);
 }

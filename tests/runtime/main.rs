@@ -1,236 +1,202 @@
-//! Runs the C programs beside this file against the shared library, with no loader. Each scenario has a
-//! process of its own, since settings are read once and some scenarios end the process.
+//! Runs the C programs beside this file against the shared library. Each run of a scenario has a process of its own,
+//! since settings are read once and some scenarios end the process.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::LazyLock;
+mod coverage;
+mod model;
+mod programs;
 
+use programs::{Settings, compile, layer_for_hosts, library, run};
+
+const PLAIN: Settings = &[];
 /// Makes any device move data as a discrete GPU does.
-const STAGED: (&str, &str) = ("VULCL_MASK", "unified_memory");
-const TWO_DEVICES: (&str, &str) = ("VULCL_DEVICES", "0,0");
+const STAGED: Settings = &[("VULCL_MASK", "unified_memory")];
+/// Lets the host run ahead of the device, as it does of a real GPU.
+const DELAYED: Settings = &[("VULCL_DELAY", "300")];
+const TWO_DEVICES: Settings = &[("VULCL_DEVICES", "0,0")];
 /// The layer keeps memory and threads of its own, and its state does not outlive its static destructors.
-const NO_LAYER: [(&str, &str); 2] = [("VULCL_VALIDATE", "0"), ("VK_INSTANCE_LAYERS", "")];
+const NO_LAYER: Settings = &[("VULCL_VALIDATE", "0"), ("VK_INSTANCE_LAYERS", "")];
 
-fn library() -> PathBuf {
-    std::env::current_exe().unwrap().with_file_name("libvulcl.so")
+macro_rules! fault {
+    ($faults:expr) => {
+        &[("VULCL_FAULT", $faults)]
+    };
 }
 
-fn compile(name: &str, link: bool) -> PathBuf {
-    compile_in("tests/runtime", name, link, &[])
+macro_rules! limit {
+    ($size:expr) => {
+        &[("VULCL_MEMORY_LIMIT", $size)]
+    };
 }
 
-fn compile_in(folder: &str, name: &str, link: bool, libraries: &[&str]) -> PathBuf {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let source = root.join(format!("{folder}/{name}.c"));
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("runtime-{name}"));
-    let mut cc = Command::new("cc");
-    cc.args(["-O1", "-Wall", "-pthread", "-o"])
-        .arg(&program)
-        .arg(source)
-        .args(link.then(library))
-        .args(["-ldl", "-lm"])
-        .args(libraries)
-        .arg("-I")
-        .arg(root.join("include"));
-    assert!(cc.status().expect("a C compiler is needed").success(), "{name}.c did not compile");
-    program
-}
+use {fault, limit};
 
-fn run(program: &Path, args: &[&str], env: &[(&str, &str)]) {
-    let mut command = Command::new("timeout");
-    command.arg("600").arg(program).args(args).env("VULCL_DEVICES", "0").envs(env.iter().copied());
-    let output = command.output().unwrap();
-    let [out, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    print!("{out}");
-    assert!(output.status.success(), "{args:?} with {env:?} ended with {}:\n{errors}", output.status);
-    // This is how the layer speaks on an instance that is not ours.
-    assert!(![out, errors].concat().contains("Validation Error"), "{args:?} with {env:?} misused Vulkan");
-}
-
-/// Runs a scenario with the device's own memory, and again with staging.
-fn scenario(name: &str, env: &[(&str, &str)]) {
-    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| compile("scenarios", true));
-    run(&PROGRAM, &[name], env);
-    run(&PROGRAM, &[name], &[env, &[STAGED]].concat());
-}
-
+/// Each scenario runs once for each bracket, with all the settings in it.
 macro_rules! scenarios {
-    ($($name:ident: $env:expr;)*) => {$(
-        #[test]
-        fn $name() {
-            scenario(stringify!($name), &$env);
+    ($($file:ident { $($name:ident: $($settings:expr),+;)* })*) => {$(
+        mod $file {
+            use std::{path::PathBuf, sync::LazyLock};
+
+            use super::*;
+
+            pub static PROGRAM: LazyLock<PathBuf> =
+                LazyLock::new(|| compile(concat!("tests/runtime/", stringify!($file), ".c")));
+
+            $(#[test]
+            fn $name() {
+                $(run(&PROGRAM, &[stringify!($name)], &$settings);)+
+            })*
+
+            #[test]
+            fn every_scenario_is_listed() {
+                let mut defined: Vec<String> = run(&PROGRAM, &[], &[]).lines().map(String::from).collect();
+                defined.retain(|name| ![$(stringify!($name)),*].contains(&name.as_str()));
+                assert!(defined.is_empty(), "nothing runs {defined:?}");
+            }
         }
     )*};
 }
 
 scenarios! {
-    out_of_device_memory: [("VULCL_MEMORY_LIMIT", "64M")];
-    lost_device: [("VULCL_FAULT", "device_lost=5")];
-    panic: [("VULCL_FAULT", "panic=1")];
-    released_in_flight: [];
-    failure_reaches_dependants: [];
-    commands_after_a_failure_run: [];
-    callbacks_call_opencl: [];
-    long_loop: [];
-    exit_with_work_queued: [];
-    forks: [];
-    calls_at_exit: NO_LAYER;
-    idle: NO_LAYER;
+    transfers {
+        first_contents_come_first: [STAGED], [STAGED, DELAYED];
+        first_contents_come_first_on_a_busy_device: [STAGED];
+        large_transfers: [PLAIN], [STAGED], [TWO_DEVICES], [TWO_DEVICES, STAGED];
+        failed_map_changes_nothing: [PLAIN], [STAGED], [TWO_DEVICES];
+        read_map_spares_a_write_map: [PLAIN], [STAGED], [TWO_DEVICES];
+        overlapping_write_maps_are_refused: [PLAIN], [STAGED];
+        migration_spares_mapped_shared_memory: [TWO_DEVICES], [TWO_DEVICES, STAGED];
+    }
+    events {
+        marker_follows_all_and_holds_nothing: [PLAIN];
+        barrier_follows_all_and_holds_all: [PLAIN];
+        markers_and_barriers_with_lists_follow_only_those: [PLAIN];
+        failure_reaches_dependants: [PLAIN], [STAGED];
+        commands_after_a_failure_run: [PLAIN], [STAGED];
+        wait_precedes_signal_of_an_exportable_semaphore: [PLAIN];
+    }
+    callbacks {
+        callbacks_call_opencl: [PLAIN], [STAGED];
+        chain_of_event_callbacks: [PLAIN];
+        chain_of_destructors: [PLAIN];
+        chain_of_builds: [PLAIN];
+        chain_of_error_reports: [PLAIN];
+        semaphore_in_a_callback: [PLAIN];
+        free_function_is_its_commands_work: [PLAIN], [STAGED];
+        released_in_flight: [PLAIN], [STAGED];
+    }
+    pressure {
+        out_of_device_memory: [limit!("64M")], [limit!("64M"), STAGED];
+        temporaries_held_by_loops: [limit!("64M")];
+        temporaries_held_by_reads: [limit!("64M")], [limit!("64M"), STAGED];
+        scratch_is_given_back: [limit!("64M")];
+        replays_run_once: [limit!("32M")];
+        gated_replays_run_once: [limit!("32M")];
+        small_buffers_fill_the_heap: [&[("VULCL_LIMITS", "heap=80M")]];
+    }
+    faults {
+        out_of_host_memory: [fault!("host_memory=1")];
+        refused_submission: [fault!("submission=1")], [fault!("submission=/2"), STAGED];
+        failed_wait: [fault!("wait=1")], [fault!("wait=/2"), STAGED];
+        failed_batch_fails_its_event: [fault!("batch=4")], [fault!("batch=4"), STAGED];
+        failed_batch_fails_the_next_read: [fault!("batch=4")], [fault!("batch=4"), STAGED];
+        lost_device: [fault!("device_lost=5")], [fault!("device_lost=5"), STAGED];
+        new_context_after_a_loss: [fault!("device_lost=1")], [fault!("device_lost=5"), STAGED];
+        panic: [fault!("panic=1")], [fault!("panic=1"), STAGED];
+        long_loop: [PLAIN], [STAGED];
+    }
+    batches {
+        slow_launches_are_submitted_apart: [PLAIN];
+        slow_command_buffer_is_submitted_in_parts: [PLAIN];
+    }
+    growth {
+        markers_take_linear_time: [NO_LAYER];
+        maps_take_linear_time: [NO_LAYER], [NO_LAYER, STAGED];
+        memory_stays_flat: [NO_LAYER];
+        buffer_cost_stays_flat: [NO_LAYER];
+    }
+    many_kernels {
+        // Kernels are listed for all devices together.
+        time_is_linear_in_kernels: [TWO_DEVICES];
+    }
+    error_codes {
+        calls_return_only_the_codes_that_they_list: [limit!("1")], [limit!("1"), STAGED];
+    }
+    lifetime {
+        idle: [NO_LAYER], [NO_LAYER, STAGED];
+        exit_with_work_queued: [PLAIN], [STAGED];
+        exit_keeps_to_its_grace: [NO_LAYER];
+        calls_at_exit: [NO_LAYER], [NO_LAYER, STAGED];
+        forks: [PLAIN], [STAGED];
+    }
+    images {
+        every_format: [PLAIN];
+        // A device that is reported as a GPU filters in hardware.
+        every_sampler: [PLAIN], [&[("VULCL_CPU_AS_GPU", "1")]];
+        wild_coordinates: [PLAIN];
+        hazards_and_migration: [PLAIN], [STAGED], [TWO_DEVICES];
+        misuse: [PLAIN];
+    }
+    addresses {
+        linked_list: [PLAIN], [STAGED], [TWO_DEVICES];
+        as_host_pointer: [PLAIN], [STAGED];
+        hazards: [PLAIN], [STAGED];
+        misuse: [TWO_DEVICES];
+    }
+    replay {
+        mixed_commands: [PLAIN], [STAGED], [TWO_DEVICES];
+        updates: [PLAIN], [STAGED], [TWO_DEVICES];
+        cost: [NO_LAYER];
+    }
+    embedded {
+        clean_shutdown: [layer_for_hosts()];
+        memory_budget: [layer_for_hosts()];
+        slicing: [layer_for_hosts()];
+        cancelling: [layer_for_hosts()];
+        shared_images: [layer_for_hosts()];
+        zeroed_after_reuse: [layer_for_hosts(), &[("VULCL_CHECK", "1")]];
+        // Debian's layer can time out in its own bookkeeping when the host signals a semaphore that is waited for.
+        waits_on_the_device: [NO_LAYER];
+    }
+    processes {
+        sharing_between_processes: [layer_for_hosts()];
+    }
+    settings {
+        version: [PLAIN], [&[("VULCL_VERSION", "3.0")]];
+        dump: [PLAIN];
+        printf_buffer: [&[("VULCL_PRINTF_BUFFER", "1K")]];
+        mask_pi5: [&[("VULCL_MASK", "pi5")]];
+        mask_adreno: [&[("VULCL_MASK", "adreno")]];
+        mask_moltenvk: [&[("VULCL_MASK", "moltenvk")]];
+        mask_floor: [&[("VULCL_MASK", "floor")]];
+    }
+    entry_points {
+        absent_features: [PLAIN];
+        sharing_with_opengl: [PLAIN];
+        ordering_of_version_1_0: [PLAIN];
+        images_of_version_1_0: [PLAIN];
+        timers: [PLAIN];
+        launch_queries: [PLAIN];
+        recorded_commands: [PLAIN], [STAGED];
+        semaphore_queries: [PLAIN];
+    }
 }
 
 #[test]
-fn out_of_host_memory() {
+fn out_of_host_memory_at_each_allocation() {
     for allocation in 1..=10 {
-        scenario("out_of_host_memory", &[("VULCL_FAULT", &format!("host_memory={allocation}"))]);
-    }
-}
-
-#[test]
-fn large_transfers() {
-    scenario("large_transfers", &[]);
-    scenario("large_transfers", &[TWO_DEVICES]);
-}
-
-fn images(name: &str, envs: &[&[(&str, &str)]]) {
-    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| compile("images", true));
-    envs.iter().for_each(|env| run(&PROGRAM, &[name], env));
-}
-
-#[test]
-fn every_image_format() {
-    images("every_format", &[&[]]);
-}
-
-/// A device that is reported as a GPU filters in hardware.
-#[test]
-fn every_sampler() {
-    images("every_sampler", &[&[], &[("VULCL_CPU_AS_GPU", "1")]]);
-}
-
-#[test]
-fn wild_image_coordinates() {
-    images("wild_coordinates", &[&[]]);
-}
-
-#[test]
-fn image_hazards_and_migration() {
-    images("hazards_and_migration", &[&[], &[STAGED], &[TWO_DEVICES]]);
-}
-
-#[test]
-fn image_misuse() {
-    images("misuse", &[&[]]);
-}
-
-fn addresses(name: &str, envs: &[&[(&str, &str)]]) {
-    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| compile("addresses", true));
-    envs.iter().for_each(|env| run(&PROGRAM, &[name], env));
-}
-
-#[test]
-fn shared_virtual_memory() {
-    addresses("linked_list", &[&[], &[STAGED], &[TWO_DEVICES]]);
-    addresses("as_host_pointer", &[&[], &[STAGED]]);
-    addresses("misuse", &[&[TWO_DEVICES]]);
-}
-
-#[test]
-fn pointer_arguments_have_hazards() {
-    addresses("hazards", &[&[], &[STAGED]]);
-}
-
-#[test]
-fn command_buffers() {
-    let program = compile("replay", true);
-    for name in ["mixed_commands", "updates"] {
-        [&[][..], &[STAGED], &[TWO_DEVICES]].into_iter().for_each(|env| run(&program, &[name], env));
-    }
-    run(&program, &["cost"], &NO_LAYER);
-}
-
-/// Runs a program that has a Vulkan instance of its own, under the validation layer if ours would be.
-fn run_as_host(program: &Path, args: &[&str], env: &[(&str, &str)]) {
-    let layer = [
-        ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation"),
-        ("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"),
-    ];
-    let validates = std::env::var("VULCL_VALIDATE").is_ok_and(|value| value == "1");
-    run(program, args, &[env, if validates { &layer } else { &[] }].concat());
-}
-
-macro_rules! embedded {
-    ($($name:ident: $env:expr;)*) => {$(
-        #[test]
-        fn $name() {
-            run_as_host(&EMBEDDED, &[stringify!($name)], &$env);
+        for memory in [PLAIN, STAGED] {
+            let fault = format!("host_memory={allocation}");
+            run(&faults::PROGRAM, &["out_of_host_memory"], &[fault!(&fault), memory]);
         }
-    )*};
-}
-
-static EMBEDDED: LazyLock<PathBuf> =
-    LazyLock::new(|| compile_in("tests/runtime", "embedded", true, &["-lvulkan"]));
-
-embedded! {
-    clean_shutdown: [];
-    memory_budget: [];
-    slicing: [];
-    cancelling: [];
-    shared_images: [];
-    zeroed_after_reuse: [("VULCL_CHECK", "1")];
-}
-
-/// Debian's layer can time out in its own bookkeeping when the host signals a semaphore that is being waited for.
-#[test]
-fn waits_on_the_device() {
-    run(&EMBEDDED, &["waits_on_the_device"], &NO_LAYER);
-}
-
-#[test]
-fn sharing_between_processes() {
-    run_as_host(&compile_in("tests/runtime", "processes", true, &["-lvulkan"]), &[], &[]);
+    }
 }
 
 #[test]
 fn the_embedding_example() {
-    run_as_host(&compile_in("examples", "embed", true, &["-lvulkan"]), &[], &[]);
-}
-
-#[test]
-fn the_version_can_be_lowered() {
-    scenario("version", &[]);
-    scenario("version", &[("VULCL_VERSION", "3.0")]);
+    run(&compile("examples/embed.c"), &[], &[layer_for_hosts()]);
 }
 
 #[test]
 fn unloading() {
-    run(&compile("unload", false), &[library().to_str().unwrap()], &[]);
-}
-
-/// `MODEL_COMMANDS` sets the length of each of the four runs.
-#[test]
-fn random_graphs_match_the_model() {
-    let (program, commands) =
-        (compile("model", true), std::env::var("MODEL_COMMANDS").unwrap_or("3000".into()));
-    for (seed, env) in [&[][..], &[STAGED], &[TWO_DEVICES], &[STAGED, TWO_DEVICES]].into_iter().enumerate() {
-        run(&program, &[&seed.to_string(), &commands], env);
-    }
-}
-
-/// `CHURN_CYCLES` sets the length.
-#[test]
-fn memory_stays_flat() {
-    run(&compile("churn", true), &[&std::env::var("CHURN_CYCLES").unwrap_or("4000".into())], &NO_LAYER);
-}
-
-/// Kernels are listed for all devices together.
-#[test]
-fn time_is_linear_in_kernels() {
-    run(&compile("many_kernels", true), &[], &[TWO_DEVICES]);
-}
-
-#[test]
-fn calls_return_only_the_codes_that_they_list() {
-    let program = compile("error_codes", true);
-    run(&program, &[], &[("VULCL_MEMORY_LIMIT", "1")]);
-    run(&program, &[], &[("VULCL_MEMORY_LIMIT", "1"), STAGED]);
+    run(&compile("tests/runtime/unload.c"), &[library().to_str().unwrap()], &[]);
 }

@@ -45,7 +45,8 @@ static void measure(int count, double times[STEPS]) {
     lap();
     OK(clBuildProgram(whole, 0, NULL, "", NULL, NULL));
     times[BUILD] = lap();
-    for (int i = 0; i < unit_count; i++) OK(clCompileProgram(units[i], 0, NULL, "", 0, NULL, NULL, NULL, NULL));
+    for (int i = 0; i < unit_count; i++)
+        OK(clCompileProgram(units[i], 0, NULL, "", 0, NULL, NULL, NULL, NULL));
     times[COMPILE] = lap();
     cl_program linked = MAKE(clLinkProgram, context, 0, NULL, "", unit_count, units, NULL, NULL);
     times[LINK] = lap();
@@ -74,10 +75,12 @@ static void measure(int count, double times[STEPS]) {
     OK(clReleaseProgram(whole));
     OK(clReleaseProgram(linked));
     times[RELEASE] = lap();
-    free(units), free(listed), free(named);
+    free(units);
+    free(listed);
+    free(named);
 }
 
-int main(void) {
+SCENARIO(time_is_linear_in_kernels) {
     /* Caches make a linear step somewhat slower at the larger size, and a very short time is mostly noise. */
     const double slack = 3, noise = 0.05;
     double few[STEPS], many[STEPS];
@@ -89,5 +92,5 @@ int main(void) {
         printf("%s: %.3f s, then %.3f s\n", STEP_NAMES[step], few[step], many[step]);
         faults += many[step] > few[step] * FACTOR * slack + noise;
     }
-    return faults;
+    EQUAL(faults, 0);
 }

@@ -1,0 +1,47 @@
+//! A seeded slice of the model test. `MODEL_COMMANDS` sets the length of each run.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use crate::programs::{Settings, compile, run};
+use crate::{DELAYED, STAGED, TWO_DEVICES, fault, limit};
+
+static MODEL: LazyLock<PathBuf> = LazyLock::new(|| compile("tests/runtime/model"));
+
+const NO_WINDOW: Settings = &[("VULCL_MASK", "unified_memory,memory_window")];
+const TIGHT: Settings = limit!("32M");
+const VISIBLE_FAULTS: Settings = fault!("host_memory=/53,device_memory=/31,recording=/17,pipeline=/3");
+const HIDDEN_FAULTS: Settings = fault!("submission=/7,wait=/11");
+const FAILING_BATCHES: Settings = fault!("batch=/41");
+
+macro_rules! runs {
+    ($($name:ident: $seed:literal, $settings:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            let commands = std::env::var("MODEL_COMMANDS").unwrap_or("5000".into());
+            run(&MODEL, &["--seed", stringify!($seed), "--commands", &commands], &$settings);
+        }
+    )*};
+}
+
+runs! {
+    plain: 1000000, [];
+    staged: 2000000, [STAGED];
+    staged_with_no_window: 3000000, [NO_WINDOW];
+    delayed: 4000000, [STAGED, DELAYED];
+    two_devices: 5000000, [TWO_DEVICES];
+    two_staged_devices: 6000000, [TWO_DEVICES, STAGED];
+    tight_memory: 7000000, [TIGHT];
+    tight_staged_memory: 8000000, [TIGHT, STAGED];
+    visible_faults: 9000000, [VISIBLE_FAULTS, STAGED];
+    hidden_faults: 10000000, [HIDDEN_FAULTS, STAGED];
+    failing_batches: 11000000, [FAILING_BATCHES, STAGED];
+    failing_batches_of_two_devices: 12000000, [FAILING_BATCHES, TWO_DEVICES];
+}
+
+#[test]
+fn a_failure_at_each_point_in_turn() {
+    for kind in ["host_memory", "device_memory", "pipeline", "recording", "submission", "batch", "wait"] {
+        run(&MODEL, &["--seed", "1", "--steps", "25", "--sweep", kind], &[STAGED]);
+    }
+}
