@@ -1,6 +1,12 @@
 //! The stored form of a program, which every later release must load. `docs/language.md` describes it.
 
-use super::ProgramKind;
+/// What a program can be used for, as in `CL_PROGRAM_BINARY_TYPE`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProgramKind {
+    Object,
+    Library,
+    Executable,
+}
 
 const MAGIC: &[u8; 8] = b"\x7fvulcl\r\n";
 const VERSION: u32 = 1;

@@ -17,7 +17,7 @@ pub struct DataImage {
 
 impl DataImage {
     /// Lays out the globals of a linked module.
-    pub(super) fn of(module: &Module) -> Self {
+    pub fn of(module: &Module) -> Self {
         let mut image = Self { align: 16, ..Self::default() };
         let mut size = 0u64;
         for global in &module.globals {

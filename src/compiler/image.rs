@@ -5,10 +5,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ImageShape;
+/// The six image types, and the two depth types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageShape {
+    D1,
+    D1Buffer,
+    D1Array,
+    D2,
+    D2Array,
+    D3,
+    D2Depth,
+    D2ArrayDepth,
+}
 
 /// How an image's texels are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ImageTraits {
     /// The low byte of the `cl_channel_order`.
     pub order: u8,
@@ -20,7 +31,7 @@ pub struct ImageTraits {
 }
 
 /// What holds an image's texels, and how much the hardware does with them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ImageStorage {
     /// Rows in a buffer, reached by address.
     Buffer = 0,

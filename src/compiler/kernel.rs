@@ -2,7 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ir::Space;
+use super::image::{Binding, ImageShape};
+
+/// An address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Space {
+    Private,
+    Global,
+    Constant,
+    Local,
+    Generic,
+}
 
 /// A kernel's signature and attributes, known as soon as its program is built.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,19 +64,6 @@ pub enum ArgKind {
         access: Access,
     },
     Sampler,
-}
-
-/// The six image types, and the two depth types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ImageShape {
-    D1,
-    D1Buffer,
-    D1Array,
-    D2,
-    D2Array,
-    D3,
-    D2Depth,
-    D2ArrayDepth,
 }
 
 /// How a kernel uses a memory object.
@@ -129,7 +126,7 @@ pub struct KernelModule {
     /// Whether it runs as a flat group, in sub-groups of the target's size.
     pub uses_sub_groups: bool,
     /// The descriptors of set 0. With none, there is no set.
-    pub bindings: Vec<super::Binding>,
+    pub bindings: Vec<Binding>,
     /// In checked mode, the accesses that a [`stray_record`] can name.
     pub stray_sites: Vec<StraySite>,
 }

@@ -1,28 +1,52 @@
 //! OpenCL C or kernel SPIR-V to Vulkan SPIR-V. The compiler knows a device only as a [`Target`], and
 //! the machine that it runs on only as a [`System`].
+//!
+//! The modules are listed in the order of their imports: each uses only those in the groups above it.
 #![forbid(unsafe_code)]
-// The application may have changed the processor's rounding mode. `evaluate` has software floats.
+// The application may have changed the processor's rounding mode. `analysis::evaluate` has software floats.
 #![deny(clippy::float_arithmetic)]
 
-mod back;
+mod image;
+
+mod assumptions;
+mod kernel;
+
+pub mod ir;
+
+pub mod analysis;
 mod binary;
 mod data;
-mod front;
-mod image;
-pub mod ir;
-mod kernel;
-mod library;
-mod link;
 mod options;
-mod part;
-mod passes;
-mod printf;
-mod program;
-mod spirv_in;
 mod system;
 mod target;
 
+mod transform;
+
+mod front;
+
+mod printf;
+mod spirv_in;
+
+mod link;
+mod opt;
+
+mod lower;
+
+mod emulate;
+mod quirks;
+
+mod back;
+
+pub mod pipeline;
+
+mod program;
+#[cfg(test)]
+mod tests;
+
+pub use assumptions::{ArgAssumption, Assumptions};
+pub use binary::ProgramKind;
 pub use data::DataImage;
+pub use front::SourceFile;
 pub use image::*;
 pub use kernel::*;
 pub use program::*;

@@ -1,128 +1,412 @@
-//! The passes between a linked module and SPIR-V, one a file, and their order.
+//! The table of passes between a linked module and SPIR-V, and its driver.
+//!
+//! A pass says whether it changed its function. The driver then removes dead code and, in builds with debug
+//! assertions, verifies the result. It also times and prints, so no pass does any of that.
 
-mod arrays;
-mod atomics;
-mod bytes;
-mod checks;
-mod collectives;
-mod contention;
-mod dead;
-mod effects;
-mod elements;
-mod entry;
-mod expand;
-mod generic;
-mod idle_loads;
-mod images;
-mod inline;
-mod inputs;
-mod int64;
-mod join;
-mod legalize;
-mod loop_cap;
-mod majority;
-mod origins;
-mod pieces;
-mod place;
-mod promote;
-mod reducible;
-mod rewrite;
-mod scratch;
-mod sub_groups;
-mod tables;
-mod unroll;
-mod widen;
-mod work_items;
+use std::fmt::Write;
+use std::time::Duration;
 
-pub use arrays::Array;
-pub use inline::{MAX_INSTRUCTIONS, callees};
-pub use place::{MAX_LOCAL_SIZE, MAX_PRIVATE_SIZE};
-pub use reducible::make_reducible;
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
-use super::ir::{self, Function, Module};
-use super::{DataImage, Features, KernelInfo, KernelModule, Quirks, Target};
+use super::analysis::{is_reducible, observes_work_group, verify};
+use super::assumptions::Assumptions;
+use super::back::{self, Lowered};
+use super::data::DataImage;
+use super::emulate::{atomics, int64, narrow_integers};
+use super::ir::{Cfg, FuncId, Function, Module, Ty};
+use super::kernel::KernelModule;
+use super::lower::argument_block::{self, ArgumentBlock};
+use super::lower::memory::{self, Array, scratch};
+use super::lower::{
+    checks, entry, generic, images, inline, legalize, promote, split_accesses, sub_groups, work_items,
+};
+use super::opt;
+use super::quirks::{byte_swap, f64_rounding, float_zero, idle_loads, loop_cap, wide_compare};
+use super::target::{Features, Quirks, Target};
+pub use super::transform::PassContext;
+use super::transform::{fold_constant_load, make_reducible, remove_dead_code, rewrite};
 
-/// What the passes may look at, apart from the function in hand.
-struct Context<'a> {
-    module: &'a Module,
-    data: &'a DataImage,
-    info: &'a KernelInfo,
-    target: &'a Target,
+/// Each round frees the variables whose addresses were held in those that the last one promoted, or unrolls
+/// one more level of loops.
+const ROUNDS: usize = 12;
+
+/// When a pass runs. All but the last stage are for each function that the kernel reaches, callees first, so that a
+/// function is optimized once however often it is used.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    /// Before its callees are looked at, so that those behind constant conditions never are.
+    Prepare,
+    Inline,
+    /// In rounds. The first of these passes to change anything ends its round.
+    Improve,
+    /// After each round that changed anything.
+    Refold,
+    /// For the kernel, once it is one function.
+    Kernel,
 }
 
-/// A kernel that is ready for emission: one reducible function with no call, no slot and no pointer but
-/// those of [`ir::Op::Element`] and [`ir::Op::Address`].
-pub struct Lowered {
-    pub func: Function,
-    pub arrays: Vec<Array>,
-    /// Complete but for its SPIR-V.
-    pub module: KernelModule,
+/// Whether a pass runs.
+#[derive(Clone, Copy)]
+enum Condition {
+    Always,
+    /// Unless it is left out, or the kernel was built with `-cl-opt-disable`.
+    Optimizing,
+    Checked,
+    Quirk(Quirks),
+    When(fn(&State) -> bool),
 }
 
-pub fn lower(
+/// Whether the function changed, or the limit or rule that the kernel breaks.
+type Outcome = Result<bool, String>;
+
+/// A row of the table. A pass that runs at several points has a row for each, under one name.
+pub struct Pass {
+    stage: Stage,
+    pub name: &'static str,
+    condition: Condition,
+    run: fn(&mut Function, &mut State) -> Outcome,
+}
+
+impl Pass {
+    /// Whether it changes only speed, and so can be left out.
+    pub fn is_optimization(&self) -> bool {
+        matches!(self.condition, Condition::Optimizing)
+    }
+}
+
+/// Every pass, in the order in which they run.
+#[rustfmt::skip]
+pub static PASSES: &[Pass] = {
+    use Condition::*;
+    use Stage::*;
+    const fn row(stage: Stage, name: &'static str, condition: Condition, run: fn(&mut Function, &mut State) -> Outcome) -> Pass {
+        Pass { stage, name, condition, run }
+    }
+    &[
+        row(Prepare, "reducible",       Always,     reducible),
+        row(Prepare, "simplify",        Always,     simplify),
+        row(Prepare, "promote",         Always,     promote),
+        row(Inline,  "inline",          Always,     inline),
+        row(Improve, "promote",         Always,     promote),
+        row(Improve, "infer-spaces",    Optimizing, |f, _| Ok(opt::infer_spaces(f))),
+        row(Improve, "unroll",          Optimizing, |f, s| Ok(opt::unroll_fully(f, s.target()))),
+        row(Refold,  "simplify",        Always,     simplify),
+
+        row(Kernel, "images",           Always,     |f, s| images::resolve_images(f, &s.context.kernel.info, &mut s.interface.bindings)),
+        row(Kernel, "groups",           Always,     |f, s| Ok(sub_groups::lower_groups(f, s.target()))),
+        row(Kernel, "work-items",       Always,     lower_work_items),
+        row(Kernel, "partial-unroll",   Optimizing, |f, _| Ok(opt::unroll_partially(f))),
+        row(Kernel, "split-accesses",   Always,     |f, _| Ok(split_accesses::split_accesses(f))),
+        row(Kernel, "generic-pointers", Always,     |f, _| Ok(generic::resolve_generic_pointers(f))),
+        row(Kernel, "vectorize-accesses", Optimizing, |f, s| Ok(opt::vectorize_accesses(f, s.target()))),
+
+        row(Kernel, "saturate-conversions", Checked, |f, _| Ok(checks::saturate_conversions(f))),
+        row(Kernel, "checks",           Checked,    insert_checks),
+        row(Kernel, "simplify",         Checked,    simplify),
+        row(Kernel, "promote",          Checked,    promote),
+        row(Kernel, "simplify",         Checked,    simplify),
+
+        row(Kernel, "idle-loads",       Quirk(Quirks::LOADS_WHEN_IDLE), |f, s| Ok(idle_loads::guard_loads(f, &s.context, &s.interface))),
+        row(Kernel, "flat-ids",         When(|s| s.interface.uses_sub_groups), |f, s| replace(f, |f| sub_groups::flatten_ids(&f, s.target()))),
+        row(Kernel, "atomics",          Always,     |f, s| Ok(atomics::emulate_atomics(f, s.target()))),
+        row(Kernel, "legalize",         Always,     |f, _| replace(f, |f| legalize::legalize(&f))),
+        row(Kernel, "majority",         Optimizing, |f, _| Ok(opt::rebuild_majorities(f))),
+
+        row(Kernel, "byte-swap",        Quirk(Quirks::BROKEN_BYTE_SWAP),    |f, _| Ok(byte_swap::hide_byte_swaps(f))),
+        row(Kernel, "wide-compare",     Quirk(Quirks::BROKEN_WIDE_COMPARE), |f, _| Ok(wide_compare::hide_wide_comparisons(f))),
+        row(Kernel, "float-zero",       Quirk(Quirks::FOLDS_FLOAT_ZERO),    |f, _| Ok(float_zero::hide_float_zeros(f))),
+        row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),
+        row(Kernel, "loop-cap",         Quirk(Quirks::LOOP_CAP),            |f, s| Ok(loop_cap::guard_loops(f, &s.interface))),
+
+        row(Kernel, "argument-block",   Always,     lay_out_arguments),
+        row(Kernel, "memory",           Always,     lower_memory),
+        row(Kernel, "clear-memory",     Checked,    |f, s| replace(f, |f| checks::clear_memory(&f, &s.arrays, s.target()))),
+        row(Kernel, "scratch",          Always,     move_to_scratch),
+        row(Kernel, "narrow-integers",  When(lacks_narrow_integers), |f, s| replace(f, |f| narrow_integers::widen_integers(&f, s.target()))),
+        row(Kernel, "int64",            When(|s| !s.target().has(Features::INT64)), |f, _| replace(f, int64::split_int64)),
+    ]
+};
+
+/// What the passes over one kernel leave for one another.
+struct State<'a> {
+    context: PassContext<'a>,
+    /// The functions that are ready to be inlined.
+    finished: FxHashMap<FuncId, Function>,
+    interface: KernelModule,
+    arguments: Option<ArgumentBlock>,
+    arrays: Vec<Array>,
+}
+
+impl<'a> State<'a> {
+    fn target(&self) -> &'a Target {
+        self.context.target
+    }
+}
+
+/// For a pass that always makes a new function.
+fn replace(func: &mut Function, pass: impl FnOnce(Function) -> Function) -> Outcome {
+    *func = pass(std::mem::take(func));
+    Ok(true)
+}
+
+fn reducible(func: &mut Function, _: &mut State) -> Outcome {
+    if is_reducible(&Cfg::of(func)) { Ok(false) } else { replace(func, make_reducible) }
+}
+
+fn simplify(func: &mut Function, state: &mut State) -> Outcome {
+    replace(func, |func| rewrite(&func, |out, site| fold_constant_load(out, site, state.context.module)))
+}
+
+fn promote(func: &mut Function, state: &mut State) -> Outcome {
+    Ok(promote::promote(func, state.context.module))
+}
+
+fn inline(func: &mut Function, state: &mut State) -> Outcome {
+    inline::inline_calls(func, state.context.module, &state.finished)?;
+    Ok(true)
+}
+
+fn lower_work_items(func: &mut Function, state: &mut State) -> Outcome {
+    let State { context, interface, .. } = state;
+    interface.uses_sub_groups = sub_groups::are_used(func) || atomics::need_sub_groups(func, context.target);
+    interface.observes_work_group = interface.uses_sub_groups || observes_work_group(func);
+    replace(func, |func| work_items::lower_work_items(&func, &context.kernel.info, interface))
+}
+
+fn insert_checks(func: &mut Function, state: &mut State) -> Outcome {
+    (*func, state.interface.stray_sites) = checks::insert_checks(func, &state.context);
+    Ok(true)
+}
+
+fn lay_out_arguments(func: &mut Function, state: &mut State) -> Outcome {
+    let later_inputs = scratch::inputs(func, state.target());
+    state.arguments =
+        Some(argument_block::lay_out_arguments(func, &state.context, later_inputs, &mut state.interface));
+    Ok(true)
+}
+
+fn lower_memory(func: &mut Function, state: &mut State) -> Outcome {
+    let arguments = state.arguments.as_ref().ok_or("argument-block must run before memory")?;
+    state.arrays = memory::lower_memory(func, &state.context, arguments, &mut state.interface)?;
+    Ok(true)
+}
+
+fn move_to_scratch(func: &mut Function, state: &mut State) -> Outcome {
+    let arguments = state.arguments.as_ref().ok_or("argument-block must run before scratch")?;
+    Ok(scratch::move_arrays(func, &mut state.arrays, arguments, state.context.target, &mut state.interface))
+}
+
+fn lacks_narrow_integers(state: &State) -> bool {
+    !state.target().has_type(Ty::I8) || !state.target().has_type(Ty::I16)
+}
+
+/// The means to study a compilation. The default does nothing.
+#[derive(Default)]
+pub struct Instruments<'a> {
+    /// The names of optimizations to leave out.
+    pub skip: Vec<&'a str>,
+    /// The names of the passes after which the function is added to `listing`.
+    pub print_after: Vec<&'a str>,
+    pub listing: String,
+    /// Gives the time since any fixed moment. With none, `times` stays empty.
+    pub clock: Option<&'a dyn Fn() -> Duration>,
+    /// The sum for each pass, and for the driver's own steps, in the order in which they first ran.
+    pub times: IndexMap<&'static str, Duration>,
+}
+
+impl Instruments<'_> {
+    fn time<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
+        let Some(clock) = self.clock else { return work() };
+        let start = clock();
+        let result = work();
+        *self.times.entry(name).or_default() += clock().saturating_sub(start);
+        result
+    }
+}
+
+struct Driver<'a, 'b> {
+    state: State<'a>,
+    instruments: &'a mut Instruments<'b>,
+    /// Whether the last removal of dead code replaced a parameter, after which more may fold.
+    can_fold: bool,
+}
+
+impl<'a, 'b> Driver<'a, 'b> {
+    fn new(context: PassContext<'a>, instruments: &'a mut Instruments<'b>) -> Self {
+        let (finished, interface) = Default::default();
+        let state = State { context, finished, interface, arguments: None, arrays: Vec::new() };
+        Self { state, instruments, can_fold: false }
+    }
+
+    fn applies(&self, pass: &Pass) -> bool {
+        match pass.condition {
+            Condition::Always => true,
+            Condition::Optimizing => {
+                self.state.context.kernel.optimize && !self.instruments.skip.contains(&pass.name)
+            }
+            Condition::Checked => self.state.target().checks,
+            Condition::Quirk(quirk) => self.state.target().quirks.contains(quirk),
+            Condition::When(holds) => holds(&self.state),
+        }
+    }
+
+    fn run(&mut self, pass: &Pass, func: &mut Function) -> Outcome {
+        let has_changed = self.instruments.time(pass.name, || (pass.run)(func, &mut self.state))?;
+        if has_changed {
+            self.can_fold = self.instruments.time("(dead code)", || remove_dead_code(func));
+            self.verify(func, pass.name);
+        }
+        // The early stages see many functions many times, and print only what they change.
+        if self.instruments.print_after.contains(&pass.name) && (has_changed || pass.stage == Stage::Kernel) {
+            _ = write!(self.instruments.listing, "// After {}\n{func}", pass.name);
+        }
+        Ok(has_changed)
+    }
+
+    fn verify(&mut self, func: &Function, after: &str) {
+        if cfg!(debug_assertions)
+            && let Err(fault) =
+                self.instruments.time("(verifier)", || verify(func, self.state.context.module))
+        {
+            panic!("invalid IR after {after}: {fault}\n{func}");
+        }
+    }
+
+    fn run_stage(&mut self, stage: Stage, func: &mut Function) -> Result<(), String> {
+        for pass in PASSES.iter().filter(|pass| pass.stage == stage) {
+            if self.applies(pass) {
+                self.run(pass, func)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs one round of [`Stage::Improve`], and gives whether there is anything new to fold.
+    fn improve(&mut self, func: &mut Function) -> Outcome {
+        let could_fold = self.can_fold;
+        for pass in PASSES.iter().filter(|pass| pass.stage == Stage::Improve) {
+            if self.applies(pass) && (self.run(pass, func)? || could_fold) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn prepare(&mut self, id: Option<FuncId>, mut func: Function) -> Result<Caller, String> {
+        if func.blocks.is_empty() {
+            return Err(format!("'{}' has no body", func.name));
+        }
+        self.verify(&func, "the front end");
+        self.run_stage(Stage::Prepare, &mut func)?;
+        Ok(Caller { id, callees_left: func.callees().collect(), func })
+    }
+
+    fn finish(&mut self, func: &mut Function) -> Result<(), String> {
+        self.run_stage(Stage::Inline, func)?;
+        for _ in 0..ROUNDS {
+            if !self.improve(func)? {
+                break;
+            }
+            self.run_stage(Stage::Refold, func)?;
+        }
+        Ok(())
+    }
+
+    /// The kernel as one function, with no call left.
+    fn flatten(&mut self) -> Result<Function, String> {
+        let functions = &self.state.context.module.functions;
+        let mut stack = vec![self.prepare(None, entry::entry(&self.state.context))?];
+        while let Some(mut caller) = stack.pop() {
+            let Some(callee) = caller.callees_left.pop() else {
+                self.finish(&mut caller.func)?;
+                let Some(id) = caller.id else { return Ok(caller.func) };
+                self.state.finished.insert(id, caller.func);
+                continue;
+            };
+            stack.push(caller);
+            if !self.state.finished.contains_key(&callee) {
+                let body = &functions[callee.index()];
+                if stack.len() > functions.len() {
+                    return Err(format!("'{}' is recursive", body.name));
+                }
+                stack.push(self.prepare(Some(callee), Function::clone(body))?);
+            }
+        }
+        unreachable!("the entry is finished last")
+    }
+}
+
+/// A prepared function that waits for its callees to be finished.
+struct Caller {
+    /// `None` for the kernel's entry.
+    id: Option<FuncId>,
+    func: Function,
+    callees_left: Vec<FuncId>,
+}
+
+/// Runs all the passes. The error names the limit or rule that the kernel breaks.
+pub fn lower_kernel(context: PassContext, instruments: &mut Instruments) -> Result<Lowered, String> {
+    let mut driver = Driver::new(context, instruments);
+    let mut func = driver.flatten()?;
+    driver.state.finished = FxHashMap::default();
+    driver.run_stage(Stage::Kernel, &mut func)?;
+    Ok(Lowered { func, arrays: driver.state.arrays, interface: driver.state.interface })
+}
+
+/// Runs the named passes in turn on a function of the context's module, whatever their conditions say, and cleans up
+/// after each. The function must be as those passes expect: for most, reducible and with no call.
+pub fn run_passes(names: &[&str], mut func: Function, context: PassContext) -> Result<Function, String> {
+    let mut instruments = Instruments::default();
+    let mut driver = Driver::new(context, &mut instruments);
+    for name in names {
+        let pass = PASSES
+            .iter()
+            .find(|pass| pass.name == *name)
+            .ok_or_else(|| format!("no pass is named {name}"))?;
+        driver.run(pass, &mut func)?;
+    }
+    Ok(func)
+}
+
+/// Runs all the passes, and writes the SPIR-V.
+pub(super) fn compile_kernel(
+    context: PassContext,
+    instruments: &mut Instruments,
+) -> Result<KernelModule, String> {
+    let attempt = |instruments: &mut Instruments| {
+        let lowered = lower_kernel(context, instruments)?;
+        instruments.time("(emission)", || back::emit(lowered, context.target))
+    };
+    let reason = match attempt(instruments) {
+        Ok(module) => return Ok(module),
+        Err(reason) => reason,
+    };
+    let kernels = &context.module.kernels;
+    if back::doubtful_kernels(context.module)
+        .iter()
+        .any(|&index| std::ptr::eq(&kernels[index], context.kernel))
+    {
+        return Err(reason);
+    }
+    // The build accepted a kernel that was not in doubt, so only unrolling can have taken it past a limit.
+    let skipped = instruments.skip.len();
+    instruments.skip.extend(["unroll", "partial-unroll"]);
+    let result = attempt(instruments);
+    instruments.skip.truncate(skipped);
+    result
+}
+
+/// Compiles the kernels that may pass a limit, and gives each with its index.
+pub(super) fn compile_doubtful(
     module: &Module,
     data: &DataImage,
-    index: usize,
-    constants: &[u32],
     target: &Target,
-    unrolls: bool,
-) -> Result<Lowered, String> {
-    let kernel = &module.kernels[index];
-    let (info, mut result) = (&kernel.info, KernelModule::default());
-    let tidy = |mut func: Function, pass: &str| {
-        dead::remove_dead(&mut func);
-        check(&func, module, pass);
-        func
+) -> Result<Vec<(usize, KernelModule)>, String> {
+    let assumptions = &Assumptions::default();
+    let compile = |index: usize| {
+        let context = PassContext { module, data, kernel: &module.kernels[index], assumptions, target };
+        Ok((index, compile_kernel(context, &mut Instruments::default())?))
     };
-
-    let unrolls = unrolls && kernel.optimize;
-    let mut func =
-        inline::flatten(module, &entry::entry(module, kernel, constants), unrolls.then_some(target))?;
-    func = images::resolve(func, info, &mut result.bindings)?;
-    func = sub_groups::lower(func, target);
-    result.uses_sub_groups = sub_groups::are_used(&func) || atomics::need_sub_groups(&func, target);
-    result.observes_work_group = result.uses_sub_groups || work_items::observes_work_group(&func);
-    func = tidy(work_items::lower(&func, info, !result.observes_work_group), "work-items");
-    if unrolls && unroll::overlap_loads(&mut func) {
-        func = tidy(rewrite::simplify(&func), "unrolling");
-    }
-    func = tidy(generic::resolve(expand::expand(func)), "expansion");
-    if kernel.optimize {
-        func = tidy(join::join(func, target), "joining");
-    }
-    let context = Context { module, data, info, target };
-    if target.checks {
-        (func, result.stray_sites) = checks::check(&checks::saturate_conversions(func), &context, constants);
-        func = tidy(func, "checks");
-    }
-    if target.quirks.contains(Quirks::LOADS_WHEN_IDLE) {
-        func = idle_loads::guard_loads(&func, !result.observes_work_group, &context);
-    }
-    if result.uses_sub_groups {
-        func = tidy(sub_groups::flatten_ids(&func, target), "sub-groups");
-    }
-    func = legalize::legalize(&atomics::expand(func, target), target);
-    if target.quirks.contains(Quirks::LOOP_CAP) {
-        func = loop_cap::guard_loops(func, result.uses_sub_groups);
-    }
-    let (mut func, layout) = inputs::lay_out_block(tidy(func, "legalization"), info, target, &mut result);
-    func = tidy(func, "inputs");
-    let read_only = effects::analyze(&func, info, &mut result);
-    let (func, mut arrays) = place::place(&func, &context, &layout, &read_only, &mut result)?;
-    let func = if target.checks { checks::clear(&func, &arrays, target) } else { func };
-    let func = scratch::move_arrays(func, &mut arrays, &layout, target, &mut result);
-    let mut func = widen::widen(tidy(func, "placement"), target);
-    if !target.has(Features::INT64) {
-        func = int64::split(func);
-    }
-    Ok(Lowered { func: tidy(func, "emulation"), arrays, module: result })
-}
-
-/// Runs the verifier, in builds with debug assertions.
-fn check(func: &Function, module: &Module, after: &str) {
-    if cfg!(debug_assertions)
-        && let Err(fault) = ir::verify(func, module)
-    {
-        panic!("invalid IR after {after}: {fault}\n{func}");
-    }
+    back::doubtful_kernels(module).into_iter().map(compile).collect()
 }

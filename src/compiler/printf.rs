@@ -1,19 +1,15 @@
 //! Formats the records that kernels leave in the printf buffer.
 //!
 //! A record is 32-bit words: its size in bytes, then each argument, the format first. An argument is a
-//! [`descriptor`], then one word for each lane, or two if it has 64 bits. Since a record describes itself, a
+//! descriptor, then one word for each lane, or two if it has 64 bits. Since a record describes itself, a
 //! format that disagrees with its arguments cannot read past them.
 
 use super::front::fold;
+use super::front::lower::printf::HEADER_BYTES;
 use super::front::types::Scalar;
 
-pub const HEADER_BYTES: usize = 16;
 /// The most that a width or precision can ask for.
 const WIDEST: usize = 1 << 12;
-
-pub fn descriptor(element: Scalar, lanes: usize) -> u32 {
-    (lanes as u32) << 8 | Scalar::ELEMENTS.iter().position(|&ty| ty == element).unwrap_or_default() as u32
-}
 
 struct Argument {
     element: Scalar,

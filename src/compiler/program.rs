@@ -4,21 +4,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::binary::{Form, Stored};
-use super::front::{self, Input, Origin};
+use super::binary::{Form, ProgramKind, Stored};
+use super::front::{self, Input, Origin, SourceFile};
+use super::link::{self, Part};
 use super::options::{GENERIC_SPACE, NO_GENERIC_SPACE, Options, Stage, Warnings};
-use super::part::Part;
+use super::pipeline::{self, Instruments, PassContext};
 use super::{
-    DataImage, KernelInfo, KernelModule, SpirvModule, System, Target, back, ir, link, printf, spirv_in,
+    Assumptions, DataImage, KernelInfo, KernelModule, SpirvModule, System, Target, ir, printf, spirv_in,
 };
-
-/// What a program can be used for, as in `CL_PROGRAM_BINARY_TYPE`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ProgramKind {
-    Object,
-    Library,
-    Executable,
-}
 
 /// Why there is no program. The text is the build log.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -32,13 +25,6 @@ pub enum BuildError {
     /// The bytes are not a vulcl binary, are damaged, or assume features that the target lacks.
     #[error("{0}")]
     Binary(String),
-}
-
-/// A file given by content: the main source, or a header given to `clCompileProgram`.
-#[derive(Clone, Copy, Debug)]
-pub struct SourceFile<'a> {
-    pub name: &'a str,
-    pub bytes: &'a [u8],
 }
 
 /// A program compiled for one target. Immutable, `Send` and `Sync`.
@@ -121,7 +107,7 @@ impl Program {
         let kernels: Vec<_> = module.kernels.iter().map(|kernel| kernel.info.clone()).collect();
         let kernel_indices = kernels.iter().map(|kernel| kernel.name.clone()).zip(0..).collect();
         let data = DataImage::of(&module);
-        let compiled = back::compile_doubtful(&module, &data, &self.target)
+        let compiled = pipeline::compile_doubtful(&module, &data, &self.target)
             .map_err(|reason| BuildError::Link(format!("{}error: {reason}\n", self.log)))?;
         let compiled = compiled.into_iter().collect();
         let linked = Arc::new(Linked { data, kernels, kernel_indices, module, compiled });
@@ -280,28 +266,45 @@ impl Program {
 
     /// Compiles kernel `index` to SPIR-V. The caller keeps the result.
     pub fn kernel_module(&self, index: usize) -> Result<KernelModule, BuildError> {
-        self.specialized_module(index, &[])
+        self.specialized_module(index, &Assumptions::default())
     }
 
-    /// The same, for these [`super::ImageTraits::bits`] and [`super::Sampler::bits`] of its image and sampler
-    /// arguments, in their order. Those that are missing are assumed.
-    ///
-    /// For checked mode, promises may follow, which let checks be left out: the most work-items along each of a
-    /// group's three sides, and then for each argument a size that its memory has at least.
-    pub fn specialized_module(&self, index: usize, constants: &[u32]) -> Result<KernelModule, BuildError> {
-        if constants.is_empty()
-            && let Some(module) = self.linked.compiled.get(&index)
-        {
-            return Ok(module.clone());
+    /// The same, for launches of which the assumptions hold.
+    pub fn specialized_module(
+        &self,
+        index: usize,
+        assumptions: &Assumptions,
+    ) -> Result<KernelModule, BuildError> {
+        match self.linked.compiled.get(&index) {
+            Some(module) if assumptions.is_empty() => Ok(module.clone()),
+            _ => self.instrumented_module(index, assumptions, &mut Instruments::default()),
         }
-        back::compile_kernel(&self.linked.module, self.data(), index, constants, &self.target)
+    }
+
+    /// The same, compiled afresh with passes left out, printed or timed.
+    pub fn instrumented_module(
+        &self,
+        index: usize,
+        assumptions: &Assumptions,
+        instruments: &mut Instruments,
+    ) -> Result<KernelModule, BuildError> {
+        pipeline::compile_kernel(self.pass_context(index, assumptions), instruments)
             .map_err(BuildError::Compile)
+    }
+
+    /// What [`pipeline`] needs to work on kernel `index`.
+    pub fn pass_context<'a>(&'a self, index: usize, assumptions: &'a Assumptions) -> PassContext<'a> {
+        let Linked { module, data, .. } = &*self.linked;
+        PassContext { module, data, kernel: &module.kernels[index], assumptions, target: &self.target }
     }
 
     /// The IR text of kernel `index` after all passes, or of the whole linked program before them.
     pub fn ir_text(&self, index: Option<usize>) -> Result<String, BuildError> {
         let Some(index) = index else { return Ok(self.linked.module.to_string()) };
-        back::kernel_text(&self.linked.module, self.data(), index, &self.target).map_err(BuildError::Compile)
+        let assumptions = Assumptions::default();
+        let lowered =
+            pipeline::lower_kernel(self.pass_context(index, &assumptions), &mut Instruments::default());
+        Ok(lowered.map_err(BuildError::Compile)?.func.to_string())
     }
 
     /// Formats a printf buffer (header included). `data_address` is where [`Self::data`] lies on the

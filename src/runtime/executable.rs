@@ -15,7 +15,7 @@ use super::scratch::ScratchPool;
 use super::stream::{Direction, Transfer};
 use super::{Error, Result};
 use crate::cache::{Key, cache};
-use crate::compiler::{self, ArgKind, KernelInfo, KernelModule, Source};
+use crate::compiler::{self, ArgKind, Assumptions, KernelInfo, KernelModule, Source};
 use crate::trace;
 use crate::vulkan::{Allocation, Layout, Location, Pipeline, Shader, Specialization};
 
@@ -32,7 +32,7 @@ pub struct Executable {
 #[derive(Default)]
 struct Slot {
     /// By the formats of the image arguments and the values of the samplers.
-    variants: RwLock<FxHashMap<Box<[u32]>, Arc<Code>>>,
+    variants: RwLock<FxHashMap<Assumptions, Arc<Code>>>,
     /// The only variant of a kernel with neither, which a launch can find with no lock.
     plain: OnceLock<Arc<Code>>,
     /// Makes threads that need the same kernel share one compilation.
@@ -78,14 +78,13 @@ impl Executable {
         &self.compiled.kernels()[kernel]
     }
 
-    /// `constants` is as for [`compiler::Program::specialized_module`].
-    pub fn code(&self, kernel: usize, constants: &[u32]) -> Result<Arc<Code>> {
+    pub fn code(&self, kernel: usize, assumptions: &Assumptions) -> Result<Arc<Code>> {
         let slot = &self.kernels[kernel];
         let known = || {
-            if constants.is_empty() {
+            if assumptions.is_empty() {
                 slot.plain.get().cloned()
             } else {
-                slot.variants.read().get(constants).cloned()
+                slot.variants.read().get(assumptions).cloned()
             }
         };
         if let Some(code) = known() {
@@ -97,7 +96,7 @@ impl Executable {
         }
         let name = &self.info(kernel).name;
         let mut module =
-            trace::span("build", &format_args!("SPIR-V of {name}"), || self.module(kernel, constants))
+            trace::span("build", &format_args!("SPIR-V of {name}"), || self.module(kernel, assumptions))
                 .map_err(|error| {
                     let error = Error::KernelLimit { kernel: name.clone(), reason: error.to_string() };
                     // The application saw a clean build, and has no log to look in.
@@ -106,8 +105,7 @@ impl Executable {
                 })?;
         if let Some(stem) = &self.dump {
             let bytes: Vec<u8> = module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-            let variant: String = constants.iter().map(|constant| format!("-{constant:x}")).collect();
-            super::program::dump(stem, &format!("{name}{variant}.spv"), &bytes);
+            super::program::dump(stem, &format!("{name}{assumptions}.spv"), &bytes);
         }
         for (arg, used) in self.info(kernel).args.iter().zip(&mut module.access) {
             if let ArgKind::Image { access, .. } = arg.kind {
@@ -132,23 +130,23 @@ impl Executable {
             first_pipeline: OnceLock::new(),
             pipelines: RwLock::default(),
         });
-        if constants.is_empty() {
+        if assumptions.is_empty() {
             slot.plain.get_or_init(|| code.clone());
         } else {
-            slot.variants.write().insert(constants.into(), code.clone());
+            slot.variants.write().insert(assumptions.clone(), code.clone());
         }
         Ok(code)
     }
 
     /// The kernel's module, from the disk cache if it is there.
-    fn module(&self, kernel: usize, constants: &[u32]) -> Result<KernelModule, compiler::BuildError> {
-        let compile = || self.compiled.specialized_module(kernel, constants);
+    fn module(&self, kernel: usize, assumptions: &Assumptions) -> Result<KernelModule, compiler::BuildError> {
+        let compile = || self.compiled.specialized_module(kernel, assumptions);
         // A checked module has source lines, which its key would not cover.
         let Some(cache) = cache().filter(|_| !self.compiled.target().checks) else { return compile() };
         // A binary holds the options and the preprocessed source, and so every included file.
         let program =
             self.key.get_or_init(|| Key::of((self.compiled.to_binary(), &self.engine.device.adapter.target)));
-        let key = Key::of(("module", program, kernel, constants));
+        let key = Key::of(("module", program, kernel, assumptions));
         if let Some(module) = cache.load(key).and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
             log::info!("kernel `{}` comes from the disk cache", self.info(kernel).name);
             return Ok(module);

@@ -295,7 +295,7 @@ impl Kernel {
     /// Bytes of local memory, with the arguments as they are now, and of private memory.
     pub(crate) fn memory_use(&self, device: &Device) -> Result<(u64, u64)> {
         let entry = self.entry_on(device)?;
-        let module = &entry.executable.code(entry.index, &[])?.module;
+        let module = &entry.executable.code(entry.index, &Default::default())?.module;
         let dynamic = self.args().local_offset(usize::MAX);
         Ok((dynamic.saturating_add(module.static_local_size.into()), module.private_size.into()))
     }

@@ -13,7 +13,9 @@ use super::op::{Op, Step};
 use super::scratch::Scratch;
 use super::stray::{self, Watch};
 use super::{Access, Context, Error, Event, Kernel, Memory, NdRange, Order, Queue, Result};
-use crate::compiler::{ArgKind, Binding, ImageStorage, ImageTraits, Source, stray_record};
+use crate::compiler::{
+    ArgAssumption, ArgKind, Assumptions, Binding, ImageStorage, ImageTraits, Source, stray_record,
+};
 use crate::settings::settings;
 use crate::trace;
 use crate::vulkan::{Allocation, ImageLimits, Layout, Location, Pipeline, Specialization, Use};
@@ -83,8 +85,8 @@ impl Queue {
         let entry = kernel.entry(self.slot())?;
         let args = kernel.args();
         let missing = |index, problem| Error::ArgMissing { kernel: kernel.name().into(), index, problem };
-        let (mut memories, mut constants, mut released) =
-            (SmallVec::new(), SmallVec::<[u32; 16]>::new(), Vec::new());
+        let (mut memories, mut assumptions, mut released) =
+            (SmallVec::new(), Assumptions::default(), Vec::new());
         let mut is_wild = false;
         for (index, value) in args.values.iter().enumerate() {
             match value {
@@ -93,7 +95,7 @@ impl Queue {
                     Some(memory) => {
                         self.admit(&memory, "an argument")?;
                         if let Some(traits) = self.image_traits(&memory) {
-                            constants.push(traits.bits());
+                            assumptions.assume(index, ArgAssumption::Image(traits));
                         }
                         memories.push((index as u32, memory));
                     }
@@ -107,7 +109,7 @@ impl Queue {
                     memories.extend(memory.map(|memory| (index as u32, memory)));
                     is_wild |= !is_certain;
                 }
-                Arg::Sampler(sampler) => constants.push(sampler.bits()),
+                Arg::Sampler(sampler) => assumptions.assume(index, ArgAssumption::Sampler(*sampler)),
                 Arg::Value | Arg::Null | Arg::Local { .. } => {}
             }
         }
@@ -116,16 +118,16 @@ impl Queue {
         }
         if let Some(local) = range.local.filter(|_| self.context().options().checked) {
             let most = self.device().target().group_size;
-            constants.extend(local.map(|side| side.clamp(1, most.into()) as u32));
-            // Three leading bits are kept, so that varying sizes share modules.
-            constants.extend(args.values.iter().map(|value| match *value {
-                Arg::Local { size: size @ 1..=0xffff_ffff, .. } => {
-                    (size & !0 << size.ilog2().saturating_sub(2)) as u32
+            assumptions.max_local_size = Some(local.map(|side| side.clamp(1, most.into()) as u32));
+            for (index, value) in args.values.iter().enumerate() {
+                if let Arg::Local { size: size @ 1..=0xffff_ffff, .. } = *value {
+                    // Three leading bits are kept, so that varying sizes share modules.
+                    let least = size & !0 << size.ilog2().saturating_sub(2);
+                    assumptions.assume(index, ArgAssumption::MinSize(least as u32));
                 }
-                _ => 0,
-            }));
+            }
         }
-        let code = entry.executable.code(entry.index, &constants)?;
+        let code = entry.executable.code(entry.index, &assumptions)?;
         let is_used = |index: &usize| !(code.module.access[*index] | code.module.untraced_access).is_empty();
         if let Some(index) = released.into_iter().find(is_used) {
             return Err(missing(index, "is a buffer that has been released"));
@@ -164,8 +166,10 @@ impl Queue {
         if let Some(index) = kernel.args().values.iter().position(|value| matches!(value, Arg::Unset)) {
             return Err(Error::ArgMissing { kernel: kernel.name().into(), index, problem: "is not set" });
         }
-        let rules =
-            Rules { observes_groups: true, ..entry.rules(&entry.executable.code(entry.index, &[])?.module) };
+        let rules = Rules {
+            observes_groups: true,
+            ..entry.rules(&entry.executable.code(entry.index, &Assumptions::default())?.module)
+        };
         Ok(range.plan(&rules, self.device().limits())?.local)
     }
 

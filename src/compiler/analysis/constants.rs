@@ -7,8 +7,9 @@ use std::cmp::Ordering;
 
 use rustc_apfloat::ieee::{Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
+use rustc_hash::FxHashMap;
 
-use super::*;
+use crate::compiler::ir::*;
 
 /// Evaluates `$body` with `$format` naming the software float of an IR type.
 macro_rules! in_format {
@@ -53,6 +54,23 @@ pub fn evaluate(op: Op, ty: Ty, from: Ty, args: &[u64]) -> Option<u64> {
     }
 }
 
+/// The bits of `value`, if at most `depth` levels of pure operations make it from constants and `known` values.
+pub fn evaluate_expression(
+    func: &Function,
+    known: &FxHashMap<Value, u64>,
+    value: Value,
+    depth: u32,
+) -> Option<u64> {
+    let inst = func.inst(value);
+    if !inst.op.is_pure() {
+        return func.constant(value).or(known.get(&value).copied());
+    }
+    let depth = depth.checked_sub(1)?;
+    let args: Option<Vec<u64>> =
+        inst.args.iter().map(|&arg| evaluate_expression(func, known, arg, depth)).collect();
+    Some(evaluate(inst.op, inst.ty, func.ty(inst.args[0]), &args?)? & inst.ty.mask())
+}
+
 fn int(op: IntOp, ty: Ty, a: u64, b: u64) -> u64 {
     let (x, y) = (ty.signed(a), ty.signed(b));
     let count = b % u64::from(ty.bits());
@@ -85,11 +103,6 @@ fn int(op: IntOp, ty: Ty, a: u64, b: u64) -> u64 {
             [0, 8, 16, 24].map(product).iter().sum::<i64>() as u64
         }
     }
-}
-
-/// The bits of the float nearest to a decimal or hexadecimal number. The time is quadratic in its digits.
-pub fn parse_float(text: &str, ty: Ty) -> Option<u64> {
-    in_format!(ty, F => Some(F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits() as u64))
 }
 
 /// A float's value, which a double holds exactly.

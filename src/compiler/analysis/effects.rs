@@ -1,10 +1,11 @@
-//! Works out which device memory a kernel reads and writes, for the scheduler and for read-only loads.
+//! Works out which device memory a kernel reads and writes, for the scheduler and for read-only loads, and
+//! whether it can see its work-group.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::origins::Origins;
+use super::Origins;
 use crate::compiler::ir::*;
-use crate::compiler::{Access, KernelInfo, KernelModule, Source};
+use crate::compiler::kernel::{Access, KernelInfo, Source};
 
 /// What a device pointer may point into.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,41 +30,72 @@ fn objects(func: &Function, origins: &Origins, pointer: Value) -> Vec<Object> {
     }
 }
 
-/// Fills in the module's accesses. Gives, per value, whether it points to memory that nothing writes while
-/// the kernel runs.
-pub fn analyze(func: &Function, info: &KernelInfo, module: &mut KernelModule) -> Vec<bool> {
-    let origins = Origins::of(func);
-    let mut groups = FxHashMap::<Value, Access>::default();
-    for (_, inst) in func.placed() {
-        for (&access, &pointer) in inst.op.accesses().iter().zip(&inst.args) {
-            if matches!(func.ty(pointer), Ty::Ptr(Space::Global | Space::Constant)) {
-                *groups.entry(origins.group(pointer)).or_default() |= access;
+/// How a kernel uses device memory.
+pub struct MemoryEffects {
+    pub arguments: Vec<Access>,
+    pub program_data: Access,
+    /// Through pointers that cannot be traced to an argument or variable.
+    pub untraced: Access,
+    /// The groups of pointers to memory that nothing writes while the kernel runs.
+    pub read_only: FxHashSet<Value>,
+}
+
+impl MemoryEffects {
+    pub fn of(func: &Function, origins: &Origins, info: &KernelInfo) -> Self {
+        let mut groups = FxHashMap::<Value, Access>::default();
+        for (_, inst) in func.placed() {
+            for (&access, &pointer) in inst.op.accesses().iter().zip(&inst.args) {
+                if matches!(func.ty(pointer), Ty::Ptr(Space::Global | Space::Constant)) {
+                    *groups.entry(origins.group(pointer)).or_default() |= access;
+                }
             }
         }
-    }
-    module.access = vec![Access::empty(); info.args.len()];
-    for (&group, &access) in &groups {
-        for object in objects(func, &origins, group) {
-            match object {
-                Object::Argument(index) => module.access[index] |= access,
-                Object::Data => module.data_access |= access,
-                Object::Untraced => module.untraced_access |= access,
-                Object::Runtime => {}
+        let mut effects = Self {
+            arguments: vec![Access::empty(); info.args.len()],
+            program_data: Access::empty(),
+            untraced: Access::empty(),
+            read_only: FxHashSet::default(),
+        };
+        for (&group, &access) in &groups {
+            for object in objects(func, origins, group) {
+                match object {
+                    Object::Argument(index) => effects.arguments[index] |= access,
+                    Object::Data => effects.program_data |= access,
+                    Object::Untraced => effects.untraced |= access,
+                    Object::Runtime => {}
+                }
             }
         }
+        // Two arguments may be one buffer, unless either is `restrict`.
+        let may_be_aliased =
+            (0..info.args.len()).any(|index| effects.writes(index) && !info.args[index].is_restrict);
+        let is_stable = |object: &Object| match *object {
+            _ if effects.untraced.contains(Access::WRITE) => false,
+            Object::Argument(index) => {
+                !effects.writes(index) && (info.args[index].is_restrict || !may_be_aliased)
+            }
+            Object::Data => !effects.program_data.contains(Access::WRITE),
+            Object::Runtime | Object::Untraced => false,
+        };
+        let read_only =
+            groups.into_keys().filter(|&group| objects(func, origins, group).iter().all(is_stable));
+        Self { read_only: read_only.collect(), ..effects }
     }
-    // Two arguments may be one buffer, unless either is `restrict`.
-    let is_written = |index: usize| module.access[index].contains(Access::WRITE);
-    let may_be_aliased = (0..info.args.len()).any(|index| is_written(index) && !info.args[index].is_restrict);
-    let is_stable = |object: &Object| match *object {
-        _ if module.untraced_access.contains(Access::WRITE) => false,
-        Object::Argument(index) => !is_written(index) && (info.args[index].is_restrict || !may_be_aliased),
-        Object::Data => !module.data_access.contains(Access::WRITE),
-        Object::Runtime | Object::Untraced => false,
-    };
-    groups.retain(|&group, _| objects(func, &origins, group).iter().all(is_stable));
-    let is_read_only = |value: Value| {
-        func.ty(value) == Ty::Ptr(Space::Constant) || groups.contains_key(&origins.group(value))
-    };
-    (0..func.insts.len()).map(|index| is_read_only(Value::new(index))).collect()
+
+    fn writes(&self, argument: usize) -> bool {
+        self.arguments[argument].contains(Access::WRITE)
+    }
+}
+
+/// Whether any result can depend on how work-items are grouped.
+pub fn observes_work_group(func: &Function) -> bool {
+    func.uses().any(|value| func.ty(value) == Ty::Ptr(Space::Local))
+        || func.placed().any(|(_, inst)| match inst.op {
+            Op::WorkItem(query) => !matches!(
+                query,
+                WorkItemQuery::GlobalId | WorkItemQuery::GlobalSize | WorkItemQuery::GlobalOffset
+            ),
+            Op::Barrier { .. } => true,
+            _ => false,
+        })
 }

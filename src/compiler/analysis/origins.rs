@@ -2,8 +2,43 @@
 
 use rustc_hash::FxHashMap;
 
-use super::dead::Replacements;
+use super::UnionFind;
 use crate::compiler::ir::*;
+
+/// Which conversions a pointer is followed through.
+#[derive(Clone, Copy)]
+pub enum Tracing {
+    /// Only those between global and constant, so that a group stays in one kind of memory.
+    WithinMemory,
+    /// Those between any address spaces.
+    AcrossSpaces,
+}
+
+impl Tracing {
+    /// The pointers that an instruction's result is derived from.
+    pub fn sources<'a>(self, func: &Function, inst: &'a Inst) -> &'a [Value] {
+        let on_device = |ty: Ty| matches!(ty, Ty::Ptr(Space::Global | Space::Constant));
+        match (inst.op, self) {
+            (Op::PtrAdd, _) => &inst.args[..1],
+            (Op::Divert, _) => &inst.args[1..2],
+            (Op::Select, _) if inst.ty.space().is_some() => &inst.args[1..],
+            (Op::Cast(CastOp::Space), Self::AcrossSpaces) => &inst.args,
+            (Op::Cast(_), Self::WithinMemory) if on_device(inst.ty) && on_device(func.ty(inst.args[0])) => {
+                &inst.args
+            }
+            _ => &[],
+        }
+    }
+
+    /// The uses of pointers that tracing cannot follow, such as stores of them and conversions to integers.
+    pub fn escapes(self, func: &Function) -> impl Iterator<Item = Value> {
+        let loses_track =
+            move |inst: &&Inst| self.sources(func, inst).is_empty() && !matches!(inst.op, Op::Cmp(_));
+        let users = func.placed().map(|(_, inst)| inst).filter(loses_track);
+        let operands = users.flat_map(|inst| &inst.args[inst.op.accesses().len()..]);
+        operands.copied().filter(|&operand| func.ty(operand).space().is_some())
+    }
+}
 
 /// Pointers that are derived from one another, or meet in a choice or a block parameter, share a group.
 pub struct Origins {
@@ -12,32 +47,13 @@ pub struct Origins {
 }
 
 impl Origins {
-    pub fn of(func: &Function) -> Self {
-        Self::through(func, sources)
-    }
-
-    /// With another account of which pointers an instruction's result is derived from.
-    pub fn through(func: &Function, sources: for<'a> fn(&Function, &'a Inst) -> &'a [Value]) -> Self {
-        let mut forest = Replacements((0..func.insts.len()).map(Value::new).collect());
-        let mut unite = |a: Value, b: Value| {
-            // Null points to nothing, so it must not tie together everything that is set to it.
-            if func.ty(a).space().is_some() && func.constant(b) != Some(0) {
-                let (a, b) = (forest.find(a), forest.find(b));
-                forest.0[a.index()] = b;
-            }
-        };
-        for (value, inst) in func.placed() {
-            sources(func, inst).iter().for_each(|&source| unite(value, source));
-        }
-        for edge in func.blocks.iter().flat_map(|block| block.term.edges()) {
-            func.block(edge.to).params.iter().zip(&edge.args).for_each(|(&param, &arg)| unite(param, arg));
-        }
-        let groups: Vec<Value> = (0..func.insts.len()).map(|index| forest.find(Value::new(index))).collect();
+    pub fn of(func: &Function, tracing: Tracing) -> Self {
+        let groups = group_pointers(func, tracing);
         let mut roots = FxHashMap::<Value, Vec<Value>>::default();
         let mut seen = vec![false; func.insts.len()];
         for value in func.uses().filter(|&value| func.ty(value).space().is_some()) {
             let inst = func.inst(value);
-            let derived = !sources(func, inst).is_empty()
+            let derived = !tracing.sources(func, inst).is_empty()
                 || (inst.op == Op::BlockParam && !func.params().contains(&value))
                 || inst.op == Op::Const(0);
             if !derived && !std::mem::replace(&mut seen[value.index()], true) {
@@ -59,14 +75,24 @@ impl Origins {
     }
 }
 
-/// The pointers that an instruction's result is derived from.
-pub fn sources<'a>(func: &Function, inst: &'a Inst) -> &'a [Value] {
-    let on_device = |ty: Ty| matches!(ty, Ty::Ptr(Space::Global | Space::Constant));
-    match inst.op {
-        Op::PtrAdd => &inst.args[..1],
-        Op::Divert => &inst.args[1..2],
-        Op::Select => &inst.args[1..],
-        Op::Cast(_) if on_device(inst.ty) && on_device(func.ty(inst.args[0])) => &inst.args,
-        _ => &[],
+/// Per value, the one that stands for its group.
+fn group_pointers(func: &Function, tracing: Tracing) -> Vec<Value> {
+    let mut sets = UnionFind::new(func);
+    let mut derive = |pointer: Value, source: Value| {
+        // Null points to nothing, so it must not tie together everything that is set to it.
+        if func.ty(pointer).space().is_some() && func.constant(source) != Some(0) {
+            sets.merge(pointer, source);
+        }
+    };
+    for (value, inst) in func.placed() {
+        for &source in tracing.sources(func, inst) {
+            derive(value, source);
+        }
     }
+    for edge in func.blocks.iter().flat_map(|block| block.term.edges()) {
+        for (&param, &arg) in func.block(edge.to).params.iter().zip(&edge.args) {
+            derive(param, arg);
+        }
+    }
+    (0..func.insts.len()).map(|index| sets.find(Value::new(index))).collect()
 }

@@ -5,12 +5,13 @@
 //! - A definition dominates its uses. In an irreducible graph this check may miss a fault.
 //! - Operands and results have the types that [`Op`] states.
 
-use super::*;
+use super::DominatorTree;
+use crate::compiler::ir::*;
 
 /// Gives the first broken invariant. `module` has the functions that are called.
 pub fn verify(func: &Function, module: &Module) -> Result<(), String> {
     let cfg = Cfg::of(func);
-    let dominators = cfg.dominators();
+    let dominators = DominatorTree::of(&cfg);
     let mut homes: Vec<Option<BlockId>> = vec![None; func.insts.len()];
     if !cfg.preds(Function::ENTRY).is_empty() {
         return Err("an edge targets the entry".into());
@@ -87,6 +88,7 @@ fn is_well_typed(op: Op, ty: Ty, args: &[Ty], module: &Module) -> bool {
             CastOp::Bitcast => from.size() == ty.size() && ty.size() > 0,
             CastOp::Space => from.space().is_some() && ty.space().is_some(),
         },
+        (Op::Opaque, &[from]) => ty == from && ty.is_int(),
         (Op::Select, [Ty::Bool, _, _]) => all(&args[1..], ty),
         (Op::Divert, &[Ty::Bool, pointer @ Ty::Ptr(_), Ty::I64])
         | (Op::PtrAdd, &[pointer @ Ty::Ptr(_), Ty::I64]) => ty == pointer,

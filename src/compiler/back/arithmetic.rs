@@ -1,18 +1,18 @@
 //! Emits the operations that touch no memory.
 
 use smallvec::SmallVec;
-use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Code, PackedVectorFormat};
+use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Opcode, PackedVectorFormat};
 
 use super::writer::{Id, Writer};
 use crate::compiler::ir::*;
 
 /// The import of `GLSL.std.450`.
 pub fn glsl(w: &mut Writer) -> Id {
-    w.once(Code::ExtInstImport, &[], Writer::id)
+    w.once(Opcode::ExtInstImport, &[], Writer::id)
 }
 
 enum Form {
-    Core(Code),
+    Core(Opcode),
     Extended(Glsl),
 }
 
@@ -24,7 +24,7 @@ fn apply(w: &mut Writer, form: Form, ty: Ty, args: &[Id]) -> Id {
         Core(code) => w.value(code, ty, args),
         Extended(number) => {
             let operands: SmallVec<[u32; 5]> = [glsl(w), number as u32].iter().chain(args).copied().collect();
-            w.value(Code::ExtInst, ty, &operands)
+            w.value(Opcode::ExtInst, ty, &operands)
         }
     }
 }
@@ -34,10 +34,10 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
     match op {
         Op::Int(op @ (IntOp::UMulHi | IntOp::SMulHi)) => {
             let half = w.scalar(ty);
-            let pair = w.shared_type(Code::TypeStruct, &[half, half]);
-            let code = if op == IntOp::UMulHi { Code::UMulExtended } else { Code::SMulExtended };
+            let pair = w.shared_type(Opcode::TypeStruct, &[half, half]);
+            let code = if op == IntOp::UMulHi { Opcode::UMulExtended } else { Opcode::SMulExtended };
             let product = w.value(code, pair, args);
-            w.value(Code::CompositeExtract, half, &[product, 1])
+            w.value(Opcode::CompositeExtract, half, &[product, 1])
         }
         Op::Int(op @ (IntOp::UDot | IntOp::SDot | IntOp::SUDot)) => {
             w.require(Capability::DotProduct);
@@ -52,14 +52,14 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
         Op::Int(op) => apply(w, int(op, ty), ty, args),
         Op::Bit(BitOp::Clz) => {
             let operands = [w.word(31), apply(w, Extended(Glsl::FindUMsb), ty, args)];
-            apply(w, Core(Code::ISub), ty, &operands)
+            apply(w, Core(Opcode::ISub), ty, &operands)
         }
         Op::Bit(BitOp::Ctz) => {
             let operands = [w.word(32), apply(w, Extended(Glsl::FindILsb), ty, args)];
             apply(w, Extended(Glsl::UMin), ty, &operands)
         }
-        Op::Bit(BitOp::Popcount) => apply(w, Core(Code::BitCount), ty, args),
-        Op::Bit(BitOp::Reverse) => apply(w, Core(Code::BitReverse), ty, args),
+        Op::Bit(BitOp::Popcount) => apply(w, Core(Opcode::BitCount), ty, args),
+        Op::Bit(BitOp::Reverse) => apply(w, Core(Opcode::BitReverse), ty, args),
         Op::Float(op, mode) => {
             let id = apply(w, float(op), ty, args);
             if mode == FloatMode::Strict {
@@ -71,7 +71,7 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
         Op::Cast(op) if from == Ty::Bool => {
             let yes = if op == CastOp::SExt { ty.mask() } else { 1 };
             let operands = [args[0], w.constant(ty, yes), w.constant(ty, 0)];
-            apply(w, Core(Code::Select), ty, &operands)
+            apply(w, Core(Opcode::Select), ty, &operands)
         }
         Op::Cast(op) => {
             let id = apply(w, Core(cast(op)), ty, args);
@@ -81,12 +81,13 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
             }
             id
         }
-        Op::Select => apply(w, Core(Code::Select), ty, args),
-        Op::Extract(index) => apply(w, Core(Code::CompositeExtract), ty, &[args[0], index]),
+        Op::Opaque => args[0],
+        Op::Select => apply(w, Core(Opcode::Select), ty, args),
+        Op::Extract(index) => apply(w, Core(Opcode::CompositeExtract), ty, &[args[0], index]),
         Op::Pack => {
             let pair = w.vector(Ty::I32, 2);
-            let words = w.value(Code::CompositeConstruct, pair, args);
-            if w.splits_int64 { words } else { apply(w, Core(Code::Bitcast), ty, &[words]) }
+            let words = w.value(Opcode::CompositeConstruct, pair, args);
+            if w.splits_int64 { words } else { apply(w, Core(Opcode::Bitcast), ty, &[words]) }
         }
         _ => unreachable!("the passes leave no {op}"),
     }
@@ -94,24 +95,24 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
 
 fn int(op: IntOp, ty: Ty) -> Form {
     Core(match op {
-        IntOp::And if ty == Ty::Bool => Code::LogicalAnd,
-        IntOp::Or if ty == Ty::Bool => Code::LogicalOr,
-        IntOp::Xor if ty == Ty::Bool => Code::LogicalNotEqual,
-        IntOp::Add => Code::IAdd,
-        IntOp::Sub => Code::ISub,
-        IntOp::Mul => Code::IMul,
-        IntOp::UDiv => Code::UDiv,
-        IntOp::SDiv => Code::SDiv,
-        IntOp::URem => Code::UMod,
-        IntOp::And => Code::BitwiseAnd,
-        IntOp::Or => Code::BitwiseOr,
-        IntOp::Xor => Code::BitwiseXor,
-        IntOp::Shl => Code::ShiftLeftLogical,
-        IntOp::LShr => Code::ShiftRightLogical,
-        IntOp::AShr => Code::ShiftRightArithmetic,
-        IntOp::UDot => Code::UDot,
-        IntOp::SDot => Code::SDot,
-        IntOp::SUDot => Code::SUDot,
+        IntOp::And if ty == Ty::Bool => Opcode::LogicalAnd,
+        IntOp::Or if ty == Ty::Bool => Opcode::LogicalOr,
+        IntOp::Xor if ty == Ty::Bool => Opcode::LogicalNotEqual,
+        IntOp::Add => Opcode::IAdd,
+        IntOp::Sub => Opcode::ISub,
+        IntOp::Mul => Opcode::IMul,
+        IntOp::UDiv => Opcode::UDiv,
+        IntOp::SDiv => Opcode::SDiv,
+        IntOp::URem => Opcode::UMod,
+        IntOp::And => Opcode::BitwiseAnd,
+        IntOp::Or => Opcode::BitwiseOr,
+        IntOp::Xor => Opcode::BitwiseXor,
+        IntOp::Shl => Opcode::ShiftLeftLogical,
+        IntOp::LShr => Opcode::ShiftRightLogical,
+        IntOp::AShr => Opcode::ShiftRightArithmetic,
+        IntOp::UDot => Opcode::UDot,
+        IntOp::SDot => Opcode::SDot,
+        IntOp::SUDot => Opcode::SUDot,
         IntOp::UMin => return Extended(Glsl::UMin),
         IntOp::UMax => return Extended(Glsl::UMax),
         IntOp::SMin => return Extended(Glsl::SMin),
@@ -124,11 +125,11 @@ fn int(op: IntOp, ty: Ty) -> Form {
 
 fn float(op: FloatOp) -> Form {
     match op {
-        FloatOp::Add => Core(Code::FAdd),
-        FloatOp::Sub => Core(Code::FSub),
-        FloatOp::Mul => Core(Code::FMul),
-        FloatOp::Div => Core(Code::FDiv),
-        FloatOp::Neg => Core(Code::FNegate),
+        FloatOp::Add => Core(Opcode::FAdd),
+        FloatOp::Sub => Core(Opcode::FSub),
+        FloatOp::Mul => Core(Opcode::FMul),
+        FloatOp::Div => Core(Opcode::FDiv),
+        FloatOp::Neg => Core(Opcode::FNegate),
         FloatOp::Fma => Extended(Glsl::Fma),
         FloatOp::Min => Extended(Glsl::NMin),
         FloatOp::Max => Extended(Glsl::NMax),
@@ -146,33 +147,33 @@ fn float(op: FloatOp) -> Form {
     }
 }
 
-fn compare(op: CmpOp, ty: Ty) -> Code {
+fn compare(op: CmpOp, ty: Ty) -> Opcode {
     match op {
-        CmpOp::Eq if ty == Ty::Bool => Code::LogicalEqual,
-        CmpOp::Ne if ty == Ty::Bool => Code::LogicalNotEqual,
-        CmpOp::Eq => Code::IEqual,
-        CmpOp::Ne => Code::INotEqual,
-        CmpOp::ULt => Code::ULessThan,
-        CmpOp::ULe => Code::ULessThanEqual,
-        CmpOp::SLt => Code::SLessThan,
-        CmpOp::SLe => Code::SLessThanEqual,
-        CmpOp::FEq => Code::FOrdEqual,
-        CmpOp::FNe => Code::FUnordNotEqual,
-        CmpOp::FLt => Code::FOrdLessThan,
-        CmpOp::FLe => Code::FOrdLessThanEqual,
+        CmpOp::Eq if ty == Ty::Bool => Opcode::LogicalEqual,
+        CmpOp::Ne if ty == Ty::Bool => Opcode::LogicalNotEqual,
+        CmpOp::Eq => Opcode::IEqual,
+        CmpOp::Ne => Opcode::INotEqual,
+        CmpOp::ULt => Opcode::ULessThan,
+        CmpOp::ULe => Opcode::ULessThanEqual,
+        CmpOp::SLt => Opcode::SLessThan,
+        CmpOp::SLe => Opcode::SLessThanEqual,
+        CmpOp::FEq => Opcode::FOrdEqual,
+        CmpOp::FNe => Opcode::FUnordNotEqual,
+        CmpOp::FLt => Opcode::FOrdLessThan,
+        CmpOp::FLe => Opcode::FOrdLessThanEqual,
     }
 }
 
-fn cast(op: CastOp) -> Code {
+fn cast(op: CastOp) -> Opcode {
     match op {
-        CastOp::ZExt | CastOp::Trunc => Code::UConvert,
-        CastOp::SExt => Code::SConvert,
-        CastOp::FConvert => Code::FConvert,
-        CastOp::FToU => Code::ConvertFToU,
-        CastOp::FToS => Code::ConvertFToS,
-        CastOp::UToF => Code::ConvertUToF,
-        CastOp::SToF => Code::ConvertSToF,
-        CastOp::Bitcast => Code::Bitcast,
+        CastOp::ZExt | CastOp::Trunc => Opcode::UConvert,
+        CastOp::SExt => Opcode::SConvert,
+        CastOp::FConvert => Opcode::FConvert,
+        CastOp::FToU => Opcode::ConvertFToU,
+        CastOp::FToS => Opcode::ConvertFToS,
+        CastOp::UToF => Opcode::ConvertUToF,
+        CastOp::SToF => Opcode::ConvertSToF,
+        CastOp::Bitcast => Opcode::Bitcast,
         CastOp::Space => unreachable!("the passes leave no pointer conversion"),
     }
 }

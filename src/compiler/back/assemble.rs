@@ -1,14 +1,14 @@
 //! Puts the module's header, entry point and sections together.
 
 use spirv::{
-    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op as Code,
-    StorageClass,
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
+    Op as Opcode, StorageClass,
 };
 
 use super::arithmetic;
-use super::writer::{Section, Writer, string};
+use super::writer::{Id, Section, Writer, string};
 use crate::compiler::ir::Ty;
-use crate::compiler::{ENTRY_POINT, Features, Target, spec_id};
+use crate::compiler::{ENTRY_POINT, Features, KernelModule, Target, spec_id};
 
 /// The extension that brings a capability, and the minor version of SPIR-V that took it in.
 const EXTENSIONS: [(Capability, &str, u8); 11] = [
@@ -45,32 +45,12 @@ const FLOAT_CONTROLS: [(ExecutionMode, Capability, [Features; 3]); 3] = [
 ];
 
 /// The module whose one function has the writer's code.
-pub fn assemble(mut w: Writer, target: &Target, uses_sub_groups: bool) -> Vec<u32> {
+pub fn assemble(mut w: Writer, target: &Target, interface: &KernelModule) -> Vec<u32> {
     let [main, first_block] = [w.id(), w.id()];
     let (void, glsl) = (w.scalar(Ty::Void), arithmetic::glsl(&mut w));
-    let signature = w.shared_type(Code::TypeFunction, &[void]);
-    let size = match uses_sub_groups {
-        true => [w.spec_constant(spec_id::FLAT_SIZE, 1), w.word(1), w.word(1)],
-        false => spec_id::LOCAL_SIZE.map(|number| w.spec_constant(number, 1)),
-    };
-    let triple = w.vector(Ty::I32, 3);
-    let size = w.global(Code::SpecConstantComposite, triple, &size);
-    w.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as u32]);
-
-    let mut modes = Section::default();
-    modes.push(Code::ExecutionMode, &[main, ExecutionMode::LocalSize as u32, 1, 1, 1]);
-    let reconverges = uses_sub_groups && target.has(Features::RECONVERGENCE);
-    if reconverges {
-        modes.push(Code::ExecutionMode, &[main, ExecutionMode::MaximallyReconvergesKHR as u32]);
-    }
-    for (mode, capability, features) in FLOAT_CONTROLS {
-        for (ty, feature) in [Ty::F16, Ty::F32, Ty::F64].into_iter().zip(features) {
-            if w.has_float(ty) && target.has(feature) {
-                w.require(capability);
-                modes.push(Code::ExecutionMode, &[main, mode as u32, ty.bits()]);
-            }
-        }
-    }
+    let signature = w.shared_type(Opcode::TypeFunction, &[void]);
+    declare_work_group_size(&mut w, interface);
+    let modes = execution_modes(&mut w, main, target, interface);
     w.require(Capability::PhysicalStorageBufferAddresses);
     let model = if target.has(Features::MEMORY_MODEL) {
         w.require(Capability::VulkanMemoryModel);
@@ -81,25 +61,65 @@ pub fn assemble(mut w: Writer, target: &Target, uses_sub_groups: bool) -> Vec<u3
 
     let version = 1 << 16 | u32::from(target.spirv_minor) << 8;
     let mut out = Section(vec![spirv::MAGIC_NUMBER, version, 0, w.bound(), 0]);
-    w.capabilities.iter().for_each(|&capability| out.push(Code::Capability, &[capability as u32]));
-    let needed = EXTENSIONS
-        .iter()
-        .filter(|(needs, _, core)| w.capabilities.contains(needs) && target.spirv_minor < *core);
-    let mut extensions: Vec<&str> = needed.map(|(_, name, _)| *name).collect();
-    extensions.dedup();
-    extensions.extend(reconverges.then_some("SPV_KHR_maximal_reconvergence"));
-    extensions.iter().for_each(|name| out.push(Code::Extension, &string(name.as_bytes())));
-    out.push_parts(Code::ExtInstImport, &[&[glsl], &string(b"GLSL.std.450")]);
-    out.push(Code::MemoryModel, &[AddressingModel::PhysicalStorageBuffer64 as u32, model as u32]);
+    w.capabilities.iter().for_each(|&capability| out.push(Opcode::Capability, &[capability as u32]));
+    for name in extensions(&w, target, interface) {
+        out.push(Opcode::Extension, &string(name.as_bytes()));
+    }
+    out.push_parts(Opcode::ExtInstImport, &[&[glsl], &string(b"GLSL.std.450")]);
+    out.push(Opcode::MemoryModel, &[AddressingModel::PhysicalStorageBuffer64 as u32, model as u32]);
     let listed =
         w.interface.iter().filter(|(_, class)| target.spirv_minor >= 4 || *class == StorageClass::Input);
-    let interface: Vec<u32> = listed.map(|(id, _)| *id).collect();
+    let variables: Vec<u32> = listed.map(|(id, _)| *id).collect();
     let name = string(ENTRY_POINT.to_bytes());
-    out.push_parts(Code::EntryPoint, &[&[ExecutionModel::GLCompute as u32, main], &name, &interface]);
+    out.push_parts(Opcode::EntryPoint, &[&[ExecutionModel::GLCompute as u32, main], &name, &variables]);
     [modes, w.annotations, w.globals].iter().for_each(|section| out.0.extend(&section.0));
-    out.push(Code::Function, &[void, main, 0, signature]);
-    out.push(Code::Label, &[first_block]);
+    out.push(Opcode::Function, &[void, main, 0, signature]);
+    out.push(Opcode::Label, &[first_block]);
     [w.variables, w.code].iter().for_each(|section| out.0.extend(&section.0));
-    out.push(Code::FunctionEnd, &[]);
+    out.push(Opcode::FunctionEnd, &[]);
     out.0
+}
+
+fn declare_work_group_size(w: &mut Writer, interface: &KernelModule) {
+    let sides = match interface.uses_sub_groups {
+        true => [w.spec_constant(spec_id::FLAT_SIZE, 1), w.word(1), w.word(1)],
+        false => spec_id::LOCAL_SIZE.map(|number| w.spec_constant(number, 1)),
+    };
+    let triple = w.vector(Ty::I32, 3);
+    let size = w.global(Opcode::SpecConstantComposite, triple, &sides);
+    w.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as u32]);
+}
+
+fn reconverges(target: &Target, interface: &KernelModule) -> bool {
+    interface.uses_sub_groups && target.has(Features::RECONVERGENCE)
+}
+
+fn execution_modes(w: &mut Writer, main: Id, target: &Target, interface: &KernelModule) -> Section {
+    let mut modes = Section::default();
+    modes.push(Opcode::ExecutionMode, &[main, ExecutionMode::LocalSize as u32, 1, 1, 1]);
+    if reconverges(target, interface) {
+        modes.push(Opcode::ExecutionMode, &[main, ExecutionMode::MaximallyReconvergesKHR as u32]);
+    }
+    for (mode, capability, features) in FLOAT_CONTROLS {
+        for (ty, feature) in [Ty::F16, Ty::F32, Ty::F64].into_iter().zip(features) {
+            if w.has_float(ty) && target.has(feature) {
+                w.require(capability);
+                modes.push(Opcode::ExecutionMode, &[main, mode as u32, ty.bits()]);
+            }
+        }
+    }
+    modes
+}
+
+fn extensions(w: &Writer, target: &Target, interface: &KernelModule) -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for (capability, name, core_minor) in EXTENSIONS {
+        if w.capabilities.contains(&capability) && target.spirv_minor < core_minor && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    if reconverges(target, interface) {
+        names.push("SPV_KHR_maximal_reconvergence");
+    }
+    names
 }

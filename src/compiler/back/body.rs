@@ -5,14 +5,14 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirv::{BuiltIn, Capability, Decoration, LoopControl, Op as Code, StorageClass};
+use spirv::{BuiltIn, Capability, Decoration, LoopControl, Op as Opcode, StorageClass};
 
 use super::memory::Memory;
 use super::structure::{Condition, Ending, NodeId, Step, Structure};
 use super::writer::{Id, Writer, literal};
-use super::{arithmetic, group};
+use super::{Lowered, arithmetic, group};
+use crate::compiler::analysis::DominatorTree;
 use crate::compiler::ir::*;
-use crate::compiler::passes::Lowered;
 use crate::compiler::{Target, spec_id};
 
 struct Emitter<'a> {
@@ -24,7 +24,7 @@ struct Emitter<'a> {
     ids: Vec<Id>,
     /// Per value, the node that defines it.
     homes: Vec<BlockId>,
-    dominators: DomTree,
+    dominators: DominatorTree,
     params: FxHashMap<Value, Id>,
     /// The variables of values that are used where they do not dominate.
     demoted: FxHashMap<Value, Id>,
@@ -43,7 +43,7 @@ pub fn emit(w: &mut Writer, lowered: &Lowered, structure: &Structure, target: &T
         labels: nodes.iter().map(|_| w.id()).collect(),
         ids: vec![0; func.insts.len()],
         homes: vec![Function::ENTRY; func.insts.len()],
-        dominators: Cfg::new(nodes.len(), successors).dominators(),
+        dominators: DominatorTree::of(&Cfg::new(nodes.len(), successors)),
         params: FxHashMap::default(),
         demoted: FxHashMap::default(),
         exit_code: w.variable(StorageClass::Function, word),
@@ -52,11 +52,11 @@ pub fn emit(w: &mut Writer, lowered: &Lowered, structure: &Structure, target: &T
         func,
     };
     emitter.step(&Step::SetExitCode(0));
-    emitter.prepare(structure, lowered.module.push_size);
+    emitter.prepare(structure, lowered.interface.push_size);
     for &node in &structure.order {
         emitter.node = BlockId::new(node);
         if node != 0 {
-            emitter.w.code.push(Code::Label, &[emitter.labels[node]]);
+            emitter.w.code.push(Opcode::Label, &[emitter.labels[node]]);
         }
         nodes[node].steps.iter().for_each(|step| emitter.step(step));
         emitter.ending(&nodes[node].ending);
@@ -99,50 +99,58 @@ impl Emitter<'_> {
     }
 
     fn floating(&mut self, inst: &Inst, push_size: u32) -> Id {
-        let w = &mut *self.w;
-        let word = w.scalar(Ty::I32);
-        let (class, variable, path) = match inst.op {
-            Op::Const(bits) => return w.constant(inst.ty, bits),
-            Op::SpecConstant(number) => return w.spec_constant(number, 0),
-            Op::Dispatch(which, dimension) => {
-                let built_in = match which {
-                    Dispatch::WorkgroupSize => {
-                        return w.spec_constant(spec_id::LOCAL_SIZE[usize::from(dimension)], 1);
-                    }
-                    Dispatch::GlobalInvocationId => BuiltIn::GlobalInvocationId,
-                    Dispatch::LocalInvocationId => BuiltIn::LocalInvocationId,
-                    Dispatch::WorkgroupId => BuiltIn::WorkgroupId,
-                    Dispatch::SubgroupId => BuiltIn::SubgroupId,
-                    Dispatch::SubgroupLane => BuiltIn::SubgroupLocalInvocationId,
-                };
-                let is_scalar = matches!(which, Dispatch::SubgroupId | Dispatch::SubgroupLane);
-                let variable = w.once(Code::Variable, &[built_in as u32], |w| {
-                    let ty = w.vector(Ty::I32, if is_scalar { 1 } else { 3 });
-                    let variable = w.variable(StorageClass::Input, ty);
-                    w.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
-                    variable
-                });
-                if is_scalar {
-                    w.require(Capability::GroupNonUniform);
-                    return w.value(Code::Load, word, &[variable]);
-                }
-                (StorageClass::Input, variable, vec![w.word(dimension.into())])
-            }
-            Op::PushWord(offset) => {
-                let variable = w.once(Code::Variable, &[], |w| {
-                    let length = w.word(push_size / 4);
-                    let words = w.new_type(Code::TypeArray, &[word, length]);
-                    w.decorate(words, Decoration::ArrayStride, &[4]);
-                    let block = w.block(words, None);
-                    w.variable(StorageClass::PushConstant, block)
-                });
-                (StorageClass::PushConstant, variable, vec![w.word(0), w.word(offset / 4)])
-            }
+        match inst.op {
+            Op::Const(bits) => self.w.constant(inst.ty, bits),
+            Op::SpecConstant(number) => self.w.spec_constant(number, 0),
+            Op::Dispatch(which, dimension) => self.built_in(which, dimension),
+            Op::PushWord(offset) => self.push_word(offset, push_size),
             op => unreachable!("the passes leave no {op}"),
+        }
+    }
+
+    fn built_in(&mut self, which: Dispatch, dimension: u8) -> Id {
+        let (built_in, lanes) = match which {
+            Dispatch::WorkgroupSize => {
+                return self.w.spec_constant(spec_id::LOCAL_SIZE[usize::from(dimension)], 1);
+            }
+            Dispatch::GlobalInvocationId => (BuiltIn::GlobalInvocationId, 3),
+            Dispatch::LocalInvocationId => (BuiltIn::LocalInvocationId, 3),
+            Dispatch::WorkgroupId => (BuiltIn::WorkgroupId, 3),
+            Dispatch::SubgroupId => (BuiltIn::SubgroupId, 1),
+            Dispatch::SubgroupLane => (BuiltIn::SubgroupLocalInvocationId, 1),
         };
-        let ty = w.pointer(class, word);
-        let pointer = w.value(Code::AccessChain, ty, &[&[variable], &path[..]].concat());
-        w.value(Code::Load, word, &[pointer])
+        let variable = self.w.once(Opcode::Variable, &[built_in as u32], |w| {
+            let ty = w.vector(Ty::I32, lanes);
+            let variable = w.variable(StorageClass::Input, ty);
+            w.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
+            variable
+        });
+        if lanes == 1 {
+            self.w.require(Capability::GroupNonUniform);
+            return self.load(variable, Ty::I32);
+        }
+        let chain = [variable, self.w.word(dimension.into())];
+        self.load_word(StorageClass::Input, &chain)
+    }
+
+    fn push_word(&mut self, offset: u32, push_size: u32) -> Id {
+        let variable = self.w.once(Opcode::Variable, &[], |w| {
+            let operands = [w.scalar(Ty::I32), w.word(push_size / 4)];
+            let words = w.new_type(Opcode::TypeArray, &operands);
+            w.decorate(words, Decoration::ArrayStride, &[4]);
+            let block = w.block(words, None);
+            w.variable(StorageClass::PushConstant, block)
+        });
+        let chain = [variable, self.w.word(0), self.w.word(offset / 4)];
+        self.load_word(StorageClass::PushConstant, &chain)
+    }
+
+    /// Loads through an access chain: a variable, and the indices into it.
+    fn load_word(&mut self, class: StorageClass, chain: &[Id]) -> Id {
+        let word = self.w.scalar(Ty::I32);
+        let ty = self.w.pointer(class, word);
+        let pointer = self.w.value(Opcode::AccessChain, ty, chain);
+        self.load(pointer, Ty::I32)
     }
 
     fn is_in_reach(&self, value: Value) -> bool {
@@ -165,7 +173,7 @@ impl Emitter<'_> {
 
     fn load(&mut self, variable: Id, ty: Ty) -> Id {
         let ty = self.w.scalar(ty);
-        self.w.value(Code::Load, ty, &[variable])
+        self.w.value(Opcode::Load, ty, &[variable])
     }
 
     fn operand(&mut self, value: Value) -> Id {
@@ -183,19 +191,19 @@ impl Emitter<'_> {
                     let id = self.inst(value);
                     self.ids[value.index()] = id;
                     if let Some(&variable) = self.demoted.get(&value) {
-                        self.w.code.push(Code::Store, &[variable, id]);
+                        self.w.code.push(Opcode::Store, &[variable, id]);
                     }
                 }
             }
             Step::Pass(edge) => {
                 for (&param, &arg) in func.block(edge.to).params.iter().zip(&edge.args) {
                     let operands = [self.param(param), self.operand(arg)];
-                    self.w.code.push(Code::Store, &operands);
+                    self.w.code.push(Opcode::Store, &operands);
                 }
             }
             Step::SetExitCode(code) => {
                 let code = self.w.word(code);
-                self.w.code.push(Code::Store, &[self.exit_code, code]);
+                self.w.code.push(Opcode::Store, &[self.exit_code, code]);
             }
         }
     }
@@ -215,16 +223,25 @@ impl Emitter<'_> {
         }
     }
 
-    fn selection(&mut self, merge: NodeId, code: Code, operands: &[u32]) {
-        self.w.code.push(Code::SelectionMerge, &[self.labels[merge], 0]);
+    fn selection(&mut self, merge: NodeId, code: Opcode, operands: &[u32]) {
+        self.w.code.push(Opcode::SelectionMerge, &[self.labels[merge], 0]);
         self.w.code.push(code, operands);
+    }
+
+    fn condition(&mut self, condition: Condition) -> Id {
+        let operands = match condition {
+            Condition::Value(value) => return self.operand(value),
+            Condition::Never => [self.built_in(Dispatch::WorkgroupId, 0), self.w.word(u32::MAX)],
+            Condition::ExitCodeIs(code) => [self.load(self.exit_code, Ty::I32), self.w.word(code)],
+        };
+        arithmetic::emit(self.w, Op::Cmp(CmpOp::Eq), Ty::Bool, Ty::I32, &operands)
     }
 
     fn ending(&mut self, ending: &Ending) {
         match *ending {
-            Ending::Unreachable => self.w.code.push(Code::Unreachable, &[]),
-            Ending::Return => self.w.code.push(Code::Return, &[]),
-            Ending::Jump(to) => self.w.code.push(Code::Branch, &[self.labels[to]]),
+            Ending::Unreachable => self.w.code.push(Opcode::Unreachable, &[]),
+            Ending::Return => self.w.code.push(Opcode::Return, &[]),
+            Ending::Jump(to) => self.w.code.push(Opcode::Branch, &[self.labels[to]]),
             Ending::Loop { body, latch, merge, unroll } => {
                 let control: &[u32] = match unroll {
                     Unroll::Full => &[LoopControl::UNROLL.bits()],
@@ -236,29 +253,14 @@ impl Emitter<'_> {
                 };
                 self.w
                     .code
-                    .push_parts(Code::LoopMerge, &[&[self.labels[merge], self.labels[latch]], control]);
-                self.w.code.push(Code::Branch, &[self.labels[body]]);
+                    .push_parts(Opcode::LoopMerge, &[&[self.labels[merge], self.labels[latch]], control]);
+                self.w.code.push(Opcode::Branch, &[self.labels[body]]);
             }
             Ending::If { condition, arms, merge } => {
-                let condition = match condition {
-                    Condition::Value(value) => self.operand(value),
-                    Condition::Never => {
-                        let group = Inst {
-                            op: Op::Dispatch(Dispatch::WorkgroupId, 0),
-                            ty: Ty::I32,
-                            args: Values::new(),
-                        };
-                        let operands = [self.floating(&group, 0), self.w.word(u32::MAX)];
-                        arithmetic::emit(self.w, Op::Cmp(CmpOp::Eq), Ty::Bool, Ty::I32, &operands)
-                    }
-                    Condition::ExitCodeIs(code) => {
-                        let operands = [self.load(self.exit_code, Ty::I32), self.w.word(code)];
-                        arithmetic::emit(self.w, Op::Cmp(CmpOp::Eq), Ty::Bool, Ty::I32, &operands)
-                    }
-                };
+                let condition = self.condition(condition);
                 self.selection(
                     merge,
-                    Code::BranchConditional,
+                    Opcode::BranchConditional,
                     &[condition, self.labels[arms[0]], self.labels[arms[1]]],
                 );
             }
@@ -272,7 +274,7 @@ impl Emitter<'_> {
                 for &(case, arm) in cases {
                     operands.extend(literal(ty, case).into_iter().chain([self.labels[arm]]));
                 }
-                self.selection(merge, Code::Switch, &operands);
+                self.selection(merge, Opcode::Switch, &operands);
             }
         }
     }

@@ -4,48 +4,38 @@
 //! whose bounds come near a limit.
 
 use super::structure::{MAX_CASES, MAX_DEPTH, depth};
+use crate::compiler::analysis::{InlinedSize, is_reducible};
 use crate::compiler::ir::*;
-use crate::compiler::passes::{MAX_INSTRUCTIONS, MAX_LOCAL_SIZE, MAX_PRIVATE_SIZE, callees};
+use crate::compiler::lower::inline::MAX_INSTRUCTIONS;
+use crate::compiler::lower::memory::{MAX_LOCAL_SIZE, MAX_PRIVATE_SIZE};
 
 /// Passes add a little to every measure, so a bound counts this many times.
 const MARGIN: u64 = 2;
 /// A function with so few blocks is taken to nest all of them.
 const FEW_BLOCKS: usize = 48;
-/// Variables under this size become values, all but a few.
-const SMALL_SLOT: u32 = 16;
 
 /// A function with all its calls inlined, and nothing optimized.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Bounds {
-    instructions: u64,
-    private_bytes: u64,
-    cases: u64,
+    size: InlinedSize,
     depth: u64,
 }
 
 impl Bounds {
-    fn of(func: &Function, callees: impl Iterator<Item = Self>) -> Self {
-        let is_simple = func.blocks.len() <= FEW_BLOCKS || !Cfg::of(func).is_reducible();
-        let sizes = func.slots.iter().map(|slot| slot.size).filter(|&size| size >= SMALL_SLOT);
-        let own = Self {
-            instructions: func.insts.len() as u64,
-            private_bytes: sizes.map(u64::from).sum(),
-            cases: func.blocks.iter().map(|block| block.term.edges().len()).max().unwrap_or(0) as u64,
-            depth: if is_simple { func.blocks.len() } else { depth(func) } as u64,
-        };
-        callees.fold(own, |sum, callee| Self {
-            instructions: sum.instructions.saturating_add(callee.instructions),
-            private_bytes: sum.private_bytes.saturating_add(callee.private_bytes),
-            cases: sum.cases.max(callee.cases),
-            depth: sum.depth.max(own.depth + callee.depth),
-        })
+    fn of(func: &Function, callees: &[Self]) -> Self {
+        let is_simple = func.blocks.len() <= FEW_BLOCKS || !is_reducible(&Cfg::of(func));
+        let own_depth = if is_simple { func.blocks.len() } else { depth(func) } as u64;
+        Self {
+            size: InlinedSize::of(func, callees.iter().map(|callee| callee.size)),
+            depth: own_depth + callees.iter().map(|callee| callee.depth).max().unwrap_or(0),
+        }
     }
 
     fn is_near_a_limit(&self) -> bool {
         [
-            (self.instructions, MAX_INSTRUCTIONS as u64),
-            (self.private_bytes, MAX_PRIVATE_SIZE),
-            (self.cases, MAX_CASES as u64),
+            (self.size.instructions, MAX_INSTRUCTIONS as u64),
+            (self.size.array_bytes, MAX_PRIVATE_SIZE),
+            (self.size.widest_branch, MAX_CASES as u64),
             (self.depth, MAX_DEPTH as u64),
         ]
         .into_iter()
@@ -60,11 +50,11 @@ pub fn doubtful_kernels(module: &Module) -> Vec<usize> {
     while let Some((id, has_callees_done)) = stack.pop() {
         let func = &module.functions[id.index()];
         if has_callees_done {
-            let known = callees(func).filter_map(|callee| bounds[callee.index()]);
-            bounds[id.index()] = Some(Bounds::of(func, known));
+            let known: Vec<Bounds> = func.callees().filter_map(|callee| bounds[callee.index()]).collect();
+            bounds[id.index()] = Some(Bounds::of(func, &known));
         } else if bounds[id.index()].is_none() {
             stack.push((id, true));
-            stack.extend(callees(func).map(|callee| (callee, false)));
+            stack.extend(func.callees().map(|callee| (callee, false)));
         }
     }
     let locals = module.globals.iter().filter(|global| global.space == Space::Local);

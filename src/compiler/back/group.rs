@@ -1,6 +1,6 @@
 //! Emits the sub-group operations that the passes leave, and clock readings.
 
-use spirv::{Capability, GroupOperation, Op as Code};
+use spirv::{Capability, GroupOperation, Op as Opcode};
 
 use super::writer::{Id, Writer};
 use crate::compiler::ir::*;
@@ -13,11 +13,11 @@ pub fn emit(w: &mut Writer, op: GroupOp, ty: Ty, args: &[Id]) -> Id {
         combining(how)
     };
     let (capability, code) = match op {
-        GroupOp::Elect => (Capability::GroupNonUniform, Code::GroupNonUniformElect),
+        GroupOp::Elect => (Capability::GroupNonUniform, Opcode::GroupNonUniformElect),
         GroupOp::Reduce(Combine::And) if ty == Ty::Bool => {
-            (Capability::GroupNonUniformVote, Code::GroupNonUniformAll)
+            (Capability::GroupNonUniformVote, Opcode::GroupNonUniformAll)
         }
-        GroupOp::Reduce(_) if ty == Ty::Bool => (Capability::GroupNonUniformVote, Code::GroupNonUniformAny),
+        GroupOp::Reduce(_) if ty == Ty::Bool => (Capability::GroupNonUniformVote, Opcode::GroupNonUniformAny),
         GroupOp::Reduce(how) => {
             (Capability::GroupNonUniformArithmetic, arithmetic(how, GroupOperation::Reduce))
         }
@@ -30,13 +30,13 @@ pub fn emit(w: &mut Writer, op: GroupOp, ty: Ty, args: &[Id]) -> Id {
         GroupOp::Clustered(how) => {
             (Capability::GroupNonUniformClustered, arithmetic(how, GroupOperation::ClusteredReduce))
         }
-        GroupOp::BroadcastFirst => (Capability::GroupNonUniformBallot, Code::GroupNonUniformBroadcastFirst),
-        GroupOp::Shuffle => (Capability::GroupNonUniformShuffle, Code::GroupNonUniformShuffle),
+        GroupOp::BroadcastFirst => (Capability::GroupNonUniformBallot, Opcode::GroupNonUniformBroadcastFirst),
+        GroupOp::Shuffle => (Capability::GroupNonUniformShuffle, Opcode::GroupNonUniformShuffle),
         GroupOp::Ballot(word) => {
             w.require(Capability::GroupNonUniformBallot);
             let words = w.vector(Ty::I32, 4);
-            let ballot = w.value(Code::GroupNonUniformBallot, words, &[operands[0], args[0]]);
-            return w.value(Code::CompositeExtract, result, &[ballot, word.into()]);
+            let ballot = w.value(Opcode::GroupNonUniformBallot, words, &[operands[0], args[0]]);
+            return w.value(Opcode::CompositeExtract, result, &[ballot, word.into()]);
         }
         _ => unreachable!("the passes leave no {op:?}"),
     };
@@ -45,21 +45,21 @@ pub fn emit(w: &mut Writer, op: GroupOp, ty: Ty, args: &[Id]) -> Id {
     w.value(code, result, &operands)
 }
 
-fn combining(how: Combine) -> Code {
+fn combining(how: Combine) -> Opcode {
     match how {
-        Combine::Add => Code::GroupNonUniformIAdd,
-        Combine::Mul => Code::GroupNonUniformIMul,
-        Combine::UMin => Code::GroupNonUniformUMin,
-        Combine::UMax => Code::GroupNonUniformUMax,
-        Combine::SMin => Code::GroupNonUniformSMin,
-        Combine::SMax => Code::GroupNonUniformSMax,
-        Combine::And => Code::GroupNonUniformBitwiseAnd,
-        Combine::Or => Code::GroupNonUniformBitwiseOr,
-        Combine::Xor => Code::GroupNonUniformBitwiseXor,
-        Combine::FAdd => Code::GroupNonUniformFAdd,
-        Combine::FMul => Code::GroupNonUniformFMul,
-        Combine::FMin => Code::GroupNonUniformFMin,
-        Combine::FMax => Code::GroupNonUniformFMax,
+        Combine::Add => Opcode::GroupNonUniformIAdd,
+        Combine::Mul => Opcode::GroupNonUniformIMul,
+        Combine::UMin => Opcode::GroupNonUniformUMin,
+        Combine::UMax => Opcode::GroupNonUniformUMax,
+        Combine::SMin => Opcode::GroupNonUniformSMin,
+        Combine::SMax => Opcode::GroupNonUniformSMax,
+        Combine::And => Opcode::GroupNonUniformBitwiseAnd,
+        Combine::Or => Opcode::GroupNonUniformBitwiseOr,
+        Combine::Xor => Opcode::GroupNonUniformBitwiseXor,
+        Combine::FAdd => Opcode::GroupNonUniformFAdd,
+        Combine::FMul => Opcode::GroupNonUniformFMul,
+        Combine::FMin => Opcode::GroupNonUniformFMin,
+        Combine::FMax => Opcode::GroupNonUniformFMax,
     }
 }
 
@@ -68,5 +68,5 @@ pub fn clock(w: &mut Writer, scope: Scope) -> Id {
     w.require(Capability::ShaderClockKHR);
     let scope = if scope <= Scope::SubGroup { spirv::Scope::Subgroup } else { spirv::Scope::Device };
     let (ty, scope) = (w.scalar(Ty::I64), w.word(scope as u32));
-    w.value(Code::ReadClockKHR, ty, &[scope])
+    w.value(Opcode::ReadClockKHR, ty, &[scope])
 }

@@ -1,6 +1,6 @@
 //! Emits image descriptors and the instructions that use them.
 
-use spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, Op as Code, StorageClass};
+use spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, Op as Opcode, StorageClass};
 
 use super::writer::{Id, Writer};
 use crate::compiler::ir::{Texel, TexelKind, Ty};
@@ -21,19 +21,19 @@ fn raw_format(w: &mut Writer, size: u8) -> ImageFormat {
 
 /// Loads a descriptor, which is declared at its first use.
 fn descriptor(w: &mut Writer, binding: u16, ty: Id, decoration: Option<Decoration>) -> Id {
-    let variable = w.once(Code::TypeImage, &[binding.into()], |w| {
+    let variable = w.once(Opcode::TypeImage, &[binding.into()], |w| {
         let variable = w.variable(StorageClass::UniformConstant, ty);
         w.decorate(variable, Decoration::DescriptorSet, &[0]);
         w.decorate(variable, Decoration::Binding, &[binding.into()]);
         decoration.inspect(|&decoration| w.decorate(variable, decoration, &[]));
         variable
     });
-    w.value(Code::Load, ty, &[variable])
+    w.value(Opcode::Load, ty, &[variable])
 }
 
 fn vector(w: &mut Writer, lane: Ty, lanes: &[Id]) -> Id {
     let ty = w.vector(lane, lanes.len() as u8);
-    w.value(Code::CompositeConstruct, ty, lanes)
+    w.value(Opcode::CompositeConstruct, ty, lanes)
 }
 
 pub fn emit(w: &mut Writer, texel: Texel, args: &[Id], has_vulkan_model: bool) -> Id {
@@ -45,7 +45,7 @@ pub fn emit(w: &mut Writer, texel: Texel, args: &[Id], has_vulkan_model: bool) -
     let is_array = dimensions == ImageDimensions::Layers;
     let operands =
         [w.scalar(lane), dim as u32, 0, is_array.into(), 0, 1 + u32::from(is_storage), format as u32];
-    let ty = w.shared_type(Code::TypeImage, &operands);
+    let ty = w.shared_type(Opcode::TypeImage, &operands);
     let decoration = match (is_storage, shared) {
         (true, false) => Some(Decoration::NonReadable),
         (true, true) if !has_vulkan_model => Some(Decoration::Coherent),
@@ -64,24 +64,24 @@ pub fn emit(w: &mut Writer, texel: Texel, args: &[Id], has_vulkan_model: bool) -
     match kind {
         TexelKind::Fetch => {
             let zero = w.word(0);
-            w.value(Code::ImageFetch, result, &[image, at, level, zero])
+            w.value(Opcode::ImageFetch, result, &[image, at, level, zero])
         }
         TexelKind::Sample(sampler) => {
-            let sampler_ty = w.shared_type(Code::TypeSampler, &[]);
+            let sampler_ty = w.shared_type(Opcode::TypeSampler, &[]);
             let (sampler, both_ty) =
-                (descriptor(w, sampler, sampler_ty, None), w.shared_type(Code::TypeSampledImage, &[ty]));
+                (descriptor(w, sampler, sampler_ty, None), w.shared_type(Opcode::TypeSampledImage, &[ty]));
             let (both, zero) =
-                (w.value(Code::SampledImage, both_ty, &[image, sampler]), w.constant(Ty::F32, 0));
-            w.value(Code::ImageSampleExplicitLod, result, &[both, at, level, zero])
+                (w.value(Opcode::SampledImage, both_ty, &[image, sampler]), w.constant(Ty::F32, 0));
+            w.value(Opcode::ImageSampleExplicitLod, result, &[both, at, level, zero])
         }
         TexelKind::Read => {
             let operands = [vec![image, at], publish(w, ImageOperands::MAKE_TEXEL_VISIBLE)].concat();
-            w.value(Code::ImageRead, result, &operands)
+            w.value(Opcode::ImageRead, result, &operands)
         }
         TexelKind::Write => {
             let (words, extra) =
                 (vector(w, Ty::I32, &args[3..]), publish(w, ImageOperands::MAKE_TEXEL_AVAILABLE));
-            w.code.push_parts(Code::ImageWrite, &[&[image, at, words], &extra]);
+            w.code.push_parts(Opcode::ImageWrite, &[&[image, at, words], &extra]);
             0
         }
     }

@@ -1,11 +1,11 @@
 //! Emits arrays, loads, stores, atomics, fences and barriers, under either memory model.
 
 use smallvec::SmallVec;
-use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Op as Code, StorageClass};
+use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Op as Opcode, StorageClass};
 
 use super::writer::{Id, Writer};
 use crate::compiler::ir::*;
-use crate::compiler::passes::Array;
+use crate::compiler::lower::memory::Array;
 use crate::compiler::{Features, Quirks, Target, spec_id};
 
 pub struct Memory<'a> {
@@ -33,15 +33,15 @@ fn class_of(space: Space) -> StorageClass {
 /// forbids, though they may all be empty.
 fn dynamic_length(w: &mut Writer, fixed_size: u32, stride: u32) -> Id {
     let word = w.scalar(Ty::I32);
-    let sum = [Code::IAdd as u32, w.word(fixed_size), w.spec_constant(spec_id::DYNAMIC_LOCAL_SIZE, 16)];
-    let quotient = [Code::UDiv as u32, w.global(Code::SpecConstantOp, word, &sum), w.word(stride)];
-    let length = w.global(Code::SpecConstantOp, word, &quotient);
+    let sum = [Opcode::IAdd as u32, w.word(fixed_size), w.spec_constant(spec_id::DYNAMIC_LOCAL_SIZE, 16)];
+    let quotient = [Opcode::UDiv as u32, w.global(Opcode::SpecConstantOp, word, &sum), w.word(stride)];
+    let length = w.global(Opcode::SpecConstantOp, word, &quotient);
     if fixed_size > 0 {
         return length;
     }
     let (boolean, zero, one) = (w.scalar(Ty::Bool), w.word(0), w.word(1));
-    let is_empty = w.global(Code::SpecConstantOp, boolean, &[Code::IEqual as u32, length, zero]);
-    w.global(Code::SpecConstantOp, word, &[Code::Select as u32, is_empty, one, length])
+    let is_empty = w.global(Opcode::SpecConstantOp, boolean, &[Opcode::IEqual as u32, length, zero]);
+    w.global(Opcode::SpecConstantOp, word, &[Opcode::Select as u32, is_empty, one, length])
 }
 
 fn declare(w: &mut Writer, array: &Array) -> Id {
@@ -50,7 +50,7 @@ fn declare(w: &mut Writer, array: &Array) -> Id {
     let length =
         if array.is_dynamic { dynamic_length(w, array.size, stride) } else { w.word(array.size / stride) };
     if !array.is_view {
-        let ty = w.shared_type(Code::TypeArray, &[element, length]);
+        let ty = w.shared_type(Opcode::TypeArray, &[element, length]);
         return w.variable(class_of(array.space), ty);
     }
     w.require(Capability::WorkgroupMemoryExplicitLayoutKHR);
@@ -59,7 +59,7 @@ fn declare(w: &mut Writer, array: &Array) -> Id {
         2 => w.require(Capability::WorkgroupMemoryExplicitLayout16BitAccessKHR),
         _ => {}
     }
-    let ty = w.new_type(Code::TypeArray, &[element, length]);
+    let ty = w.new_type(Opcode::TypeArray, &[element, length]);
     w.decorate(ty, Decoration::ArrayStride, &[stride]);
     let block = w.block(ty, None);
     let variable = w.variable(StorageClass::Workgroup, block);
@@ -75,7 +75,7 @@ impl<'a> Memory<'a> {
                 Op::Fence(_, scope) | Op::Barrier { memory: scope, .. } => {
                     (scope, flags(func, inst) & GLOBAL_FENCE != 0)
                 }
-                Op::Atomic(_, order, scope) if order != Order::Relaxed => (scope, true),
+                Op::Atomic(_, order, scope) if order != MemoryOrder::Relaxed => (scope, true),
                 _ => continue,
             };
             local_scope = local_scope.max(scope);
@@ -114,11 +114,12 @@ impl<'a> Memory<'a> {
         w.word(semantics.bits())
     }
 
-    fn fence(&self, w: &mut Writer, order: Order, scope: Scope, flags: u64) {
-        if order != Order::Relaxed && scope != Scope::WorkItem {
-            let semantics = self.semantics(w, order != Order::Release, order != Order::Acquire, flags);
+    fn fence(&self, w: &mut Writer, order: MemoryOrder, scope: Scope, flags: u64) {
+        if order != MemoryOrder::Relaxed && scope != Scope::WorkItem {
+            let semantics =
+                self.semantics(w, order != MemoryOrder::Release, order != MemoryOrder::Acquire, flags);
             let scope = self.scope(w, scope);
-            w.code.push(Code::MemoryBarrier, &[scope, semantics]);
+            w.code.push(Opcode::MemoryBarrier, &[scope, semantics]);
         }
     }
 
@@ -137,7 +138,7 @@ impl<'a> Memory<'a> {
             Op::Barrier { execution: Scope::WorkItem | Scope::SubGroup, memory }
                 if self.quirks.contains(Quirks::MIXES_UP_BARRIERS) =>
             {
-                self.fence(w, Order::AcqRel, memory, flags(self.func, inst))
+                self.fence(w, MemoryOrder::AcqRel, memory, flags(self.func, inst))
             }
             Op::Barrier { execution, memory } => {
                 let execution = match execution {
@@ -153,7 +154,7 @@ impl<'a> Memory<'a> {
                     _ => self.scope(w, memory),
                 };
                 let operands = [w.word(execution as u32), memory, semantics];
-                w.code.push(Code::ControlBarrier, &operands);
+                w.code.push(Opcode::ControlBarrier, &operands);
             }
             op => unreachable!("the passes leave no {op}"),
         }
@@ -171,8 +172,8 @@ impl<'a> Memory<'a> {
         if let Op::Element(array) = self.func.inst(access.args[0]).op {
             let variable = self.variables[array as usize];
             return match self.arrays[array as usize].is_view {
-                true => w.value(Code::AccessChain, ty, &[variable, zero, place]),
-                false => w.value(Code::AccessChain, ty, &[variable, place]),
+                true => w.value(Opcode::AccessChain, ty, &[variable, zero, place]),
+                false => w.value(Opcode::AccessChain, ty, &[variable, place]),
             };
         }
         match lane.size() {
@@ -186,11 +187,11 @@ impl<'a> Memory<'a> {
             _ => is_coherent.then_some(Decoration::Coherent),
         };
         let key = [pointee, decoration.map_or(0, |decoration| decoration as u32)];
-        let block = w.once(Code::TypeForwardPointer, &key, |w| w.block(pointee, decoration));
+        let block = w.once(Opcode::TypeForwardPointer, &key, |w| w.block(pointee, decoration));
         let block_pointer = w.pointer(StorageClass::PhysicalStorageBuffer, block);
-        let convert = if w.splits_int64 { Code::Bitcast } else { Code::ConvertUToPtr };
+        let convert = if w.splits_int64 { Opcode::Bitcast } else { Opcode::ConvertUToPtr };
         let base = w.value(convert, block_pointer, &[place]);
-        w.value(Code::AccessChain, ty, &[base, zero])
+        w.value(Opcode::AccessChain, ty, &[base, zero])
     }
 
     /// The memory operands of a load or a store.
@@ -227,16 +228,16 @@ impl<'a> Memory<'a> {
         let mut operands = self.operands(w, inst, lane.size() * u32::from(lanes), volatile);
         operands.insert(0, self.pointer(w, inst, place, lane, lanes, volatile));
         let ty = w.vector(lane, lanes);
-        w.value(Code::Load, ty, &operands)
+        w.value(Opcode::Load, ty, &operands)
     }
 
     fn store(&self, w: &mut Writer, inst: &Inst, args: &[Id], volatile: bool) {
         let (lane, lanes) = (self.func.ty(inst.args[1]), args.len() as u8 - 1);
         let ty = w.vector(lane, lanes);
-        let value = if lanes == 1 { args[1] } else { w.value(Code::CompositeConstruct, ty, &args[1..]) };
+        let value = if lanes == 1 { args[1] } else { w.value(Opcode::CompositeConstruct, ty, &args[1..]) };
         let pointer = self.pointer(w, inst, args[0], lane, lanes, volatile);
         let operands = self.operands(w, inst, lane.size() * u32::from(lanes), volatile);
-        w.code.push_parts(Code::Store, &[&[pointer, value], &operands]);
+        w.code.push_parts(Opcode::Store, &[&[pointer, value], &operands]);
     }
 
     /// Vulkan has no sequential consistency, so that is acquire and release between fences.
@@ -246,10 +247,10 @@ impl<'a> Memory<'a> {
         inst: &Inst,
         args: &[Id],
         op: AtomicOp,
-        order: Order,
+        order: MemoryOrder,
         scope: Scope,
     ) -> Id {
-        let mut lane = inst.args.get(1).map_or(inst.ty, |&value| self.func.ty(value));
+        let (mut lane, _) = self.func.accessed_type(inst);
         let mut args = args.to_vec();
         if op == AtomicOp::FAdd {
             lane = Ty::float(lane.size());
@@ -259,15 +260,16 @@ impl<'a> Memory<'a> {
                 Capability::AtomicFloat64AddEXT
             });
             let float = w.scalar(lane);
-            args[1] = w.value(Code::Bitcast, float, &[args[1]]);
+            args[1] = w.value(Opcode::Bitcast, float, &[args[1]]);
         }
         if lane == Ty::I64 {
             w.require(Capability::Int64Atomics);
         }
         let scope = if self.space(inst) == Space::Local { scope.min(Scope::WorkGroup) } else { scope };
-        let fence_order = if order == Order::SeqCst { Order::AcqRel } else { Order::Relaxed };
-        let acquires = !matches!(order, Order::Relaxed | Order::Release) && op != AtomicOp::Store;
-        let releases = !matches!(order, Order::Relaxed | Order::Acquire) && op != AtomicOp::Load;
+        let fence_order =
+            if order == MemoryOrder::SeqCst { MemoryOrder::AcqRel } else { MemoryOrder::Relaxed };
+        let acquires = !matches!(order, MemoryOrder::Relaxed | MemoryOrder::Release) && op != AtomicOp::Store;
+        let releases = !matches!(order, MemoryOrder::Relaxed | MemoryOrder::Acquire) && op != AtomicOp::Load;
         self.fence(w, fence_order, scope, GLOBAL_FENCE);
         let pointer = self.pointer(w, inst, args[0], lane, 1, false);
         let semantics = self.semantics(w, acquires, releases, GLOBAL_FENCE);
@@ -289,7 +291,7 @@ impl<'a> Memory<'a> {
             return result;
         }
         let bits = w.scalar(inst.ty);
-        w.value(Code::Bitcast, bits, &[result])
+        w.value(Opcode::Bitcast, bits, &[result])
     }
 }
 
@@ -298,22 +300,22 @@ fn flags(func: &Function, inst: &Inst) -> u64 {
     func.constant(inst.args[0]).unwrap_or(u64::MAX)
 }
 
-fn atomic_code(op: AtomicOp) -> Code {
+fn atomic_code(op: AtomicOp) -> Opcode {
     match op {
-        AtomicOp::Load => Code::AtomicLoad,
-        AtomicOp::Store => Code::AtomicStore,
-        AtomicOp::Exchange => Code::AtomicExchange,
-        AtomicOp::CompareExchange => Code::AtomicCompareExchange,
-        AtomicOp::Add => Code::AtomicIAdd,
-        AtomicOp::Sub => Code::AtomicISub,
-        AtomicOp::And => Code::AtomicAnd,
-        AtomicOp::Or => Code::AtomicOr,
-        AtomicOp::Xor => Code::AtomicXor,
-        AtomicOp::UMin => Code::AtomicUMin,
-        AtomicOp::UMax => Code::AtomicUMax,
-        AtomicOp::SMin => Code::AtomicSMin,
-        AtomicOp::SMax => Code::AtomicSMax,
-        AtomicOp::FAdd => Code::AtomicFAddEXT,
+        AtomicOp::Load => Opcode::AtomicLoad,
+        AtomicOp::Store => Opcode::AtomicStore,
+        AtomicOp::Exchange => Opcode::AtomicExchange,
+        AtomicOp::CompareExchange => Opcode::AtomicCompareExchange,
+        AtomicOp::Add => Opcode::AtomicIAdd,
+        AtomicOp::Sub => Opcode::AtomicISub,
+        AtomicOp::And => Opcode::AtomicAnd,
+        AtomicOp::Or => Opcode::AtomicOr,
+        AtomicOp::Xor => Opcode::AtomicXor,
+        AtomicOp::UMin => Opcode::AtomicUMin,
+        AtomicOp::UMax => Opcode::AtomicUMax,
+        AtomicOp::SMin => Opcode::AtomicSMin,
+        AtomicOp::SMax => Opcode::AtomicSMax,
+        AtomicOp::FAdd => Opcode::AtomicFAddEXT,
         AtomicOp::FMin | AtomicOp::FMax => unreachable!("the passes leave no atomic {}", op.name()),
     }
 }

@@ -1,4 +1,4 @@
-//! One kernel of a linked module to Vulkan SPIR-V.
+//! A lowered kernel to Vulkan SPIR-V: the structurizer, and then emission.
 
 mod arithmetic;
 mod assemble;
@@ -7,63 +7,41 @@ mod forecast;
 mod group;
 mod image;
 mod memory;
-mod nesting;
+pub mod nesting;
 mod outline;
-mod structure;
-#[cfg(test)]
-mod tests;
+pub mod structure;
 mod writer;
 
-use super::{DataImage, KernelModule, Target, ir, passes};
+pub use forecast::doubtful_kernels;
+
+use super::ir::Function;
+use super::kernel::KernelModule;
+use super::lower::memory::Array;
+use super::target::{Features, Target};
 
 /// The bound on ids that every SPIR-V consumer must take.
 const MAX_IDS: u32 = 4_194_303;
 /// In words.
 const LONG_MODULE: usize = 16_000;
 
-/// Compiles kernel `index` of a linked module. The error names the limit or rule that the kernel breaks.
-pub fn compile_kernel(
-    module: &ir::Module,
-    data: &DataImage,
-    index: usize,
-    constants: &[u32],
-    target: &Target,
-) -> Result<KernelModule, String> {
-    let attempt = |unrolls| emit(passes::lower(module, data, index, constants, target, unrolls)?, target);
-    attempt(true).or_else(|reason| {
-        // The build accepted a kernel that was not in doubt, and only unrolling can have taken it past a limit.
-        if forecast::doubtful_kernels(module).contains(&index) { Err(reason) } else { attempt(false) }
-    })
+/// A kernel that is ready for emission: one reducible function with no call, no slot and no pointer but
+/// those of [`super::ir::Op::Element`] and [`super::ir::Op::Address`].
+pub struct Lowered {
+    pub func: Function,
+    pub arrays: Vec<Array>,
+    /// Complete but for its SPIR-V.
+    pub interface: KernelModule,
 }
 
-fn emit(mut lowered: passes::Lowered, target: &Target) -> Result<KernelModule, String> {
+/// The error names the limit that the kernel passes.
+pub fn emit(mut lowered: Lowered, target: &Target) -> Result<KernelModule, String> {
     nesting::skip_empty_blocks(&mut lowered.func);
     let mut writer = writer::Writer::default();
-    writer.splits_int64 = !target.has(super::Features::INT64);
+    writer.splits_int64 = !target.has(Features::INT64);
     body::emit(&mut writer, &lowered, &structure::structure(&lowered.func, target.quirks)?, target);
-    let spirv = assemble::assemble(writer, target, lowered.module.uses_sub_groups);
+    let spirv = assemble::assemble(writer, target, &lowered.interface);
     if spirv[3] > MAX_IDS {
         return Err(format!("'{}' passes SPIR-V's limit of {MAX_IDS} values", lowered.func.name));
     }
-    Ok(KernelModule { is_long: spirv.len() > LONG_MODULE, spirv, ..lowered.module })
-}
-
-/// Compiles the kernels that may pass a limit, and gives each with its index.
-pub fn compile_doubtful(
-    module: &ir::Module,
-    data: &DataImage,
-    target: &Target,
-) -> Result<Vec<(usize, KernelModule)>, String> {
-    let compile = |index| Ok((index, compile_kernel(module, data, index, &[], target)?));
-    forecast::doubtful_kernels(module).into_iter().map(compile).collect()
-}
-
-/// The IR text of kernel `index` as it stands before emission.
-pub fn kernel_text(
-    module: &ir::Module,
-    data: &DataImage,
-    index: usize,
-    target: &Target,
-) -> Result<String, String> {
-    Ok(passes::lower(module, data, index, &[], target, true)?.func.to_string())
+    Ok(KernelModule { is_long: spirv.len() > LONG_MODULE, spirv, ..lowered.interface })
 }

@@ -60,7 +60,7 @@ pub fn only_returns(func: &Function, label: Label) -> bool {
     matches!(label, Label::Block(id) if func.block(id).insts.is_empty() && func.block(id).term.edges().is_empty())
 }
 
-struct Writer<'a> {
+struct Outliner<'a> {
     func: &'a Function,
     nesting: Nesting,
     outline: Outline<'a>,
@@ -71,7 +71,7 @@ struct Writer<'a> {
 
 pub fn outline(func: &Function) -> Outline<'_> {
     let outline = Outline { tokens: Vec::new(), exited: FxHashSet::default() };
-    let mut writer = Writer {
+    let mut outliner = Outliner {
         func,
         nesting: Nesting::of(func),
         outline,
@@ -80,9 +80,9 @@ pub fn outline(func: &Function) -> Outline<'_> {
     };
     let mut stack = vec![Task::Tree(Function::ENTRY, Label::Nowhere)];
     while let Some(task) = stack.pop() {
-        stack.extend(writer.expand(task).into_iter().rev());
+        stack.extend(outliner.expand(task).into_iter().rev());
     }
-    writer.outline
+    outliner.outline
 }
 
 /// Puts `inner` in a scope for each of the blocks that follow it.
@@ -100,7 +100,7 @@ fn followed<'a>(
     tasks
 }
 
-impl<'a> Writer<'a> {
+impl<'a> Outliner<'a> {
     fn expand(&mut self, task: Task<'a>) -> Vec<Task<'a>> {
         use Task::Emit;
         match task {

@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::nesting::loops_with_results;
 use super::outline::{Label, Token, only_returns, outline};
 use crate::compiler::Quirks;
 use crate::compiler::ir::*;
+use crate::compiler::quirks::loop_results::loops_with_results;
 
 /// SPIR-V allows 1,023, of which exit tests take one.
 pub const MAX_DEPTH: usize = 1020;
@@ -162,8 +162,11 @@ pub fn structure(func: &Function, quirks: Quirks) -> Result<Structure<'_>, Strin
             }),
             Token::Case(values, is_default) => s.next_arm(|ending, arm| {
                 if let Ending::Switch { cases, default, .. } = ending {
-                    cases.extend(values.into_iter().filter(|_| !is_default).map(|value| (value, arm)));
-                    *default = if is_default { arm } else { *default };
+                    if is_default {
+                        *default = arm;
+                    } else {
+                        cases.extend(values.into_iter().map(|value| (value, arm)));
+                    }
                 }
             }),
             Token::Scope(block) if !outline.exited.contains(&block) => is_construct.push(false),
@@ -173,7 +176,6 @@ pub fn structure(func: &Function, quirks: Quirks) -> Result<Structure<'_>, Strin
                 is_construct.push(true);
                 let is_fragile = matches!(token, Token::Loop(header, _) if fragile.contains(&header));
                 s.open(func, token);
-                // With a second exit, the results stay in variables, which the driver does keep for each lane.
                 if is_fragile {
                     s.guard(Condition::Never, true, |s| s.jump(s.innermost().merge));
                 }
@@ -322,7 +324,11 @@ impl<'a> Structurer<'a> {
     fn direct(&self, exit: Exit) -> Option<NodeId> {
         let (here, target) = (self.innermost(), &self.frames[exit.depth]);
         let is_allowed = [here.innermost_loop, here.innermost_breakable].contains(&Some(exit.depth));
-        is_allowed.then(|| target.latch.filter(|_| exit.continues).unwrap_or(target.merge))
+        match target.latch {
+            _ if !is_allowed => None,
+            Some(latch) if exit.continues => Some(latch),
+            _ => Some(target.merge),
+        }
     }
 
     fn exit(&mut self, label: Label, only_returns: bool) {

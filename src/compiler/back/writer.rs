@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirv::{Capability, Decoration, Op as Code, StorageClass};
+use spirv::{Capability, Decoration, Op as Opcode, StorageClass};
 
 use crate::compiler::ir::Ty;
 
@@ -15,11 +15,11 @@ pub type Id = u32;
 pub struct Section(pub Vec<u32>);
 
 impl Section {
-    pub fn push(&mut self, code: Code, operands: &[u32]) {
+    pub fn push(&mut self, code: Opcode, operands: &[u32]) {
         self.push_parts(code, &[operands]);
     }
 
-    pub fn push_parts(&mut self, code: Code, parts: &[&[u32]]) {
+    pub fn push_parts(&mut self, code: Opcode, parts: &[&[u32]]) {
         let length = 1 + parts.iter().map(|part| part.len()).sum::<usize>();
         let length = u16::try_from(length).expect("callers keep an instruction within 65,535 words");
         self.0.push(u32::from(length) << 16 | code as u32);
@@ -52,7 +52,7 @@ pub struct Writer {
     pub code: Section,
     /// The module-scope variables.
     pub interface: Vec<(Id, StorageClass)>,
-    declared: FxHashMap<(Code, SmallVec<[u32; 4]>), Id>,
+    declared: FxHashMap<(Opcode, SmallVec<[u32; 4]>), Id>,
     scalars: [Id; 16],
 }
 
@@ -72,19 +72,19 @@ impl Writer {
     }
 
     /// A type of its own, which can be decorated.
-    pub fn new_type(&mut self, code: Code, operands: &[u32]) -> Id {
+    pub fn new_type(&mut self, code: Opcode, operands: &[u32]) -> Id {
         let id = self.id();
         self.globals.push_parts(code, &[&[id], operands]);
         id
     }
 
     /// A type that is shared with all who ask for the same.
-    pub fn shared_type(&mut self, code: Code, operands: &[u32]) -> Id {
+    pub fn shared_type(&mut self, code: Opcode, operands: &[u32]) -> Id {
         self.once(code, operands, |w| w.new_type(code, operands))
     }
 
     /// What `make` gave the first time that it was called with this key.
-    pub fn once(&mut self, code: Code, key: &[u32], make: impl FnOnce(&mut Self) -> Id) -> Id {
+    pub fn once(&mut self, code: Opcode, key: &[u32], make: impl FnOnce(&mut Self) -> Id) -> Id {
         let key = (code, SmallVec::from_slice(key));
         if let Some(&id) = self.declared.get(&key) {
             return id;
@@ -96,7 +96,7 @@ impl Writer {
 
     pub fn scalar(&mut self, ty: Ty) -> Id {
         let (index, capability) = match ty {
-            Ty::Void => return self.shared_type(Code::TypeVoid, &[]),
+            Ty::Void => return self.shared_type(Opcode::TypeVoid, &[]),
             Ty::Bool => (0, Capability::Shader),
             Ty::I8 => (1, Capability::Int8),
             Ty::I16 => (2, Capability::Int16),
@@ -111,9 +111,9 @@ impl Writer {
         if self.scalars[index] == 0 {
             self.require(capability);
             self.scalars[index] = match ty {
-                Ty::Bool => self.new_type(Code::TypeBool, &[]),
-                _ if ty.is_int() => self.new_type(Code::TypeInt, &[ty.bits(), 0]),
-                _ => self.new_type(Code::TypeFloat, &[ty.bits()]),
+                Ty::Bool => self.new_type(Opcode::TypeBool, &[]),
+                _ if ty.is_int() => self.new_type(Opcode::TypeInt, &[ty.bits(), 0]),
+                _ => self.new_type(Opcode::TypeFloat, &[ty.bits()]),
             };
         }
         self.scalars[index]
@@ -126,26 +126,26 @@ impl Writer {
     /// A vector, or the scalar itself for one lane.
     pub fn vector(&mut self, lane: Ty, lanes: u8) -> Id {
         let lane = self.scalar(lane);
-        if lanes == 1 { lane } else { self.shared_type(Code::TypeVector, &[lane, lanes.into()]) }
+        if lanes == 1 { lane } else { self.shared_type(Opcode::TypeVector, &[lane, lanes.into()]) }
     }
 
     pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
-        self.shared_type(Code::TypePointer, &[class as u32, pointee])
+        self.shared_type(Opcode::TypePointer, &[class as u32, pointee])
     }
 
     /// A struct with explicit layout around one member.
     pub fn block(&mut self, member: Id, decoration: Option<Decoration>) -> Id {
-        let id = self.new_type(Code::TypeStruct, &[member]);
+        let id = self.new_type(Opcode::TypeStruct, &[member]);
         self.decorate(id, Decoration::Block, &[]);
-        self.annotations.push(Code::MemberDecorate, &[id, 0, Decoration::Offset as u32, 0]);
+        self.annotations.push(Opcode::MemberDecorate, &[id, 0, Decoration::Offset as u32, 0]);
         if let Some(decoration) = decoration {
-            self.annotations.push(Code::MemberDecorate, &[id, 0, decoration as u32]);
+            self.annotations.push(Opcode::MemberDecorate, &[id, 0, decoration as u32]);
         }
         id
     }
 
     /// A module-scope value.
-    pub fn global(&mut self, code: Code, ty: Id, operands: &[u32]) -> Id {
+    pub fn global(&mut self, code: Opcode, ty: Id, operands: &[u32]) -> Id {
         let id = self.id();
         self.globals.push_parts(code, &[&[ty, id], operands]);
         id
@@ -153,14 +153,14 @@ impl Writer {
 
     pub fn constant(&mut self, ty: Ty, bits: u64) -> Id {
         let id = self.scalar(ty);
-        self.once(Code::Constant, &[id, bits as u32, (bits >> 32) as u32], |w| match (ty, bits) {
-            (Ty::Bool, 0) => w.global(Code::ConstantFalse, id, &[]),
-            (Ty::Bool, _) => w.global(Code::ConstantTrue, id, &[]),
+        self.once(Opcode::Constant, &[id, bits as u32, (bits >> 32) as u32], |w| match (ty, bits) {
+            (Ty::Bool, 0) => w.global(Opcode::ConstantFalse, id, &[]),
+            (Ty::Bool, _) => w.global(Opcode::ConstantTrue, id, &[]),
             (Ty::I64, _) if w.splits_int64 => {
                 let words = [bits as u32, (bits >> 32) as u32].map(|word| w.word(word));
-                w.global(Code::ConstantComposite, id, &words)
+                w.global(Opcode::ConstantComposite, id, &words)
             }
-            _ => w.global(Code::Constant, id, &literal(ty, bits)),
+            _ => w.global(Opcode::Constant, id, &literal(ty, bits)),
         })
     }
 
@@ -170,8 +170,8 @@ impl Writer {
 
     pub fn spec_constant(&mut self, number: u32, default: u32) -> Id {
         let ty = self.scalar(Ty::I32);
-        self.once(Code::SpecConstant, &[number], |w| {
-            let id = w.global(Code::SpecConstant, ty, &[default]);
+        self.once(Opcode::SpecConstant, &[number], |w| {
+            let id = w.global(Opcode::SpecConstant, ty, &[default]);
             w.decorate(id, Decoration::SpecId, &[number]);
             id
         })
@@ -185,16 +185,16 @@ impl Writer {
             self.interface.push((id, class));
             &mut self.globals
         };
-        section.push(Code::Variable, &[pointer, id, class as u32]);
+        section.push(Opcode::Variable, &[pointer, id, class as u32]);
         id
     }
 
     pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
-        self.annotations.push_parts(Code::Decorate, &[&[id, decoration as u32], operands]);
+        self.annotations.push_parts(Opcode::Decorate, &[&[id, decoration as u32], operands]);
     }
 
     /// An instruction of the function that has a result.
-    pub fn value(&mut self, code: Code, ty: Id, operands: &[u32]) -> Id {
+    pub fn value(&mut self, code: Opcode, ty: Id, operands: &[u32]) -> Id {
         let id = self.id();
         self.code.push_parts(code, &[&[ty, id], operands]);
         id

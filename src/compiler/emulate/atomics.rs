@@ -1,14 +1,14 @@
 //! Builds the atomic operations that a device lacks, those on floats and on 16 bits, as compare-and-exchange loops.
 
 use super::contention::{self, Update};
-use super::elements;
-use super::rewrite::rewrite;
 use crate::compiler::ir::*;
-use crate::compiler::{Features, Quirks, Target};
+use crate::compiler::lower::memory::elements;
+use crate::compiler::target::{Features, Quirks, Target};
+use crate::compiler::transform::{Builder, Site, rewrite_matching};
 
 fn is_lacking(func: &Function, inst: &Inst, target: &Target) -> bool {
     let Op::Atomic(op, ..) = inst.op else { return false };
-    let ty = inst.args.get(1).map_or(inst.ty, |&value| func.ty(value));
+    let (ty, _) = func.accessed_type(inst);
     let adds = if ty == Ty::I32 { Features::ATOMIC_ADD32 } else { Features::ATOMIC_ADD64 };
     ty == Ty::I16
         || match op {
@@ -17,81 +17,90 @@ fn is_lacking(func: &Function, inst: &Inst, target: &Target) -> bool {
         }
 }
 
-fn lacks_any(func: &Function, target: &Target) -> bool {
-    func.placed().any(|(_, inst)| is_lacking(func, inst, target))
-}
-
-/// Whether [`expand`] may add sub-group operations.
+/// Whether [`emulate_atomics`] may add sub-group operations.
 pub fn need_sub_groups(func: &Function, target: &Target) -> bool {
-    contention::can_share(target) && lacks_any(func, target)
+    contention::can_share(target) && func.placed().any(|(_, inst)| is_lacking(func, inst, target))
 }
 
 /// No access may be through a generic pointer.
-pub fn expand(func: Function, target: &Target) -> Function {
-    if !lacks_any(&func, target) {
-        return func;
+pub fn emulate_atomics(func: &mut Function, target: &Target) -> bool {
+    rewrite_matching(func, |func, inst| is_lacking(func, inst, target), |b, site| emulate(b, site, target))
+}
+
+fn emulate(b: &mut Builder, site: &Site, target: &Target) -> Option<Value> {
+    let Op::Atomic(op, order, mut scope) = site.inst.op else { return None };
+    let (mut pointer, mut operands) = (site.args[0], Values::from_slice(&site.args[1..]));
+    let ty = operands.first().map_or(site.inst.ty, |&value| b.ty(value));
+    if ty == Ty::I16 {
+        let (word_pointer, shift) = containing_word(b, pointer);
+        pointer = word_pointer;
+        operands.push(shift);
     }
-    rewrite(&func, |b, site| {
-        let Op::Atomic(op, order, mut scope) = site.inst.op else { return None };
-        if !is_lacking(&func, site.inst, target) {
-            return None;
-        }
-        let (mut pointer, mut operands) = (site.args[0], Values::from_slice(&site.args[1..]));
-        let ty = operands.first().map_or(site.inst.ty, |&value| b.ty(value));
-        let word = Ty::int(ty.size().max(4));
-        if ty != word {
-            let (address, zero) = (b.bits_of(pointer), b.constant(Ty::I64, 0));
-            let within = b.int_imm(IntOp::And, address, 2);
-            let (back, bits) = (b.int(IntOp::Sub, zero, within), b.int_imm(IntOp::Shl, within, 3));
-            pointer = b.ptr_add(pointer, back);
-            operands.push(b.resize(bits, word, false));
-        }
-        // For a part of a word, the last operand says where that starts.
-        let part = |b: &mut Builder, whole: Value, operands: &[Value]| {
-            let lowered =
-                if ty == word { whole } else { b.int(IntOp::LShr, whole, operands[operands.len() - 1]) };
-            b.resize(lowered, ty, false)
-        };
-        let rule = |b: &mut Builder, whole: Value, operands: &[Value]| {
-            let old = part(b, whole, operands);
-            let new = updated(b, op, old, operands, target);
-            if ty == word {
-                return new;
-            }
-            let change = b.int(IntOp::Xor, old, new);
-            let change = b.resize(change, word, false);
-            let change = b.int(IntOp::Shl, change, operands[operands.len() - 1]);
-            b.int(IntOp::Xor, whole, change)
-        };
-        if b.ty(pointer) != Ty::Ptr(Space::Global) {
-            scope = scope.min(Scope::WorkGroup);
-        }
-        let load =
-            |b: &mut Builder, order| b.push(Op::Atomic(AtomicOp::Load, order, scope), word, &[pointer]);
-        if op == AtomicOp::Load {
-            let whole = load(b, order);
-            return Some(part(b, whole, &operands));
-        }
-        // Fences stand around the loop, since one inside it would make each try slower and more likely to fail.
-        fence(b, order, Order::Release, scope);
-        let guess = load(b, Order::Relaxed);
-        let overwrites = matches!(op, AtomicOp::Store | AtomicOp::Exchange).then_some(site.args[0]);
-        let update = Update { pointer, scope, operands: &operands, overwrites, rule: &rule };
-        let whole = if contention::can_share(target) && b.ty(pointer) != Ty::Ptr(Space::Private) {
-            update.shared(b, guess, order != Order::Relaxed, target)
-        } else {
-            update.alone(b, guess)
-        };
-        fence(b, order, Order::Acquire, scope);
-        Some(part(b, whole, &operands))
-    })
+    if b.ty(pointer) != Ty::Ptr(Space::Global) {
+        scope = scope.min(Scope::WorkGroup);
+    }
+    let word = Ty::int(ty.size().max(4));
+    let load = |b: &mut Builder, order| b.push(Op::Atomic(AtomicOp::Load, order, scope), word, &[pointer]);
+    if op == AtomicOp::Load {
+        let whole = load(b, order);
+        return Some(object_in_word(b, ty, whole, &operands));
+    }
+    // Fences stand around the loop, since one inside it would make each try slower and more likely to fail.
+    fence(b, order, MemoryOrder::Release, scope);
+    let guess = load(b, MemoryOrder::Relaxed);
+    let overwrites = matches!(op, AtomicOp::Store | AtomicOp::Exchange).then_some(site.args[0]);
+    let rule =
+        |b: &mut Builder, whole: Value, operands: &[Value]| updated_word(b, op, ty, whole, operands, target);
+    let update = Update { pointer, scope, operands: &operands, overwrites, rule: &rule };
+    let whole = if contention::can_share(target) && b.ty(pointer) != Ty::Ptr(Space::Private) {
+        update.shared(b, guess, order, target)
+    } else {
+        update.alone(b, guess)
+    };
+    fence(b, order, MemoryOrder::Acquire, scope);
+    Some(object_in_word(b, ty, whole, &operands))
+}
+
+/// The word that holds a 16-bit object, and the bit at which the object starts. That travels as the last operand.
+fn containing_word(b: &mut Builder, pointer: Value) -> (Value, Value) {
+    let (address, zero) = (b.bits_of(pointer), b.constant(Ty::I64, 0));
+    let within = b.int_imm(IntOp::And, address, 2);
+    let (back, bits) = (b.int(IntOp::Sub, zero, within), b.int_imm(IntOp::Shl, within, 3));
+    (b.ptr_add(pointer, back), b.resize(bits, Ty::I32, false))
+}
+
+fn object_in_word(b: &mut Builder, ty: Ty, whole: Value, operands: &[Value]) -> Value {
+    if ty != Ty::I16 {
+        return whole;
+    }
+    let lowered = b.int(IntOp::LShr, whole, operands[operands.len() - 1]);
+    b.resize(lowered, ty, false)
+}
+
+fn updated_word(
+    b: &mut Builder,
+    op: AtomicOp,
+    ty: Ty,
+    whole: Value,
+    operands: &[Value],
+    target: &Target,
+) -> Value {
+    let old = object_in_word(b, ty, whole, operands);
+    let new = updated(b, op, old, operands, target);
+    if ty != Ty::I16 {
+        return new;
+    }
+    let change = b.int(IntOp::Xor, old, new);
+    let change = b.resize(change, Ty::I32, false);
+    let change = b.int(IntOp::Shl, change, operands[operands.len() - 1]);
+    b.int(IntOp::Xor, whole, change)
 }
 
 /// The fence that an operation with `order` needs on its releasing or its acquiring `side`.
-fn fence(b: &mut Builder, order: Order, side: Order, scope: Scope) {
+fn fence(b: &mut Builder, order: MemoryOrder, side: MemoryOrder, scope: Scope) {
     let order = match order {
-        Order::SeqCst => Order::AcqRel,
-        _ if order == side || order == Order::AcqRel => side,
+        MemoryOrder::SeqCst => MemoryOrder::AcqRel,
+        _ if order == side || order == MemoryOrder::AcqRel => side,
         _ => return,
     };
     let flags = b.constant(Ty::I32, LOCAL_FENCE | GLOBAL_FENCE);

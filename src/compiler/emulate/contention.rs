@@ -4,9 +4,10 @@
 //! their own loop take a thousand trips. Here the lanes work out their updates one after another in registers, and the
 //! first stores the result. Each gets what it would have seen had they run in that order.
 
-use super::sub_groups::Lanes;
 use crate::compiler::ir::*;
-use crate::compiler::{Features, Target};
+use crate::compiler::lower::sub_groups::SubGroupBuilder;
+use crate::compiler::target::{Features, Target};
+use crate::compiler::transform::Builder;
 
 /// A relaxed update of a word by one work-item.
 pub struct Update<'a> {
@@ -27,7 +28,7 @@ pub fn can_share(target: &Target) -> bool {
 
 impl Update<'_> {
     fn exchange(&self, b: &mut Builder, expected: Value, desired: Value) -> Value {
-        let exchange = Op::Atomic(AtomicOp::CompareExchange, Order::Relaxed, self.scope);
+        let exchange = Op::Atomic(AtomicOp::CompareExchange, MemoryOrder::Relaxed, self.scope);
         b.push(exchange, b.ty(expected), &[self.pointer, expected, desired])
     }
 
@@ -45,9 +46,9 @@ impl Update<'_> {
 
     /// The same, where lanes whose first try fails go on together. If the update is to order other accesses, barriers
     /// tie each lane's own fences to the exchange that another made for it.
-    pub fn shared(&self, b: &mut Builder, guess: Value, is_ordered: bool, target: &Target) -> Value {
+    pub fn shared(&self, b: &mut Builder, guess: Value, order: MemoryOrder, target: &Target) -> Value {
         let meet = |b: &mut Builder| {
-            if is_ordered {
+            if order != MemoryOrder::Relaxed {
                 let flags = b.constant(Ty::I32, LOCAL_FENCE | GLOBAL_FENCE);
                 b.push(Op::Barrier { execution: Scope::SubGroup, memory: self.scope }, Ty::Void, &[flags]);
             }
@@ -67,7 +68,7 @@ impl Update<'_> {
     /// One try, in which the lanes that have the first one's address act as one, and the others each for itself. Gives
     /// the word as it was and as this lane's update found it, and whether the try failed.
     fn attempt_together(&self, b: &mut Builder, guess: Value, target: &Target) -> (Values, Value) {
-        let across = |b: &mut Builder, op, args: &[Value]| Lanes { b, target }.operate(op, args);
+        let across = |b: &mut Builder, op, args: &[Value]| SubGroupBuilder { b, target }.operate(op, args);
         let address = b.bits_of(self.overwrites.unwrap_or(self.pointer));
         let [first_address, first_guess] =
             [address, guess].map(|own| across(b, GroupOp::BroadcastFirst, &[own]));
@@ -92,14 +93,14 @@ impl Update<'_> {
 
     /// What the lane `turn` makes of `word`.
     fn done_by(&self, b: &mut Builder, turn: Value, word: Value, target: &Target) -> Value {
-        let fetch = |&own| Lanes { b, target }.operate(GroupOp::Shuffle, &[own, turn]);
+        let fetch = |&own| SubGroupBuilder { b, target }.operate(GroupOp::Shuffle, &[own, turn]);
         let operands: Values = self.operands.iter().map(fetch).collect();
         (self.rule)(b, word, &operands)
     }
 
     /// The word after the updates of all `members`, and before this lane's if it is one.
     fn in_turn(&self, b: &mut Builder, members: Value, start: Value, target: &Target) -> [Value; 2] {
-        let lane = Lanes { b, target }.answer(SubGroupQuery::LocalId);
+        let lane = SubGroupBuilder { b, target }.answer(SubGroupQuery::LocalId);
         let chain = b.repeat(&[members, start, start], |b, carried| {
             let &[left, word, found] = carried else { unreachable!("three values go round") };
             let turn = b.push(Op::Bit(BitOp::Ctz), Ty::I32, &[left]);
@@ -113,7 +114,8 @@ impl Update<'_> {
 
     /// The same with no loop, where each update leaves no trace of the one before.
     fn at_once(&self, b: &mut Builder, members: Value, start: Value, target: &Target) -> [Value; 2] {
-        let (lane, one) = (Lanes { b, target }.answer(SubGroupQuery::LocalId), b.constant(Ty::I32, 1));
+        let (lane, one) =
+            (SubGroupBuilder { b, target }.answer(SubGroupQuery::LocalId), b.constant(Ty::I32, 1));
         let own_bit = b.int(IntOp::Shl, one, lane);
         let below = b.int_imm(IntOp::Sub, own_bit, 1);
         [members, b.int(IntOp::And, members, below)].map(|done| {

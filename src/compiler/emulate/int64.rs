@@ -3,15 +3,15 @@
 //! `I64` values remain, and the back end gives them the type `uvec2`. They are only packed, taken apart, loaded,
 //! stored, passed to blocks, reinterpreted, and used as addresses.
 
-use super::rewrite::rewrite;
 use crate::compiler::ir::IntOp::*;
 use crate::compiler::ir::*;
+use crate::compiler::transform::{Builder, rewrite};
 
 /// The low word and the high one.
 type Pair = [Value; 2];
 
-/// Memory must be placed already.
-pub fn split(func: Function) -> Function {
+/// Memory must be lowered already.
+pub fn split_int64(func: Function) -> Function {
     let func = narrow_switches(func);
     rewrite(&func, |b, site| {
         let (Inst { op, ty, .. }, args) = (site.inst.clone(), site.args);

@@ -1,15 +1,12 @@
 //! Computes 8- and 16-bit integers in 32 bits, on a device that lacks them. Such a value is kept zero-extended.
 
-use super::rewrite::{Rule, Site, rewrite_with};
-use crate::compiler::Target;
 use crate::compiler::ir::*;
+use crate::compiler::target::Target;
+use crate::compiler::transform::{Builder, Rule, Site, rewrite_with};
 
-/// Memory must be placed already, with no access of a type that the device lacks.
-pub fn widen(func: Function, target: &Target) -> Function {
-    if target.has_type(Ty::I8) && target.has_type(Ty::I16) {
-        return func;
-    }
-    rewrite_with(&func, &mut Widener { func: &func, target })
+/// Memory must be lowered already, with no access of a type that the device lacks.
+pub fn widen_integers(func: &Function, target: &Target) -> Function {
+    rewrite_with(func, &mut Widener { func, target })
 }
 
 struct Widener<'a> {

@@ -2,7 +2,8 @@
 
 use super::ast::{BinaryOp, CompareOp, UnaryOp};
 use super::types::Scalar;
-use crate::compiler::ir::{CastOp, CmpOp, FloatMode, FloatOp, IntOp, Op, Ty, evaluate};
+use crate::compiler::analysis::evaluate;
+use crate::compiler::ir::{CastOp, CmpOp, FloatMode, FloatOp, IntOp, Op, Ty};
 
 fn apply(op: Op, ty: Ty, from: Scalar, args: &[u64]) -> u64 {
     evaluate(op, ty, from.ir(), args).expect("C's operators are never left to the device") & ty.mask()

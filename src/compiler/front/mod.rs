@@ -6,6 +6,7 @@ mod diagnostics;
 pub mod fold;
 mod lexer;
 pub mod limits;
+pub mod linkage;
 mod literal;
 pub mod lower;
 mod parse;
@@ -20,7 +21,14 @@ use self::diagnostics::Diagnostics;
 pub use self::source::Loc;
 use super::ir::Space;
 use super::options::{GENERIC_SPACE, Options};
-use super::{Quirks, SourceFile, System, Target};
+use super::{Quirks, System, Target};
+
+/// A file given by content: the main source, or a header given to `clCompileProgram`.
+#[derive(Clone, Copy, Debug)]
+pub struct SourceFile<'a> {
+    pub name: &'a str,
+    pub bytes: &'a [u8],
+}
 
 pub struct Input<'a> {
     pub source: SourceFile<'a>,

@@ -1,75 +1,8 @@
-//! Control-flow graphs: block order, predecessors and dominators.
+//! Control-flow graphs: block order and predecessors.
 
 use std::ops::Range;
 
 use super::{BlockId, Function};
-
-/// A tree rooted at block 0 that grows at its leaves and answers ancestor queries in logarithmic time,
-/// with the skip pointers of Myers, "An applicative random-access stack" (1983).
-pub struct DomTree {
-    nodes: Vec<Node>,
-}
-
-#[derive(Clone, Copy)]
-struct Node {
-    parent: BlockId,
-    skip: BlockId,
-    depth: u32,
-}
-
-const ROOT: Node = Node { parent: Function::ENTRY, skip: Function::ENTRY, depth: 0 };
-
-impl Default for DomTree {
-    fn default() -> Self {
-        Self { nodes: vec![ROOT] }
-    }
-}
-
-impl DomTree {
-    fn node(&self, block: BlockId) -> Node {
-        self.nodes[block.index()]
-    }
-
-    pub fn add(&mut self, block: BlockId, parent: BlockId) {
-        let above = self.node(parent);
-        let skipped = self.node(above.skip);
-        let doubles = above.depth - skipped.depth == skipped.depth - self.node(skipped.skip).depth;
-        if self.nodes.len() <= block.index() {
-            self.nodes.resize(block.index() + 1, ROOT);
-        }
-        let skip = if doubles { skipped.skip } else { parent };
-        self.nodes[block.index()] = Node { parent, skip, depth: above.depth + 1 };
-    }
-
-    /// The immediate dominator. The root is its own.
-    pub fn parent(&self, block: BlockId) -> BlockId {
-        self.node(block).parent
-    }
-
-    fn ancestor(&self, mut block: BlockId, depth: u32) -> BlockId {
-        while self.node(block).depth > depth {
-            let node = self.node(block);
-            block = if self.node(node.skip).depth >= depth { node.skip } else { node.parent };
-        }
-        block
-    }
-
-    /// Whether `a` is `b` or an ancestor of it.
-    pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
-        self.ancestor(b, self.node(a).depth) == a
-    }
-
-    /// The nearest block that dominates both.
-    pub fn common(&self, a: BlockId, b: BlockId) -> BlockId {
-        let depth = self.node(a).depth.min(self.node(b).depth);
-        let (mut a, mut b) = (self.ancestor(a, depth), self.ancestor(b, depth));
-        while a != b {
-            let (x, y) = (self.node(a), self.node(b));
-            (a, b) = if x.skip == y.skip { (x.parent, y.parent) } else { (x.skip, y.skip) };
-        }
-        a
-    }
-}
 
 /// The reachable part of a graph whose entry is block 0.
 pub struct Cfg {
@@ -130,6 +63,11 @@ impl Cfg {
         cfg
     }
 
+    /// The number of blocks, reachable or not.
+    pub fn block_count(&self) -> usize {
+        self.rank.len()
+    }
+
     pub fn is_reachable(&self, block: BlockId) -> bool {
         self.rank(block) != UNREACHED
     }
@@ -156,26 +94,5 @@ impl Cfg {
 
     pub fn has_loops(&self) -> bool {
         self.order.iter().any(|&block| self.is_loop_header(block))
-    }
-
-    /// The dominators, taking no account of edges that go back. That is exact for a reducible graph.
-    pub fn dominators(&self) -> DomTree {
-        let mut tree = DomTree::default();
-        for &block in &self.order[1..] {
-            let forward =
-                self.preds(block).iter().copied().filter(|&pred| self.rank(pred) < self.rank(block));
-            let parent =
-                forward.reduce(|a, b| tree.common(a, b)).expect("a reachable block has a forward edge");
-            tree.add(block, parent);
-        }
-        tree
-    }
-
-    /// Whether every loop is entered only through its header.
-    pub fn is_reducible(&self) -> bool {
-        !self.has_loops() || {
-            let tree = self.dominators();
-            self.order.iter().all(|&block| self.latches(block).all(|latch| tree.dominates(block, latch)))
-        }
     }
 }

@@ -1,30 +1,24 @@
 //! The SSA intermediate form.
 //!
-//! Every value is a scalar. A front end keeps a vector as its lanes, and the back end joins adjacent
+//! Every value is a scalar. A front end keeps a vector as its lanes, and a pass joins adjacent
 //! accesses into wide ones again, guided by their alignment. Memory is bytes: pointers have an address
 //! space and no pointee, and aggregates live in [`Slot`]s and [`Global`]s. Control flow is a general
 //! graph whose blocks take parameters.
 
-mod builder;
 mod cfg;
-mod evaluate;
-mod fold;
+mod float_literal;
 mod group;
-mod numbering;
 mod op;
 mod text;
-mod verify;
 
-pub use builder::Builder;
-pub use cfg::{Cfg, DomTree};
-pub use evaluate::{evaluate, parse_float};
+pub use cfg::Cfg;
+pub use float_literal::parse_float;
 pub use group::*;
 pub use op::*;
-pub use verify::verify;
-
 use smallvec::SmallVec;
 
-use super::KernelInfo;
+use super::kernel::KernelInfo;
+pub use super::kernel::Space;
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident),*) => {$(
@@ -60,16 +54,6 @@ handles! {
 impl Value {
     /// Stands for the result of an instruction that has none.
     pub const NONE: Self = Self(u32::MAX);
-}
-
-/// An address space.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Space {
-    Private,
-    Global,
-    Constant,
-    Local,
-    Generic,
 }
 
 /// The type of a value. Integers have no sign: operations do.
@@ -319,13 +303,38 @@ impl Function {
         if let Op::Const(bits) = self.inst(value).op { Some(bits) } else { None }
     }
 
+    /// The operand and the constant of `value`, if it is `operand op constant`.
+    pub fn with_constant(&self, value: Value, op: IntOp) -> Option<(Value, u64)> {
+        let inst = self.inst(value);
+        if inst.op != Op::Int(op) {
+            return None;
+        }
+        Some((inst.args[0], self.constant(inst.args[1])?))
+    }
+
     /// A pointer as a base and the constant offset that was added to it last.
     pub fn base_and_offset(&self, pointer: Value) -> (Value, i64) {
         let inst = self.inst(pointer);
-        match (inst.op == Op::PtrAdd).then(|| self.constant(inst.args[1])).flatten() {
-            Some(offset) => (inst.args[0], offset as i64),
-            None => (pointer, 0),
+        if inst.op == Op::PtrAdd
+            && let Some(offset) = self.constant(inst.args[1])
+        {
+            return (inst.args[0], offset as i64);
         }
+        (pointer, 0)
+    }
+
+    /// The scalar type that a load, a store or an atomic operation moves, and how many of it.
+    pub fn accessed_type(&self, inst: &Inst) -> (Ty, u8) {
+        match inst.op {
+            Op::LoadWide { lane, lanes } => (lane, lanes),
+            Op::StoreWide => (self.ty(inst.args[1]), inst.args.len() as u8 - 1),
+            _ => (inst.args.get(1).map_or(inst.ty, |&operand| self.ty(operand)), 1),
+        }
+    }
+
+    /// The function that each call names.
+    pub fn callees(&self) -> impl Iterator<Item = FuncId> {
+        self.placed().filter_map(|(_, inst)| if let Op::Call(callee) = inst.op { Some(callee) } else { None })
     }
 
     /// The instructions of all blocks.

@@ -1,7 +1,8 @@
 //! The IR's operations. Each says what its operands are; the result's type is the instruction's.
 
 use super::{FuncId, GlobalId, GroupOp, SlotId, Space, SubGroupQuery, Ty};
-use crate::compiler::{Access, ImageDimensions, ImageView, Source};
+use crate::compiler::image::{ImageDimensions, ImageView};
+use crate::compiler::kernel::{Access, Source};
 
 /// Declares an enum whose variants have names in the text form.
 macro_rules! named {
@@ -188,7 +189,7 @@ named! {
 
 named! {
     /// A C11 memory order.
-    Order {
+    MemoryOrder {
         Relaxed = "relaxed",
         Acquire = "acquire",
         Release = "release",
@@ -209,7 +210,7 @@ named! {
 
 named! {
     /// The work-item functions that take a dimension.
-    Query {
+    WorkItemQuery {
         GlobalId = "global_id",
         LocalId = "local_id",
         GroupId = "group_id",
@@ -331,7 +332,7 @@ pub enum Op {
     /// `(tuple)`, or `(I64)` for its low or high word.
     Extract(u32),
     /// `(I32 dimension)`, giving an `I64`, with OpenCL's answer for a dimension out of range.
-    WorkItem(Query),
+    WorkItem(WorkItemQuery),
     /// `(generic pointer)`: whether it points into this space. Null is in the global one.
     InSpace(Space),
 
@@ -349,9 +350,9 @@ pub enum Op {
         size: u32,
         access: MemAccess,
     },
-    Atomic(AtomicOp, Order, Scope),
+    Atomic(AtomicOp, MemoryOrder, Scope),
     /// `(I32 flags)`, such as [`LOCAL_FENCE`]. Flags that are not constant mean all of them.
-    Fence(Order, Scope),
+    Fence(MemoryOrder, Scope),
     /// `(I32 flags)`: waits for the work-items of `execution`, with a fence at `memory` scope.
     Barrier {
         execution: Scope,
@@ -366,6 +367,9 @@ pub enum Op {
     Image(ImageOp),
 
     // Only the passes make these.
+    /// `(integer)`: the same value, of which no fold or analysis may know anything. It is not emitted, so it hides
+    /// nothing from a driver, but it keeps code that does so from being optimized away.
+    Opaque,
     /// The `I32` at this byte offset of the push constants. It belongs to no block.
     PushWord(u32),
     /// The address of so many bytes of local memory, aligned to 8, for collectives. It belongs to no block.
@@ -429,6 +433,7 @@ impl Op {
                 | Self::InSpace(_)
                 | Self::Pack
                 | Self::Divert
+                | Self::Opaque
         )
     }
 

@@ -6,11 +6,11 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::front::lower::Request;
-use super::front::types::{Kind, Scalar};
-use super::front::{self, Input, Origin, Unit};
-use super::options::{FloatOptions, Options, Warnings};
-use super::{Features, Quirks, SourceFile, Target};
+use crate::compiler::front::lower::Request;
+use crate::compiler::front::types::{Kind, Scalar};
+use crate::compiler::front::{self, Input, Origin, Unit};
+use crate::compiler::options::{FloatOptions, Options, Warnings};
+use crate::compiler::{Features, Quirks, SourceFile, Target};
 
 macro_rules! files {
     ($($path:literal),* $(,)?) => {
@@ -20,7 +20,7 @@ macro_rules! files {
 
 static FILES: LazyLock<Vec<SourceFile<'static>>> = LazyLock::new(|| {
     let lists: [&[SourceFile]; 2] =
-        [include!("../../shaders/files.rs"), include!("../../shaders/math/files.rs")];
+        [include!("../../../shaders/files.rs"), include!("../../../shaders/math/files.rs")];
     lists.concat()
 });
 

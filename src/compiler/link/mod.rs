@@ -1,26 +1,25 @@
 //! Joins units into one IR module, lowering only what their kernels can reach.
 
+mod library;
+mod part;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::front::ast::{self, Linkage};
-use super::front::lower::{Context, Request};
-use super::front::{Loc, limits};
-use super::ir::{self, FuncId, GlobalId, Module, Op, Passing, Relocation};
-use super::part::{Layout, Part, Symbol};
-use super::{KernelInfo, Target, library, passes};
+pub use self::part::Part;
+use crate::compiler::analysis::{InlinedSize, is_reducible, verify};
+use crate::compiler::front::ast::{self, Linkage};
+use crate::compiler::front::linkage::{Layout, Symbol};
+use crate::compiler::front::lower::{Context, Request};
+use crate::compiler::front::{Loc, limits};
+use crate::compiler::ir::{self, FuncId, GlobalId, Module, Op, Passing, Relocation};
+use crate::compiler::transform::{Builder, make_reducible};
+use crate::compiler::{KernelInfo, Target};
 
 /// A unit, and a function or variable in it.
 type Item = (usize, u32);
-
-/// What a function comes to with all its calls inlined.
-#[derive(Clone, Copy, Default)]
-struct Weight {
-    instructions: u64,
-    private_bytes: u64,
-}
 
 struct Linker<'a> {
     target: &'a Target,
@@ -38,7 +37,7 @@ struct Linker<'a> {
     requests: FxHashMap<Request, (FuncId, u64)>,
     /// Per function of the module.
     definitions: Vec<Item>,
-    weights: Vec<Option<Weight>>,
+    sizes: Vec<Option<InlinedSize>>,
     /// Variables whose pointers are still to be resolved.
     unrelocated: Vec<(Item, GlobalId, BTreeMap<u64, ast::Address>)>,
     /// The unit that is being lowered.
@@ -62,7 +61,7 @@ pub fn link(units: &[Part], target: &Target) -> Result<Module, String> {
         tables: FxHashMap::default(),
         requests: FxHashMap::default(),
         definitions: Vec::new(),
-        weights: Vec::new(),
+        sizes: Vec::new(),
         unrelocated: Vec::new(),
         current: 0,
         instructions: 0,
@@ -125,9 +124,9 @@ impl Linker<'_> {
             if !matches!(self.units[at], Part::Spirv(_)) {
                 continue;
             }
-            let mut verdict = ir::verify(function, &self.module);
-            if verdict.is_ok() && !ir::Cfg::of(function).is_reducible() {
-                verdict = ir::verify(&passes::make_reducible((**function).clone()), &self.module);
+            let mut verdict = verify(function, &self.module);
+            if verdict.is_ok() && !is_reducible(&ir::Cfg::of(function)) {
+                verdict = verify(&make_reducible((**function).clone()), &self.module);
             }
             if let Err(fault) = verdict {
                 let Symbol { name, loc, .. } = self.units[at].function(index);
@@ -142,8 +141,8 @@ impl Linker<'_> {
             self.report(item.0, source.loc, format_args!("two kernels are called '{name}'"));
         }
         let function = self.declare(item);
-        let Weight { instructions, private_bytes } = self.complete(function);
-        if instructions > limits::INLINED_INSTRUCTIONS {
+        let InlinedSize { instructions, blocks, stack_bytes: private_bytes, .. } = self.complete(function);
+        if instructions.saturating_add(blocks) > limits::INLINED_INSTRUCTIONS {
             let limit = limits::INLINED_INSTRUCTIONS;
             let message =
                 format!("with its calls inlined, kernel '{name}' passes the limit of {limit} instructions");
@@ -164,16 +163,16 @@ impl Linker<'_> {
     fn declare(&mut self, item: Item) -> FuncId {
         *self.functions.entry(item).or_insert_with(|| {
             self.definitions.push(item);
-            self.weights.push(None);
+            self.sizes.push(None);
             self.module.functions.push(Arc::default());
             FuncId::new(self.definitions.len() - 1)
         })
     }
 
     /// Lowers a function and all that it calls, depth first, which also finds recursion.
-    fn complete(&mut self, root: FuncId) -> Weight {
+    fn complete(&mut self, root: FuncId) -> InlinedSize {
         let mut path: Vec<(FuncId, Vec<FuncId>, usize)> = Vec::new();
-        let mut entering = Some(root).filter(|root| self.weights[root.index()].is_none());
+        let mut entering = Some(root).filter(|root| self.sizes[root.index()].is_none());
         loop {
             if let Some(function) = entering.take() {
                 if self.module.functions[function.index()].blocks.is_empty() {
@@ -183,24 +182,16 @@ impl Linker<'_> {
                 }
             }
             let Some((function, callees, next)) = path.last_mut() else {
-                return self.weights[root.index()].unwrap_or_default();
+                return self.sizes[root.index()].unwrap_or_default();
             };
             if let Some(&callee) = callees.get(*next) {
                 *next += 1;
-                entering = Some(callee).filter(|callee| self.weights[callee.index()].is_none());
+                entering = Some(callee).filter(|callee| self.sizes[callee.index()].is_none());
                 continue;
             }
             let body = &self.module.functions[function.index()];
-            let callees = callees.iter().map(|callee| self.weights[callee.index()].unwrap_or_default());
-            let own: u64 = body.slots.iter().map(|slot| u64::from(slot.size)).sum();
-            self.weights[function.index()] = Some(Weight {
-                instructions: callees
-                    .clone()
-                    .fold((body.insts.len() + body.blocks.len()) as u64, |sum, callee| {
-                        sum.saturating_add(callee.instructions)
-                    }),
-                private_bytes: own + callees.map(|callee| callee.private_bytes).max().unwrap_or(0),
-            });
+            let callees = callees.iter().map(|callee| self.sizes[callee.index()].unwrap_or_default());
+            self.sizes[function.index()] = Some(InlinedSize::of(body, callees));
             path.pop();
         }
     }
@@ -212,7 +203,7 @@ impl Linker<'_> {
         let (message, (unit, index)) =
             (format!("recursion is not allowed: {}", cycle.join(" -> ")), self.definitions[function.index()]);
         self.report(unit, self.units[unit].function(index).loc, message);
-        self.weights[function.index()] = Some(Weight::default());
+        self.sizes[function.index()] = Some(InlinedSize::default());
     }
 
     /// Gives the callee of each of the function's calls.
@@ -221,7 +212,7 @@ impl Linker<'_> {
         let (unit, outer) = (self.units[at].clone(), std::mem::replace(&mut self.current, at));
         let body = unit.lower(index, self).unwrap_or_else(|error| {
             self.log(error);
-            ir::Builder::new(String::new(), &[], &[]).finish()
+            Builder::new(String::new(), &[], &[]).finish()
         });
         self.current = outer;
         let within = self.instructions <= limits::INSTRUCTIONS;

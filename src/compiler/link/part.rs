@@ -3,42 +3,18 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::front::ast::{self, Linkage};
-use super::front::lower::{self, Context};
-use super::front::{self, Loc};
-use super::ir::{self, Passing, Space, Ty};
-use super::options::Options;
-use super::{KernelInfo, spirv_in};
+use crate::compiler::front::ast;
+use crate::compiler::front::linkage::{Layout, Signature, Symbol};
+use crate::compiler::front::lower::{self, Context};
+use crate::compiler::front::{self, Loc};
+use crate::compiler::ir::{self, Passing};
+use crate::compiler::options::Options;
+use crate::compiler::{KernelInfo, spirv_in};
 
 #[derive(Clone)]
 pub enum Part {
     Source(Arc<front::Unit>),
     Spirv(Arc<spirv_in::Unit>),
-}
-
-/// A function or a variable.
-pub struct Symbol {
-    /// What other units know it by.
-    pub name: String,
-    pub loc: Loc,
-    pub linkage: Linkage,
-    pub is_defined: bool,
-}
-
-/// What must agree between a function's declaration and its definition in another unit.
-#[derive(PartialEq)]
-pub struct Signature {
-    pub params: Vec<Ty>,
-    pub results: Vec<Ty>,
-    /// Of each parameter, and then of the result.
-    pub sizes: Vec<u64>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Layout {
-    pub space: Space,
-    pub size: u64,
-    pub align: u32,
 }
 
 impl Part {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::bytes::{self, Part};
-use super::rewrite::rewrite;
 use crate::compiler::ir::*;
-use crate::compiler::{ArgKind, Field, KernelInfo, KernelModule, Source, Target};
+use crate::compiler::kernel::{ArgKind, Field, KernelInfo, KernelModule, Source};
+use crate::compiler::transform::bytes::{self, Fragment};
+use crate::compiler::transform::{Builder, PassContext, rewrite};
 
 /// The by-value argument and the offset that a load reads, if both are known.
 fn value_load(func: &Function, inst: &Inst) -> Option<(Source, u32)> {
@@ -84,38 +84,40 @@ fn lay_out(used: &BTreeMap<Source, bool>, info: &KernelInfo, limit: u32, module:
 
 /// Replaces the loads from by-value arguments that are push constants, and gives the block's layout.
 ///
-/// Other inputs stay until memory is placed, since pointers are traced back to them.
-pub fn lay_out_block(
-    func: Function,
-    info: &KernelInfo,
-    target: &Target,
-    module: &mut KernelModule,
-) -> (Function, Layout) {
-    let mut used = survey(&func);
-    used.extend(super::scratch::inputs(&func, target).iter().map(|&source| (source, false)));
-    lay_out(&used, info, target.push_constant_size, module);
-    let layout = Layout {
-        offsets: module.fields.iter().map(|field| (field.source, field.offset)).collect(),
-        push_size: module.push_size,
+/// Other inputs stay until memory is lowered, since pointers are traced back to them. `later_inputs` are those that
+/// only the passes to come will read.
+pub fn lay_out_arguments(
+    func: &mut Function,
+    context: &PassContext,
+    later_inputs: &[Source],
+    interface: &mut KernelModule,
+) -> ArgumentBlock {
+    let mut used = survey(func);
+    used.extend(later_inputs.iter().map(|&source| (source, false)));
+    lay_out(&used, &context.kernel.info, context.target.push_constant_size, interface);
+    let block = ArgumentBlock {
+        offsets: interface.fields.iter().map(|field| (field.source, field.offset)).collect(),
+        push_size: interface.push_size,
     };
-    let func = rewrite(&func, |b, site| {
-        let (source, offset) = value_load(&func, site.inst)?;
-        let start = Some(layout.offsets[&source]).filter(|&start| start < layout.push_size)?;
-        Some(layout.pushed(b, start.saturating_add(offset), site.inst.ty))
+    *func = rewrite(func, |b, site| {
+        let (source, offset) = value_load(func, site.inst)?;
+        let start = block.offsets[&source];
+        (start < block.push_size).then(|| block.pushed(b, start.saturating_add(offset), site.inst.ty))
     });
-    (func, layout)
+    block
 }
 
 /// Where each input lies in the argument block.
-pub struct Layout {
+pub struct ArgumentBlock {
     offsets: FxHashMap<Source, u32>,
     push_size: u32,
 }
 
-impl Layout {
+impl ArgumentBlock {
     fn pushed(&self, b: &mut Builder, offset: u32, ty: Ty) -> Value {
         let words = (offset & !3..offset.saturating_add(ty.size()).min(self.push_size)).step_by(4);
-        let parts: Vec<Part> = words.map(|at| (at.into(), b.push(Op::PushWord(at), Ty::I32, &[]))).collect();
+        let parts: Vec<Fragment> =
+            words.map(|at| (at.into(), b.push(Op::PushWord(at), Ty::I32, &[]))).collect();
         bytes::extract(b, &parts, offset.into(), ty)
     }
 

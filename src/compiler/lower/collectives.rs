@@ -3,22 +3,23 @@
 //! Each sub-group leaves its total in memory, and every work-item then combines the totals in order, so that all
 //! get the same bits from a sum of floats. Sizes are those of the group in hand, which may be a partial one.
 
-use super::sub_groups::Lanes;
+use super::sub_groups::SubGroupBuilder;
 use crate::compiler::ir::*;
+use crate::compiler::transform::Builder;
 
 /// Where sub-groups have one work-item, runs of this many stand in for them.
 const RUN: u64 = 32;
 
 /// Local memory for values of one type.
 #[derive(Clone, Copy)]
-struct Board {
+struct LocalArray {
     start: Value,
     ty: Ty,
 }
 
-impl Board {
+impl LocalArray {
     /// Collectives of one width share their memory, and each ends with a barrier.
-    fn new(lanes: &mut Lanes, ty: Ty) -> Self {
+    fn new(lanes: &mut SubGroupBuilder, ty: Ty) -> Self {
         let count = lanes.target.group_size.div_ceil(lanes.target.sub_group_size);
         let size = count * ty.size().max(4);
         Self { start: lanes.b.push(Op::GroupMemory(size), Ty::Ptr(Space::Local), &[]), ty }
@@ -28,14 +29,14 @@ impl Board {
         Ty::int(self.ty.size().max(4))
     }
 
-    fn place(self, b: &mut Builder, index: Value) -> (Value, MemAccess) {
+    fn element(self, b: &mut Builder, index: Value) -> (Value, MemAccess) {
         let (index, size) = (b.resize(index, Ty::I64, false), self.word().size());
         let offset = b.int_imm(IntOp::Mul, index, size.into());
         (b.ptr_add(self.start, offset), MemAccess::aligned(size))
     }
 
     fn get(self, b: &mut Builder, index: Value) -> Value {
-        let (pointer, access) = self.place(b, index);
+        let (pointer, access) = self.element(b, index);
         let word = b.load(self.word(), pointer, access);
         if self.ty == Ty::Bool {
             return b.cmp_imm(CmpOp::Ne, word, 0);
@@ -61,7 +62,7 @@ impl Board {
         };
         b.when(writes, |b| {
             let bits = if self.ty == Ty::Bool { value } else { b.bits_of(value) };
-            let (word, (pointer, access)) = (b.resize(bits, self.word(), false), self.place(b, index));
+            let (word, (pointer, access)) = (b.resize(bits, self.word(), false), self.element(b, index));
             b.store(pointer, word, access);
         });
         barrier(b);
@@ -83,13 +84,13 @@ impl Board {
     }
 }
 
-pub fn lower(lanes: &mut Lanes, op: GroupOp, args: &[Value]) -> Value {
+pub fn lower(lanes: &mut SubGroupBuilder, op: GroupOp, args: &[Value]) -> Value {
     let (value, ty) = (args[0], lanes.b.ty(args[0]));
-    let (board, zero) = (Board::new(lanes, ty), lanes.b.constant(Ty::I32, 0));
+    let (shared, zero) = (LocalArray::new(lanes, ty), lanes.b.constant(Ty::I32, 0));
     let (GroupOp::Reduce(how) | GroupOp::InclusiveScan(how) | GroupOp::ExclusiveScan(how)) = op else {
         let id = lanes.linear_id();
         let is_source = lanes.b.cmp(CmpOp::Eq, id, args[1]);
-        return board.exchange(lanes.b, (is_source, zero, value), |b| board.get(b, zero));
+        return shared.exchange(lanes.b, (is_source, zero, value), |b| shared.get(b, zero));
     };
     let is_exclusive = op == GroupOp::ExclusiveScan(how);
 
@@ -101,13 +102,16 @@ pub fn lower(lanes: &mut Lanes, op: GroupOp, args: &[Value]) -> Value {
         let next = lanes.b.int_imm(IntOp::Add, lane, 1);
         (lanes.operate(op, args), run, runs, lanes.b.cmp(CmpOp::Eq, next, size))
     } else {
-        let (id, items, runs) =
-            (lanes.linear_id(), lanes.items(Query::LocalSize), lanes.runs(Query::LocalSize, RUN));
+        let (id, items, runs) = (
+            lanes.linear_id(),
+            lanes.items(WorkItemQuery::LocalSize),
+            lanes.runs(WorkItemQuery::LocalSize, RUN),
+        );
         let b = &mut *lanes.b;
         let (first, next, all) =
             (b.int_imm(IntOp::And, id, !(RUN - 1)), b.int_imm(IntOp::Add, id, 1), b.constant(Ty::Bool, 1));
-        let part = board.exchange(b, (all, id, value), |b| {
-            board.fold(b, how, first, if is_exclusive { id } else { next })
+        let part = shared.exchange(b, (all, id, value), |b| {
+            shared.fold(b, how, first, if is_exclusive { id } else { next })
         });
         let full = b.int_imm(IntOp::Add, first, RUN);
         let end = b.int(IntOp::UMin, full, items);
@@ -116,11 +120,11 @@ pub fn lower(lanes: &mut Lanes, op: GroupOp, args: &[Value]) -> Value {
 
     let b = &mut *lanes.b;
     let total = if is_exclusive { b.push(how.op(), ty, &[part, value]) } else { part };
-    board.exchange(b, (is_last, run, total), |b| {
+    shared.exchange(b, (is_last, run, total), |b| {
         if op == GroupOp::Reduce(how) {
-            return board.fold(b, how, zero, runs);
+            return shared.fold(b, how, zero, runs);
         }
-        let before = board.fold(b, how, zero, run);
+        let before = shared.fold(b, how, zero, run);
         b.push(how.op(), ty, &[before, part])
     })
 }

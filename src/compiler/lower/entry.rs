@@ -1,13 +1,15 @@
 //! Builds the function that a dispatch runs: it reads the arguments and calls the kernel.
 
+use super::images;
 use crate::compiler::ir::*;
-use crate::compiler::{ArgKind, ImageTraits, Sampler, Source};
+use crate::compiler::kernel::{ArgKind, Source};
+use crate::compiler::transform::{Builder, PassContext};
 
-/// `constants` is as for [`crate::compiler::Program::specialized_module`].
-pub fn entry(module: &Module, kernel: &Kernel, constants: &[u32]) -> Function {
+pub fn entry(context: &PassContext) -> Function {
+    let PassContext { module, kernel, assumptions, .. } = context;
     let callee = &module.functions[kernel.function.index()];
     let mut b = Builder::new(kernel.info.name.clone(), &[], &[]);
-    let (mut args, mut constants) = (Vec::new(), constants.iter().copied());
+    let mut args = Vec::new();
     for (index, (arg, &passing)) in (0..).zip(kernel.info.args.iter().zip(&kernel.passing)) {
         let next_ty = |args: &[Value]| callee.ty(callee.params()[args.len()]);
         let mut bytes = || b.push(Op::Input(Source::Value(index)), Ty::Ptr(Space::Constant), &[]);
@@ -34,11 +36,11 @@ pub fn entry(module: &Module, kernel: &Kernel, constants: &[u32]) -> Function {
                 }
             }
             (ArgKind::Image { .. }, _) => {
-                let traits = constants.next().unwrap_or(ImageTraits::ASSUMED.bits());
-                args.push(b.constant(Ty::I64, super::images::handle(index, traits)));
+                let traits = assumptions.image(index).bits();
+                args.push(b.constant(Ty::I64, images::handle(index, traits)));
             }
             (ArgKind::Sampler, _) => {
-                args.push(b.constant(Ty::I32, constants.next().unwrap_or(Sampler::ASSUMED.bits()).into()));
+                args.push(b.constant(Ty::I32, assumptions.sampler(index).bits().into()));
             }
         }
     }

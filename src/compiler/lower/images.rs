@@ -5,12 +5,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::rewrite::{Site, rewrite};
-use crate::compiler::ir::*;
-use crate::compiler::{
-    Access, Addressing, ArgKind, Binding, ImageShape, ImageStorage, ImageTraits, ImageView, KernelInfo,
-    Sampler, Source,
+use crate::compiler::image::{
+    Addressing, Binding, ImageShape, ImageStorage, ImageTraits, ImageView, Sampler,
 };
+use crate::compiler::ir::*;
+use crate::compiler::kernel::{Access, ArgKind, KernelInfo, Source};
+use crate::compiler::transform::{Builder, Site, rewrite};
 
 /// The value of image argument `index`.
 pub fn handle(index: u32, traits: u32) -> u64 {
@@ -18,7 +18,7 @@ pub fn handle(index: u32, traits: u32) -> u64 {
 }
 
 #[derive(Clone, Copy)]
-struct Image {
+struct ImageArg {
     arg: u32,
     shape: ImageShape,
     access: Access,
@@ -33,27 +33,31 @@ struct Resolver<'a> {
     unresolved: bool,
 }
 
-pub fn resolve(func: Function, info: &KernelInfo, bindings: &mut Vec<Binding>) -> Result<Function, String> {
+pub fn resolve_images(
+    func: &mut Function,
+    info: &KernelInfo,
+    bindings: &mut Vec<Binding>,
+) -> Result<bool, String> {
     if !func.placed().any(|(_, inst)| matches!(inst.op, Op::Image(_))) {
-        return Ok(func);
+        return Ok(false);
     }
     let mut resolver = Resolver { info, bindings, loaded: FxHashMap::default(), unresolved: false };
-    let func = rewrite(&func, |b, site| resolver.inst(b, site));
+    *func = rewrite(func, |b, site| resolver.inst(b, site));
     if resolver.unresolved {
         return Err(format!(
             "'{}' chooses between images while it runs, which OpenCL C does not allow",
             info.name
         ));
     }
-    Ok(func)
+    Ok(true)
 }
 
 impl Resolver<'_> {
-    fn image(&self, handle: u64) -> Option<Image> {
+    fn image(&self, handle: u64) -> Option<ImageArg> {
         let ArgKind::Image { shape, access } = self.info.args.get(handle as u32 as usize)?.kind else {
             return None;
         };
-        Some(Image {
+        Some(ImageArg {
             arg: handle as u32,
             shape,
             access,
@@ -79,23 +83,26 @@ impl Resolver<'_> {
             self.unresolved = true;
             return None;
         };
+        Some(self.operate(b, site, op, image))
+    }
+
+    fn operate(&mut self, b: &mut Builder, site: &Site, op: ImageOp, image: ImageArg) -> Value {
         let (args, read_only) = (&site.args[1..], image.access == Access::READ);
         let sampler =
             |b: &Builder| hardware_sampler(image, Sampler::from_bits(b.func.constant(args[0])? as u32)?);
         let (kind, view, args) = match op {
             ImageOp::Size(axis) => {
-                return Some(b.push(Op::Input(Source::ImageSize(image.arg, axis)), Ty::I32, &[]));
+                return b.push(Op::Input(Source::ImageSize(image.arg, axis)), Ty::I32, &[]);
             }
             ImageOp::CanDecode => {
-                return Some(
-                    b.constant(Ty::I32, (read_only && image.traits.storage >= ImageStorage::Decoded).into()),
-                );
+                let can_decode = read_only && image.traits.storage >= ImageStorage::Decoded;
+                return b.constant(Ty::I32, can_decode.into());
             }
-            ImageOp::CanFilter => return Some(b.constant(Ty::I32, sampler(b).is_some().into())),
+            ImageOp::CanFilter => return b.constant(Ty::I32, sampler(b).is_some().into()),
             ImageOp::Load | ImageOp::Store if image.traits.storage == ImageStorage::Buffer => {
                 self.loaded.insert(site.value, in_buffer(b, image, args));
                 // A tuple's own value is never used, so any will do.
-                return Some(site.args[0]);
+                return site.args[0];
             }
             ImageOp::Load if read_only => (TexelKind::Fetch, ImageView::Raw, args),
             ImageOp::Load => (TexelKind::Read, ImageView::Raw, args),
@@ -119,12 +126,12 @@ impl Resolver<'_> {
             size: image.traits.texel_size,
             shared: image.access.is_all(),
         };
-        Some(b.push(Op::Texel(texel), site.inst.ty, args))
+        b.push(Op::Texel(texel), site.inst.ty, args)
     }
 }
 
 /// The Vulkan sampler that filters `image` as `sampler` asks, if there is one.
-fn hardware_sampler(image: Image, sampler: Sampler) -> Option<Sampler> {
+fn hardware_sampler(image: ImageArg, sampler: Sampler) -> Option<Sampler> {
     let wraps = matches!(sampler.addressing, Addressing::Repeat | Addressing::MirroredRepeat);
     let fits = match image.shape {
         ImageShape::D2 | ImageShape::D2Depth | ImageShape::D1 => sampler.normalized || !wraps,
@@ -139,7 +146,7 @@ fn hardware_sampler(image: Image, sampler: Sampler) -> Option<Sampler> {
 }
 
 /// Loads a texel's four words, or with more than the three coordinates in `args`, stores them.
-fn in_buffer(b: &mut Builder, image: Image, args: &[Value]) -> Values {
+fn in_buffer(b: &mut Builder, image: ImageArg, args: &[Value]) -> Values {
     let size = u32::from(image.traits.texel_size);
     let pitch = b.push(Op::Input(Source::ImagePitch(image.arg)), Ty::I64, &[]);
     let [x, y] = [args[0], args[1]].map(|coordinate| b.cast(CastOp::ZExt, coordinate, Ty::I64));

@@ -1,35 +1,38 @@
-//! Turns the pieces of private variables into SSA values, after Cytron and others, "Efficiently computing
+//! Turns the partitions of private variables into SSA values, after Cytron and others, "Efficiently computing
 //! static single assignment form and the control dependence graph" (1991).
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::bytes::{self, Part};
-use super::pieces::Pieces;
+use super::partitions::{Partitions, Strays};
+use crate::compiler::analysis::DominatorTree;
 use crate::compiler::ir::*;
+use crate::compiler::transform::Builder;
+use crate::compiler::transform::bytes::{self, Fragment};
 
 /// Gives whether any variable was promoted. The function must have no block that cannot be reached.
-pub fn promote(func: &mut Function, keeps_strays: bool) -> bool {
-    let Some(pieces) = Pieces::find(func, keeps_strays) else { return false };
+pub fn promote(func: &mut Function, module: &Module) -> bool {
+    let strays = if module.is_checked { Strays::Keep } else { Strays::Promote };
+    let Some(partitions) = Partitions::find(func, strays) else { return false };
     let cfg = Cfg::of(func);
-    let dominators = cfg.dominators();
-    let carried = place_params(func, &cfg, &dominators, &pieces);
+    let dominators = DominatorTree::of(&cfg);
+    let carried = place_params(func, &cfg, &dominators, &partitions);
     let mut children = vec![SmallVec::<[BlockId; 2]>::new(); func.blocks.len()];
     for &block in &cfg.order[1..] {
         children[dominators.parent(block).index()].push(block);
     }
     let mut renamer = Renamer {
-        current: vec![Value::NONE; pieces.all.len()],
+        current: vec![Value::NONE; partitions.all.len()],
         undo: Vec::new(),
         loaded: (0..func.insts.len()).map(Value::new).collect(),
         b: Builder::resume(std::mem::take(func)),
-        pieces: &pieces,
+        partitions: &partitions,
     };
     let mut stack = vec![(Function::ENTRY, 0)];
     while let Some((block, depth)) = stack.pop() {
-        for (piece, value) in renamer.undo.drain(depth..).rev() {
-            renamer.current[piece] = value;
+        for (partition, value) in renamer.undo.drain(depth..).rev() {
+            renamer.current[partition] = value;
         }
         renamer.block(block, &carried);
         stack.extend(children[block.index()].iter().map(|&child| (child, renamer.undo.len())));
@@ -38,7 +41,7 @@ pub fn promote(func: &mut Function, keeps_strays: bool) -> bool {
     true
 }
 
-/// The pointers through which an instruction may reach pieces, reads first, with the size and whether it writes.
+/// The pointers through which an instruction may reach partitions, reads first, with the size and whether it writes.
 fn touched(func: &Function, inst: &Inst) -> SmallVec<[(Value, u32, bool); 2]> {
     let mut all = SmallVec::new();
     match inst.op {
@@ -56,21 +59,27 @@ struct Lifetime {
     writers: SmallVec<[BlockId; 2]>,
     /// The nearest block that dominates every access.
     top: Option<BlockId>,
-    /// Whether `top` itself overwrites the piece before any read, so that no value flows into it.
+    /// Whether `top` itself overwrites the partition before any read, so that no value flows into it.
     starts_at_top: bool,
     /// Whether some block reads a value that it did not write.
     crosses_blocks: bool,
 }
 
-/// Per block, the pieces that it must take as parameters.
-fn place_params(func: &Function, cfg: &Cfg, dominators: &DomTree, pieces: &Pieces) -> Vec<Vec<usize>> {
-    let mut lifetimes = vec![Lifetime::default(); pieces.all.len()];
+/// Per partition, where it is accessed.
+fn lifetimes(
+    func: &Function,
+    cfg: &Cfg,
+    dominators: &DominatorTree,
+    partitions: &Partitions,
+) -> Vec<Lifetime> {
+    let mut lifetimes = vec![Lifetime::default(); partitions.all.len()];
     for &block in &cfg.order {
         let insts = func.block(block).insts.iter().map(|&value| func.inst(value));
         for (pointer, size, writes) in insts.flat_map(|inst| touched(func, inst)) {
-            let Some((offset, range)) = pieces.at(func, pointer, size) else { continue };
-            for (piece, life) in pieces.all[range.clone()].iter().zip(&mut lifetimes[range]) {
-                let overwrites = writes && offset <= piece.offset && piece.end() <= offset + i64::from(size);
+            let Some((offset, range)) = partitions.at(func, pointer, size) else { continue };
+            for (partition, life) in partitions.all[range.clone()].iter().zip(&mut lifetimes[range]) {
+                let overwrites =
+                    writes && offset <= partition.offset && partition.end() <= offset + i64::from(size);
                 let written_here = life.writers.last() == Some(&block);
                 life.crosses_blocks |= !overwrites && !written_here;
                 if writes && !written_here {
@@ -84,26 +93,27 @@ fn place_params(func: &Function, cfg: &Cfg, dominators: &DomTree, pieces: &Piece
             }
         }
     }
+    lifetimes
+}
 
-    let mut frontiers = vec![SmallVec::<[BlockId; 2]>::new(); func.blocks.len()];
-    for &join in cfg.order.iter().filter(|&&block| cfg.preds(block).len() > 1) {
-        for mut block in cfg.preds(join).iter().copied() {
-            while block != dominators.parent(join) && frontiers[block.index()].last() != Some(&join) {
-                frontiers[block.index()].push(join);
-                block = dominators.parent(block);
-            }
-        }
-    }
-
+/// Per block, the partitions that it must take as parameters.
+fn place_params(
+    func: &Function,
+    cfg: &Cfg,
+    dominators: &DominatorTree,
+    partitions: &Partitions,
+) -> Vec<Vec<usize>> {
+    let lifetimes = lifetimes(func, cfg, dominators, partitions);
+    let frontiers = dominators.frontiers(cfg);
     let mut carried = vec![Vec::new(); func.blocks.len()];
-    for (piece, life) in lifetimes.into_iter().enumerate().filter(|(_, life)| life.crosses_blocks) {
-        let start = life.top.filter(|_| life.starts_at_top);
+    for (partition, life) in lifetimes.into_iter().enumerate().filter(|(_, life)| life.crosses_blocks) {
+        let start = if life.starts_at_top { life.top } else { None };
         let mut work = life.writers;
         while let Some(block) = work.pop() {
             for &join in &frontiers[block.index()] {
                 let alive = start.is_none_or(|start| start != join && dominators.dominates(start, join));
-                if alive && carried[join.index()].last() != Some(&piece) {
-                    carried[join.index()].push(piece);
+                if alive && carried[join.index()].last() != Some(&partition) {
+                    carried[join.index()].push(partition);
                     work.push(join);
                 }
             }
@@ -114,32 +124,32 @@ fn place_params(func: &Function, cfg: &Cfg, dominators: &DomTree, pieces: &Piece
 
 struct Renamer<'a> {
     b: Builder,
-    pieces: &'a Pieces,
-    /// Each piece's value at this point.
+    partitions: &'a Partitions,
+    /// Each partition's value at this point.
     current: Vec<Value>,
     /// The values that were overwritten on the way down the dominator tree.
     undo: Vec<(usize, Value)>,
-    /// What stands for each original value: itself, unless it was loaded from a piece.
+    /// What stands for each original value: itself, unless it was loaded from a partition.
     loaded: Vec<Value>,
 }
 
 impl Renamer<'_> {
-    fn get(&mut self, piece: usize) -> Value {
-        match self.current[piece] {
-            Value::NONE => self.b.constant(self.pieces.all[piece].ty, 0),
+    fn get(&mut self, partition: usize) -> Value {
+        match self.current[partition] {
+            Value::NONE => self.b.constant(self.partitions.all[partition].ty, 0),
             value => value,
         }
     }
 
-    fn set(&mut self, piece: usize, value: Value) {
-        self.undo.push((piece, std::mem::replace(&mut self.current[piece], value)));
+    fn set(&mut self, partition: usize, value: Value) {
+        self.undo.push((partition, std::mem::replace(&mut self.current[partition], value)));
     }
 
     fn block(&mut self, id: BlockId, carried: &[Vec<usize>]) {
         self.b.switch_to(id);
-        for &piece in &carried[id.index()] {
-            let param = self.b.block_param(id, self.pieces.all[piece].ty);
-            self.set(piece, param);
+        for &partition in &carried[id.index()] {
+            let param = self.b.block_param(id, self.partitions.all[partition].ty);
+            self.set(partition, param);
         }
         for value in std::mem::take(&mut self.b.func.block_mut(id).insts) {
             for arg in &mut self.b.func.insts[value.index()].args {
@@ -153,16 +163,16 @@ impl Renamer<'_> {
         let mut term = std::mem::take(&mut self.b.func.block_mut(id).term);
         term.map_uses(|value| self.loaded[value.index()]);
         for edge in term.edges_mut() {
-            edge.args.extend(carried[edge.to.index()].iter().map(|&piece| self.get(piece)));
+            edge.args.extend(carried[edge.to.index()].iter().map(|&partition| self.get(partition)));
         }
         self.b.terminate(term);
     }
 
     fn at(&self, pointer: Value, size: u32) -> Option<(i64, Range<usize>)> {
-        self.pieces.at(&self.b.func, pointer, size)
+        self.partitions.at(&self.b.func, pointer, size)
     }
 
-    /// Does the instruction's work on pieces, if it touches any.
+    /// Does the instruction's work on partitions, if it touches any.
     fn replace(&mut self, value: Value) -> Option<()> {
         let Inst { op, ty, ref args } = *self.b.func.inst(value);
         let (&first, &last) = (args.first()?, args.last()?);
@@ -171,9 +181,9 @@ impl Renamer<'_> {
             Op::Store(_) => self.write(self.at(first, self.b.ty(last).size())?, last),
             Op::Zero { size, .. } => {
                 let (offset, range) = self.at(first, size)?;
-                for (start, ty, pieces) in self.cover(offset, size, range) {
+                for (start, ty, partitions) in self.cover(offset, size, range) {
                     let zero = self.b.constant(ty, 0);
-                    self.write((offset + start as i64, pieces), zero);
+                    self.write((offset + start as i64, partitions), zero);
                 }
             }
             Op::Copy { size, access } => self.copy(first, last, size, access)?,
@@ -183,28 +193,29 @@ impl Renamer<'_> {
     }
 
     fn read(&mut self, (offset, range): (i64, Range<usize>), ty: Ty) -> Value {
-        let parts: SmallVec<[Part; 2]> = range.map(|i| (self.pieces.all[i].offset, self.get(i))).collect();
+        let parts: SmallVec<[Fragment; 2]> =
+            range.map(|i| (self.partitions.all[i].offset, self.get(i))).collect();
         bytes::extract(&mut self.b, &parts, offset, ty)
     }
 
     fn write(&mut self, (offset, range): (i64, Range<usize>), value: Value) {
-        for piece in range {
-            let old = (self.pieces.all[piece].offset, self.get(piece));
+        for partition in range {
+            let old = (self.partitions.all[partition].offset, self.get(partition));
             let new = bytes::insert(&mut self.b, old, (offset, value));
-            self.set(piece, new);
+            self.set(partition, new);
         }
     }
 
-    /// Scalars that cover the part of these pieces within a byte range: the distance from its start, the type
-    /// and the piece.
+    /// Scalars that cover the part of these partitions within a byte range: the distance from its start, the type
+    /// and the partition.
     fn cover(&self, offset: i64, size: u32, range: Range<usize>) -> Vec<(u64, Ty, Range<usize>)> {
         let mut scalars = Vec::new();
         for index in range {
-            let piece = self.pieces.all[index];
-            let (start, end) = (piece.offset.max(offset), piece.end().min(offset + i64::from(size)));
+            let partition = self.partitions.all[index];
+            let (start, end) = (partition.offset.max(offset), partition.end().min(offset + i64::from(size)));
             let scalar = |(at, ty): (i64, Ty)| ((at - offset) as u64, ty, index..index + 1);
-            if (start, end) == (piece.offset, piece.end()) {
-                scalars.push(scalar((start, piece.ty)));
+            if (start, end) == (partition.offset, partition.end()) {
+                scalars.push(scalar((start, partition.ty)));
             } else {
                 scalars.extend(bytes::chunks(start, end, 4).map(scalar));
             }
@@ -216,9 +227,9 @@ impl Renamer<'_> {
         let (target, source) = (self.at(to, size), self.at(from, size));
         let (offset, range) = target.clone().or(source.clone())?;
         let overlapped = |this: &Self, (offset, range): &(i64, Range<usize>), start: u64, ty: Ty| {
-            let (at, pieces) = (offset + start as i64, &this.pieces.all[range.clone()]);
-            let first = pieces.partition_point(|piece| piece.end() <= at);
-            let last = pieces.partition_point(|piece| piece.offset < at + i64::from(ty.size()));
+            let (at, partitions) = (offset + start as i64, &this.partitions.all[range.clone()]);
+            let first = partitions.partition_point(|partition| partition.end() <= at);
+            let last = partitions.partition_point(|partition| partition.offset < at + i64::from(ty.size()));
             (at, range.start + first..range.start + last)
         };
         let mut values = Vec::new();

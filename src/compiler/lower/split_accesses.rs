@@ -1,33 +1,28 @@
 //! Turns block copies, clears and under-aligned accesses into aligned scalar loads and stores.
 
-use super::bytes::{self, Part};
-use super::rewrite::rewrite;
 use crate::compiler::ir::*;
+use crate::compiler::transform::bytes::{self, Fragment};
+use crate::compiler::transform::{Builder, rewrite_matching};
 
 /// A longer block is a loop, since a driver's compile time follows the number of accesses.
 const MOST_UNROLLED: u32 = 32;
 
-pub fn expand(func: Function) -> Function {
-    let needs_work = |inst: &Inst| match inst.op {
-        Op::Load(access) => access.align < inst.ty.size(),
-        Op::Store(access) => access.align < func.ty(inst.args[1]).size(),
+pub fn split_accesses(func: &mut Function) -> bool {
+    let needs_splitting = |func: &Function, inst: &Inst| match inst.op {
+        Op::Load(access) | Op::Store(access) => access.align < func.accessed_type(inst).0.size(),
         Op::Copy { .. } | Op::Zero { .. } => true,
         _ => false,
     };
-    if !func.placed().any(|(_, inst)| needs_work(inst)) {
-        return func;
-    }
-    rewrite(&func, |b, site| {
+    rewrite_matching(func, needs_splitting, |b, site| {
         let args = site.args;
         match site.inst.op {
-            _ if !needs_work(site.inst) => return None,
             Op::Load(access) => {
                 let parts = load(b, Some(args[0]), site.inst.ty.size(), access);
                 return Some(bytes::extract(b, &parts, 0, site.inst.ty));
             }
             Op::Store(access) => {
                 let chunks = bytes::chunks(0, b.ty(args[1]).size().into(), access.align);
-                let parts: Vec<Part> =
+                let parts: Vec<Fragment> =
                     chunks.map(|(at, ty)| (at, bytes::extract(b, &[(0, args[1])], at, ty))).collect();
                 store(b, args[0], &parts, access);
             }
@@ -40,7 +35,7 @@ pub fn expand(func: Function) -> Function {
 }
 
 /// Loads `size` bytes in aligned parts. With no pointer, they are zeros.
-fn load(b: &mut Builder, from: Option<Value>, size: u32, access: MemAccess) -> Vec<Part> {
+fn load(b: &mut Builder, from: Option<Value>, size: u32, access: MemAccess) -> Vec<Fragment> {
     let mut part = |at: u64, ty: Ty| match from {
         Some(from) => {
             let pointer = b.ptr_offset(from, at);
@@ -51,7 +46,7 @@ fn load(b: &mut Builder, from: Option<Value>, size: u32, access: MemAccess) -> V
     bytes::chunks(0, size.into(), access.align).map(|(at, ty)| (at, part(at as u64, ty))).collect()
 }
 
-fn store(b: &mut Builder, to: Value, parts: &[Part], access: MemAccess) {
+fn store(b: &mut Builder, to: Value, parts: &[Fragment], access: MemAccess) {
     for &(at, value) in parts {
         let pointer = b.ptr_offset(to, at as u64);
         b.store(pointer, value, access.offset(at as u64));

@@ -3,36 +3,38 @@
 //! A kernel that still has any runs as one flat row of work-items, and takes its local ids from its place among
 //! the sub-groups, since Vulkan promises no relation between the two.
 
-use super::rewrite::rewrite;
+use super::collectives;
 use crate::compiler::ir::*;
-use crate::compiler::{Features, Target};
+use crate::compiler::target::{Features, Target};
+use crate::compiler::transform::{Builder, rewrite};
 
 /// A longer run of lanes is gathered in a loop.
 const MOST_UNROLLED: u64 = 8;
 
 /// Lowers sub-group operations and queries, and the collectives of work-groups.
-pub fn lower(func: Function, target: &Target) -> Function {
+pub fn lower_groups(func: &mut Function, target: &Target) -> bool {
     let is_collective = |op| matches!(op, Op::Group(..) | Op::Barrier { execution: Scope::SubGroup, .. });
     if !func.placed().any(|(_, inst)| is_collective(inst.op))
         && !func.uses().any(|value| matches!(func.inst(value).op, Op::SubGroup(_)))
     {
-        return func;
+        return false;
     }
-    rewrite(&func, |b, site| {
-        let mut lanes = Lanes { b, target };
+    *func = rewrite(func, |b, site| {
+        let mut lanes = SubGroupBuilder { b, target };
         Some(match site.inst.op {
             Op::SubGroup(query) => lanes.answer(query),
             Op::Group(Scope::SubGroup, op) => lanes.operate(op, site.args),
-            Op::Group(_, op) => super::collectives::lower(&mut lanes, op, site.args),
+            Op::Group(_, op) => collectives::lower(&mut lanes, op, site.args),
             Op::Barrier { execution: Scope::SubGroup, memory } if target.sub_group_size == 1 => {
-                b.push(Op::Fence(Order::AcqRel, memory), Ty::Void, site.args)
+                b.push(Op::Fence(MemoryOrder::AcqRel, memory), Ty::Void, site.args)
             }
             _ => return None,
         })
-    })
+    });
+    true
 }
 
-/// Whether a function that [`lower`] has seen depends on the device's sub-groups.
+/// Whether a function that [`lower_groups`] has seen depends on the device's sub-groups.
 pub fn are_used(func: &Function) -> bool {
     func.placed()
         .any(|(_, inst)| matches!(inst.op, Op::Group(..) | Op::Barrier { execution: Scope::SubGroup, .. }))
@@ -42,30 +44,30 @@ pub fn are_used(func: &Function) -> bool {
 }
 
 /// Builds code for a target's sub-groups.
-pub struct Lanes<'a> {
+pub struct SubGroupBuilder<'a> {
     pub b: &'a mut Builder,
     pub target: &'a Target,
 }
 
-impl Lanes<'_> {
+impl SubGroupBuilder<'_> {
     fn size(&self) -> u64 {
         self.target.sub_group_size.into()
     }
 
     /// The work-items of a group whose sides `query` gives.
-    pub fn items(&mut self, query: Query) -> Value {
+    pub fn items(&mut self, query: WorkItemQuery) -> Value {
         let [x, y, z] = [0, 1, 2].map(|dimension| self.b.work_item_word(query, dimension));
         let plane = self.b.int(IntOp::Mul, x, y);
         self.b.int(IntOp::Mul, plane, z)
     }
 
     pub fn linear_id(&mut self) -> Value {
-        let ids = [0, 1, 2].map(|dimension| self.b.work_item_word(Query::LocalId, dimension));
+        let ids = [0, 1, 2].map(|dimension| self.b.work_item_word(WorkItemQuery::LocalId, dimension));
         self.b.local_linear_id(&ids)
     }
 
     /// How many runs of `length` cover the work-items of a group.
-    pub fn runs(&mut self, query: Query, length: u64) -> Value {
+    pub fn runs(&mut self, query: WorkItemQuery, length: u64) -> Value {
         let items = self.items(query);
         let rounded = self.b.int_imm(IntOp::Add, items, length - 1);
         self.b.int_imm(IntOp::UDiv, rounded, length)
@@ -75,15 +77,15 @@ impl Lanes<'_> {
         let size = self.size();
         match query {
             SubGroupQuery::MaxSize => self.b.constant(Ty::I32, size),
-            SubGroupQuery::Count => self.runs(Query::LocalSize, size),
-            SubGroupQuery::EnqueuedCount => self.runs(Query::EnqueuedLocalSize, size),
+            SubGroupQuery::Count => self.runs(WorkItemQuery::LocalSize, size),
+            SubGroupQuery::EnqueuedCount => self.runs(WorkItemQuery::EnqueuedLocalSize, size),
             SubGroupQuery::Size if size == 1 => self.b.constant(Ty::I32, 1),
             SubGroupQuery::LocalId if size == 1 => self.b.constant(Ty::I32, 0),
             SubGroupQuery::Id if size == 1 => self.linear_id(),
             SubGroupQuery::LocalId => self.b.push(Op::Dispatch(Dispatch::SubgroupLane, 0), Ty::I32, &[]),
             SubGroupQuery::Id => self.b.push(Op::Dispatch(Dispatch::SubgroupId, 0), Ty::I32, &[]),
             SubGroupQuery::Size => {
-                let (items, id) = (self.items(Query::LocalSize), self.answer(SubGroupQuery::Id));
+                let (items, id) = (self.items(WorkItemQuery::LocalSize), self.answer(SubGroupQuery::Id));
                 let before = self.b.int_imm(IntOp::Mul, id, size);
                 let left = self.b.int(IntOp::Sub, items, before);
                 self.b.int_imm(IntOp::UMin, left, size)
@@ -185,9 +187,9 @@ impl Lanes<'_> {
 
     fn combine(&mut self, mut op: GroupOp, how: Combine, args: &[Value]) -> Value {
         let (value, ty) = (args[0], self.b.ty(args[0]));
-        let cluster =
-            args.get(1).map(|&size| self.b.func.constant(size).filter(|size| size.is_power_of_two()));
-        if cluster.flatten().is_some_and(|cluster| cluster >= self.size()) {
+        let cluster = args.get(1).and_then(|&size| self.b.func.constant(size));
+        let is_fixed = cluster.is_some_and(u64::is_power_of_two);
+        if is_fixed && cluster >= Some(self.size()) {
             op = GroupOp::Reduce(how);
         }
         let is_clustered = matches!(op, GroupOp::Clustered(_));
@@ -198,13 +200,12 @@ impl Lanes<'_> {
             return self.combine_widened(op, how, &args[..1 + usize::from(is_clustered)]);
         }
         let has_type = ty != Ty::I64 || self.target.has(Features::SUBGROUP_TYPES | Features::INT64);
-        match cluster.filter(|_| is_clustered) {
-            None if has_type => self.native(op, ty, &[value]),
-            Some(Some(_)) if has_type && self.target.has(Features::SUBGROUP_CLUSTERS) => {
-                self.native(op, ty, args)
-            }
-            Some(_) => self.gather(op, how, value, args[1]),
-            None => {
+        let has_clusters = is_fixed && self.target.has(Features::SUBGROUP_CLUSTERS);
+        match is_clustered {
+            true if has_type && has_clusters => self.native(op, ty, args),
+            true => self.gather(op, how, value, args[1]),
+            false if has_type => self.native(op, ty, &[value]),
+            false => {
                 let all = self.b.constant(Ty::I32, self.size());
                 self.gather(op, how, value, all)
             }
@@ -241,7 +242,7 @@ impl Lanes<'_> {
         let first = self.b.int(IntOp::Sub, lane, place);
         let step = |b: &mut Builder, index: Value, sum: Value| {
             let other = b.int(IntOp::Add, first, index);
-            let theirs = Lanes { b, target }.operate(GroupOp::Shuffle, &[value, other]);
+            let theirs = SubGroupBuilder { b, target }.operate(GroupOp::Shuffle, &[value, other]);
             let is_before = match op {
                 GroupOp::InclusiveScan(_) => b.cmp(CmpOp::ULe, other, lane),
                 GroupOp::ExclusiveScan(_) => b.cmp(CmpOp::ULt, other, lane),

@@ -1,29 +1,20 @@
 //! Answers the work-item functions for the whole range, from what one region's dispatch is given.
 
-use super::rewrite::{Site, splice};
 use crate::compiler::ir::*;
-use crate::compiler::{KernelInfo, Source, spec_id};
+use crate::compiler::kernel::{KernelInfo, KernelModule, Source, spec_id};
+use crate::compiler::transform::{Builder, Site, splice};
 
-/// Whether any result can depend on how work-items are grouped.
-pub fn observes_work_group(func: &Function) -> bool {
-    func.uses().any(|value| func.ty(value) == Ty::Ptr(Space::Local))
-        || func.placed().any(|(_, inst)| match inst.op {
-            Op::WorkItem(query) => {
-                !matches!(query, Query::GlobalId | Query::GlobalSize | Query::GlobalOffset)
-            }
-            Op::Barrier { .. } => true,
-            _ => false,
-        })
-}
-
-/// With `paddable`, the kernel also gets the bounds check that [`spec_id::PADDED`] turns on.
-pub fn lower(func: &Function, info: &KernelInfo, paddable: bool) -> Function {
+/// A kernel that cannot see its work-group also gets the bounds check that [`spec_id::PADDED`] turns on.
+pub fn lower_work_items(func: &Function, info: &KernelInfo, interface: &KernelModule) -> Function {
     let mut out = Builder::simplifying(func.name.clone(), &[], &[]);
     let mut rule = |b: &mut Builder, site: &Site| {
         let Op::WorkItem(query) = site.inst.op else { return None };
         let counts = matches!(
             query,
-            Query::GlobalSize | Query::LocalSize | Query::EnqueuedLocalSize | Query::NumGroups
+            WorkItemQuery::GlobalSize
+                | WorkItemQuery::LocalSize
+                | WorkItemQuery::EnqueuedLocalSize
+                | WorkItemQuery::NumGroups
         );
         let mut result = b.constant(Ty::I64, counts.into());
         for dimension in 0..3 {
@@ -35,7 +26,7 @@ pub fn lower(func: &Function, info: &KernelInfo, paddable: bool) -> Function {
         }
         Some(result)
     };
-    let runs = if paddable { is_inside(&mut out) } else { out.constant(Ty::Bool, 1) };
+    let runs = if interface.observes_work_group { out.constant(Ty::Bool, 1) } else { is_inside(&mut out) };
     out.either(runs, |b, taken| if taken { splice(b, func, &[], &mut rule) } else { Values::new() });
     out.terminate(Terminator::Return(Values::new()));
     out.finish()
@@ -54,7 +45,7 @@ fn is_inside(b: &mut Builder) -> Value {
     b.int(IntOp::Or, exact, inside)
 }
 
-pub fn answer(b: &mut Builder, info: &KernelInfo, query: Query, dimension: u8) -> Value {
+pub fn answer(b: &mut Builder, info: &KernelInfo, query: WorkItemQuery, dimension: u8) -> Value {
     let input =
         |b: &mut Builder, source: fn(u8) -> Source| b.push(Op::Input(source(dimension)), Ty::I64, &[]);
     let widened = |b: &mut Builder, op: Op| {
@@ -66,14 +57,14 @@ pub fn answer(b: &mut Builder, info: &KernelInfo, query: Query, dimension: u8) -
         b.int(IntOp::Add, first, id)
     };
     match query {
-        Query::GlobalId => counted_from(b, Source::FirstGlobalId, Dispatch::GlobalInvocationId),
-        Query::GroupId => counted_from(b, Source::FirstGroupId, Dispatch::WorkgroupId),
-        Query::LocalId => widened(b, Op::Dispatch(Dispatch::LocalInvocationId, dimension)),
-        Query::GlobalSize => input(b, Source::GlobalSize),
-        Query::GlobalOffset => input(b, Source::GlobalOffset),
-        Query::NumGroups => input(b, Source::GroupCount),
-        Query::LocalSize | Query::EnqueuedLocalSize => {
-            let is_full = info.uniform_work_groups || query == Query::EnqueuedLocalSize;
+        WorkItemQuery::GlobalId => counted_from(b, Source::FirstGlobalId, Dispatch::GlobalInvocationId),
+        WorkItemQuery::GroupId => counted_from(b, Source::FirstGroupId, Dispatch::WorkgroupId),
+        WorkItemQuery::LocalId => widened(b, Op::Dispatch(Dispatch::LocalInvocationId, dimension)),
+        WorkItemQuery::GlobalSize => input(b, Source::GlobalSize),
+        WorkItemQuery::GlobalOffset => input(b, Source::GlobalOffset),
+        WorkItemQuery::NumGroups => input(b, Source::GroupCount),
+        WorkItemQuery::LocalSize | WorkItemQuery::EnqueuedLocalSize => {
+            let is_full = info.uniform_work_groups || query == WorkItemQuery::EnqueuedLocalSize;
             match info.required_local_size {
                 Some(size) if is_full => b.constant(Ty::I64, size[usize::from(dimension)].into()),
                 _ if is_full && !info.uniform_work_groups => {

@@ -6,24 +6,38 @@
 use smallvec::SmallVec;
 
 use crate::compiler::ir::*;
+use crate::compiler::transform::{Builder, rewrite_matching};
 
 /// The truth tables of three inputs, and of their majority.
 const INPUTS: [u8; 3] = [0xf0, 0xcc, 0xaa];
 const MAJORITY: u8 = 0xe8;
 const DEPTH: u32 = 3;
 
-/// Builds `left op right` anew, if it is a majority.
-pub fn rebuild(b: &mut Builder, op: IntOp, left: Value, right: Value) -> Option<Value> {
+pub fn rebuild_majorities(func: &mut Function) -> bool {
+    let is_majority = |func: &Function, inst: &Inst| majority_inputs(func, inst.op, &inst.args).is_some();
+    rewrite_matching(func, is_majority, |b, site| {
+        let inputs = majority_inputs(&b.func, site.inst.op, site.args)?;
+        Some(majority(b, inputs))
+    })
+}
+
+/// The three values of which an operation is the majority, if it is one.
+fn majority_inputs(func: &Function, op: Op, args: &[Value]) -> Option<[Value; 3]> {
+    let Op::Int(op @ (IntOp::Or | IntOp::Xor)) = op else { return None };
     let mut inputs = SmallVec::new();
-    if table(&b.func, op, &[left, right], DEPTH, &mut inputs)? != MAJORITY {
+    if table(func, op, args, DEPTH, &mut inputs)? != MAJORITY {
         return None;
     }
+    inputs.into_inner().ok()
+}
+
+fn majority(b: &mut Builder, mut inputs: [Value; 3]) -> Value {
     // With the newest value in both terms, no other round of a hash shares one.
     inputs.sort_unstable();
-    let [z, y, x] = inputs.into_inner().ok()?;
+    let [z, y, x] = inputs;
     let (first, second) = (b.int(IntOp::Xor, x, y), b.int(IntOp::Xor, x, z));
     let outvoted = b.int(IntOp::And, first, second);
-    Some(b.int(IntOp::Xor, x, outvoted))
+    b.int(IntOp::Xor, x, outvoted)
 }
 
 /// The truth table of a bitwise operation, if it has at most three inputs.

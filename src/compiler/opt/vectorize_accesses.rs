@@ -6,10 +6,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::bytes::{self, Part};
-use super::rewrite::rewrite;
 use crate::compiler::ir::*;
-use crate::compiler::{Features, Source, Target};
+use crate::compiler::kernel::Source;
+use crate::compiler::target::{Features, Target};
+use crate::compiler::transform::bytes::{self, Fragment};
+use crate::compiler::transform::{Builder, Site, rewrite};
 
 const WIDEST: u32 = 16;
 
@@ -36,13 +37,15 @@ struct Chunk {
     lane: Ty,
     /// The members still to come.
     left: usize,
-    parts: SmallVec<[Part; 4]>,
+    parts: SmallVec<[Fragment; 4]>,
 }
 
 #[derive(Default)]
 struct Plan {
     /// Whether vectors of `I64` exist.
     has_wide_lanes: bool,
+    /// Whether local memory can be seen as vectors.
+    has_local_views: bool,
     /// A joined access is checked as one, so it must start and end with its members, and stand on one line.
     is_checked: bool,
     chunks: Vec<Chunk>,
@@ -57,78 +60,84 @@ struct Runs {
     by_base: FxHashMap<Value, Vec<Member>>,
 }
 
-pub fn join(func: Function, target: &Target) -> Function {
-    let local = target.has(Features::EXPLICIT_LOCAL_LAYOUT);
-    let mut plan =
-        Plan { has_wide_lanes: target.has_type(Ty::I64), is_checked: target.checks, ..Plan::default() };
+pub fn vectorize_accesses(func: &mut Function, target: &Target) -> bool {
+    let mut plan = Plan {
+        has_wide_lanes: target.has_type(Ty::I64),
+        has_local_views: target.has(Features::EXPLICIT_LOCAL_LAYOUT),
+        is_checked: target.checks,
+        ..Plan::default()
+    };
     for block in &func.blocks {
+        plan.scan(func, block);
+    }
+    if plan.chunks.is_empty() {
+        return false;
+    }
+    *func = rewrite(func, |b, site| plan.replace(b, site));
+    true
+}
+
+impl Plan {
+    /// Finds the accesses of one block that can be joined.
+    fn scan(&mut self, func: &Function, block: &Block) {
         let mut open: [Runs; 3] = Default::default();
         for &value in &block.insts {
             let inst = func.inst(value);
-            let (access, ty, is_store) = match inst.op {
-                Op::Load(access) if !access.volatile => (access, inst.ty, false),
-                Op::Store(access) if !access.volatile => (access, func.ty(inst.args[1]), true),
-                op if op.has_effect() => {
-                    open.iter_mut().for_each(|runs| plan.close(runs));
-                    continue;
+            let (Op::Load(access) | Op::Store(access)) = inst.op else {
+                if inst.op.has_effect() {
+                    open.iter_mut().for_each(|runs| self.close(runs));
                 }
-                _ => continue,
+                continue;
             };
             let (base, offset) = func.base_and_offset(inst.args[0]);
+            if access.volatile || i32::try_from(offset).is_err() {
+                open.iter_mut().for_each(|runs| self.close(runs));
+                continue;
+            }
             let runs = match func.ty(base) {
-                _ if i32::try_from(offset).is_err() => {
-                    open.iter_mut().for_each(|runs| plan.close(runs));
-                    continue;
-                }
                 // By-value arguments are read a word at a time, from push constants.
                 _ if matches!(func.inst(base).op, Op::Input(Source::Value(_))) => continue,
                 Ty::Ptr(Space::Global) => &mut open[0],
                 Ty::Ptr(Space::Constant) => &mut open[1],
-                Ty::Ptr(Space::Local) if local => &mut open[2],
+                Ty::Ptr(Space::Local) if self.has_local_views => &mut open[2],
                 _ => continue,
             };
             // A store may move only past stores that cannot overlap it.
-            let follows = |run: &Vec<Member>| run.last().is_some_and(|last| last.end() <= offset);
-            if runs.are_stores != is_store || (is_store && !runs.by_base.get(&base).is_some_and(follows)) {
-                plan.close(runs);
+            let is_store = matches!(inst.op, Op::Store(_));
+            let last = runs.by_base.get(&base).and_then(|run| run.last());
+            if runs.are_stores != is_store || (is_store && last.is_none_or(|last| last.end() > offset)) {
+                self.close(runs);
             }
             runs.are_stores = is_store;
-            runs.by_base.entry(base).or_default().push(Member {
-                value,
-                offset,
-                ty,
-                align: access.align,
-                line: func.line(value),
-            });
+            let (ty, _) = func.accessed_type(inst);
+            let member = Member { value, offset, ty, align: access.align, line: func.line(value) };
+            runs.by_base.entry(base).or_default().push(member);
         }
-        open.iter_mut().for_each(|runs| plan.close(runs));
+        open.iter_mut().for_each(|runs| self.close(runs));
     }
-    if plan.chunks.is_empty() {
-        return func;
-    }
-    rewrite(&func, |b, site| {
-        let &(index, offset) = plan.members.get(&site.value)?;
-        let chunk = &mut plan.chunks[index];
-        let start =
-            |b: &mut Builder, chunk: &Chunk| b.ptr_offset(site.args[0], (chunk.offset - offset) as u64);
+
+    /// Does a member's part of its joined access.
+    fn replace(&mut self, b: &mut Builder, site: &Site) -> Option<Value> {
+        let &(index, offset) = self.members.get(&site.value)?;
+        let chunk = &mut self.chunks[index];
+        let to_start = (chunk.offset - offset) as u64;
         if let Op::Store(_) = site.inst.op {
             chunk.parts.push((offset, site.args[1]));
             chunk.left -= 1;
             if chunk.left == 0 {
-                let pointer = start(b, chunk);
+                let pointer = b.ptr_offset(site.args[0], to_start);
                 chunk.store(b, pointer);
             }
             return Some(Value::NONE);
         }
         if chunk.parts.is_empty() {
-            let pointer = start(b, chunk);
+            let pointer = b.ptr_offset(site.args[0], to_start);
             chunk.load(b, pointer);
         }
         Some(chunk.extract(b, offset, site.inst.ty))
-    })
-}
+    }
 
-impl Plan {
+    /// Plans the chunks of these runs, which no later access can join.
     fn close(&mut self, runs: &mut Runs) {
         for (_, mut run) in std::mem::take(&mut runs.by_base) {
             let best = *run.iter().max_by_key(|member| member.align).expect("a run has a member");
@@ -180,10 +189,10 @@ impl Chunk {
     }
 
     fn extract(&self, b: &mut Builder, offset: i64, ty: Ty) -> Value {
-        let overlaps = |&(at, value): &Part| {
+        let overlaps = |&(at, value): &Fragment| {
             at < offset + i64::from(ty.size()) && offset < at + i64::from(b.ty(value).size())
         };
-        let parts: SmallVec<[Part; 4]> = self.parts.iter().copied().filter(overlaps).collect();
+        let parts: SmallVec<[Fragment; 4]> = self.parts.iter().copied().filter(overlaps).collect();
         bytes::extract(b, &parts, offset, ty)
     }
 

@@ -5,17 +5,17 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Context;
-use super::legalize::opaque_zero;
-use super::rewrite::rewrite;
+use super::opaque::opaque_zero;
+use crate::compiler::analysis::DominatorTree;
 use crate::compiler::ir::*;
-use crate::compiler::{ArgKind, Features, Source};
+use crate::compiler::kernel::{ArgKind, KernelModule, Source};
+use crate::compiler::target::Features;
+use crate::compiler::transform::{Builder, PassContext, rewrite};
 
 const MANY_LOADS: usize = 8;
 
-/// `is_paddable` says that the function begins with the bounds check of a padded range.
-pub fn guard_loads(func: &Function, is_paddable: bool, context: &Context) -> Function {
-    let safe: FxHashSet<BlockId> = reached_by_all(func, is_paddable).into_iter().collect();
+pub fn guard_loads(func: &mut Function, context: &PassContext, interface: &KernelModule) -> bool {
+    let safe: FxHashSet<BlockId> = reached_by_all(func, interface).into_iter().collect();
     // Per load that needs a guard, its block if that has many.
     let mut loads = FxHashMap::<Value, Option<BlockId>>::default();
     for id in (0..func.blocks.len()).map(BlockId::new).filter(|id| !safe.contains(id)) {
@@ -24,8 +24,11 @@ pub fn guard_loads(func: &Function, is_paddable: bool, context: &Context) -> Fun
         let asks = risky.clone().count() >= MANY_LOADS && context.target.has(Features::SUBGROUPS);
         loads.extend(risky.map(|value| (value, asks.then_some(id))));
     }
+    if loads.is_empty() {
+        return false;
+    }
     let mut is_idle = FxHashMap::default();
-    rewrite(func, |b, site| {
+    *func = rewrite(func, |b, site| {
         let offset = match *loads.get(&site.value)? {
             Some(block) => {
                 let is_idle = *is_idle.entry(block).or_insert_with(|| nobody_is_here(b));
@@ -38,11 +41,12 @@ pub fn guard_loads(func: &Function, is_paddable: bool, context: &Context) -> Fun
         };
         let pointer = b.ptr_add(site.args[0], offset);
         Some(b.push(site.inst.op, site.inst.ty, &[pointer]))
-    })
+    });
+    true
 }
 
 /// Whether it is a load from device memory through a pointer that is not always valid.
-fn may_fault(func: &Function, inst: &Inst, context: &Context) -> bool {
+fn may_fault(func: &Function, inst: &Inst, context: &PassContext) -> bool {
     if !matches!(inst.op, Op::Load(_) | Op::LoadWide { .. })
         || !matches!(func.ty(inst.args[0]), Ty::Ptr(Space::Global | Space::Constant))
     {
@@ -53,7 +57,7 @@ fn may_fault(func: &Function, inst: &Inst, context: &Context) -> bool {
         // A checked load chooses a valid address for itself.
         Op::Divert => return false,
         Op::Global(id) => context.module.globals[id.index()].size,
-        Op::Input(Source::Value(index)) => match context.info.args[index as usize].kind {
+        Op::Input(Source::Value(index)) => match context.kernel.info.args[index as usize].kind {
             ArgKind::Value { size, .. } => size.into(),
             _ => 0,
         },
@@ -66,23 +70,27 @@ fn may_fault(func: &Function, inst: &Inst, context: &Context) -> bool {
 fn nobody_is_here(b: &mut Builder) -> Value {
     let yes = b.constant(Ty::Bool, 1);
     let lanes = b.push(Op::Group(Scope::SubGroup, GroupOp::Ballot(0)), Ty::I32, &[yes]);
+    // By the language's rules, whoever asks is here.
+    let lanes = b.push(Op::Opaque, Ty::I32, &[lanes]);
     b.cmp_imm(CmpOp::Eq, lanes, 0)
 }
 
 /// An `I64` zero that may differ between lanes, for all that a compiler can tell. A work-item's ids would not do,
 /// since the driver knows them in a group of one.
 fn divergent_zero(b: &mut Builder) -> Value {
-    let (lane, zero) = (b.push(Op::Dispatch(Dispatch::SubgroupLane, 0), Ty::I32, &[]), opaque_zero(b));
+    let (lane, zero) =
+        (b.push(Op::Dispatch(Dispatch::SubgroupLane, 0), Ty::I32, &[]), opaque_zero(b, Ty::I32));
     let masked = b.int(IntOp::And, lane, zero);
     b.cast(CastOp::ZExt, masked, Ty::I64)
 }
 
 /// The blocks before the first loop that are on every path through the kernel's own code.
-fn reached_by_all(func: &Function, is_paddable: bool) -> Vec<BlockId> {
+fn reached_by_all(func: &Function, interface: &KernelModule) -> Vec<BlockId> {
     let cfg = Cfg::of(func);
-    let dominators = cfg.dominators();
+    let dominators = DominatorTree::of(&cfg);
     let first = match &func.block(Function::ENTRY).term {
-        Terminator::Branch(_, [inside, _]) if is_paddable => inside.to,
+        // Such a kernel begins with the bounds check of a padded range.
+        Terminator::Branch(_, [inside, _]) if !interface.observes_work_group => inside.to,
         _ => Function::ENTRY,
     };
     let is_own = |block: BlockId| dominators.dominates(first, block);

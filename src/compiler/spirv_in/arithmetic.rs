@@ -6,7 +6,8 @@ use super::decorations::Marks;
 use super::translator::{Site, Translator, one};
 use super::types::scalar;
 use super::*;
-use crate::compiler::ir::{Builder, CastOp, CmpOp, FloatOp, IntOp, Ty, Value, Values};
+use crate::compiler::ir::{CastOp, CmpOp, FloatOp, IntOp, Ty, Value, Values};
+use crate::compiler::transform::Builder;
 
 fn not(b: &mut Builder, value: Value) -> Value {
     b.int_imm(IntOp::Xor, value, u64::MAX)
@@ -19,7 +20,7 @@ fn extension(b: &mut Builder, op: IntOp, value: Value, constant: Value) -> Optio
     let (source, narrow) = match (op, constant) {
         (IntOp::And, 0xff | 0xffff | 0xffff_ffff) => (value, Ty::int(constant.count_ones() / 8)),
         (IntOp::AShr, 32 | 48 | 56) => {
-            let (source, _) = b.with_constant(value, IntOp::Shl).filter(|shift| shift.1 == constant)?;
+            let (source, _) = b.func.with_constant(value, IntOp::Shl).filter(|shift| shift.1 == constant)?;
             (source, Ty::int(8 - constant as u32 / 8))
         }
         _ => return None,

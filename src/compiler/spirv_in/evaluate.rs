@@ -5,9 +5,11 @@
 use super::translator::Translator;
 use super::types::Shape;
 use super::*;
+use crate::compiler::analysis::{evaluate, verify};
 use crate::compiler::front::ast::{Address, Data};
 use crate::compiler::front::lower::{Context, Request};
-use crate::compiler::ir::{Builder, CastOp, FuncId, GlobalId, IntOp, Space, Terminator, Ty, Value, Values};
+use crate::compiler::ir::{CastOp, FuncId, GlobalId, IntOp, Space, Terminator, Ty, Value, Values};
+use crate::compiler::transform::Builder;
 
 /// The memory and the instructions that one constant may take.
 const ROOM: usize = 1 << 20;
@@ -96,7 +98,7 @@ fn run(func: &ir::Function) -> Option<Vec<(Option<Id>, u8)>> {
                         return None;
                     }
                     let bits: Vec<u64> = args.iter().map(|arg| arg.bits).collect();
-                    let bits = ir::evaluate(op, inst.ty, func.ty(inst.args[0]), &bits)? & inst.ty.mask();
+                    let bits = evaluate(op, inst.ty, func.ty(inst.args[0]), &bits)? & inst.ty.mask();
                     result = Number { base: first.base, bits };
                 }
                 _ => return None,
@@ -177,7 +179,7 @@ impl Unit {
         let is_local = |index| {
             func.ty(Value::new(index)) == Ty::Ptr(Space::Local) && func.constant(Value::new(index)).is_none()
         };
-        if ir::verify(&func, &ir::Module::default()).is_err() || (0..func.insts.len()).any(is_local) {
+        if verify(&func, &ir::Module::default()).is_err() || (0..func.insts.len()).any(is_local) {
             return Err(IMPOSSIBLE.into());
         }
         let memory = run(&func).ok_or(IMPOSSIBLE)?;

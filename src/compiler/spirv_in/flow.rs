@@ -11,7 +11,8 @@ use super::translator::{Site, Translator, one};
 use super::*;
 use crate::compiler::front::lower::Context;
 use crate::compiler::front::lower::Place;
-use crate::compiler::ir::{BlockId, Builder, CastOp, Edge, Space, Terminator, Ty, Unroll, Value, Values};
+use crate::compiler::ir::{BlockId, CastOp, Edge, Space, Terminator, Ty, Unroll, Value, Values};
+use crate::compiler::transform::Builder;
 
 struct Phi {
     ty: Id,

@@ -6,9 +6,9 @@ use super::decorations::Marks;
 use super::types::Shape;
 use super::*;
 use crate::compiler::front::ast::Linkage;
+use crate::compiler::front::linkage::{Layout, Signature, Symbol};
 use crate::compiler::front::types::{Kind, Types};
 use crate::compiler::ir::{Space, Ty};
-use crate::compiler::part::{Layout, Signature, Symbol};
 use crate::compiler::{ArgInfo, ArgKind};
 
 impl Unit {

@@ -7,8 +7,9 @@ use super::types::{Shape, scalar};
 use super::*;
 use crate::compiler::front::lower::{Context, External, Operand};
 use crate::compiler::front::types::Kind;
-use crate::compiler::ir::{BlockId, Builder, CmpOp, FloatMode, Ty, Value, Values};
+use crate::compiler::ir::{BlockId, CmpOp, FloatMode, Ty, Value, Values};
 use crate::compiler::options::FloatOptions;
+use crate::compiler::transform::Builder;
 
 /// What an id stands for.
 #[derive(Clone)]

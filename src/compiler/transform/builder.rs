@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::numbering::Numbering;
-use super::*;
+use super::value_numbering::ValueNumbering;
+use crate::compiler::ir::*;
 
 /// Builds one function, a block at a time. A block is [`Terminator::Unreachable`] until it is terminated.
 pub struct Builder {
@@ -13,7 +13,7 @@ pub struct Builder {
     current: BlockId,
     floating: FxHashMap<(Op, Ty), Value>,
     /// Present in a builder that simplifies what it is given.
-    known: Option<Numbering>,
+    known: Option<ValueNumbering>,
 }
 
 impl Builder {
@@ -37,7 +37,7 @@ impl Builder {
     /// Like [`Self::new`], but each instruction is folded, or replaced by an equal one that dominates it.
     /// Blocks are made with [`Self::begin`].
     pub fn simplifying(name: String, params: &[Ty], results: &[Ty]) -> Self {
-        Self { known: Some(Numbering::default()), ..Self::new(name, params, results) }
+        Self { known: Some(ValueNumbering::default()), ..Self::new(name, params, results) }
     }
 
     /// Goes on with an existing function.
@@ -70,7 +70,7 @@ impl Builder {
     /// Adds a block whose predecessors, back edges aside, are `from`, and switches to it.
     pub fn begin(&mut self, from: impl IntoIterator<Item = BlockId>) -> BlockId {
         self.current = self.block();
-        if let Some(Numbering { dominators, .. }) = &mut self.known {
+        if let Some(ValueNumbering { dominators, .. }) = &mut self.known {
             let parent = from.into_iter().reduce(|a, b| dominators.common(a, b));
             dominators.add(self.current, parent.unwrap_or(Function::ENTRY));
         }
@@ -182,7 +182,8 @@ impl Builder {
             return simpler;
         }
         let inst = Inst { op, ty, args: Values::from_slice(args) };
-        if let Some(known) = self.known.as_mut().filter(|_| op.is_pure())
+        if op.is_pure()
+            && let Some(known) = &mut self.known
             && let Some(equal) = known.find(&self.func, &inst, self.current)
         {
             return equal;

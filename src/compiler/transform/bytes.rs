@@ -1,12 +1,13 @@
 //! Reads and writes byte ranges that are held in SSA values.
 
+use super::Builder;
 use crate::compiler::ir::*;
 
 /// A value and the byte offset at which it lies.
-pub type Part = (i64, Value);
+pub type Fragment = (i64, Value);
 
 /// The value of type `ty` at `offset`, put together from the parts that overlap it. Other bytes are zero.
-pub fn extract(b: &mut Builder, parts: &[Part], offset: i64, ty: Ty) -> Value {
+pub fn extract(b: &mut Builder, parts: &[Fragment], offset: i64, ty: Ty) -> Value {
     let int = Ty::int(ty.size());
     let end = offset + i64::from(ty.size());
     if let [(first, low), (second, high)] = *parts
@@ -41,7 +42,7 @@ pub fn extract(b: &mut Builder, parts: &[Part], offset: i64, ty: Ty) -> Value {
 }
 
 /// The value of `old` after `new`, which overlaps it, is written.
-pub fn insert(b: &mut Builder, old: Part, new: Part) -> Value {
+pub fn insert(b: &mut Builder, old: Fragment, new: Fragment) -> Value {
     let ty = b.ty(old.1);
     let size = i64::from(ty.size());
     let written = (new.0 - old.0).max(0)..(new.0 + i64::from(b.ty(new.1).size()) - old.0).min(size);

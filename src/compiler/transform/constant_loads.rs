@@ -1,10 +1,10 @@
 //! Reads constant tables at compile time.
 
-use super::rewrite::Site;
+use super::{Builder, Site};
 use crate::compiler::ir::*;
 
 /// A rule that replaces a load from a known place in a constant variable with what is there.
-pub fn read(out: &mut Builder, site: &Site, module: &Module) -> Option<Value> {
+pub fn fold_constant_load(out: &mut Builder, site: &Site, module: &Module) -> Option<Value> {
     let Op::Load(MemAccess { volatile: false, .. }) = site.inst.op else { return None };
     let (base, offset) = out.func.base_and_offset(site.args[0]);
     let Op::Global(id) = out.func.inst(base).op else { return None };

@@ -3,7 +3,11 @@
 //! It aims at what later passes need: constants, a pointer as `base + constant`, and 32-bit arithmetic.
 //! Operands are already folded, so no rule looks more than a fixed distance back.
 
-use super::*;
+use smallvec::SmallVec;
+
+use super::Builder;
+use crate::compiler::analysis::evaluate;
+use crate::compiler::ir::{self, *};
 
 /// How far back index arithmetic is followed.
 const INDEX_DEPTH: u32 = 6;
@@ -24,29 +28,13 @@ impl Builder {
             Op::Cast(op) => self.fold_cast(op, ty, args[0]),
             Op::Select => self.fold_select(ty, args[0], args[1], args[2]),
             Op::PtrAdd => self.fold_ptr_add(args[0], args[1]),
-            Op::InSpace(space) => {
-                // A null pointer is in the global space, whichever it came from.
-                let specific = self.specific(args[0])?;
-                let is_there = self.ty(specific) == Ty::Ptr(space);
-                Some(match (space, is_there) {
-                    (Space::Global, true) => self.constant(ty, 1),
-                    (Space::Global, false) => self.cmp_imm(CmpOp::Eq, specific, 0),
-                    (_, true) => self.cmp_imm(CmpOp::Ne, specific, 0),
-                    (_, false) => self.constant(ty, 0),
-                })
-            }
+            Op::InSpace(space) => self.fold_in_space(space, args[0]),
             Op::Extract(word) => {
                 let whole = self.func.inst(args[0]);
                 (whole.op == Op::Pack).then(|| whole.args[word as usize])
             }
             _ => None,
         }
-    }
-
-    /// The operand and the constant of `value`, if it is `operand op constant`.
-    pub fn with_constant(&self, value: Value, op: IntOp) -> Option<(Value, u64)> {
-        let inst = self.func.inst(value);
-        (inst.op == Op::Int(op)).then(|| Some((inst.args[0], self.func.constant(inst.args[1])?)))?
     }
 
     /// The operand of `value`, if it is that conversion.
@@ -57,7 +45,22 @@ impl Builder {
 
     /// The pointer that a generic pointer was made from.
     fn specific(&self, pointer: Value) -> Option<Value> {
-        self.uncast(pointer, CastOp::Space).filter(|_| self.ty(pointer) == Ty::Ptr(Space::Generic))
+        if self.ty(pointer) != Ty::Ptr(Space::Generic) {
+            return None;
+        }
+        self.uncast(pointer, CastOp::Space)
+    }
+
+    /// A null pointer is in the global space, whichever it came from.
+    fn fold_in_space(&mut self, space: Space, pointer: Value) -> Option<Value> {
+        let specific = self.specific(pointer)?;
+        let is_there = self.ty(specific) == Ty::Ptr(space);
+        Some(match (space, is_there) {
+            (Space::Global, true) => self.constant(Ty::Bool, 1),
+            (Space::Global, false) => self.cmp_imm(CmpOp::Eq, specific, 0),
+            (_, true) => self.cmp_imm(CmpOp::Ne, specific, 0),
+            (_, false) => self.constant(Ty::Bool, 0),
+        })
     }
 
     fn fold_access(&mut self, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
@@ -100,15 +103,15 @@ impl Builder {
             (Shl | LShr | AShr, _) if c >= bits => return Some(self.int_imm(op, a, c % bits)),
             _ => {}
         }
-        if commutes && let Some((x, inner)) = self.with_constant(a, op) {
+        if commutes && let Some((x, inner)) = self.func.with_constant(a, op) {
             let both = evaluate(Op::Int(op), ty, ty, &[inner, c])?;
             return Some(self.int_imm(op, x, both));
         }
         // In an address, the constant moves outwards: (x + k) * c = x * c + k * c.
         if matches!(op, Mul | Shl)
             && ty == Ty::I64
-            && let Some((x, k)) = self.with_constant(a, Add)
-            && self.with_constant(x, Add).is_none()
+            && let Some((x, k)) = self.func.with_constant(a, Add)
+            && self.func.with_constant(x, Add).is_none()
         {
             let scaled = self.int(op, x, b);
             return Some(self.int_imm(Add, scaled, evaluate(Op::Int(op), ty, ty, &[k, c])?));
@@ -137,8 +140,8 @@ impl Builder {
     }
 
     fn fold_cmp(&mut self, op: CmpOp, a: Value, b: Value) -> Option<Value> {
-        if let Some((a, b)) =
-            self.specific(a).zip(self.specific(b)).filter(|&(a, b)| self.ty(a) == self.ty(b))
+        if let (Some(a), Some(b)) = (self.specific(a), self.specific(b))
+            && self.ty(a) == self.ty(b)
         {
             return Some(self.cmp(op, a, b));
         }
@@ -174,7 +177,7 @@ impl Builder {
         let inner = inst.args.first().copied();
         match (op, inst.op) {
             // A global pointer keeps its bits when it becomes generic.
-            (Bitcast, Op::Cast(Space)) if self.ty(inner?) == Ty::Ptr(super::Space::Global) => {
+            (Bitcast, Op::Cast(Space)) if self.ty(inner?) == Ty::Ptr(ir::Space::Global) => {
                 Some(self.cast(Bitcast, inner?, ty))
             }
             (Bitcast, Op::Cast(Bitcast)) | (Space, Op::Cast(Space)) => inner.filter(|&x| self.ty(x) == ty),
@@ -219,11 +222,13 @@ impl Builder {
     }
 
     fn low_word_within(&mut self, value: Value, depth: u32) -> Value {
-        let Some((op, a, b)) = self.low_word_operands(value).filter(|_| depth > 0) else {
-            return self.cast(CastOp::Trunc, value, Ty::I32);
-        };
-        let (a, b) = (self.low_word_within(a, depth - 1), self.low_word_within(b, depth - 1));
-        self.int(op, a, b)
+        match self.low_word_operands(value) {
+            Some((op, a, b)) if depth > 0 => {
+                let (a, b) = (self.low_word_within(a, depth - 1), self.low_word_within(b, depth - 1));
+                self.int(op, a, b)
+            }
+            _ => self.cast(CastOp::Trunc, value, Ty::I32),
+        }
     }
 
     fn fold_select(&mut self, ty: Ty, condition: Value, a: Value, b: Value) -> Option<Value> {
@@ -233,7 +238,7 @@ impl Builder {
         if a == b {
             return Some(a);
         }
-        if let Some((positive, _)) = self.with_constant(condition, IntOp::Xor) {
+        if let Some((positive, _)) = self.func.with_constant(condition, IntOp::Xor) {
             return Some(self.select(positive, b, a));
         }
         match (self.func.constant(a), self.func.constant(b)) {
@@ -265,7 +270,7 @@ impl Builder {
         if let Some(constant) = constant {
             return (before != 0).then(|| self.ptr_offset(base, constant.wrapping_add_signed(before)));
         }
-        let (variable, after) = self.with_constant(offset, IntOp::Add).unwrap_or((offset, 0));
+        let (variable, after) = self.func.with_constant(offset, IntOp::Add).unwrap_or((offset, 0));
         (before != 0 || after != 0).then(|| {
             let moved = self.ptr_add(base, variable);
             self.ptr_offset(moved, after.wrapping_add_signed(before))

@@ -5,6 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Builder;
 use crate::compiler::ir::*;
 
 pub fn make_reducible(func: Function) -> Function {

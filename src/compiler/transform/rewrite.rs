@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use super::Builder;
 use crate::compiler::ir::*;
 
 /// An instruction about to be copied.
@@ -19,7 +20,8 @@ pub struct Site<'a> {
 impl Site<'_> {
     /// The copy of an earlier instruction. A floating one may have none.
     pub fn copy_of(&self, value: Value) -> Option<Value> {
-        Some(self.copies[value.index()]).filter(|&copy| copy != Value::NONE)
+        let copy = self.copies[value.index()];
+        (copy != Value::NONE).then_some(copy)
     }
 }
 
@@ -46,6 +48,20 @@ pub fn simplify(func: &Function) -> Function {
 
 pub fn rewrite(func: &Function, mut rule: impl FnMut(&mut Builder, &Site) -> Option<Value>) -> Function {
     rewrite_with(func, &mut rule)
+}
+
+/// Offers the instructions that `matches` picks to `rule`, and gives whether there were any. If not, nothing is copied.
+pub fn rewrite_matching(
+    func: &mut Function,
+    matches: impl Fn(&Function, &Inst) -> bool,
+    mut rule: impl FnMut(&mut Builder, &Site) -> Option<Value>,
+) -> bool {
+    let old = &*func;
+    if !old.placed().any(|(_, inst)| matches(old, inst)) {
+        return false;
+    }
+    *func = rewrite(old, |out, site| if matches(old, site.inst) { rule(out, site) } else { None });
+    true
 }
 
 pub fn rewrite_with(func: &Function, rule: &mut impl Rule) -> Function {
@@ -92,6 +108,11 @@ pub fn splice(out: &mut Builder, func: &Function, args: &[Value], rule: &mut imp
         return func.results.iter().map(|&ty| out.constant(ty, 0)).collect();
     }
     copier.enter(exit, false)
+}
+
+/// [`splice`] for a kernel's function, with no rule.
+pub fn splice_unchanged(out: &mut Builder, func: &Function) {
+    splice(out, func, &[], &mut |_: &mut Builder, _: &Site| None);
 }
 
 struct Copier<'a, R> {
@@ -189,7 +210,7 @@ impl<R: Rule> Copier<'_, R> {
         term.map_uses(|value| self.operand(value));
         let only = match &mut term {
             Terminator::Branch(condition, edges) => {
-                if let Some((positive, _)) = self.out.with_constant(*condition, IntOp::Xor) {
+                if let Some((positive, _)) = self.out.func.with_constant(*condition, IntOp::Xor) {
                     *condition = positive;
                     edges.swap(0, 1);
                 }

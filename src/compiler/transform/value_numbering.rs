@@ -5,7 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::*;
+use crate::compiler::analysis::DominatorTree;
+use crate::compiler::ir::*;
 
 /// The most instructions that are filed under one operand.
 const CHAIN: usize = 6;
@@ -20,13 +21,13 @@ struct Links {
 }
 
 #[derive(Default)]
-pub struct Numbering {
-    pub dominators: DomTree,
+pub struct ValueNumbering {
+    pub dominators: DominatorTree,
     links: Vec<Links>,
     overflow: FxHashMap<Inst, (Value, BlockId)>,
 }
 
-impl Numbering {
+impl ValueNumbering {
     /// The value that can stand for `inst` in `block`. With none, `inst` is noted as the function's next value.
     pub fn find(&mut self, func: &Function, inst: &Inst, block: BlockId) -> Option<Value> {
         let next = Value::new(func.insts.len());

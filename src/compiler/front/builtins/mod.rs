@@ -11,7 +11,7 @@ use self::table::{FAMILIES, Family, GENERIC, LIBRARY, MODERN};
 use super::Dialect;
 use super::types::*;
 use crate::compiler::Access;
-use crate::compiler::ir::{AtomicOp, BitOp, FloatMode, FloatOp, IntOp, Op, Query, Scope, Space};
+use crate::compiler::ir::{AtomicOp, BitOp, FloatMode, FloatOp, IntOp, Op, Scope, Space, WorkItemQuery};
 
 /// A rounding suffix. Library code knows each by its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub enum How {
         rounding: Option<Rounding>,
     },
     Intrinsic(Op),
-    WorkItem(Query),
+    WorkItem(WorkItemQuery),
     WorkDim,
     Barrier,
     Fence,

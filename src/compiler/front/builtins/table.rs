@@ -16,7 +16,7 @@
 //! | `gl*X`, `glpc&X` | a pointer to `X` for writing or for reading, in the spaces whose initials are given |
 
 use super::How::{self, *};
-use crate::compiler::ir::{AtomicOp, Query, Scope, Space};
+use crate::compiler::ir::{AtomicOp, Scope, Space, WorkItemQuery};
 
 pub struct Family {
     pub names: &'static str,
@@ -76,14 +76,14 @@ const WRITE_DEPTH: &str = "void(image2d_depth_t,int2,S) void(image2d_array_depth
 
 #[rustfmt::skip]
 pub static FAMILIES: &[Family] = &[
-    fixed("get_global_id", WorkItem(Query::GlobalId), "ulong(uint)"),
-    fixed("get_local_id", WorkItem(Query::LocalId), "ulong(uint)"),
-    fixed("get_group_id", WorkItem(Query::GroupId), "ulong(uint)"),
-    fixed("get_global_size", WorkItem(Query::GlobalSize), "ulong(uint)"),
-    fixed("get_local_size", WorkItem(Query::LocalSize), "ulong(uint)"),
-    fixed("get_num_groups", WorkItem(Query::NumGroups), "ulong(uint)"),
-    fixed("get_global_offset", WorkItem(Query::GlobalOffset), "ulong(uint)"),
-    fixed("get_enqueued_local_size", WorkItem(Query::EnqueuedLocalSize), "ulong(uint)").needs(MODERN),
+    fixed("get_global_id", WorkItem(WorkItemQuery::GlobalId), "ulong(uint)"),
+    fixed("get_local_id", WorkItem(WorkItemQuery::LocalId), "ulong(uint)"),
+    fixed("get_group_id", WorkItem(WorkItemQuery::GroupId), "ulong(uint)"),
+    fixed("get_global_size", WorkItem(WorkItemQuery::GlobalSize), "ulong(uint)"),
+    fixed("get_local_size", WorkItem(WorkItemQuery::LocalSize), "ulong(uint)"),
+    fixed("get_num_groups", WorkItem(WorkItemQuery::NumGroups), "ulong(uint)"),
+    fixed("get_global_offset", WorkItem(WorkItemQuery::GlobalOffset), "ulong(uint)"),
+    fixed("get_enqueued_local_size", WorkItem(WorkItemQuery::EnqueuedLocalSize), "ulong(uint)").needs(MODERN),
     fixed("get_work_dim", WorkDim, "uint()"),
     fixed("get_global_linear_id get_local_linear_id", Lanewise, "ulong()").needs(MODERN),
 

@@ -3,7 +3,7 @@
 use super::super::builtins::{Builtin, How, Rounding};
 use super::builtins::Arg;
 use super::*;
-use crate::compiler::ir::Query;
+use crate::compiler::ir::WorkItemQuery;
 
 impl Lowering<'_> {
     /// Where vector number `offset` is, and the type that it has there. A `half` is moved as its bits.
@@ -45,7 +45,7 @@ impl Lowering<'_> {
         let (mut id, mut group_size) = (self.b.constant(Ty::I64, 0), self.b.constant(Ty::I64, 1));
         for dimension in 0..3 {
             let dimension = self.b.constant(Ty::I32, dimension);
-            let [local, size] = [Query::LocalId, Query::LocalSize]
+            let [local, size] = [WorkItemQuery::LocalId, WorkItemQuery::LocalSize]
                 .map(|query| self.b.push(Op::WorkItem(query), Ty::I64, &[dimension]));
             let before = self.b.int(IntOp::Mul, local, group_size);
             id = self.b.int(IntOp::Add, id, before);

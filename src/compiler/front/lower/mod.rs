@@ -10,7 +10,7 @@ mod groups;
 mod images;
 mod memory;
 mod places;
-mod printf;
+pub mod printf;
 mod synchronization;
 mod values;
 
@@ -23,10 +23,11 @@ use super::builtins::How;
 use super::source::Loc;
 use super::types::{Kind, Scalar, Type, Types};
 use crate::compiler::ir::{
-    self, BlockId, Builder, CastOp, CmpOp, Edge, FloatMode, FloatOp, FuncId, GlobalId, IntOp, MemAccess, Op,
-    Space, Terminator, Ty, Value,
+    self, BlockId, CastOp, CmpOp, Edge, FloatMode, FloatOp, FuncId, GlobalId, IntOp, MemAccess, Op, Space,
+    Terminator, Ty, Value,
 };
 use crate::compiler::options::FloatOptions;
+use crate::compiler::transform::Builder;
 
 type Lanes = SmallVec<[Value; 4]>;
 

@@ -4,8 +4,13 @@ use super::builtins::Arg;
 use super::values::element;
 use super::*;
 use crate::compiler::Source;
-use crate::compiler::ir::{AtomicOp, Order, Scope};
-use crate::compiler::printf::{HEADER_BYTES, descriptor};
+use crate::compiler::ir::{AtomicOp, MemoryOrder, Scope};
+
+pub const HEADER_BYTES: usize = 16;
+
+fn descriptor(element: Scalar, lanes: usize) -> u32 {
+    (lanes as u32) << 8 | Scalar::ELEMENTS.iter().position(|&ty| ty == element).unwrap_or_default() as u32
+}
 
 impl Lowering<'_> {
     pub(super) fn printf(&mut self, args: &[Arg]) -> Value {
@@ -24,7 +29,7 @@ impl Lowering<'_> {
         let header = Place::new(self.b.push(Op::Input(Source::PrintfBuffer), Ty::Ptr(Space::Global), &[]), 4);
         let capacity = self.at(header, 4);
         let capacity = self.load(capacity, Kind::INT)[0];
-        let counter = |op| Op::Atomic(op, Order::Relaxed, Scope::Device);
+        let counter = |op| Op::Atomic(op, MemoryOrder::Relaxed, Scope::Device);
         // Once the buffer has overflowed the counter is left alone, so that it cannot wrap round.
         let used = self.b.push(counter(AtomicOp::Load), Ty::I32, &[header.pointer]);
         let open = self.b.cmp(CmpOp::ULe, used, capacity);

@@ -3,17 +3,17 @@
 use super::super::builtins::{Builtin, How};
 use super::builtins::Arg;
 use super::*;
-use crate::compiler::ir::{AtomicOp, Order, Scope};
+use crate::compiler::ir::{AtomicOp, MemoryOrder, Scope};
 
 impl Lowering<'_> {
     /// A `memory_order`. One that is absent or not constant is the strongest.
-    fn order(&self, arg: Option<&Arg>) -> Order {
+    fn order(&self, arg: Option<&Arg>) -> MemoryOrder {
         match arg.and_then(|arg| self.b.func.constant(arg.1[0])) {
-            Some(0) => Order::Relaxed,
-            Some(2) => Order::Acquire,
-            Some(3) => Order::Release,
-            Some(4) => Order::AcqRel,
-            _ => Order::SeqCst,
+            Some(0) => MemoryOrder::Relaxed,
+            Some(2) => MemoryOrder::Acquire,
+            Some(3) => MemoryOrder::Release,
+            Some(4) => MemoryOrder::AcqRel,
+            _ => MemoryOrder::SeqCst,
         }
     }
 
@@ -35,8 +35,8 @@ impl Lowering<'_> {
             (How::Barrier, [flags]) => (barrier(Scope::WorkGroup), flags.1[0]),
             (How::Barrier, _) => (barrier(self.scope(args.get(1))), args[0].1[0]),
             // Programs use `mem_fence` to publish results to other work-groups.
-            (_, [flags]) => (Op::Fence(Order::AcqRel, Scope::Device), flags.1[0]),
-            _ if self.order(args.get(1)) == Order::Relaxed => return Lanes::new(),
+            (_, [flags]) => (Op::Fence(MemoryOrder::AcqRel, Scope::Device), flags.1[0]),
+            _ if self.order(args.get(1)) == MemoryOrder::Relaxed => return Lanes::new(),
             _ => (Op::Fence(self.order(args.get(1)), self.scope(args.get(2))), args[0].1[0]),
         };
         self.b.push(op, Ty::Void, &[flags]);
@@ -50,7 +50,7 @@ impl Lowering<'_> {
         pointer: Value,
         operands: &[Value],
         ty: Ty,
-        order: Order,
+        order: MemoryOrder,
         scope: Scope,
     ) -> Option<Value> {
         let bits = Ty::int(ty.size());
@@ -93,7 +93,7 @@ impl Lowering<'_> {
             operands[0] = self.b.float(FloatOp::Neg, FloatMode::Strict, &operands);
         }
         let c11 = self.types.pointee(args[0].0).is_some_and(|target| matches!(target.kind, Kind::Atomic(_)));
-        let order = if c11 { self.order(args.get(count + 1)) } else { Order::Relaxed };
+        let order = if c11 { self.order(args.get(count + 1)) } else { MemoryOrder::Relaxed };
         self.atomic(op, pointer, &operands, ty, order, self.scope(args.get(count + 2))).into_iter().collect()
     }
 
@@ -103,8 +103,8 @@ impl Lowering<'_> {
         let place = self.pointed_by(args[1].1[0], args[1].0);
         let expected = self.load(place, Kind::Num(bits, 1))[0];
         let order = match (self.order(args.get(3)), self.order(args.get(4))) {
-            (success, Order::Relaxed) => success,
-            (Order::Release, Order::Acquire) => Order::AcqRel,
+            (success, MemoryOrder::Relaxed) => success,
+            (MemoryOrder::Release, MemoryOrder::Acquire) => MemoryOrder::AcqRel,
             (success, failure) => success.max(failure),
         };
         let operands = [expected, args[2].1[0]];

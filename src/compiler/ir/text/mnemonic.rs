@@ -100,6 +100,7 @@ variants! {
         Image(op) = "image",
         PushWord(offset) = "push_word",
         GroupMemory(size) = "group_memory",
+        Opaque = "opaque",
         Divert = "divert",
         Pack = "pack",
         LoadWide { lane, lanes } = "load_wide",
@@ -227,7 +228,7 @@ macro_rules! single_words {
 }
 
 single_words! {
-    IntOp, BitOp, FloatOp, FloatMode, CmpOp, CastOp, AtomicOp, Order, Scope, Query, Dispatch, Combine, SubGroupQuery:
+    IntOp, BitOp, FloatOp, FloatMode, CmpOp, CastOp, AtomicOp, MemoryOrder, Scope, WorkItemQuery, Dispatch, Combine, SubGroupQuery:
         value => value.name(), word => Self::from_name(word);
     bool, u8, u16, u32: value => value, word => word.parse().ok();
     u64: bits => format!("{bits:#x}"), word => Self::from_str_radix(word.strip_prefix("0x")?, 16).ok();

@@ -2,9 +2,10 @@
 //! whatever the last kernel of any context left there.
 
 use crate::compiler::ir::*;
-use crate::compiler::passes::Array;
-use crate::compiler::passes::rewrite::{Site, splice};
-use crate::compiler::{Quirks, Target, spec_id};
+use crate::compiler::kernel::spec_id;
+use crate::compiler::lower::memory::Array;
+use crate::compiler::target::{Quirks, Target};
+use crate::compiler::transform::{Builder, splice_unchanged};
 
 /// A longer private array is cleared in a loop.
 const MOST_UNROLLED: u32 = 32;
@@ -12,8 +13,8 @@ const MOST_UNROLLED: u32 = 32;
 /// the driver never cuts it short, and most of the budget is left to the kernel.
 const MOST_TRIPS: u32 = 4096;
 
-/// Memory must be placed. Variables that became values are zero already.
-pub fn clear(func: &Function, arrays: &[Array], target: &Target) -> Function {
+/// Memory must be lowered. Variables that became values are zero already.
+pub fn clear_memory(func: &Function, arrays: &[Array], target: &Target) -> Function {
     let mut b = Builder::simplifying(func.name.clone(), &[], &[]);
     let arrays = distinct_arrays(arrays);
     for space in [Space::Private, Space::Local] {
@@ -38,7 +39,7 @@ pub fn clear(func: &Function, arrays: &[Array], target: &Target) -> Function {
         let barrier = Op::Barrier { execution: Scope::WorkGroup, memory: Scope::WorkGroup };
         b.push(barrier, Ty::Void, &[local_fence]);
     }
-    splice(&mut b, func, &[], &mut |_: &mut Builder, _: &Site| None);
+    splice_unchanged(&mut b, func);
     b.terminate(Terminator::Return(Values::new()));
     b.finish()
 }

@@ -4,15 +4,13 @@
 //! the type has. They saturate here, as they do when they are folded.
 
 use crate::compiler::ir::*;
-use crate::compiler::passes::rewrite::rewrite;
+use crate::compiler::transform::{Builder, rewrite_matching};
 
-pub fn saturate_conversions(func: Function) -> Function {
-    if !func.placed().any(|(_, inst)| matches!(inst.op, Op::Cast(CastOp::FToU | CastOp::FToS))) {
-        return func;
-    }
-    rewrite(&func, |b, site| match site.inst.op {
-        Op::Cast(op @ (CastOp::FToU | CastOp::FToS)) => Some(saturate(b, op, site.args[0], site.inst.ty)),
-        _ => None,
+pub fn saturate_conversions(func: &mut Function) -> bool {
+    let is_conversion = |_: &Function, inst: &Inst| matches!(inst.op, Op::Cast(CastOp::FToU | CastOp::FToS));
+    rewrite_matching(func, is_conversion, |b, site| {
+        let Op::Cast(op) = site.inst.op else { return None };
+        Some(saturate(b, op, site.args[0], site.inst.ty))
     })
 }
 

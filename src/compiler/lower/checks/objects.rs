@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::compiler::analysis::{Origins, Tracing};
 use crate::compiler::ir::*;
-use crate::compiler::passes::origins::Origins;
-use crate::compiler::{ArgKind, KernelInfo, Source, StrayTarget};
+use crate::compiler::kernel::{ArgKind, KernelInfo, Source, StrayTarget};
+use crate::compiler::transform::Builder;
 
 /// A variable or an argument's memory.
 #[derive(Clone)]
@@ -31,15 +32,6 @@ pub fn memory_of(space: Space) -> Space {
     if space == Space::Constant { Space::Global } else { space }
 }
 
-/// The pointers that an instruction's result is derived from, in whichever space.
-pub fn sources<'a>(_: &Function, inst: &'a Inst) -> &'a [Value] {
-    match inst.op {
-        Op::PtrAdd | Op::Cast(CastOp::Space) => &inst.args[..1],
-        Op::Select if inst.ty.space().is_some() => &inst.args[1..],
-        _ => &[],
-    }
-}
-
 pub struct Objects<'a> {
     func: &'a Function,
     module: &'a Module,
@@ -51,17 +43,13 @@ pub struct Objects<'a> {
 
 impl<'a> Objects<'a> {
     pub fn of(func: &'a Function, module: &'a Module, info: &'a KernelInfo) -> Self {
-        let mut all =
-            Self { func, module, info, origins: Origins::through(func, sources), escaped: Vec::new() };
+        let origins = Origins::of(func, Tracing::AcrossSpaces);
+        let mut all = Self { func, module, info, origins, escaped: Vec::new() };
         let mut seen = FxHashSet::default();
-        for (_, inst) in
-            func.placed().filter(|(_, inst)| sources(func, inst).is_empty() && !matches!(inst.op, Op::Cmp(_)))
-        {
-            for &arg in &inst.args[inst.op.accesses().len()..] {
-                if func.ty(arg).space().is_some() && seen.insert(all.origins.group(arg)) {
-                    let found: Vec<Object> = all.candidates(arg).0;
-                    all.escaped.extend(found.into_iter().filter(|object| object.space != Space::Global));
-                }
+        for pointer in Tracing::AcrossSpaces.escapes(func) {
+            if seen.insert(all.origins.group(pointer)) {
+                let (objects, _) = all.candidates(pointer);
+                all.escaped.extend(objects.into_iter().filter(|object| object.space != Space::Global));
             }
         }
         all
@@ -95,7 +83,8 @@ impl<'a> Objects<'a> {
 
     /// Whether only the compiler's own code has this pointer, and keeps within bounds itself.
     pub fn is_trusted(&self, pointer: Value) -> bool {
-        matches!(self.origins.roots(pointer), &[root] if matches!(self.func.inst(root).op, Op::Input(Source::PrintfBuffer) | Op::GroupMemory(_)))
+        let &[root] = self.origins.roots(pointer) else { return false };
+        matches!(self.func.inst(root).op, Op::Input(Source::PrintfBuffer) | Op::GroupMemory(_))
     }
 
     /// Whether the pointers that this one meets come from several places.
@@ -159,10 +148,14 @@ impl Object {
             }
         };
         let is_inside = b.cmp(CmpOp::ULt, offset, starts);
-        // A GPU may give up its whole context over a misaligned access to device memory.
-        let Some(address) = address.filter(|_| !is_evident) else { return (offset, is_inside) };
-        let is_aligned = is_aligned(b, address, size);
-        (offset, b.int(IntOp::And, is_inside, is_aligned))
+        match address {
+            // A GPU may give up its whole context over a misaligned access to device memory.
+            Some(address) if !is_evident => {
+                let is_aligned = is_aligned(b, address, size);
+                (offset, b.int(IntOp::And, is_inside, is_aligned))
+            }
+            _ => (offset, is_inside),
+        }
     }
 
     /// Local and private memory are arrays, where alignment can do no harm.

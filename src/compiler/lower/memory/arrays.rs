@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::Context;
-use super::dead::Replacements;
-use super::origins::{Origins, sources};
+use crate::compiler::analysis::{Origins, Tracing, UnionFind};
 use crate::compiler::ir::*;
-use crate::compiler::{ArgInfo, ArgKind, Source, Target};
+use crate::compiler::kernel::{ArgKind, KernelInfo, Source};
+use crate::compiler::target::{Features, Target};
+use crate::compiler::transform::PassContext;
 
 /// The lowest local and private address, which keeps them all away from null.
 const FIRST_ADDRESS: u64 = 1 << 16;
@@ -45,7 +45,7 @@ pub struct Region {
 }
 
 /// The layout of one address space.
-pub struct Placement {
+pub struct Allocation {
     pub regions: Vec<Region>,
     /// Per group of pointers, the region that it points into. A group with none points to no variable.
     region_of: FxHashMap<Value, usize>,
@@ -55,8 +55,9 @@ pub struct Placement {
     pub size: u64,
 }
 
+/// The variables and `local` arguments that must share an array, and how they are accessed.
 #[derive(Default)]
-struct Set {
+struct AliasSet {
     variables: Vec<(Value, Slot)>,
     arguments: Vec<Value>,
     /// How often each type is accessed.
@@ -70,7 +71,7 @@ pub fn storable(ty: Ty, target: &Target) -> Ty {
     if ty.size() < 4 && !target.has_type(ty) { Ty::I32 } else { ty }
 }
 
-impl Set {
+impl AliasSet {
     /// An access that is wider than this type is split, and a narrower one reads and writes part of it.
     fn element(&self, space: Space, target: &Target) -> Ty {
         let widest = self.types.keys().map(|ty| ty.size()).max().unwrap_or(4);
@@ -82,66 +83,91 @@ impl Set {
         }
         let commonest =
             self.types.iter().filter(|(ty, _)| ty.size() == size).max_by_key(|(_, count)| **count);
-        commonest.map(|(&ty, _)| ty).filter(|ty| ty.is_float()).unwrap_or(Ty::int(size))
+        match commonest {
+            Some((&ty, _)) if ty.is_float() => ty,
+            _ => Ty::int(size),
+        }
+    }
+
+    fn note_access(&mut self, func: &Function, inst: &Inst) {
+        let ty = inst.args.get(1).map_or(inst.ty, |&value| func.ty(value));
+        *self.types.entry(ty).or_default() += 1;
+        match inst.op {
+            Op::Store(_) => self.narrowest_store = Some(ty.size().min(self.narrowest_store.unwrap_or(8))),
+            Op::Atomic(..) => self.widest_atomic = self.widest_atomic.max(ty.size()),
+            _ => {}
+        }
     }
 }
 
-impl Placement {
-    /// With `as_views`, the whole space is one region.
-    pub fn of(func: &Function, origins: &Origins, context: &Context, space: Space, as_views: bool) -> Self {
-        let Context { module, info, target, .. } = context;
-        let (sets, set_of) = alias_sets(func, origins, module, space, as_views);
-        let arg_align = |arg: &ArgInfo| match arg.kind {
-            ArgKind::Local { align } => align,
-            _ => 16,
-        };
-        let dynamic_align = u64::from(info.args.iter().map(arg_align).fold(16, u32::max));
-        let mut placement = Self {
+/// With explicit layout, all local memory is one region, of which each type has a view.
+fn has_views(space: Space, target: &Target) -> bool {
+    space == Space::Local && target.has(Features::EXPLICIT_LOCAL_LAYOUT)
+}
+
+/// The alignment of the bytes that the `local` arguments share.
+fn dynamic_align(info: &KernelInfo) -> u32 {
+    let aligns = info
+        .args
+        .iter()
+        .filter_map(|arg| if let ArgKind::Local { align } = arg.kind { Some(align) } else { None });
+    aligns.fold(16, u32::max)
+}
+
+impl Allocation {
+    pub fn of(func: &Function, origins: &Origins, context: &PassContext, space: Space) -> Self {
+        let (sets, set_of) = alias_sets(func, origins, context, space);
+        let mut allocation = Self {
             regions: Vec::new(),
             region_of: FxHashMap::default(),
             addresses: FxHashMap::default(),
             size: 0,
         };
-        let mut sets: Vec<(Value, Set)> = sets.into_iter().collect();
+        // The set with the arguments comes last, since its size is not known.
+        let mut sets: Vec<(Value, AliasSet)> = sets.into_iter().collect();
         sets.sort_by_key(|(_, set)| !set.arguments.is_empty());
-        let mut end = FIRST_ADDRESS;
         let mut regions = FxHashMap::default();
-        for (key, mut set) in sets {
-            let lane = set.element(space, target);
-            // A misaligned access is rounded down, which must not take a checked one out of its variable.
-            for (_, slot) in set.variables.iter_mut().filter(|_| target.checks) {
-                slot.align = slot.align.max(slot.size.min(16).next_power_of_two());
-            }
-            set.variables.sort_by_key(|(_, slot)| std::cmp::Reverse(slot.align));
-            let align = set.variables.first().map_or(1, |(_, slot)| slot.align).max(lane.size());
-            let start = end.next_multiple_of(align.into());
-            end = start;
-            for (variable, slot) in set.variables {
-                end = end.next_multiple_of(slot.align.into());
-                placement.addresses.insert(variable, end);
-                end += u64::from(slot.size.max(1));
-            }
-            let is_dynamic = !set.arguments.is_empty();
-            let round = if is_dynamic {
-                dynamic_align
-            } else if as_views {
-                16
-            } else {
-                lane.size().into()
-            };
-            end = end.next_multiple_of(round);
-            placement.addresses.extend(set.arguments.iter().map(|&argument| (argument, end)));
-            if is_dynamic || end > start {
-                let size = u32::try_from(end - start).unwrap_or(u32::MAX);
-                regions.insert(key, placement.regions.len());
-                let array = Array { space, lane, lanes: 1, size, is_dynamic, is_view: as_views };
-                placement.regions.push(Region { start, array });
+        for (key, set) in sets {
+            if let Some(region) = allocation.append(set, context, space) {
+                regions.insert(key, allocation.regions.len());
+                allocation.regions.push(region);
             }
         }
-        placement.size = end - FIRST_ADDRESS;
-        placement.region_of =
+        allocation.region_of =
             set_of.into_iter().filter_map(|(group, set)| Some((group, *regions.get(&set)?))).collect();
-        placement
+        allocation
+    }
+
+    /// Gives the set's members the next addresses. Gives their region, unless it has no member.
+    fn append(&mut self, mut set: AliasSet, context: &PassContext, space: Space) -> Option<Region> {
+        let (lane, is_view) = (set.element(space, context.target), has_views(space, context.target));
+        if context.target.checks {
+            // A misaligned access is rounded down, which must not take a checked one out of its variable.
+            for (_, slot) in &mut set.variables {
+                slot.align = slot.align.max(slot.size.min(16).next_power_of_two());
+            }
+        }
+        set.variables.sort_by_key(|(_, slot)| std::cmp::Reverse(slot.align));
+        let align = set.variables.first().map_or(1, |(_, slot)| slot.align).max(lane.size());
+        let start = (FIRST_ADDRESS + self.size).next_multiple_of(align.into());
+        let mut end = start;
+        for (variable, slot) in set.variables {
+            end = end.next_multiple_of(slot.align.into());
+            self.addresses.insert(variable, end);
+            end += u64::from(slot.size.max(1));
+        }
+        let is_dynamic = !set.arguments.is_empty();
+        let end_align = match (is_dynamic, is_view) {
+            (true, _) => dynamic_align(&context.kernel.info),
+            (false, true) => 16,
+            (false, false) => lane.size(),
+        };
+        end = end.next_multiple_of(end_align.into());
+        self.addresses.extend(set.arguments.iter().map(|&argument| (argument, end)));
+        self.size = end - FIRST_ADDRESS;
+        let size = u32::try_from(end - start).unwrap_or(u32::MAX);
+        let array = Array { space, lane, lanes: 1, size, is_dynamic, is_view };
+        (is_dynamic || size > 0).then_some(Region { start, array })
     }
 
     pub fn region(&self, origins: &Origins, pointer: Value) -> Option<Region> {
@@ -149,22 +175,9 @@ impl Placement {
     }
 }
 
-/// The sets, and the set of each group of pointers.
-fn alias_sets(
-    func: &Function,
-    origins: &Origins,
-    module: &Module,
-    space: Space,
-    all_in_one: bool,
-) -> (BTreeMap<Value, Set>, FxHashMap<Value, Value>) {
-    let in_space = |value: &Value| func.ty(*value) == Ty::Ptr(space);
-    let mut groups: Vec<Value> = func.uses().filter(in_space).map(|value| origins.group(value)).collect();
-    groups.sort_unstable();
-    groups.dedup();
-    if groups.is_empty() {
-        return Default::default();
-    }
-    let variable = |root: Value| match func.inst(root).op {
+/// The size and alignment of the variable that `root` is the address of, if it is one.
+fn variable(func: &Function, module: &Module, root: Value) -> Option<Slot> {
+    match func.inst(root).op {
         Op::Slot(slot) => Some(func.slots[slot.index()]),
         Op::GroupMemory(size) => Some(Slot { size, align: 8 }),
         Op::Global(id) => {
@@ -172,56 +185,67 @@ fn alias_sets(
             Some(Slot { size: global.size.try_into().unwrap_or(u32::MAX), align: global.align })
         }
         _ => None,
-    };
-    let is_argument = |root: &Value| matches!(func.inst(*root).op, Op::Input(Source::LocalOffset(_)));
-    let is_untraced = |group: &Value| {
-        let roots = origins.roots(*group);
-        roots.is_empty() || roots.iter().any(|root| variable(*root).is_none() && !is_argument(root))
-    };
+    }
+}
 
-    let mut accesses = Vec::new();
+fn is_argument(func: &Function, root: Value) -> bool {
+    matches!(func.inst(root).op, Op::Input(Source::LocalOffset(_)))
+}
+
+/// The distinct groups of these pointers, in order.
+fn groups_of(origins: &Origins, pointers: impl Iterator<Item = Value>) -> Vec<Value> {
+    let mut groups: Vec<Value> = pointers.map(|pointer| origins.group(pointer)).collect();
+    groups.sort_unstable();
+    groups.dedup();
+    groups
+}
+
+/// The sets, and the set of each group of pointers.
+fn alias_sets(
+    func: &Function,
+    origins: &Origins,
+    context: &PassContext,
+    space: Space,
+) -> (BTreeMap<Value, AliasSet>, FxHashMap<Value, Value>) {
+    let in_space = |value: &Value| func.ty(*value) == Ty::Ptr(space);
+    let groups = groups_of(origins, func.uses().filter(in_space));
+    if groups.is_empty() {
+        return Default::default();
+    }
+    let insts = func.placed().map(|(_, inst)| inst);
+    let accesses: Vec<&Inst> =
+        insts.filter(|inst| !inst.op.accesses().is_empty() && in_space(&inst.args[0])).collect();
+
+    let is_known = |&root: &Value| variable(func, context.module, root).is_some() || is_argument(func, root);
+    let is_untraced =
+        |group: &Value| origins.roots(*group).is_empty() || !origins.roots(*group).iter().all(is_known);
     let mut escaped = Vec::new();
-    for (_, inst) in func.placed() {
-        let pointers = inst.op.accesses().len();
-        accesses
-            .extend(inst.args[..pointers].iter().copied().filter(in_space).map(|pointer| (pointer, inst)));
-        if sources(func, inst).is_empty() && !matches!(inst.op, Op::Cmp(_)) {
-            escaped
-                .extend(inst.args[pointers..].iter().copied().filter(in_space).map(|arg| origins.group(arg)));
-        }
-    }
-    let mut accessed: Vec<Value> = accesses.iter().map(|&(pointer, _)| origins.group(pointer)).collect();
-    accessed.sort_unstable();
-    accessed.dedup();
-    if accessed.iter().any(is_untraced) {
+    if groups_of(origins, accesses.iter().map(|inst| inst.args[0])).iter().any(is_untraced) {
+        escaped.extend(
+            Tracing::WithinMemory.escapes(func).filter(in_space).map(|pointer| origins.group(pointer)),
+        );
         escaped.extend(groups.iter().copied().filter(is_untraced));
-    } else {
-        escaped.clear();
     }
-    let holds_arguments = |group: &Value| all_in_one || origins.roots(*group).iter().any(is_argument);
-    let dynamic: Vec<Value> = groups.iter().copied().filter(holds_arguments).collect();
-    let mut forest = Replacements((0..func.insts.len()).map(Value::new).collect());
+    let mut dynamic = groups.clone();
+    if !has_views(space, context.target) {
+        dynamic.retain(|&group| origins.roots(group).iter().any(|&root| is_argument(func, root)));
+    }
+    let mut merged = UnionFind::new(func);
     for pair in escaped.windows(2).chain(dynamic.windows(2)) {
-        let (a, b) = (forest.find(pair[0]), forest.find(pair[1]));
-        forest.0[b.index()] = a;
+        merged.merge(pair[1], pair[0]);
     }
 
-    let set_of: FxHashMap<Value, Value> = groups.iter().map(|&group| (group, forest.find(group))).collect();
-    let mut sets = BTreeMap::<Value, Set>::new();
+    let set_of: FxHashMap<Value, Value> = groups.iter().map(|&group| (group, merged.find(group))).collect();
+    let mut sets = BTreeMap::<Value, AliasSet>::new();
     for group in groups {
         let set = sets.entry(set_of[&group]).or_default();
-        set.variables.extend(origins.roots(group).iter().filter_map(|&root| Some((root, variable(root)?))));
-        set.arguments.extend(origins.roots(group).iter().copied().filter(is_argument));
-    }
-    for (pointer, inst) in accesses {
-        let set = sets.entry(set_of[&origins.group(pointer)]).or_default();
-        let ty = inst.args.get(1).map_or(inst.ty, |&value| func.ty(value));
-        *set.types.entry(ty).or_default() += 1;
-        match inst.op {
-            Op::Store(_) => set.narrowest_store = Some(ty.size().min(set.narrowest_store.unwrap_or(8))),
-            Op::Atomic(..) => set.widest_atomic = set.widest_atomic.max(ty.size()),
-            _ => {}
+        for &root in origins.roots(group) {
+            set.variables.extend(variable(func, context.module, root).map(|slot| (root, slot)));
+            set.arguments.extend(is_argument(func, root).then_some(root));
         }
+    }
+    for inst in accesses {
+        sets.entry(set_of[&origins.group(inst.args[0])]).or_default().note_access(func, inst);
     }
     (sets, set_of)
 }

@@ -1,8 +1,9 @@
 //! Carries out an access of any scalar type on memory that has one element type: an array, or the words of a
 //! device that has no narrower access.
 
-use super::bytes::{self, Part};
 use crate::compiler::ir::*;
+use crate::compiler::transform::Builder;
+use crate::compiler::transform::bytes::{self, Fragment};
 
 /// The first element that an access touches.
 pub struct Element {
@@ -55,7 +56,7 @@ impl Element {
 
     fn load(&self, b: &mut Builder, access: MemAccess, ty: Ty) -> Value {
         let starts = (0..i64::from(ty.size())).step_by(self.lane.size() as usize);
-        let parts: Vec<Part> =
+        let parts: Vec<Fragment> =
             starts.map(|at| (at, self.apply(b, at, Op::Load(access), self.lane, &[]))).collect();
         if ty.size() < self.lane.size() {
             self.part_of(b, parts[0].1, ty)
@@ -75,7 +76,7 @@ impl Element {
             // Another work-item may be storing to the element's other bytes.
             let (keep, set) = self.masks(b, value);
             for (op, mask) in [(AtomicOp::And, keep), (AtomicOp::Or, set)] {
-                self.apply(b, 0, Op::Atomic(op, Order::Relaxed, Scope::Device), self.lane, &[mask]);
+                self.apply(b, 0, Op::Atomic(op, MemoryOrder::Relaxed, Scope::Device), self.lane, &[mask]);
             }
         } else {
             let old = self.apply(b, 0, Op::Load(access), self.lane, &[]);
@@ -89,7 +90,7 @@ impl Element {
         &self,
         b: &mut Builder,
         op: AtomicOp,
-        order: Order,
+        order: MemoryOrder,
         ty: Ty,
         operands: &[Value],
     ) -> Value {

@@ -2,14 +2,22 @@
 //!
 //! Device and generic pointers become `I64`. Local and private ones become `I32`.
 
-use super::arrays::{Array, Placement, Region, storable};
-use super::elements::{Element, access_element};
-use super::inputs::Layout;
-use super::origins::Origins;
-use super::rewrite::{Rule, Site, rewrite_with};
-use super::{Context, generic};
+mod arrays;
+pub mod elements;
+pub mod scratch;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::arrays::Array;
+use self::arrays::{Allocation, Region, storable};
+use self::elements::{Element, access_element};
+use super::argument_block::ArgumentBlock;
+use super::generic;
+use crate::compiler::analysis::{MemoryEffects, Origins, Tracing};
 use crate::compiler::ir::*;
-use crate::compiler::{Features, KernelModule, Source};
+use crate::compiler::kernel::{KernelModule, Source};
+use crate::compiler::target::Features;
+use crate::compiler::transform::{Builder, PassContext, Rule, Site, rewrite_with};
 
 /// The most private memory, in bytes, that a work-item may keep outside registers.
 pub const MAX_PRIVATE_SIZE: u64 = 1 << 20;
@@ -18,18 +26,16 @@ pub const MAX_LOCAL_SIZE: u64 = 1 << 30;
 /// How far back the terms of an index are followed.
 const INDEX_DEPTH: u32 = 8;
 
-/// Also gives the arrays that [`Op::Element`] refers to.
-pub fn place(
-    func: &Function,
-    context: &Context,
-    layout: &Layout,
-    read_only: &[bool],
-    module: &mut KernelModule,
-) -> Result<(Function, Vec<Array>), String> {
-    let origins = Origins::of(func);
-    let views = context.target.has(Features::EXPLICIT_LOCAL_LAYOUT);
-    let [local, private] = [(Space::Local, views), (Space::Private, false)]
-        .map(|(space, views)| Placement::of(func, &origins, context, space, views));
+/// Fills in what the interface says of memory, and gives the arrays that [`Op::Element`] refers to.
+pub fn lower_memory(
+    func: &mut Function,
+    context: &PassContext,
+    arguments: &ArgumentBlock,
+    interface: &mut KernelModule,
+) -> Result<Vec<Array>, String> {
+    let origins = Origins::of(func, Tracing::WithinMemory);
+    let local = Allocation::of(func, &origins, context, Space::Local);
+    let private = Allocation::of(func, &origins, context, Space::Private);
     for (kind, size, limit) in
         [("local", local.size, MAX_LOCAL_SIZE), ("private", private.size, MAX_PRIVATE_SIZE)]
     {
@@ -40,18 +46,27 @@ pub fn place(
             ));
         }
     }
-    module.static_local_size = local.size.next_multiple_of(16) as u32;
-    module.private_size = private.size as u32;
-    let mut placer =
-        Placer { func, context, layout, read_only, origins, local, private, arrays: Arrays::default() };
-    let func = rewrite_with(func, &mut placer);
-    Ok((func, placer.arrays.all))
+    interface.static_local_size = local.size.next_multiple_of(16) as u32;
+    interface.private_size = private.size as u32;
+
+    let effects = MemoryEffects::of(func, &origins, &context.kernel.info);
+    interface.access = effects.arguments;
+    interface.data_access = effects.program_data;
+    interface.untraced_access = effects.untraced;
+
+    let (read_only, arrays) = (effects.read_only, Arrays::default());
+    let mut lowering =
+        MemoryLowering { func, context, arguments, read_only, origins, local, private, arrays };
+    let lowered = rewrite_with(func, &mut lowering);
+    let arrays = lowering.arrays.all;
+    *func = lowered;
+    Ok(arrays)
 }
 
 #[derive(Default)]
 struct Arrays {
     all: Vec<Array>,
-    numbers: rustc_hash::FxHashMap<(u64, Array), u32>,
+    numbers: FxHashMap<(u64, Array), u32>,
 }
 
 impl Arrays {
@@ -63,18 +78,19 @@ impl Arrays {
     }
 }
 
-struct Placer<'a> {
+struct MemoryLowering<'a> {
     func: &'a Function,
-    context: &'a Context<'a>,
-    layout: &'a Layout,
-    read_only: &'a [bool],
+    context: &'a PassContext<'a>,
+    arguments: &'a ArgumentBlock,
+    /// Groups of pointers.
+    read_only: FxHashSet<Value>,
     origins: Origins,
-    local: Placement,
-    private: Placement,
+    local: Allocation,
+    private: Allocation,
     arrays: Arrays,
 }
 
-impl Rule for Placer<'_> {
+impl Rule for MemoryLowering<'_> {
     fn ty(&self, ty: Ty) -> Ty {
         match ty {
             Ty::Ptr(Space::Local | Space::Private) => Ty::I32,
@@ -92,11 +108,11 @@ impl Rule for Placer<'_> {
                 b.constant(ty, self.local.addresses[&site.value])
             }
             Op::Global(id) => {
-                let data = self.layout.read(b, Source::ProgramData, ty);
+                let data = self.arguments.read(b, Source::ProgramData, ty);
                 b.int_imm(IntOp::Add, data, self.context.data.offset_of(id))
             }
             Op::Input(source) => {
-                let value = self.layout.read(b, source, ty);
+                let value = self.arguments.read(b, source, ty);
                 match self.local.addresses.get(&site.value) {
                     Some(&start) => b.int_imm(IntOp::Add, value, start),
                     None => value,
@@ -118,14 +134,16 @@ impl Rule for Placer<'_> {
 
 /// A sum with the operands' constant terms outermost, where they can become an access's immediate offset.
 fn add(b: &mut Builder, x: Value, y: Value) -> Value {
-    let [(x, j), (y, k)] = [x, y].map(|value| b.with_constant(value, IntOp::Add).unwrap_or((value, 0)));
+    let [(x, j), (y, k)] = [x, y].map(|value| b.func.with_constant(value, IntOp::Add).unwrap_or((value, 0)));
     let sum = b.int(IntOp::Add, x, y);
     b.int_imm(IntOp::Add, sum, j.wrapping_add(k))
 }
 
-impl Placer<'_> {
+impl MemoryLowering<'_> {
     fn cast(&self, b: &mut Builder, op: CastOp, from: Ty, value: Value, to: Ty) -> Value {
-        if let Some(window) = from.space().and_then(generic::window).filter(|_| op == CastOp::Space) {
+        if op == CastOp::Space
+            && let Some(window) = from.space().and_then(generic::window)
+        {
             let is_null = b.cmp_imm(CmpOp::Eq, value, 0);
             let [null, window] = [0, window].map(|bits| b.constant(Ty::I32, bits));
             let high = b.select(is_null, null, window);
@@ -140,53 +158,58 @@ impl Placer<'_> {
         let inst = site.inst;
         let mut args = Values::from_slice(site.args);
         // In memory, every pointer has 8 bytes.
-        if let Some(&stored) = inst.args.get(1).filter(|&&value| self.func.ty(value).space().is_some()) {
+        if let Some(&stored) = inst.args.get(1)
+            && self.func.ty(stored).space().is_some()
+        {
             args[1] = self.cast(b, CastOp::Bitcast, self.func.ty(stored), args[1], Ty::I64);
         }
         let ty = if inst.ty.space().is_some() { Ty::I64 } else { inst.ty };
         let result = match self.func.ty(inst.args[0]) {
             Ty::Ptr(space @ (Space::Local | Space::Private)) => self.access_array(b, site, space, ty, &args),
-            _ => {
-                let is_plain =
-                    matches!(inst.op, Op::LoadWide { .. } | Op::Load(MemAccess { volatile: false, .. }));
-                let is_constant = is_plain && self.read_only[inst.args[0].index()];
-                let space = if is_constant { Space::Constant } else { Space::Global };
-                let lane = args.get(1).map_or(ty, |&value| b.ty(value));
-                if storable(lane, self.context.target) == lane {
-                    args[0] = b.push(Op::Address, Ty::Ptr(space), &args[..1]);
-                    b.push(inst.op, ty, &args)
-                } else {
-                    let (byte, index) = (b.low_word(args[0]), b.int_imm(IntOp::And, args[0], !3));
-                    let word = Element { pointer: Op::Address, space, lane: Ty::I32, index, byte };
-                    access_element(b, &word, inst.op, ty, &args[1..])
-                }
-            }
+            _ => self.access_device(b, inst, ty, &args),
         };
         if inst.ty.space().is_some() { b.resize(result, self.ty(inst.ty), false) } else { result }
     }
 
+    fn allocation(&self, space: Space) -> &Allocation {
+        if space == Space::Local { &self.local } else { &self.private }
+    }
+
+    fn access_device(&self, b: &mut Builder, inst: &Inst, ty: Ty, args: &[Value]) -> Value {
+        let pointer = inst.args[0];
+        let is_plain_load =
+            matches!(inst.op, Op::LoadWide { .. } | Op::Load(MemAccess { volatile: false, .. }));
+        let is_read_only = self.func.ty(pointer) == Ty::Ptr(Space::Constant)
+            || self.read_only.contains(&self.origins.group(pointer));
+        let space = if is_plain_load && is_read_only { Space::Constant } else { Space::Global };
+        let lane = args.get(1).map_or(ty, |&value| b.ty(value));
+        if storable(lane, self.context.target) == lane {
+            let mut args = Values::from_slice(args);
+            args[0] = b.push(Op::Address, Ty::Ptr(space), &args[..1]);
+            return b.push(inst.op, ty, &args);
+        }
+        let (byte, index) = (b.low_word(args[0]), b.int_imm(IntOp::And, args[0], !3));
+        let word = Element { pointer: Op::Address, space, lane: Ty::I32, index, byte };
+        access_element(b, &word, inst.op, ty, &args[1..])
+    }
+
+    /// What a pointer with no variable to point to gets. A well-defined program never follows one.
+    fn dummy_element(&mut self, b: &mut Builder, space: Space, lane: Ty, lanes: u8) -> Element {
+        let is_view = space == Space::Local && self.context.target.has(Features::EXPLICIT_LOCAL_LAYOUT);
+        let array = Array { space, lane, lanes, size: 16, is_dynamic: false, is_view };
+        let (number, index) = (self.arrays.number(Region { start: 0, array }), b.constant(Ty::I32, 0));
+        Element { pointer: Op::Element(number), space, lane, index, byte: index }
+    }
+
     fn access_array(&mut self, b: &mut Builder, site: &Site, space: Space, ty: Ty, args: &[Value]) -> Value {
         let (op, pointer) = (site.inst.op, site.inst.args[0]);
-        let placement = if space == Space::Local { &self.local } else { &self.private };
-        let (lane, lanes) = match op {
-            Op::LoadWide { lane, lanes } => (lane, lanes),
-            Op::StoreWide => (b.ty(args[1]), args.len() as u8 - 1),
-            _ => (args.get(1).map_or(ty, |&value| b.ty(value)), 1),
+        let (lane, lanes) = match self.func.accessed_type(site.inst) {
+            (Ty::Ptr(_), lanes) => (Ty::I64, lanes),
+            (lane, lanes) => (storable(lane, self.context.target), lanes),
         };
-        let lane = storable(lane, self.context.target);
-        // A pointer with no variable to point to is never followed in a well-defined program.
-        let Some(mut region) = placement.region(&self.origins, pointer) else {
-            let nowhere = Array { space, lane, lanes, size: 16, is_dynamic: false, is_view: false };
-            let is_view = self.context.target.has(Features::EXPLICIT_LOCAL_LAYOUT) && space == Space::Local;
-            let array = self.arrays.number(Region { start: 0, array: Array { is_view, ..nowhere } });
-            let index = b.constant(Ty::I32, 0);
-            return access_element(
-                b,
-                &Element { pointer: Op::Element(array), space, lane, index, byte: index },
-                op,
-                ty,
-                &args[1..],
-            );
+        let Some(mut region) = self.allocation(space).region(&self.origins, pointer) else {
+            let element = self.dummy_element(b, space, lane, lanes);
+            return access_element(b, &element, op, ty, &args[1..]);
         };
         if region.array.is_view {
             region.array = Array { lane, lanes, ..region.array };
@@ -232,14 +255,13 @@ impl Placer<'_> {
             index = add(b, index, term);
             pointer = inst.args[0];
         }
-        let placement =
-            if self.func.ty(pointer) == Ty::Ptr(Space::Local) { &self.local } else { &self.private };
+        let allocation = self.allocation(self.func.ty(pointer).space()?);
         if let Op::Input(source) = self.func.inst(pointer).op {
-            let offset = self.layout.read(b, source, Ty::I32);
+            let offset = self.arguments.read(b, source, Ty::I32);
             let term = b.int_imm(IntOp::UDiv, offset, stride.into());
             index = add(b, index, term);
         }
-        let offset = (placement.addresses.get(&pointer)?.wrapping_sub(start) as i64).wrapping_add(constant);
+        let offset = (allocation.addresses.get(&pointer)?.wrapping_sub(start) as i64).wrapping_add(constant);
         Some(b.int_imm(IntOp::Add, index, offset.div_euclid(stride.into()) as u64))
     }
 }
@@ -253,8 +275,8 @@ fn divide(b: &mut Builder, value: Value, divisor: u64, depth: u32) -> Option<Val
         return (bits % divisor == 0).then(|| b.constant(Ty::I32, bits / divisor));
     }
     let depth = depth.checked_sub(1)?;
-    let shifted = b.with_constant(value, IntOp::Shl).map(|(x, count)| (x, 1 << count));
-    if let Some((x, factor)) = shifted.or(b.with_constant(value, IntOp::Mul)) {
+    let shifted = b.func.with_constant(value, IntOp::Shl).map(|(x, count)| (x, 1 << count));
+    if let Some((x, factor)) = shifted.or(b.func.with_constant(value, IntOp::Mul)) {
         let common = 1 << (factor | divisor).trailing_zeros();
         let quotient = divide(b, x, divisor / common, depth)?;
         return Some(b.int_imm(IntOp::Mul, quotient, factor / common));

@@ -4,18 +4,19 @@
 //! is too much. The buffer holds [`Source::ScratchItems`] work-items' arrays with their elements interleaved, so that
 //! neighbours that use the same index touch neighbouring bytes.
 
-use super::arrays::Array;
-use super::inputs::Layout;
-use super::rewrite::rewrite;
+use super::Array;
 use crate::compiler::ir::*;
-use crate::compiler::{KernelModule, Quirks, Source, Target};
+use crate::compiler::kernel::{KernelModule, Source};
+use crate::compiler::lower::argument_block::ArgumentBlock;
+use crate::compiler::target::{Quirks, Target};
+use crate::compiler::transform::{Builder, rewrite};
 
 /// The private bytes that are left to the driver. NVIDIA's takes 8,000, and refuses 16,000.
 fn most_kept(target: &Target) -> u64 {
     if target.quirks.contains(Quirks::SLOW_COMPILER) { 4 << 10 } else { 8000 }
 }
 
-/// The inputs that [`move_arrays`] may read, known before memory is placed.
+/// The inputs that [`move_arrays`] may read, known before memory is lowered.
 pub fn inputs(func: &Function, target: &Target) -> &'static [Source] {
     let bytes: u64 = func.slots.iter().map(|slot| u64::from(slot.size) + u64::from(slot.align)).sum();
     if bytes > most_kept(target) { &[Source::Scratch, Source::ScratchItems] } else { &[] }
@@ -23,14 +24,14 @@ pub fn inputs(func: &Function, target: &Target) -> &'static [Source] {
 
 /// Moves the largest arrays until the rest are few enough bytes. A moved one keeps its number, with one element.
 pub fn move_arrays(
-    func: Function,
+    func: &mut Function,
     arrays: &mut [Array],
-    layout: &Layout,
+    arguments: &ArgumentBlock,
     target: &Target,
-    module: &mut KernelModule,
-) -> Function {
-    if !module.fields.iter().any(|field| field.source == Source::Scratch) {
-        return func;
+    interface: &mut KernelModule,
+) -> bool {
+    if !interface.fields.iter().any(|field| field.source == Source::Scratch) {
+        return false;
     }
     let mut order: Vec<usize> = (0..arrays.len()).filter(|&i| arrays[i].space == Space::Private).collect();
     order.sort_by_key(|&index| std::cmp::Reverse(arrays[index].size));
@@ -40,28 +41,29 @@ pub fn move_arrays(
     for index in order {
         let array = arrays[index];
         if kept > most_kept(target) {
-            moved[index] = Some((module.scratch_size, array));
-            module.scratch_size += array.size.next_multiple_of(8);
+            moved[index] = Some((interface.scratch_size, array));
+            interface.scratch_size += array.size.next_multiple_of(8);
             kept -= u64::from(array.size);
             arrays[index].size = array.stride();
         }
     }
-    rewrite(&func, |b, site| {
+    *func = rewrite(func, |b, site| {
         let Op::Element(number) = site.inst.op else { return None };
         let (before, array) = moved[number as usize]?;
         let stride = u64::from(array.lane.size());
         // A stray index stays inside the work-item's own array.
         let index = b.int_imm(IntOp::UMin, site.args[0], u64::from(array.size) / stride - 1);
         let row = b.int_imm(IntOp::Add, index, u64::from(before) / stride);
-        let (items, item) = (layout.read(b, Source::ScratchItems, Ty::I32), item(b));
+        let (items, item) = (arguments.read(b, Source::ScratchItems, Ty::I32), item(b));
         let first = b.int(IntOp::Mul, row, items);
         let element = b.int(IntOp::Add, first, item);
         let offset = b.int_imm(IntOp::Mul, element, stride);
         let (start, offset) =
-            (layout.read(b, Source::Scratch, Ty::I64), b.cast(CastOp::ZExt, offset, Ty::I64));
+            (arguments.read(b, Source::Scratch, Ty::I64), b.cast(CastOp::ZExt, offset, Ty::I64));
         let address = b.int(IntOp::Add, start, offset);
         Some(b.push(Op::Address, Ty::Ptr(Space::Global), &[address]))
-    })
+    });
+    true
 }
 
 /// The work-item's number in a dispatch that is one row of groups.

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::structure::{Condition, Ending, Step, structure};
-use crate::compiler::ir::*;
-use crate::compiler::{ArgInfo, ArgKind, DataImage, KernelInfo, Quirks, Target, passes};
+use super::back::nesting::skip_empty_blocks;
+use super::back::structure::{Condition, Ending, Step, structure};
+use super::ir::*;
+use super::pipeline::{Instruments, PassContext, lower_kernel};
+use super::transform::Builder;
+use super::{ArgInfo, ArgKind, Assumptions, DataImage, KernelInfo, Quirks, Target};
 
 const VOLATILE: MemAccess = MemAccess { align: 4, volatile: true };
 const TRACE_LENGTH: usize = 200;
@@ -153,9 +156,15 @@ impl<'a> Machine<'a> {
 fn structured_code_follows_the_same_paths() {
     for seed in 0..3000 {
         let module = random_module(seed);
-        let data = DataImage::of(&module);
-        let mut lowered = passes::lower(&module, &data, 0, &[], &Target::default(), true).unwrap().func;
-        super::nesting::skip_empty_blocks(&mut lowered);
+        let context = PassContext {
+            module: &module,
+            data: &DataImage::of(&module),
+            kernel: &module.kernels[0],
+            assumptions: &Assumptions::default(),
+            target: &Target::default(),
+        };
+        let mut lowered = lower_kernel(context, &mut Instruments::default()).unwrap().func;
+        skip_empty_blocks(&mut lowered);
         for choices in 0..8 {
             let expected = Machine::new(&module.functions[0], choices).run_graph();
             assert_eq!(Machine::new(&lowered, choices).run_structure(), expected, "seed {seed}\n{module}");

@@ -1,0 +1,75 @@
+//! Gives each generic block parameter the one address space that it can point into. Folding does the rest.
+
+use rustc_hash::FxHashMap;
+
+use crate::compiler::analysis::{Origins, Tracing};
+use crate::compiler::ir::*;
+use crate::compiler::transform::Builder;
+
+const GENERIC: Ty = Ty::Ptr(Space::Generic);
+
+pub fn infer_spaces(func: &mut Function) -> bool {
+    let found = find_params(func);
+    if found.is_empty() {
+        return false;
+    }
+    let mut b = Builder::resume(std::mem::take(func));
+    for (block, position, ty) in found {
+        // The old parameter becomes a conversion of the new one, so its uses stay as they are.
+        let specific = b.block_param(block, ty);
+        let old = b.func.block_mut(block).params.swap_remove(position);
+        b.func.block_mut(block).insts.insert(0, old);
+        b.func.insts[old.index()] =
+            Inst { op: Op::Cast(CastOp::Space), ty: GENERIC, args: Values::from_slice(&[specific]) };
+    }
+    convert_arguments(&mut b);
+    *func = b.finish();
+    true
+}
+
+/// The block, the position and the better type of each parameter that has one.
+fn find_params(func: &Function) -> Vec<(BlockId, usize, Ty)> {
+    let mut params = func.blocks[1..].iter().flat_map(|block| &block.params);
+    if !params.any(|&param| func.ty(param) == GENERIC) {
+        return Vec::new();
+    }
+    let origins = Origins::of(func, Tracing::WithinMemory);
+    let mut types = FxHashMap::default();
+    let mut found = Vec::new();
+    for (index, block) in func.blocks.iter().enumerate().skip(1) {
+        for (position, &param) in block.params.iter().enumerate() {
+            if func.ty(param) == GENERIC
+                && let Some(ty) = *types
+                    .entry(origins.group(param))
+                    .or_insert_with(|| only_type(func, origins.roots(param)))
+            {
+                found.push((BlockId::new(index), position, ty));
+            }
+        }
+    }
+    found
+}
+
+/// The pointer type from which all the roots were converted, if there is one.
+fn only_type(func: &Function, roots: &[Value]) -> Option<Ty> {
+    let mut types = roots.iter().map(|&root| match func.inst(root) {
+        Inst { op: Op::Cast(CastOp::Space), args, .. } => Some(func.ty(args[0])),
+        _ => None,
+    });
+    let first = types.next()??;
+    types.all(|other| other == Some(first)).then_some(first)
+}
+
+/// Converts each edge's arguments to the types that the parameters now have.
+fn convert_arguments(b: &mut Builder) {
+    for block in (0..b.func.blocks.len()).map(BlockId::new) {
+        b.switch_to(block);
+        let mut term = std::mem::take(&mut b.func.block_mut(block).term);
+        for edge in term.edges_mut() {
+            for (position, arg) in edge.args.iter_mut().enumerate() {
+                *arg = b.cast(CastOp::Space, *arg, b.ty(b.func.block(edge.to).params[position]));
+            }
+        }
+        b.terminate(term);
+    }
+}

@@ -1,0 +1,12 @@
+//! Workarounds for drivers' faults, one a file. Each is named after its flag in [`super::Quirks`].
+//!
+//! Those that only choose between instructions or library bodies are in `back/` and `shaders/`.
+
+pub mod byte_swap;
+pub mod f64_rounding;
+pub mod float_zero;
+pub mod idle_loads;
+pub mod loop_cap;
+pub mod loop_results;
+mod opaque;
+pub mod wide_compare;
