@@ -14,6 +14,8 @@ mod instructions;
 mod producers;
 mod programs;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use vulcl_tools::cases::{self, Body, KernelCase};
 use vulcl_tools::client::{Arg, Driver, Object, Range, Session};
@@ -24,6 +26,10 @@ const MISTRANSLATED: [(&str, &str); 3] = [
     ("memory/generic/conversions", "Clang subtracts a private pointer's bits from a generic one's"),
     ("types/vector/neighbours_write_their_own_lanes", "Clang writes the whole vector to change a lane"),
 ];
+
+/// How many modules the cases have asked Clang for, and how many of those it or llvm-spirv could not make.
+static ASKED: AtomicUsize = AtomicUsize::new(0);
+static REFUSED: AtomicUsize = AtomicUsize::new(0);
 
 fn setting(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |text| text.parse().expect("the setting is a number"))
@@ -52,14 +58,27 @@ fn through_clang(case: &KernelCase, level: &str) -> Result<Completion, Failed> {
     if let Some(feature) = case.needs.iter().find(|feature| !session.device.has(feature)) {
         return Ok(Completion::ignored_with(format!("needs {feature}")));
     }
+    ASKED.fetch_add(1, Ordering::Relaxed);
     let module = match producers::clang(&case.source, &format!("{level} {}", case.options)) {
         Ok(module) => module,
-        Err(reason) => return Ok(Completion::ignored_with(reason)),
+        Err(reason) => {
+            REFUSED.fetch_add(1, Ordering::Relaxed);
+            return Ok(Completion::ignored_with(reason));
+        }
     };
     let program = session.spirv_program(&module)?;
     session.build_program(&program, &case.options)?;
     case.launch(&session, &program)?;
     Ok(Completion::Completed)
+}
+
+/// A refused module is a skip, so a broken Clang would otherwise pass every case.
+fn few_modules_are_refused() -> Result<(), Failed> {
+    let (asked, refused) = (ASKED.load(Ordering::Relaxed), REFUSED.load(Ordering::Relaxed));
+    if refused * 4 > asked {
+        return Err(format!("Clang refused {refused} of {asked} modules").into());
+    }
+    Ok(())
 }
 
 fn main() {
@@ -86,6 +105,7 @@ fn main() {
             None => through_clang(&case, level),
         }));
     }
+    trials.push(Trial::test("clang/few_modules_are_refused", few_modules_are_refused));
     // A case that prints takes over the process's standard output.
     libtest_mimic::run(&Arguments { test_threads: Some(1), ..Arguments::from_args() }, trials).exit();
 }
