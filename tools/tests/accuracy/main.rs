@@ -4,6 +4,7 @@
 
 mod format;
 mod functions;
+mod relaxed;
 mod samples;
 
 use format::{DOUBLE, FLOAT, Format, HALF};
@@ -149,6 +150,7 @@ fn main() -> anyhow::Result<()> {
             }
         }
     }
+    trials.extend(relaxed::trials(count));
     let conclusion = libtest_mimic::run(&arguments, trials);
     if arguments.nocapture {
         println!("{}", table());
