@@ -4,7 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from harness import Harness, require, tail
+from harness import HERE, Harness, require, tail
 
 # Hashes, key derivations, ciphers and archives. 6100 keeps pointers in structs; 17200 has case labels in loops.
 HASHCAT_MODES = "0 100 1400 1700 6100 17200 900 1000 300 500 600 1500 3000 3200 5100 6000 10800 11500 17400 12000"
@@ -90,7 +90,19 @@ def hashcat(harness: Harness) -> str:
     return f"{version}, recovers {len(hashes)} words, and {len(HASHCAT_MODES.split())} modes pass their self-tests"
 
 
+def expected_piglit_results(harness: Harness) -> Path:
+    """The results recorded on this Vulkan driver, or else those on the reference driver."""
+    recorded = HERE.parents[1] / "third_party/piglit"
+    driver = re.findall(r"Vulkan driver +(.*)", harness.run([harness.vulcl, "info"]))[0]
+    for path in sorted(recorded.glob("*.txt")):
+        if re.search(rf"^device: .* on {re.escape(driver)}$", path.read_text(), re.MULTILINE):
+            return path
+    return recorded / "lavapipe-26.txt"
+
+
 def piglit(harness: Harness) -> str:
     version = harness.install("piglit")
+    expected = expected_piglit_results(harness)
     shard = ["--shard", "1/40"] if harness.quick else []
-    return f"{version}, {harness.run([harness.vulcl, 'test', '--piglit', *shard]).splitlines()[-1]}"
+    output = harness.run([harness.vulcl, "test", "--piglit", "--expected", expected, *shard], {"VULCL_CPU_AS_GPU": "0"})
+    return f"{version}, against {expected.name}: {output.splitlines()[-1]}"

@@ -62,6 +62,9 @@ FFMPEG_GRAPHS = {
     "openclsrc": (f"{{}}=source=own.cl:kernel=ramp:size={WIDTH}x{HEIGHT}:format=rgba", "rgba"),
 }
 
+# The filters whose picture goes uncompared if the peer gives none. PoCL cannot run this one.
+PEER_MAY_FAIL = {"tonemap_opencl"}
+
 
 def psnr(a: bytes, b: bytes) -> float:
     require(len(a) == len(b) > 0, f"the pictures have {len(a)} and {len(b)} bytes")
@@ -114,7 +117,7 @@ def ffmpeg(harness: Harness) -> str:
     version = harness.install("ffmpeg", "pocl-opencl-icd")
     (harness.work / "own.cl").write_text(OPENCL_SOURCE)
     filters = re.findall(r" (\w+_opencl|openclsrc) ", harness.run(["ffmpeg", "-hide_banner", "-filters"]))
-    require(filters, "this FFmpeg has no OpenCL filter")
+    require(FFMPEG_GRAPHS.keys() <= set(filters), f"this FFmpeg lacks {sorted(FFMPEG_GRAPHS.keys() - set(filters))}")
     alone, least = [], math.inf
     for name in filters[:: 5 if harness.quick else 1]:
         graph, pixels = FFMPEG_GRAPHS.get(name, (YUV + ",{}", "yuv420p"))
@@ -124,13 +127,12 @@ def ffmpeg(harness: Harness) -> str:
         ours, theirs = harness.work / f"{name}.raw", harness.work / f"{name}.peer.raw"
         harness.run([*command, ours])
         require(len(set(ours.read_bytes())) > 4, f"{name} gave a blank picture")
-        harness.run([*command, theirs], on_peer=True, may_fail=True)
-        if not theirs.exists() or theirs.stat().st_size == 0:
+        harness.run([*command, theirs], on_peer=True, may_fail=name in PEER_MAY_FAIL)
+        if name in PEER_MAY_FAIL and not (theirs.exists() and theirs.stat().st_size > 0):
             alone.append(name)
             continue
         agreement = psnr(ours.read_bytes(), theirs.read_bytes())
         require(agreement >= LEAST_PSNR, f"{name} is {agreement:.1f} dB from the peer's picture")
         least = min(least, agreement)
-    require(least < math.inf or not alone, f"{harness.peer} could not run {alone}")
     ran = len(filters[:: 5 if harness.quick else 1])
     return f"{version}, {ran} filters, at least {least:.1f} dB from the peer, which cannot run: {alone or 'none'}"

@@ -13,16 +13,27 @@ TINYGRAD = "tinygrad==0.14.0"
 # The tests that fail through PyOpenCL's own fault, in parts that it skips on the peers, each with its message.
 BROKEN_IN_PYOPENCL = {"test_wrapper.py::test_get_info": "'Image' object has no attribute 'image'"}
 
+# The tests that may skip, each with a word of its message. Any other skip means that the device has lost a feature.
+SKIPPED_IN_PYOPENCL = {
+    "test_enqueue_copy.py::test_enqueue_copy_buffer_p2p_amd": "AMD",
+    "test_clmath.py::test_complex_bessel": "pyfmmlib",
+    "test_clmath.py::test_hankel_01_complex": "pyfmmlib",
+}
 
-def failures(report: Path) -> set[str]:
-    """The tests that failed in a JUnit report, without their parameters, apart from the broken ones."""
-    failed = set()
+
+def unexcused(report: Path, tags: tuple[str, ...], excuses: dict[str, str]) -> set[str]:
+    """The tests of a JUnit report that have such an outcome and no excuse, without their parameters."""
+    names = set()
     for case in ElementTree.parse(report).iter("testcase"):
         name = f"{case.get('classname', '').split('.')[-1]}.py::{case.get('name', '').split('[')[0]}"
-        for message in (child.get("message", "") for child in case if child.tag in ("failure", "error")):
-            if name not in BROKEN_IN_PYOPENCL or BROKEN_IN_PYOPENCL[name] not in message:
-                failed.add(name)
-    return failed
+        for message in (child.get("message", "") for child in case if child.tag in tags):
+            if name not in excuses or excuses[name] not in message:
+                names.add(name)
+    return names
+
+
+def failures(report: Path) -> set[str]:
+    return unexcused(report, ("failure", "error"), BROKEN_IN_PYOPENCL)
 
 
 def pyopencl(harness: Harness) -> str:
@@ -49,7 +60,9 @@ def pyopencl(harness: Harness) -> str:
         require(not own, f"these fail on vulcl and not on the peer: {sorted(own)}")
     cases = list(ElementTree.parse(ours).iter("testcase"))
     skipped = sum(case.find("skipped") is not None for case in cases)
-    require(len(cases) > 2 * skipped, f"{skipped} of {len(cases)} tests were skipped")
+    wrongly_skipped = unexcused(ours, ("skipped",), SKIPPED_IN_PYOPENCL)
+    require(not wrongly_skipped, f"these were skipped: {sorted(wrongly_skipped)}")
+    require(len(cases) > 300, f"only {len(cases)} tests were found")
     return (
         f"{PYOPENCL}, {len(cases)} tests, {skipped} skipped; failing here and on the peer: {sorted(failed) or 'none'}"
     )
