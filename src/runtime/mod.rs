@@ -3,41 +3,77 @@
 //! Locks are taken in this order: a queue; the residency of storage, by address; an engine's retirement;
 //! an engine's state; then any one of the rest. Application code never runs under a lock.
 
+#[path = "object/address.rs"]
 mod address;
+#[path = "schedule/callbacks.rs"]
 mod callbacks;
+#[path = "schedule/clock.rs"]
 mod clock;
+#[path = "schedule/command.rs"]
 mod command;
+#[path = "enqueue/command_buffer.rs"]
 mod command_buffer;
+#[path = "object/context.rs"]
 mod context;
+#[path = "rust/embed.rs"]
 mod embed;
+#[path = "schedule/scheduler.rs"]
 mod engine;
+#[path = "error/mod.rs"]
 mod error;
+#[path = "schedule/event.rs"]
 mod event;
+#[path = "object/executable.rs"]
 mod executable;
+#[path = "object/import.rs"]
 mod external;
+#[path = "object/format.rs"]
 mod format;
+#[path = "memory/host.rs"]
 mod host;
+#[path = "object/image.rs"]
 mod image;
+#[path = "enqueue/image.rs"]
 mod image_transfer;
+#[path = "object/kernel.rs"]
 mod kernel;
+#[path = "launch/validate.rs"]
 mod launch;
+#[path = "enqueue/map.rs"]
 mod map;
+#[path = "object/buffer.rs"]
 mod memory;
+#[path = "launch/ndrange.rs"]
 mod ndrange;
+#[path = "schedule/work.rs"]
 mod op;
+#[path = "schedule/pace.rs"]
 mod pace;
+#[path = "object/platform.rs"]
 mod platform;
+#[path = "object/program.rs"]
 mod program;
+#[path = "schedule/order.rs"]
 mod queue;
+#[path = "memory/rect.rs"]
 mod rect;
+#[path = "schedule/spares.rs"]
 mod scratch;
+#[path = "object/semaphore.rs"]
 mod semaphore;
+#[path = "rust/standalone.rs"]
 mod standalone;
+#[path = "memory/storage.rs"]
 mod storage;
+#[path = "error/stray.rs"]
 mod stray;
+#[path = "memory/staging.rs"]
 mod stream;
+#[path = "enqueue/svm.rs"]
 mod svm;
+#[path = "enqueue/transfer.rs"]
 mod transfer;
+#[path = "rust/typed.rs"]
 mod typed;
 
 pub(crate) use callbacks::releasing;
