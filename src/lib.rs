@@ -34,10 +34,12 @@ mod clock;
 // Open for the project's own tools and tests. It changes from release to release.
 #[doc(hidden)]
 pub mod compiler;
+mod faults;
 mod masks;
 mod native;
 mod runtime;
 mod settings;
+mod sync;
 mod system;
 mod trace;
 mod vulkan;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use log::LevelFilter;
 
@@ -46,6 +47,7 @@ pub(crate) struct Ceilings {
     pub local_memory: u32,
     pub read_images: u32,
     pub write_images: u32,
+    pub heap: u64,
 }
 
 impl Ceilings {
@@ -56,6 +58,7 @@ impl Ceilings {
         local_memory: u32::MAX,
         read_images: u32::MAX,
         write_images: u32::MAX,
+        heap: u64::MAX,
     };
 
     /// The lower of each.
@@ -67,6 +70,7 @@ impl Ceilings {
             local_memory: self.local_memory.min(other.local_memory),
             read_images: self.read_images.min(other.read_images),
             write_images: self.write_images.min(other.write_images),
+            heap: self.heap.min(other.heap),
         }
     }
 }
@@ -74,9 +78,36 @@ impl Ceilings {
 /// A failure that can be injected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Injected {
-    DeviceLost,
     HostMemory,
+    DeviceMemory,
+    Pipeline,
+    Recording,
+    Submission,
+    Batch,
+    Wait,
+    DeviceLost,
     Panic,
+}
+
+impl Injected {
+    pub const NAMES: [(&str, Self); 9] = [
+        ("host_memory", Self::HostMemory),
+        ("device_memory", Self::DeviceMemory),
+        ("pipeline", Self::Pipeline),
+        ("recording", Self::Recording),
+        ("submission", Self::Submission),
+        ("batch", Self::Batch),
+        ("wait", Self::Wait),
+        ("device_lost", Self::DeviceLost),
+        ("panic", Self::Panic),
+    ];
+}
+
+/// At which of its chances, counted from one, an injected failure strikes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Moment {
+    Once(u64),
+    Every(u64),
 }
 
 macro_rules! settings {
@@ -143,10 +174,17 @@ settings! {
          stand in for, from the list below. `unified_memory` makes any device transfer through staging memory, as a discrete GPU does.";
     limits: Ceilings = ceilings, "VULCL_LIMITS", "",
         "Lowers device limits: a comma-separated list of `group_count=N`, `group_size=N`, \
-         `push_constants=SIZE`, `local_memory=SIZE`, `read_images=N` and `write_images=N`.";
-    fault: Option<(Injected, u64)> = fault, "VULCL_FAULT", "",
-        "Injects one failure, to test error handling: `device_lost=N` at the Nth submission, `host_memory=N` \
-         at the Nth allocation, or `panic=N` at the Nth command.";
+         `push_constants=SIZE`, `local_memory=SIZE`, `read_images=N`, `write_images=N`, and `heap=SIZE`, \
+         past which the driver seems to refuse memory of any kind.";
+    fault: Vec<(Injected, Moment)> = faults, "VULCL_FAULT", "",
+        "Injects failures, to test error handling: a comma-separated list of `KIND=N`, for once at the Nth chance, \
+         and `KIND=/N`, for every Nth. The kinds are `host_memory` and `device_memory` (an allocation), \
+         `pipeline`, `recording` (a command buffer, descriptor set, query pool or image view), `submission` (one \
+         call of `vkQueueSubmit`), `batch` (a submission, for good), `wait`, `device_lost` (at a submission) and \
+         `panic` (at a command). The log has each at `info`.";
+    delay: Duration = microseconds, "VULCL_DELAY", "0",
+        "Holds each submission back for this many microseconds, so that a race that needs a GPU's delay shows on \
+         any device.";
 }
 
 type Parsed<T> = Result<T, String>;
@@ -238,27 +276,32 @@ fn maskable() -> String {
         .join(", ")
 }
 
-fn assignment(text: &str) -> Parsed<(&str, u64)> {
-    let (name, value) = text.split_once('=').ok_or_else(|| format!("`{text}` is not NAME=VALUE"))?;
-    Ok((name, size(value)?))
+fn microseconds(text: &str) -> Parsed<Duration> {
+    size_or_zero(text).map(Duration::from_micros)
+}
+
+fn assignment(text: &str) -> Parsed<(&str, &str)> {
+    text.split_once('=').ok_or_else(|| format!("`{text}` is not NAME=VALUE"))
 }
 
 fn ceilings(text: &str) -> Parsed<Ceilings> {
     let mut all = Ceilings::NONE;
     for item in list(text)? {
         let (name, value) = assignment(&item)?;
-        let value = value.try_into().unwrap_or(u32::MAX);
+        let bytes = size(value)?;
+        let value = bytes.try_into().unwrap_or(u32::MAX);
         match name {
             "group_count" => all.group_count = value,
             "group_size" => all.group_size = value,
             "local_memory" => all.local_memory = value,
             "read_images" => all.read_images = value,
             "write_images" => all.write_images = value,
+            "heap" => all.heap = bytes,
             "push_constants" if value >= 8 => all.push_constants = value & !3,
             "push_constants" => return Err("push constants must hold an 8-byte address".into()),
             _ => {
                 return Err(format!(
-                    "`{name}` is not group_count, group_size, push_constants, local_memory, read_images or write_images"
+                    "`{name}` is not group_count, group_size, push_constants, local_memory, read_images, write_images or heap"
                 ));
             }
         }
@@ -266,15 +309,18 @@ fn ceilings(text: &str) -> Parsed<Ceilings> {
     Ok(all)
 }
 
-fn fault(text: &str) -> Parsed<Option<(Injected, u64)>> {
-    if text.is_empty() {
-        return Ok(None);
-    }
-    match assignment(text)? {
-        ("device_lost", count) => Ok(Some((Injected::DeviceLost, count))),
-        ("host_memory", count) => Ok(Some((Injected::HostMemory, count))),
-        ("panic", count) => Ok(Some((Injected::Panic, count))),
-        (name, _) => Err(format!("`{name}` is not device_lost, host_memory or panic")),
+fn faults(text: &str) -> Parsed<Vec<(Injected, Moment)>> {
+    list(text)?.iter().map(|item| fault(item)).collect()
+}
+
+fn fault(text: &str) -> Parsed<(Injected, Moment)> {
+    let (name, value) = assignment(text)?;
+    let Some(&(_, kind)) = Injected::NAMES.iter().find(|(known, _)| *known == name) else {
+        return Err(format!("`{name}` is not one of {}", Injected::NAMES.map(|(known, _)| known).join(", ")));
+    };
+    match value.strip_prefix('/') {
+        Some(period) => Ok((kind, Moment::Every(size(period)?))),
+        None => Ok((kind, Moment::Once(size(value)?))),
     }
 }
 
@@ -295,15 +341,6 @@ pub(crate) fn settings() -> &'static Settings {
 /// One sentence for each variable whose value is wrong.
 pub(crate) fn complaints() -> &'static [String] {
     &loaded().1
-}
-
-/// Counts one chance for `kind` to strike, and says whether it does.
-pub(crate) fn strikes(kind: Injected) -> bool {
-    use std::sync::atomic::{AtomicU64, Ordering};
-    static CHANCES: AtomicU64 = AtomicU64::new(0);
-    settings()
-        .fault
-        .is_some_and(|(wanted, nth)| wanted == kind && CHANCES.fetch_add(1, Ordering::Relaxed) + 1 == nth)
 }
 
 /// Sends the log to standard error, unless the process already has a logger.

@@ -134,6 +134,46 @@ impl Drop for Pages {
     }
 }
 
+/// Recognizes an open file by any descriptor that is a duplicate of the one it was made from.
+pub struct FileIdentity(#[cfg(unix)] std::os::fd::OwnedFd);
+
+#[cfg(unix)]
+impl FileIdentity {
+    /// # Safety
+    /// The descriptor is open.
+    pub unsafe fn of(descriptor: i32) -> Option<Self> {
+        // SAFETY: the caller vouches for the descriptor.
+        unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned().ok().map(Self)
+    }
+
+    /// Drivers' files share one inode, but only duplicates share their status flags. So this flips a flag that
+    /// means nothing to them, and looks whether the other descriptor follows.
+    pub fn matches(&self, descriptor: i32) -> bool {
+        let own = std::os::fd::AsRawFd::as_raw_fd(&self.0);
+        // SAFETY: any number can be asked about, and only our own descriptor is changed.
+        unsafe {
+            let (flags, before) = (libc::fcntl(own, libc::F_GETFL), libc::fcntl(descriptor, libc::F_GETFL));
+            libc::fcntl(own, libc::F_SETFL, flags ^ libc::O_APPEND);
+            let follows = libc::fcntl(descriptor, libc::F_GETFL) != before;
+            libc::fcntl(own, libc::F_SETFL, flags);
+            follows
+        }
+    }
+}
+
+#[cfg(not(unix))]
+impl FileIdentity {
+    /// # Safety
+    /// There is nothing to vouch for here.
+    pub unsafe fn of(_: i32) -> Option<Self> {
+        None
+    }
+
+    pub fn matches(&self, _: i32) -> bool {
+        false
+    }
+}
+
 /// A count in the kernel, which processes share through its file descriptor.
 pub struct Counter(std::fs::File);
 

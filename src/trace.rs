@@ -9,16 +9,15 @@ use std::io::Write;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use parking_lot::Mutex;
-
 use crate::clock;
 use crate::settings::settings;
+use crate::sync::{Mutex, rank};
 
 /// The format's "processes", which group the tracks.
 const HOST: u32 = 1;
 const DEVICES: u32 = 2;
 
-static FILE: LazyLock<Option<Mutex<File>>> = LazyLock::new(|| {
+static FILE: LazyLock<Option<Mutex<rank::Leaf, File>>> = LazyLock::new(|| {
     let path = settings().trace.as_ref()?;
     let name =
         |pid, name| format!(r#"{{"ph":"M","name":"process_name","pid":{pid},"args":{{"name":"{name}"}}}}"#);

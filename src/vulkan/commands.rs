@@ -1,12 +1,13 @@
-//! A reusable command buffer that places its own barriers and owns its scratch memory.
+//! A reusable command buffer that places its own barriers and owns its staging memory.
 //!
-//! An *epoch* is the stretch between two barriers. Each allocation remembers which bytes the present epoch
-//! has read and written, and a command that conflicts with those begins a new epoch. A list ends with a
-//! barrier, so lists need no order beyond that of their submission.
+//! A command that conflicts with the [hazards](super::hazards) of the present epoch gets a barrier before it. A
+//! list ends with a barrier, so lists need no order beyond that of their submission.
+//!
+//! Recording cannot fail. What a command needs comes first, from the methods that return a `Result`: those leave
+//! nothing in the list that would run.
 //!
 //! A *baked* list is recorded once, and then runs as part of any number of ordinary ones.
 
-use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -15,75 +16,36 @@ use ash::vk::{self, AccessFlags, PipelineStageFlags as Stages};
 use rustc_hash::FxHashMap;
 
 use super::descriptors::Pools;
-use super::{ALIGNMENT, Allocation, Device, Location, Pipeline, Point, Result};
+use super::faults::chance;
+use super::hazards::{Epoch, Hazards};
+use super::{ALIGNMENT, Allocation, Device, End, Extent, Layout, Location, Pipeline, Point, Result, Use};
 use crate::compiler::Access;
+use crate::settings::Injected;
 
-const SCRATCH_PAGE: u64 = 256 << 10;
+const STAGING_PAGE: u64 = 256 << 10;
 const TIMESTAMPS: u32 = 512;
 
-/// One command's use of part of an allocation.
-#[derive(Clone)]
-pub struct Use<'a> {
-    pub allocation: &'a Arc<Allocation>,
-    pub range: Range<u64>,
-    pub access: Access,
-}
-
-/// An allocation's last uses. Several ranges are kept as the one range that spans them.
-#[derive(Default)]
-pub(super) struct Marks {
-    serial: u64,
-    epoch: u32,
-    read: Range<u64>,
-    written: Range<u64>,
-}
-
-impl Marks {
-    /// Those of an image that has its layout already.
-    pub fn used_before() -> Self {
-        Self { serial: u64::MAX, ..Self::default() }
-    }
-
-    fn conflict(&self, now: (u64, u32), next: &Use) -> bool {
-        (self.serial, self.epoch) == now
-            && (overlap(&self.written, &next.range)
-                || (next.access.contains(Access::WRITE) && overlap(&self.read, &next.range)))
-    }
-
-    /// Notes a use, and returns the serial of the list that had the last one.
-    fn note(&mut self, (serial, epoch): (u64, u32), next: &Use) -> u64 {
-        let last = self.serial;
-        if (self.serial, self.epoch) != (serial, epoch) {
-            *self = Self { serial, epoch, ..Self::default() };
-        }
-        widen(
-            if next.access.contains(Access::WRITE) { &mut self.written } else { &mut self.read },
-            &next.range,
-        );
-        last
-    }
-}
-
-fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
-    a.start < b.end && b.start < a.end
-}
-
-fn widen(range: &mut Range<u64>, more: &Range<u64>) {
-    *range =
-        if range.is_empty() { more.clone() } else { range.start.min(more.start)..range.end.max(more.end) };
-}
-
 /// Host-visible bytes that are the caller's until the list is reset. No other command uses them.
-pub struct Scratch {
-    pub allocation: Arc<Allocation>,
-    pub offset: u64,
+pub struct StagedBytes {
+    allocation: Arc<Allocation>,
+    offset: u64,
 }
 
-impl Scratch {
+impl StagedBytes {
+    /// The bytes as one end of a copy of `extent`, with no gaps.
+    pub fn packed(&self, extent: Extent) -> End<'_> {
+        (&self.allocation, Layout::packed(self.offset, extent))
+    }
+
     pub fn host(&self) -> NonNull<u8> {
-        let page = self.allocation.host().expect("scratch memory is mapped");
+        let page = self.allocation.host().expect("staging memory is mapped");
         // SAFETY: the offset lies inside the page.
         unsafe { page.add(self.offset as usize) }
+    }
+
+    /// Gives up the first `bytes`.
+    pub fn skip(&mut self, bytes: u64) {
+        self.offset += bytes;
     }
 
     pub fn address(&self) -> u64 {
@@ -104,17 +66,22 @@ pub struct CommandList {
     pub(super) raw: vk::CommandBuffer,
     own: Vec<vk::CommandBuffer>,
     begun: usize,
-    /// The command buffers that have ended, those of baked lists among them, or why one did not end.
-    ended: Result<Vec<vk::CommandBuffer>>,
+    /// One that has been begun to follow a replay.
+    next: Option<vk::CommandBuffer>,
+    /// The command buffers that have ended, those of baked lists among them.
+    ended: Vec<vk::CommandBuffer>,
+    /// Why one did not end.
+    failure: Result<()>,
     replayed: Vec<Arc<CommandList>>,
-    /// A baked list is recorded beside the open one, so it keeps its marks apart, by allocation.
-    baked: Option<FxHashMap<usize, Marks>>,
+    /// A baked list is recorded beside the open one, so it keeps its hazards apart, by allocation.
+    baked: Option<FxHashMap<usize, Hazards>>,
+    /// The images that get their layout in this list.
+    new_images: Vec<Arc<Allocation>>,
     bound: vk::Pipeline,
     /// What this list and all later ones wait for, and what is signalled once it and all earlier ones have run.
     pub waits: Vec<Point>,
     pub signals: Vec<Point>,
-    serial: u64,
-    epoch: u32,
+    epoch: Epoch,
     /// Whether this epoch has a command, and whether one of them may have touched anything at all.
     busy: bool,
     exclusive: bool,
@@ -150,14 +117,16 @@ impl CommandList {
             raw: vk::CommandBuffer::null(),
             own: Vec::new(),
             begun: 0,
-            ended: Ok(Vec::new()),
+            next: None,
+            ended: Vec::new(),
+            failure: Ok(()),
+            new_images: Vec::new(),
             replayed: Vec::new(),
             baked: None,
             bound: vk::Pipeline::null(),
             waits: Vec::new(),
             signals: Vec::new(),
-            serial: 0,
-            epoch: 0,
+            epoch: Epoch::default(),
             busy: false,
             exclusive: false,
             allocations: Vec::new(),
@@ -172,12 +141,14 @@ impl CommandList {
 
     /// Starts recording a new or reset list. Only one ordinary list of a device may be recording.
     pub fn begin(&mut self, serial: u64) -> Result<()> {
-        self.serial = serial;
-        self.begin_buffer()
+        self.epoch = Epoch { serial, barriers: 0 };
+        (self.raw, self.bound) = (self.begin_buffer()?, vk::Pipeline::null());
+        Ok(())
     }
 
-    fn begin_buffer(&mut self) -> Result<()> {
+    fn begin_buffer(&mut self) -> Result<vk::CommandBuffer> {
         use vk::CommandBufferUsageFlags as Usage;
+        chance(Injected::Recording)?;
         let raw = &self.device.raw;
         if self.begun == self.own.len() {
             let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool);
@@ -186,55 +157,75 @@ impl CommandList {
         }
         let usage = if self.baked.is_some() { Usage::SIMULTANEOUS_USE } else { Usage::ONE_TIME_SUBMIT };
         let next = self.own[self.begun];
+        self.begun += 1;
         // SAFETY: the buffer is in its initial state.
         unsafe { raw.begin_command_buffer(next, &vk::CommandBufferBeginInfo::default().flags(usage)) }?;
-        (self.raw, self.begun, self.bound) = (next, self.begun + 1, vk::Pipeline::null());
-        Ok(())
+        Ok(next)
     }
 
-    /// Ends `buffer`, which runs before those in `then`.
-    fn end_buffer(&mut self, buffer: vk::CommandBuffer, then: &[vk::CommandBuffer]) {
+    /// Vulkan reports here what went wrong in any recording call, so the error is that of the whole list.
+    fn end_buffer(&mut self) {
         // SAFETY: the buffer is recording.
-        match (unsafe { self.device.raw.end_command_buffer(buffer) }, &mut self.ended) {
-            (Ok(()), Ok(ended)) => ended.extend([buffer].iter().chain(then)),
-            (Ok(()), Err(_)) => {}
-            (Err(error), ended) => *ended = Err(error.into()),
-        }
+        let ended = unsafe { self.device.raw.end_command_buffer(self.raw) };
+        self.failure = self.failure.and(ended.map_err(Into::into));
+        self.ended.push(self.raw);
     }
 
     pub fn serial(&self) -> u64 {
-        self.serial
+        self.epoch.serial
     }
 
-    /// Ends the list, and returns the command buffers to submit.
-    pub(super) fn end(&mut self) -> Result<&[vk::CommandBuffer]> {
+    /// Ends the list. After an error it can never be submitted.
+    pub fn end(&mut self) -> Result<()> {
         self.barrier_to(Stages::HOST, AccessFlags::HOST_READ | AccessFlags::HOST_WRITE);
-        self.end_buffer(self.raw, &[]);
-        self.ended.as_deref().map_err(|error| *error)
+        self.end_buffer();
+        self.failure.and(chance(Injected::Batch))
+    }
+
+    /// The command buffers of a list that has ended.
+    pub(super) fn buffers(&self) -> &[vk::CommandBuffer] {
+        &self.ended
+    }
+
+    /// Undoes what recording has assumed, for a list that will never run. No later list may have been begun.
+    pub fn abandon(&mut self) {
+        for allocation in self.new_images.drain(..) {
+            allocation.image().expect("it is an image").has_layout.store(false, Ordering::Relaxed);
+        }
     }
 
     pub fn bake(mut self) -> Result<Arc<Self>> {
         self.end()?;
-        // The images come first, for the lists that replay this one.
-        self.allocations.sort_by_key(|allocation| allocation.image().is_none());
-        self.baked = Some(FxHashMap::default());
         Ok(Arc::new(self))
     }
 
-    /// Runs a baked list after the earlier commands and before the later ones.
-    pub fn replay(&mut self, baked: &Arc<Self>) -> Result<()> {
-        // An image that nothing has used yet gets its layout here.
-        let images = baked.allocations.iter().take_while(|allocation| allocation.image().is_some());
-        self.declare(images.map(|allocation| Use { allocation, range: 0..0, access: Access::READ }), true);
-        let before = self.raw;
-        self.begin_buffer()?;
-        self.end_buffer(before, &[baked.raw]);
-        self.replayed.push(baked.clone());
-        self.begin_epoch();
+    /// Makes ready for one [`Self::replay`].
+    pub fn prepare_replay(&mut self) -> Result<()> {
+        if self.next.is_none() {
+            self.next = Some(self.begin_buffer()?);
+        }
         Ok(())
     }
 
-    /// Lets go of everything that the list used.
+    /// Runs a baked list after the earlier commands and before the later ones.
+    pub fn replay(&mut self, baked: &Arc<Self>) {
+        let hazards = baked.baked.as_ref().expect("the list is baked");
+        let used = baked.allocations.iter().filter_map(|allocation| {
+            Some((allocation, &hazards.get(&Arc::as_ptr(allocation).addr())?.pending))
+        });
+        let uses = used.flat_map(|(allocation, touched)| {
+            let parts = [(touched.read.clone(), Access::READ), (touched.written.clone(), Access::WRITE)];
+            parts.map(|(range, access)| Use { allocation, range, access })
+        });
+        self.declare_exclusive(uses);
+        self.end_buffer();
+        self.ended.push(baked.raw);
+        self.replayed.push(baked.clone());
+        (self.raw, self.bound) = (self.next.take().expect("the replay was prepared"), vk::Pipeline::null());
+        self.begin_epoch();
+    }
+
+    /// Lets go of everything that the list used. After an error the list can only be dropped.
     pub fn reset(&mut self) -> Result<()> {
         // SAFETY: whoever submitted the list promised not to reset it while it runs.
         let result = unsafe {
@@ -242,13 +233,14 @@ impl CommandList {
             self.descriptors.reset(&self.device.raw).and(reset.map_err(Into::into))
         };
         self.allocations.clear();
+        self.new_images.clear();
         self.pipelines.clear();
         self.replayed.clear();
         self.waits.clear();
         self.signals.clear();
-        self.ended.iter_mut().for_each(Vec::clear);
-        self.begun = 0;
-        (self.epoch, self.timestamps, self.staging.used, self.upload.used) = (0, 0, 0, 0);
+        self.ended.clear();
+        (self.next, self.failure, self.begun) = (None, Ok(()), 0);
+        (self.timestamps, self.staging.used, self.upload.used) = (0, 0, 0);
         result
     }
 
@@ -267,7 +259,7 @@ impl CommandList {
     }
 
     fn begin_epoch(&mut self) {
-        self.epoch += 1;
+        self.epoch.barriers += 1;
         (self.busy, self.exclusive) = (false, false);
     }
 
@@ -290,66 +282,82 @@ impl CommandList {
         (self.busy, self.exclusive) = (true, true);
     }
 
-    /// Declares what the next command uses, with a barrier if that conflicts with this epoch. An `exclusive`
-    /// command may use any memory at all.
-    pub fn declare<'a>(&mut self, uses: impl Iterator<Item = Use<'a>> + Clone, exclusive: bool) {
+    /// Declares what the next command uses, with a barrier if that conflicts with this epoch.
+    pub fn declare<'a>(&mut self, uses: impl Iterator<Item = Use<'a>> + Clone) {
         // The parts of a tiled image are not ranges of bytes.
         let uses = uses.map(|next| {
             if next.allocation.image().is_some() { Use { range: 0..u64::MAX, ..next } } else { next }
         });
-        let key = |next: &Use| Arc::as_ptr(next.allocation).addr();
-        let now = (self.serial, self.epoch);
-        let conflicts = |next: Use| match &self.baked {
-            None => next.allocation.marks.lock().conflict(now, &next),
-            Some(own) => own.get(&key(&next)).is_some_and(|marks| marks.conflict(now, &next)),
-        };
-        if exclusive || self.exclusive || uses.clone().any(conflicts) {
+        if self.exclusive || uses.clone().any(|next| self.needs_barrier(&next)) {
             self.barrier();
         }
-        let now = (self.serial, self.epoch);
-        for next in uses {
-            let last = match &mut self.baked {
-                None => next.allocation.marks.lock().note(now, &next),
-                Some(own) => own.entry(key(&next)).or_default().note(now, &next),
-            };
-            if let Some(image) = next.allocation.image().filter(|_| last == 0 && self.baked.is_none()) {
-                self.initialize_layout(image);
+        uses.for_each(|next| self.note(&next));
+        (self.busy, self.exclusive) = (true, false);
+    }
+
+    /// The same for a command that may use any other memory too, and so runs alone.
+    pub fn declare_exclusive<'a>(&mut self, uses: impl Iterator<Item = Use<'a>> + Clone) {
+        self.barrier();
+        self.declare(uses);
+        self.exclusive = true;
+    }
+
+    fn needs_barrier(&self, next: &Use) -> bool {
+        let Some(own) = &self.baked else {
+            return next.allocation.hazards.lock().needs_barrier(self.epoch, next);
+        };
+        own.get(&Arc::as_ptr(next.allocation).addr()).is_some_and(|own| own.needs_barrier(self.epoch, next))
+    }
+
+    fn note(&mut self, next: &Use) {
+        let is_first = match &mut self.baked {
+            Some(own) => {
+                own.entry(Arc::as_ptr(next.allocation).addr()).or_default().note(self.epoch, 0, next)
             }
-            if last != self.serial {
-                self.allocations.push(next.allocation.clone());
-            }
+            None => next.allocation.hazards.lock().note(self.epoch, self.device.known_finished(), next),
+        };
+        if !is_first {
+            return;
         }
-        (self.busy, self.exclusive) = (true, exclusive);
+        self.allocations.push(next.allocation.clone());
+        // A baked list leaves this to the list that replays it.
+        if let Some(image) = next.allocation.image()
+            && self.baked.is_none()
+            && !image.has_layout.swap(true, Ordering::Relaxed)
+        {
+            self.initialize_layout(image);
+            self.new_images.push(next.allocation.clone());
+        }
     }
 
     /// `size` aligned bytes in [`Location::Host`] or [`Location::Upload`].
-    pub fn scratch(&mut self, location: Location, size: u64) -> Result<Scratch> {
+    pub fn reserve(&mut self, location: Location, size: u64) -> Result<StagedBytes> {
         let size = size.next_multiple_of(ALIGNMENT);
-        if size > SCRATCH_PAGE {
+        if size > STAGING_PAGE {
             let allocation = Allocation::new(&self.device, location, size)?;
             self.allocations.push(allocation.clone());
-            return Ok(Scratch { allocation, offset: 0 });
+            return Ok(StagedBytes { allocation, offset: 0 });
         }
         let page = if location == Location::Host { &mut self.staging } else { &mut self.upload };
         let allocation = match &page.allocation {
-            Some(allocation) if page.used + size <= SCRATCH_PAGE => allocation.clone(),
+            Some(allocation) if page.used + size <= STAGING_PAGE => allocation.clone(),
             _ => {
-                let fresh = Allocation::new(&self.device, location, SCRATCH_PAGE)?;
+                let fresh = Allocation::new(&self.device, location, STAGING_PAGE)?;
                 self.allocations.extend(page.allocation.replace(fresh.clone()));
                 page.used = 0;
                 fresh
             }
         };
         page.used += size;
-        Ok(Scratch { allocation, offset: page.used - size })
+        Ok(StagedBytes { allocation, offset: page.used - size })
     }
 
-    /// A copy of `bytes` in scratch memory.
-    pub fn stage(&mut self, location: Location, bytes: &[u8]) -> Result<Scratch> {
-        let scratch = self.scratch(location, bytes.len() as u64)?;
-        // SAFETY: the scratch bytes are fresh, mapped and enough.
-        unsafe { scratch.host().as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        Ok(scratch)
+    /// A copy of `bytes` in reserved memory.
+    pub fn stage(&mut self, location: Location, bytes: &[u8]) -> Result<StagedBytes> {
+        let staged = self.reserve(location, bytes.len() as u64)?;
+        // SAFETY: the reserved bytes are fresh, mapped and enough.
+        unsafe { staged.host().as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(staged)
     }
 
     /// Runs a kernel whose memory has been declared. The counts are within the device's limits.
@@ -383,27 +391,34 @@ impl CommandList {
         }
     }
 
+    /// Makes ready for [`Self::timestamp`].
+    pub fn prepare_timestamps(&mut self) -> Result<()> {
+        if self.queries == vk::QueryPool::null() && self.device.adapter.limits.timestamp_bits != 0 {
+            chance(Injected::Recording)?;
+            let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
+            // SAFETY: the count is positive.
+            self.queries = unsafe { self.device.raw.create_query_pool(&info.query_count(TIMESTAMPS), None) }?;
+        }
+        Ok(())
+    }
+
     /// Notes the time at which all earlier commands have ended, and returns the timestamp's index. There is
     /// none if the device keeps no time.
-    pub fn timestamp(&mut self) -> Result<Option<u32>> {
-        if self.device.adapter.limits.timestamp_bits == 0 || self.timestamps == TIMESTAMPS {
-            return Ok(None);
+    pub fn timestamp(&mut self) -> Option<u32> {
+        if self.queries == vk::QueryPool::null() || self.timestamps == TIMESTAMPS {
+            return None;
         }
         self.barrier();
         let raw = &self.device.raw;
         // SAFETY: the buffer is recording, and each query is reset before it is written.
         unsafe {
-            if self.queries == vk::QueryPool::null() {
-                let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
-                self.queries = raw.create_query_pool(&info.query_count(TIMESTAMPS), None)?;
-            }
             if self.timestamps.is_multiple_of(16) {
                 raw.cmd_reset_query_pool(self.raw, self.queries, self.timestamps, 16);
             }
             raw.cmd_write_timestamp(self.raw, Stages::BOTTOM_OF_PIPE, self.queries, self.timestamps);
         }
         self.timestamps += 1;
-        Ok(Some(self.timestamps - 1))
+        Some(self.timestamps - 1)
     }
 
     /// The ticks of each timestamp of a list that has run.

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use ash::vk::{self, DescriptorType as Type};
 
+use super::faults::chance;
 use super::{Allocation, CommandList, Device, Result, Shader};
 use crate::compiler::{Addressing, Binding, ImageView, Sampler};
+use crate::settings::Injected;
 
 /// The sets in a pool, and its descriptors of each type. No kernel has more bindings.
 const POOL_SIZE: u32 = 512;
@@ -84,6 +86,7 @@ impl Pools {
         layout: vk::DescriptorSetLayout,
         descriptors: u32,
     ) -> Result<vk::DescriptorSet> {
+        chance(Injected::Recording)?;
         if self.left < descriptors {
             if self.used == self.all.len() {
                 let types = [Type::SAMPLED_IMAGE, Type::STORAGE_IMAGE, Type::SAMPLER];
@@ -123,16 +126,18 @@ impl Pools {
     }
 }
 
+/// The descriptor set of one launch, if its kernel has any.
+pub struct PreparedImages(Option<vk::DescriptorSet>);
+
 impl CommandList {
-    /// Binds the images for the dispatches of `shader` that follow. `image` gives the declared allocation of
-    /// an argument.
-    pub fn bind_images<'a>(
+    /// Describes a launch's images. `image` gives the allocation of an argument.
+    pub fn prepare_images<'a>(
         &mut self,
         shader: &Shader,
         image: impl Fn(u32) -> &'a Arc<Allocation>,
-    ) -> Result<()> {
+    ) -> Result<PreparedImages> {
         if shader.bindings.is_empty() {
-            return Ok(());
+            return Ok(PreparedImages(None));
         }
         let raw = &self.device.raw;
         let set = self.descriptors.allocate(raw, shader.set_layout, shader.bindings.len() as u32)?;
@@ -149,7 +154,7 @@ impl CommandList {
             let info =
                 [vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL)];
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(number);
-            // SAFETY: the set is new, and the list holds the view's image.
+            // SAFETY: the set is new, and the view is live.
             unsafe {
                 raw.update_descriptor_sets(
                     &[write.descriptor_type(descriptor_type(binding)).image_info(&info)],
@@ -157,17 +162,14 @@ impl CommandList {
                 )
             };
         }
+        Ok(PreparedImages(Some(set)))
+    }
+
+    /// Binds images that have been declared, for the dispatches of `shader` that follow.
+    pub fn bind_images(&mut self, shader: &Shader, images: PreparedImages) {
+        let Some(set) = images.0 else { return };
+        let point = vk::PipelineBindPoint::COMPUTE;
         // SAFETY: the buffer is recording, and the list will hold the shader through its pipeline.
-        unsafe {
-            raw.cmd_bind_descriptor_sets(
-                self.raw,
-                vk::PipelineBindPoint::COMPUTE,
-                shader.layout,
-                0,
-                &[set],
-                &[],
-            )
-        };
-        Ok(())
+        unsafe { self.device.raw.cmd_bind_descriptor_sets(self.raw, point, shader.layout, 0, &[set], &[]) };
     }
 }

@@ -1,31 +1,30 @@
-//! An open device: its one queue, and the timeline that counts finished submissions.
+//! An open device.
 
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
 
 use ash::{ext, khr, vk};
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::features::{self, FeatureSet};
-use super::memory::Heap;
-use super::{Adapter, CommandList, Error, Point, QueueLock, Result};
+use super::heap::Heap;
+use super::queue::Queue;
+use super::{Adapter, QueueLock, Result};
 use crate::compiler::Sampler;
-use crate::settings::{Abilities, Injected, strikes};
+use crate::settings::Abilities;
+use crate::sync::{Mutex, rank};
 
 pub struct Device {
     pub adapter: Adapter,
     pub(super) raw: ash::Device,
-    pub(super) heap: Mutex<Heap>,
-    pub(super) samplers: Mutex<FxHashMap<Sampler, vk::Sampler>>,
+    pub(super) heap: Mutex<rank::Leaf, Heap>,
+    pub(super) samplers: Mutex<rank::Leaf, FxHashMap<Sampler, vk::Sampler>>,
     pub(super) import: Option<ext::external_memory_host::Device>,
     clock: Option<ext::calibrated_timestamps::Device>,
-    queue: Mutex<vk::Queue>,
-    /// Keeps the host application off a queue that it shares with us.
-    queue_lock: QueueLock,
-    timeline: vk::Semaphore,
+    pub(super) queue: Queue,
+    /// Set while an object waits for the device's memory, of which temporaries must then take none.
+    pub is_memory_awaited: AtomicBool,
     /// Last, since the heap frees its memory when it is dropped.
     _owner: Option<Owner>,
 }
@@ -50,10 +49,7 @@ impl Device {
         owner: Option<Owner>,
     ) -> Result<Arc<Self>> {
         let (instance, heap) = (&adapter.instance.raw, Heap::new(adapter, &raw)?);
-        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        // SAFETY: the device is live, with timeline semaphores.
-        let timeline =
-            unsafe { raw.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None) }?;
+        let queue = Queue::new(&raw, queue, queue_lock)?;
         Ok(Arc::new(Self {
             adapter: adapter.clone(),
             heap: Mutex::new(heap),
@@ -62,67 +58,11 @@ impl Device {
                 .can(Abilities::HOST_IMPORT)
                 .then(|| ext::external_memory_host::Device::new(instance, &raw)),
             clock: has_device_clock(adapter).then(|| ext::calibrated_timestamps::Device::new(instance, &raw)),
-            queue: Mutex::new(queue),
-            queue_lock,
-            timeline,
+            queue,
+            is_memory_awaited: AtomicBool::new(false),
             _owner: owner,
             raw,
         }))
-    }
-
-    /// Ends and submits a list. The timeline reaches the list's serial when it has run.
-    ///
-    /// # Safety
-    /// Serials must rise, and the list must not be reset or dropped until it has run or the device is lost.
-    pub unsafe fn submit(&self, list: &mut CommandList) -> Result<()> {
-        let split = |points: &[Point]| -> (SmallVec<[_; 2]>, SmallVec<[_; 2]>) {
-            points.iter().map(|point| (point.semaphore, point.value)).unzip()
-        };
-        let ((waits, wait_values), (mut signals, mut values)) = (split(&list.waits), split(&list.signals));
-        signals.push(self.timeline);
-        values.push(list.serial());
-        let stages = SmallVec::<[_; 2]>::from_elem(vk::PipelineStageFlags::ALL_COMMANDS, waits.len());
-        let mut timelines = vk::TimelineSemaphoreSubmitInfo::default()
-            .wait_semaphore_values(&wait_values)
-            .signal_semaphore_values(&values);
-        let info = vk::SubmitInfo::default()
-            .wait_semaphores(&waits)
-            .wait_dst_stage_mask(&stages)
-            .command_buffers(list.end()?)
-            .signal_semaphores(&signals)
-            .push_next(&mut timelines);
-        let queue = self.queue.lock();
-        if strikes(Injected::DeviceLost) {
-            return Err(Error::DeviceLost);
-        }
-        let mut result = Err(vk::Result::ERROR_UNKNOWN);
-        (self.queue_lock)(&mut || {
-            // SAFETY: the queue is locked, and the caller keeps the list and so all that it mentions.
-            result = unsafe { self.raw.queue_submit(*queue, &[info], vk::Fence::null()) }
-        });
-        Ok(result?)
-    }
-
-    /// The serial of the last list that has run.
-    pub fn finished(&self) -> Result<u64> {
-        // SAFETY: the semaphore is a live timeline.
-        match unsafe { self.raw.get_semaphore_counter_value(self.timeline) }? {
-            // Some drivers release a lost device's waiters in this way.
-            u64::MAX => Err(Error::DeviceLost),
-            serial => Ok(serial),
-        }
-    }
-
-    /// Sleeps until list `serial` has run, and says whether it did within `timeout`.
-    pub fn wait(&self, serial: u64, timeout: Duration) -> Result<bool> {
-        let (semaphores, values) = ([self.timeline], [serial]);
-        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
-        // SAFETY: the semaphore is a live timeline.
-        match unsafe { self.raw.wait_semaphores(&info, timeout.as_nanos() as u64) } {
-            Ok(()) => Ok(self.finished()? >= serial),
-            Err(vk::Result::TIMEOUT) => Ok(false),
-            Err(error) => Err(error.into()),
-        }
     }
 
     /// The present value of the clock that timestamps read, where the driver tells it.
@@ -210,7 +150,7 @@ impl Drop for Device {
         // SAFETY: command lists and shaders hold the device, so none is left to use these.
         unsafe {
             self.samplers.get_mut().values().for_each(|&sampler| self.raw.destroy_sampler(sampler, None));
-            self.raw.destroy_semaphore(self.timeline, None);
+            self.raw.destroy_semaphore(self.queue.timeline, None);
         }
     }
 }

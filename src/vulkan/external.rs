@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use ash::{khr, vk};
 
-use super::commands::Marks;
 use super::features::Offer;
 use super::image::Image;
-use super::memory::{Backing, Span, usage};
+use super::memory::{Backing, Span, buffer_usage};
 use super::{ALIGNMENT, Allocation, CommandList, Device, Error, ImageSpec, Location, Result, Use};
 use crate::compiler::Access;
 use crate::settings::Abilities;
@@ -61,7 +60,7 @@ impl Allocation {
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(KIND);
         let buffer_info = vk::BufferCreateInfo::default()
             .size(whole)
-            .usage(usage(&device.adapter))
+            .usage(buffer_usage(&device.adapter))
             .push_next(&mut external);
         let mut source =
             vk::ImportMemoryHostPointerInfoEXT::default().handle_type(KIND).host_pointer(pages.cast());
@@ -100,7 +99,8 @@ impl Allocation {
     pub unsafe fn import_descriptor(device: &Arc<Device>, descriptor: i32, size: u64) -> Result<Arc<Self>> {
         let (raw, adapter) = (&device.raw, &device.adapter);
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(MEMORY);
-        let info = vk::BufferCreateInfo::default().size(size).usage(usage(adapter)).push_next(&mut external);
+        let info =
+            vk::BufferCreateInfo::default().size(size).usage(buffer_usage(adapter)).push_next(&mut external);
         let mut source = vk::ImportMemoryFdInfoKHR::default().handle_type(MEMORY).fd(descriptor);
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         // SAFETY: the buffer is bound once, to memory that the caller vouches for.
@@ -140,10 +140,14 @@ impl Allocation {
     /// # Safety
     /// The image is as [`Image::around`] needs it, is in the general layout, and outlives the result.
     pub unsafe fn borrow_image(device: &Arc<Device>, image: vk::Image, spec: &ImageSpec) -> Arc<Self> {
-        let backing = Backing::Borrowed(Some(Box::new(Image::around(device, spec, image))));
-        let mut allocation = Self::foreign(device, spec.extent().iter().product(), backing, Span::NONE);
-        *allocation.marks.get_mut() = Marks::used_before();
-        Arc::new(allocation)
+        let mut image = Box::new(Image::around(device, spec, image));
+        *image.has_layout.get_mut() = true;
+        Arc::new(Self::foreign(
+            device,
+            spec.extent().iter().product(),
+            Backing::Borrowed(Some(image)),
+            Span::NONE,
+        ))
     }
 
     /// The Vulkan buffer that holds these bytes, and where they start in it.
@@ -160,10 +164,7 @@ impl CommandList {
     /// Takes an imported buffer from the queues of other devices, or gives it back to them.
     pub fn hand_over(&mut self, allocation: &Arc<Allocation>, to_us: bool) {
         use vk::{AccessFlags, PipelineStageFlags as Stages};
-        self.declare(
-            [Use { allocation, range: 0..allocation.size(), access: Access::WRITE }].into_iter(),
-            false,
-        );
+        self.declare([Use::whole(allocation, Access::WRITE)].into_iter());
         let (ours, theirs) = (self.device.adapter.queue_family, vk::QUEUE_FAMILY_EXTERNAL);
         let any = AccessFlags::MEMORY_READ | AccessFlags::MEMORY_WRITE;
         let barrier = vk::BufferMemoryBarrier::default().buffer(allocation.span.buffer).size(vk::WHOLE_SIZE);

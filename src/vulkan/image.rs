@@ -3,16 +3,15 @@
 //! An image's Vulkan format is the unsigned one of its texel size, whatever its channels mean, and it is
 //! always in the general layout. Callers address it like a packed buffer, with a [`Layout`].
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use ash::vk::{self, Format};
-use parking_lot::Mutex;
 
-use super::{Allocation, CommandList, Device, Extent, Layout, Location, Result, Use};
-use crate::compiler::{Access, ImageDimensions, ImageStorage, ImageView};
-
-/// The most bytes of a fill's pattern that are written out in a buffer.
-const FILL_ROWS: u64 = 4 << 20;
+use super::faults::chance;
+use super::{Allocation, CommandList, Device, End, Extent, Layout, Result};
+use crate::compiler::{ImageDimensions, ImageStorage, ImageView};
+use crate::settings::Injected;
+use crate::sync::{Mutex, rank};
 
 const COLOUR: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     aspect_mask: vk::ImageAspectFlags::COLOR,
@@ -78,7 +77,9 @@ pub(super) struct Image {
     spec: ImageSpec,
     storage: ImageStorage,
     /// Null until a kernel needs them: lavapipe compiles code for each kind of view.
-    views: Mutex<[vk::ImageView; 2]>,
+    views: Mutex<rank::Leaf, [vk::ImageView; 2]>,
+    /// Whether a list has taken it into the general layout.
+    pub has_layout: AtomicBool,
 }
 
 impl Image {
@@ -117,7 +118,7 @@ impl Image {
             features if features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE) => ImageStorage::Decoded,
             _ => ImageStorage::Raw,
         };
-        Self { raw, spec: *spec, storage, views: Default::default() }
+        Self { raw, spec: *spec, storage, views: Mutex::default(), has_layout: AtomicBool::new(false) }
     }
 
     pub fn format(&self) -> Format {
@@ -129,6 +130,7 @@ impl Image {
         if *made != vk::ImageView::null() {
             return Ok(*made);
         }
+        chance(Injected::Recording)?;
         let kind = match self.spec.dimensions {
             ImageDimensions::Plane => vk::ImageViewType::TYPE_2D,
             ImageDimensions::Layers => vk::ImageViewType::TYPE_2D_ARRAY,
@@ -191,7 +193,17 @@ impl Allocation {
     }
 }
 
-type End<'a> = (&'a Arc<Allocation>, Layout);
+/// Whether Vulkan can copy between the two. Where one is an image, it counts the buffer's rows in whole texels.
+pub(super) fn can_copy(from: End, to: End) -> bool {
+    let (image, (buffer, layout)) = match (from.0.image(), to.0.image()) {
+        (Some(image), None) => (image, to),
+        (None, Some(image)) => (image, from),
+        _ => return true,
+    };
+    let Layout { offset, row_pitch, slice_pitch } = layout.shifted(buffer.span.offset);
+    (offset | row_pitch | slice_pitch).is_multiple_of(image.spec.texel_size.into())
+        && row_pitch <= i32::MAX as u64
+}
 
 impl CommandList {
     /// Takes a new image into the general layout.
@@ -213,12 +225,11 @@ impl CommandList {
         };
     }
 
-    /// A copy with an image at one end or both.
-    pub(super) fn copy_texels(&mut self, from: End, to: End, extent: Extent) -> Result<()> {
+    /// A declared copy with an image at one end or both.
+    pub(super) fn copy_texels(&self, from: End, to: End, extent: Extent) {
         const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
         let (image, in_image, (buffer, in_buffer)) = match (from.0.image(), to.0.image()) {
             (Some(source), Some(target)) => {
-                self.declare_copy(from, to, extent);
                 let region = |z| {
                     let ((src_subresource, src_offset), (dst_subresource, dst_offset)) =
                         (source.locate(from.1, z), target.locate(to.1, z));
@@ -237,23 +248,13 @@ impl CommandList {
                         .raw
                         .cmd_copy_image(self.raw, source.raw, GENERAL, target.raw, GENERAL, &regions)
                 };
-                return Ok(());
+                return;
             }
             (Some(image), None) => (image, from.1, to),
             (None, Some(image)) => (image, to.1, from),
             (None, None) => unreachable!("one end is an image"),
         };
         let (texel, at) = (u64::from(image.spec.texel_size), in_buffer.shifted(buffer.span.offset));
-        if !(at.offset | at.row_pitch | at.slice_pitch).is_multiple_of(texel)
-            || at.row_pitch > i32::MAX as u64
-        {
-            // Vulkan counts a buffer's rows in whole texels.
-            let between = Allocation::new(&self.device, Location::Device, extent.iter().product())?;
-            let between = (&between, Layout::packed(0, extent));
-            self.copy(from, between, extent)?;
-            return self.copy(between, to, extent);
-        }
-        self.declare_copy(from, to, extent);
         let region = |z| {
             let (image_subresource, image_offset) = image.locate(in_image, z);
             vk::BufferImageCopy {
@@ -274,38 +275,5 @@ impl CommandList {
                 None => raw.cmd_copy_buffer_to_image(self.raw, buffer, image.raw, GENERAL, &regions),
             }
         }
-        Ok(())
-    }
-
-    /// Fills some rows in a buffer, and copies them over the box.
-    pub(super) fn fill_rows(
-        &mut self,
-        (target, layout): End,
-        [width, height, depth]: Extent,
-        pattern: &[u8],
-    ) -> Result<()> {
-        let rows = (FILL_ROWS / width).clamp(1, height);
-        let source = Allocation::new(&self.device, Location::Device, width * rows)?;
-        self.fill((&source, Layout::packed(0, [width * rows, 1, 1])), [width * rows, 1, 1], pattern)?;
-        let every_slice = Layout { offset: 0, row_pitch: width, slice_pitch: 0 };
-        (0..height).step_by(rows as usize).try_for_each(|y| {
-            self.copy(
-                (&source, every_slice),
-                (target, layout.at([0, y, 0])),
-                [width, rows.min(height - y), depth],
-            )
-        })
-    }
-
-    pub(super) fn declare_copy(&mut self, from: End, to: End, extent: Extent) {
-        let uses = [
-            Use { allocation: from.0, range: from.1.span(extent), access: Access::READ },
-            Use { allocation: to.0, range: to.1.span(extent), access: Access::WRITE },
-        ];
-        assert!(
-            uses.iter().all(|end| end.range.end <= end.allocation.size()),
-            "a copy leaves its allocation"
-        );
-        self.declare(uses.into_iter(), false);
     }
 }

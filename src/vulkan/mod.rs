@@ -8,21 +8,27 @@ mod commands;
 mod descriptors;
 mod device;
 mod external;
+mod faults;
 mod features;
+mod hazards;
+mod heap;
 mod host;
 mod image;
 mod instance;
 mod memory;
 mod pipeline;
 mod profile;
+mod queue;
 mod quirks;
 mod rect;
 mod transfer;
 
 pub use adapter::{Adapter, DeviceKind, Identity, LeftOut, Limits};
-pub use commands::{CommandList, Scratch, Use};
+pub use commands::{CommandList, StagedBytes};
+pub use descriptors::PreparedImages;
 pub use device::Device;
 pub use external::{Point, Semaphore};
+pub use hazards::Use;
 pub use host::{QueueLock, Wants};
 pub use image::{Encoding, ImageSpec};
 pub use instance::adapters;
@@ -30,6 +36,7 @@ pub use memory::{ALIGNMENT, Allocation, Location};
 pub use pipeline::{Pipeline, Shader, Specialization};
 pub use profile::{ImageLimits, SAMPLERS};
 pub use rect::{Extent, Layout};
+pub use transfer::{End, PreparedCopy, PreparedFill};
 
 pub use ash::vk;
 
@@ -40,12 +47,22 @@ pub enum Error {
     OutOfDeviceMemory,
     #[error("the host is out of memory")]
     OutOfHostMemory,
+    /// Unlike the last, this can be mended by letting queued work end.
+    #[error("no more of the host's memory can be given to the device")]
+    OutOfStagingMemory,
     #[error("the device is lost")]
     DeviceLost,
     #[error("the host cannot have memory at the device's addresses")]
     AddressesTaken,
     #[error("the Vulkan driver returned {0:?}")]
     Other(vk::Result),
+}
+
+impl Error {
+    /// Whether the call may succeed once queued work has given its memory back.
+    pub fn is_shortage(self) -> bool {
+        matches!(self, Self::OutOfDeviceMemory | Self::OutOfStagingMemory)
+    }
 }
 
 impl From<vk::Result> for Error {

@@ -6,9 +6,11 @@ use std::time::Instant;
 
 use ash::vk;
 
+use super::faults::chance;
 use super::{Device, Result};
 use crate::cache::{Key, cache};
 use crate::compiler::{Binding, ENTRY_POINT, KernelModule, spec_id};
+use crate::settings::Injected;
 
 /// The values of a kernel module's specialization constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +71,7 @@ impl Shader {
     }
 
     pub fn specialize(self: &Arc<Self>, values: &Specialization) -> Result<Arc<Pipeline>> {
+        chance(Injected::Pipeline)?;
         let (adapter, items) = (&self.device.adapter, values.local_size.iter().product::<u32>());
         let constants = (spec_id::LOCAL_SIZE.into_iter().zip(values.local_size)).chain([
             (spec_id::DYNAMIC_LOCAL_SIZE, values.dynamic_local_size),

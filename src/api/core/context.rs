@@ -3,7 +3,6 @@
 use std::ffi::{CString, c_char, c_void};
 
 use opencl_sys::*;
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::{device, platform};
@@ -13,6 +12,7 @@ use crate::api::abi::handle::{self, Handle, Kind};
 use crate::api::abi::info::{Answer, unknown};
 use crate::api::abi::properties::Properties;
 use crate::runtime::{Context, ContextOptions, Device, Error, Memory};
+use crate::sync::{Mutex, rank};
 
 pub type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 /// A callback that gets the object and the user's data.
@@ -28,7 +28,7 @@ pub struct ClContext {
     pub context: Context,
     properties: Properties,
     /// The shared virtual memory that has not been freed, by address.
-    pub shared: Mutex<FxHashMap<usize, Memory>>,
+    pub shared: Mutex<rank::ApiTable, FxHashMap<usize, Memory>>,
 }
 
 impl Kind for ClContext {

@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use super::device::{ClDevice, device_type};
 use crate::api::abi::args::put_list;
@@ -12,6 +11,7 @@ use crate::api::abi::handle::{self, Handle, Kind, Shared};
 use crate::api::abi::info::{Answer, IfKnown, unknown, version};
 use crate::runtime::{Device, Platform};
 use crate::settings;
+use crate::sync::{Mutex, rank};
 
 /// Applications choose vendor-specific code by such strings, so none of them names the GPU's maker.
 pub const VENDOR: &str = "vulcl";
@@ -44,7 +44,7 @@ static DEVICES: LazyLock<Vec<Shared<ClDevice>>> = LazyLock::new(|| {
 });
 
 /// The devices that the application made, which the platform does not list.
-pub static ADOPTED: Mutex<Vec<Shared<ClDevice>>> = Mutex::new(Vec::new());
+pub static ADOPTED: Mutex<rank::ApiTable, Vec<Shared<ClDevice>>> = Mutex::new(Vec::new());
 
 pub fn handle() -> Handle {
     PLATFORM.handle()

@@ -6,7 +6,7 @@ use opencl_sys::*;
 
 use super::context::{ClContext, ObjectCallback};
 use super::{device, platform};
-use crate::api::abi::args::{check_user_data, list, put, required_list, text};
+use crate::api::abi::args::{UserPointer, check_user_data, list, put, required_list, text};
 use crate::api::abi::error::{Result, code, refuse};
 use crate::api::abi::handle::{self, Handle, Kind, Shared};
 use crate::api::abi::info::{Answer, unknown};
@@ -149,8 +149,11 @@ impl BuildCall {
         if let Some(notify) = self.notify
             && !matches!(result, Err(Error::Operation(_) | Error::ForeignDevice { .. }))
         {
-            // SAFETY: it is the application's callback, with its own data.
-            unsafe { notify(program, self.user_data) };
+            // SAFETY: the program has just been built. A link that could not begin has none.
+            let kept = unsafe { handle::get::<ClProgram>(program) }.ok().map(|program| program.share());
+            let user_data = UserPointer::new(self.user_data);
+            // SAFETY: it is the application's callback, with its own data and a handle that is kept alive for it.
+            runtime::call_back(Box::new(move || unsafe { notify(handle::or_null(&kept), user_data.get()) }));
         }
         Ok(result?)
     }

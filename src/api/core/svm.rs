@@ -12,9 +12,7 @@ use crate::api::abi::args::{UserPointer, items, list, required_list};
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle};
 use crate::api::abi::info::IfKnown;
-use crate::runtime::{
-    Error, Indirect, Kernel, MapFlags, MemFlags, Memory, Order, Sharing, Status, releasing,
-};
+use crate::runtime::{Error, Indirect, Kernel, MapFlags, MemFlags, Memory, Sharing, releasing};
 
 pub type FreeCallback = Option<unsafe extern "C" fn(Handle, cl_uint, *mut *mut c_void, *mut c_void)>;
 
@@ -73,19 +71,15 @@ pub unsafe fn enqueue_free(
             pointers.for_each(|pointer| drop(table.lock().remove(&pointer.addr())));
             return Ok(event);
         };
-        let event = queue.hold_shared(Vec::new(), Order { wants_event: true, ..order })?;
         let (pointers, user_data): (Vec<_>, _) =
             (pointers.iter().copied().map(UserPointer::new).collect(), UserPointer::new(user_data));
-        let callback = move |status| {
+        let callback = move || {
             let mut pointers: Vec<_> = pointers.into_iter().map(UserPointer::get).collect();
             let list = if count == 0 { std::ptr::null_mut() } else { pointers.as_mut_ptr() };
-            if let Status::Complete = status {
-                // SAFETY: it is the application's callback, with its own data and a queue that is kept alive for it.
-                unsafe { free(object.handle(), count, list, user_data.get()) };
-            }
+            // SAFETY: it is the application's callback, with its own data and a queue that is kept alive for it.
+            unsafe { free(object.handle(), count, list, user_data.get()) };
         };
-        event.as_ref().expect("an event was asked for").on(Status::Complete, Box::new(callback));
-        Ok(if order.wants_event { event } else { None })
+        Ok(queue.free_shared_with(Box::new(callback), order)?)
     })
 }
 

@@ -1,7 +1,6 @@
 //! `cl_khr_command_buffer`.
 
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use super::mutable_dispatch::{self, ALL_FIELDS, ClCommand};
 use super::{Extension, functions};
@@ -19,6 +18,7 @@ use crate::api::core::queue::ClQueue;
 use crate::api::core::svm;
 use crate::api::core::transfer::{self, RawRect};
 use crate::runtime::{CommandBuffer, Context, Device, Dispatch, Event, Order, Queue, Stage};
+use crate::sync::{Mutex, rank};
 
 pub(super) const EXTENSION: Extension = Extension {
     names: &[("cl_khr_command_buffer", version(0, 9, 8))],
@@ -86,7 +86,7 @@ pub struct ClCommandBuffer {
     pub queue: Shared<ClQueue>,
     properties: Properties,
     /// The launches that have handles, which last as long as this. An update holds the lock.
-    pub commands: Mutex<Vec<Shared<ClCommand>>>,
+    pub commands: Mutex<rank::ApiTable, Vec<Shared<ClCommand>>>,
 }
 
 impl Kind for ClCommandBuffer {

@@ -4,7 +4,6 @@ use std::ffi::c_void;
 use std::time::Duration;
 
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use super::{Extension, functions};
 use crate::api::abi::args::{UserPointer, put};
@@ -20,6 +19,7 @@ use crate::api::core::memory::{self, ClMemory};
 use crate::api::core::queue::ClQueue;
 use crate::api::core::{image, platform};
 use crate::runtime::{Error, HostAdapter, MemFlags, Memory, VulkanBuffer, vk};
+use crate::sync::{Mutex, rank};
 
 pub(super) const EXTENSION: Extension = Extension { function, ..Extension::EMPTY };
 
@@ -51,7 +51,7 @@ functions! {
 
 type LockCallback = Option<unsafe extern "C" fn(*mut c_void)>;
 
-struct ClHost(Mutex<HostAdapter>);
+struct ClHost(Mutex<rank::ApiTable, HostAdapter>);
 
 impl Kind for ClHost {
     const TAG: &[u8; 8] = b"host    ";

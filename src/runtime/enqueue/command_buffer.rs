@@ -4,16 +4,13 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-use parking_lot::Mutex;
-
-use super::engine::{Batch, Engine};
-use super::kernel::Arg;
-use super::op::Op;
-use super::queue::Capture;
-use super::{Access, Context, Error, Event, Kernel, Memory, NdRange, Order, Queue, Result};
-use crate::trace;
-use crate::vulkan::CommandList;
+use super::Order;
+use super::device_command::{Capture, Captured};
+use super::replay::{Recording, Replay};
+use crate::runtime::error::{Error, Result};
+use crate::runtime::launch::NdRange;
+use crate::runtime::object::{Arg, Context, Event, Kernel, Memory, Queue};
+use crate::sync::{Mutex, rank};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
@@ -32,7 +29,7 @@ pub struct Dispatch {
 
 struct Entry {
     /// There is none while a launch lacks an argument.
-    op: Option<Arc<Op>>,
+    command: Option<Arc<dyn Captured>>,
     dispatch: Option<Dispatch>,
     /// A launch's arguments, which its kernel does not keep alive.
     _arguments: Vec<Memory>,
@@ -50,7 +47,7 @@ struct State {
 pub struct CommandBuffer {
     /// Validates the commands, and runs none.
     queue: Queue,
-    state: Mutex<State>,
+    state: Mutex<rank::CommandBuffer, State>,
 }
 
 impl State {
@@ -62,15 +59,14 @@ impl State {
         unknown.map_or(Ok(()), |&point| Err(Error::SyncPoint(point)))
     }
 
-    fn recording(&mut self, queue: &Queue) -> Result<Option<Arc<Recording>>> {
+    fn recording(&mut self) -> Option<Arc<Recording>> {
         if self.is_final
             && self.recording.is_none()
-            && let Some(ops) = self.entries.iter().map(|entry| entry.op.clone()).collect()
+            && let Some(commands) = self.entries.iter().map(|entry| entry.command.clone()).collect()
         {
-            let engine = queue.context().engine(queue.slot());
-            self.recording = Some(Arc::new(Recording::new(ops, engine, queue.slot())?));
+            self.recording = Some(Recording::new(commands));
         }
-        Ok(self.recording.clone())
+        self.recording.clone()
     }
 }
 
@@ -87,7 +83,7 @@ impl CommandBuffer {
 
     pub fn stage(&self) -> Stage {
         let state = self.state.lock();
-        match (state.is_final, state.entries.iter().all(|entry| entry.op.is_some())) {
+        match (state.is_final, state.entries.iter().all(|entry| entry.command.is_some())) {
             (false, _) => Stage::Recording,
             (true, false) => Stage::Finalized,
             (true, true) => Stage::Executable,
@@ -98,9 +94,9 @@ impl CommandBuffer {
         &self,
         enqueue: impl FnOnce(&Queue, Order) -> Result<Option<Event>, E>,
     ) -> Result<Entry, E> {
-        let op = Capture::default();
-        enqueue(&self.queue, Order { capture: Some(&op), ..Order::default() })?;
-        Ok(Entry { op: op.0.take().map(Arc::new), dispatch: None, _arguments: Vec::new() })
+        let captured = Capture::default();
+        enqueue(&self.queue, Order { capture: Some(&captured), ..Order::default() })?;
+        Ok(Entry { command: captured.0.take(), dispatch: None, _arguments: Vec::new() })
     }
 
     fn add<E: From<Error>>(&self, after: &[u32], entry: impl FnOnce() -> Result<Entry, E>) -> Result<u32, E> {
@@ -124,14 +120,18 @@ impl CommandBuffer {
     fn prepare(&self, dispatch: Dispatch, may_lack_arguments: bool) -> Result<Entry> {
         let Dispatch { kernel, range } = &dispatch;
         let args = kernel.args();
-        let op = if may_lack_arguments && args.values.iter().any(|value| matches!(value, Arg::Unset)) {
+        let command = if may_lack_arguments && args.values.iter().any(|value| matches!(value, Arg::Unset)) {
             self.context().check_owns(kernel.program().context(), "kernel")?;
             kernel.entry(self.queue.slot()).map(|_| None)?
         } else {
-            self.capture(|queue, order| queue.enqueue_kernel(kernel, range, order))?.op
+            self.capture(|queue, order| queue.enqueue_kernel(kernel, range, order))?.command
         };
         let held = |value: &Arg| if let Arg::Memory(memory) = value { memory.upgrade() } else { None };
-        Ok(Entry { op, dispatch: Some(dispatch), _arguments: args.values.iter().filter_map(held).collect() })
+        Ok(Entry {
+            command,
+            dispatch: Some(dispatch),
+            _arguments: args.values.iter().filter_map(held).collect(),
+        })
     }
 
     /// Records a launch that can be updated, and returns its sync point.
@@ -148,7 +148,7 @@ impl CommandBuffer {
         let mut state = self.state.lock();
         state.check_open(&[])?;
         state.is_final = true;
-        state.recording(&self.queue).map(drop).inspect_err(|_| state.is_final = false)
+        Ok(())
     }
 
     /// Replaces the launches with these sync points: all of them, or after an error none.
@@ -157,7 +157,9 @@ impl CommandBuffer {
         let mut entries = changes.into_iter().map(prepare).collect::<Result<Vec<_>>>()?;
         let mut state = self.state.lock();
         entries.iter_mut().for_each(|(index, entry)| std::mem::swap(&mut state.entries[*index], entry));
-        state.recording.take_if(|_| !entries.is_empty());
+        if !entries.is_empty() {
+            state.recording = None;
+        }
         Ok(())
     }
 }
@@ -171,64 +173,9 @@ impl Queue {
                 owner: "command-buffer",
             });
         }
-        let recording = buffer.state.lock().recording(&buffer.queue)?;
+        let recording = buffer.state.lock().recording();
         let unready =
             Error::Operation("the command-buffer is not finalized, or a kernel in it lacks an argument");
-        self.enqueue(Op::Replay(recording.ok_or(unready)?), order)
-    }
-}
-
-enum Part {
-    Baked(Arc<CommandList>),
-    /// A command that needs memory of its own in each run, for printing or for reporting a fault.
-    Fresh(Arc<Op>),
-}
-
-/// A command-buffer's commands as the device takes them.
-pub struct Recording {
-    /// For a device whose time is bounded, which takes them one by one.
-    pub ops: Vec<Arc<Op>>,
-    parts: Vec<Part>,
-    pub memories: Vec<(Memory, Access)>,
-    pub weight: u64,
-    pub can_fail: bool,
-}
-
-impl Recording {
-    fn new(ops: Vec<Arc<Op>>, engine: &Engine, slot: usize) -> Result<Self> {
-        // The trace times each region in each run.
-        let is_baked = |op: &Op| op.is_repeatable() && !trace::is_on();
-        let mut parts = Vec::new();
-        for run in ops.chunk_by(|a, b| is_baked(a) && is_baked(b)) {
-            if !is_baked(&run[0]) {
-                parts.push(Part::Fresh(run[0].clone()));
-                continue;
-            }
-            let mut batch = Batch::new(CommandList::for_baking(&engine.device)?);
-            run.iter().try_for_each(|op| op.record(&mut batch, slot))?;
-            assert!(batch.steps.is_empty(), "a repeatable command has no host step");
-            parts.push(Part::Baked(batch.list.bake()?));
-        }
-        let mut memories = IndexMap::new();
-        for op in &ops {
-            op.for_each_memory(|memory, access| {
-                memories.entry(Arc::as_ptr(&memory.0)).or_insert_with(|| (memory.clone(), access)).1 |=
-                    access;
-            });
-        }
-        Ok(Self {
-            parts,
-            memories: memories.into_values().collect(),
-            weight: ops.iter().fold(0, |sum, op| op.weight().saturating_add(sum)),
-            can_fail: ops.iter().any(|op| op.can_fail()),
-            ops,
-        })
-    }
-
-    pub fn record(&self, batch: &mut Batch, slot: usize) -> Result<()> {
-        self.parts.iter().try_for_each(|part| match part {
-            Part::Baked(list) => Ok(batch.list.replay(list)?),
-            Part::Fresh(op) => op.record(batch, slot),
-        })
+        self.enqueue(Replay::new(recording.ok_or(unready)?, self), order)
     }
 }

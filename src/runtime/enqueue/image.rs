@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use super::format::ChannelOrder;
-use super::image::{Image, host_layout};
-use super::op::{Op, Place};
-use super::stream::Direction;
-use super::{Error, Event, ImageShape, MapFlags, Memory, Order, Queue, Result, rect};
+use super::fill::Fill;
+use super::place::Place;
+use super::{MapFlags, Order};
+use crate::compiler::ImageShape;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory::{Direction, rect};
+use crate::runtime::object::{ChannelOrder, Event, ImageInfo, Memory, Queue, host_layout};
 use crate::vulkan::{Extent, Layout};
 
 /// Part of an image, in texels.
@@ -23,7 +25,7 @@ pub struct MappedImage {
     pub pitches: (u64, u64),
 }
 
-impl Image {
+impl ImageInfo {
     fn in_bytes(&self, [x, y, z]: Extent) -> Extent {
         [x * self.format.texel_size(), y, z]
     }
@@ -34,7 +36,7 @@ impl Queue {
         &self,
         Part { image: memory, origin, region }: Part<'a>,
         name: &'static str,
-    ) -> Result<(&'a Image, Place, Extent)> {
+    ) -> Result<(&'a ImageInfo, Place, Extent)> {
         let image = memory.as_image(name)?;
         self.admit(memory, name)?;
         rect::check_region(region)?;
@@ -42,11 +44,7 @@ impl Queue {
         {
             return Err(Error::RegionOutOfBounds { name, origin, region });
         }
-        Ok((
-            image,
-            Place { memory: memory.clone(), layout: image.layout.at(image.in_bytes(origin)) },
-            image.in_bytes(region),
-        ))
+        Ok((image, self.place(memory, image.layout.at(image.in_bytes(origin))), image.in_bytes(region)))
     }
 
     /// # Safety
@@ -79,7 +77,7 @@ impl Queue {
         let (image, place, extent) = self.part_of(part, "image")?;
         let pattern =
             image.format.pack(colour(if image.format.order == ChannelOrder::Depth { 1 } else { 4 }));
-        self.enqueue(Op::Fill { place, extent, pattern }, order)
+        self.enqueue_on_device(Fill { place, extent, pattern }, order)
     }
 
     pub(crate) fn copy_image(&self, from: Part, to: Part, order: Order) -> Result<Option<Event>> {

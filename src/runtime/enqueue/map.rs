@@ -1,14 +1,17 @@
 //! Mapping. A map is a read and an unmap is a write, of the application's own memory, of a shadow, or of
 //! nothing at all where the host can reach the device's memory.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::host::{HostBox, HostPointer, Shadow};
-use super::op::{HostUse, Op, Place};
-use super::stream::Direction;
-use super::{ALIGNMENT, Access, Error, Event, MemFlags, Memory, Order, Queue, Result, rect};
-use crate::vulkan::{Extent, Layout};
+use super::Order;
+use super::place::Place;
+use super::transfer::ReadOrWrite;
+use crate::compiler::Access;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory::{Claim, ClaimState, Direction, HostBox, HostPointer, Shadow};
+use crate::runtime::object::{Event, Mapping, MemFlags, Memory, Queue};
+use crate::runtime::schedule::{Nothing, Progress, Turn, Work};
+use crate::vulkan::{ALIGNMENT, Extent, Layout};
 
 /// Storage up to this size is shadowed whole, however little is mapped.
 const SMALL_STORAGE: u64 = 16 << 20;
@@ -24,7 +27,7 @@ bitflags::bitflags! {
 }
 
 impl MapFlags {
-    pub(super) fn access(self) -> Result<Access> {
+    pub(crate) fn access(self) -> Result<Access> {
         let wrong = |rule| Err(Error::Flags { name: "map_flags", value: self.bits(), rule });
         match self {
             Self::READ => Ok(Access::READ),
@@ -39,41 +42,112 @@ impl MapFlags {
     }
 }
 
-#[derive(Clone)]
-pub(super) struct Mapping {
-    pub pointer: HostPointer,
-    /// From `pointer` on.
-    pub host_layout: Layout,
-    layout: Layout,
-    extent: Extent,
-    writes: bool,
-    shadow: Option<Arc<Shadow>>,
-    _lease: Option<Arc<Range<u64>>>,
+struct Map {
+    read: ReadOrWrite,
+    /// With `WRITE_INVALIDATE_REGION` nothing is read.
+    discards: bool,
+    /// Whether other mappings can have the same bytes of the host's.
+    is_in_common_copy: bool,
+    claim: Option<Arc<ClaimState>>,
 }
 
-impl Mapping {
-    fn op(&self, memory: &Memory, direction: Option<Direction>, slot: usize) -> Op {
-        let Some(direction) = direction else {
-            return Op::Touch {
-                memories: vec![memory.clone()],
-                host: HostUse::default(),
-                _shadow: self.shadow.clone(),
-            };
-        };
-        // SAFETY: the command holds the memory object and any shadow, one of which has these bytes.
-        let host = unsafe { HostBox::new(self.pointer.0, self.host_layout) };
-        Op::transfer(
-            Place { memory: memory.clone(), layout: self.layout },
-            host,
-            self.extent,
-            direction,
-            slot,
-        )
+impl Map {
+    /// Reads the bytes that no mapping for writing holds, row by row.
+    fn read_around_held(&self) -> Result<()> {
+        let ReadOrWrite { place, host, extent: [width, height, depth], .. } = &self.read;
+        let storage = place.memory.storage();
+        for [y, z] in (0..*depth).flat_map(|z| (0..*height).map(move |y| [y, z])) {
+            let start = place.layout.at([0, y, z]).offset;
+            for gap in storage.not_held(start..start + width) {
+                let (origin, extent) = ([gap.start - start, y, z], [gap.end - gap.start, 1, 1]);
+                storage
+                    .transfer(
+                        place.slot,
+                        place.layout.at(origin),
+                        &host.at(origin),
+                        extent,
+                        Direction::ToHost,
+                    )
+                    .run()?;
+            }
+        }
+        Ok(())
     }
 
-    fn meets(&self, other: &Self) -> bool {
-        rect::overlap((self.layout, self.extent), (other.layout, other.extent))
+    fn read(&self, turn: &mut Turn) -> Result<Progress> {
+        let (read, memory) = (&self.read, &self.read.place.memory);
+        let (transfer, bytes) = (read.transfer(), read.host.addresses(read.extent));
+        let copies = !self.discards && !transfer.is_in_place();
+        if copies && self.is_in_common_copy && memory.storage().is_any_held(read.used().range) {
+            turn.run_on_host(0, Some(&bytes), || self.read_around_held())
+        } else if self.discards && !transfer.is_in_place() {
+            take_place(turn, Some(&bytes))
+        } else {
+            transfer_mapped(read, turn)
+        }
     }
+}
+
+impl Work for Map {
+    fn advance(&mut self, turn: &mut Turn) -> Result<Progress> {
+        let _resident = self.read.used().for_mapping(self.read.place.slot)?;
+        let progress = self.read(turn)?;
+        if let (Progress::Recorded | Progress::Done, Some(claim)) = (&progress, &self.claim) {
+            self.read.place.memory.storage().hand_to_host(claim, turn.event());
+        }
+        Ok(progress)
+    }
+}
+
+impl Drop for Map {
+    fn drop(&mut self) {
+        if let Some(claim) = &self.claim {
+            claim.give_up();
+        }
+    }
+}
+
+struct Unmap {
+    /// The write-back of `written`.
+    write: ReadOrWrite,
+    written: Arc<Mapping>,
+    ended: Arc<Mapping>,
+}
+
+impl Work for Unmap {
+    fn advance(&mut self, turn: &mut Turn) -> Result<Progress> {
+        if !self.written.may_be_dirty() {
+            return take_place(turn, None);
+        }
+        let _resident = self.write.used().for_mapping(self.write.place.slot)?;
+        let progress = transfer_mapped(&self.write, turn)?;
+        if let (Progress::Recorded | Progress::Done, Some(claim)) = (&progress, &self.ended.claim) {
+            claim.release();
+        }
+        Ok(progress)
+    }
+}
+
+/// Ends after the commands before it, and after any that are about to change the host's `bytes`.
+fn take_place(turn: &mut Turn, bytes: Option<&std::ops::Range<usize>>) -> Result<Progress> {
+    if turn.is_clear() { turn.run_on_host(0, bytes, || Ok(())) } else { turn.record(&Nothing::default()) }
+}
+
+/// One device knows nothing of what another is about to write to the host. So where there are several, the
+/// transfer is over before the storage's next map begins.
+fn transfer_mapped(command: &ReadOrWrite, turn: &mut Turn) -> Result<Progress> {
+    if command.place.memory.context().has_one_device() {
+        return command.advance_resident(turn);
+    }
+    turn.run_on_host(0, Some(&command.host.addresses(command.extent)), || command.transfer().run())
+}
+
+/// Where the host sees a box.
+struct View {
+    pointer: HostPointer,
+    layout: Layout,
+    shadow: Option<Arc<Shadow>>,
+    is_in_common_copy: bool,
 }
 
 impl Queue {
@@ -102,64 +176,84 @@ impl Queue {
         own: Option<(HostPointer, Layout)>,
         flags: MapFlags,
         order: Order,
-    ) -> Result<(Mapping, Option<Event>)> {
+    ) -> Result<(Arc<Mapping>, Option<Event>)> {
         let (memory, access) = (&place.memory, flags.access()?);
         memory.check_host_access(access)?;
-        // With several devices the contents may move while they are mapped.
-        let direct = place.on(self.slot()).0.host().filter(|_| self.context().has_one_device());
-        let in_place = Layout { offset: 0, ..place.layout };
-        let (pointer, host_layout, shadow) = match (own, direct) {
-            (Some((pointer, layout)), _) => (pointer, layout, None),
-            (None, Some(host)) => (HostPointer(host.as_ptr()).add(place.layout.offset), in_place, None),
-            (None, None) => {
-                let (shadow, offset) = self.shadow(&place, extent)?;
-                (shadow.host().add(offset), in_place, Some(shadow))
-            }
+        let View { pointer, layout: host_layout, shadow, is_in_common_copy } = match own {
+            Some((pointer, layout)) => View { pointer, layout, shadow: None, is_in_common_copy: true },
+            None => self.view(&place, extent)?,
         };
-        let writes = access.contains(Access::WRITE);
-        let _lease = writes.then(|| memory.storage().lease(place.layout.span(extent))).flatten();
-        let mapping = Mapping { pointer, host_layout, layout: place.layout, extent, writes, shadow, _lease };
-        {
-            let mut mappings = memory.0.mappings.lock();
-            if writes && mappings.iter().any(|other| other.writes && other.meets(&mapping)) {
-                return Err(Error::Operation("part of the region is already mapped for writing"));
-            }
-            mappings.push(mapping.clone());
-        }
-        let direction = (flags != MapFlags::WRITE_INVALIDATE_REGION).then_some(Direction::ToHost);
-        let event = self.enqueue(mapping.op(memory, direction, self.slot()), order);
-        Ok((mapping, event.inspect_err(|_| drop(take_mapping(memory, pointer.0)))?))
+        let claim = || Claim::new(&memory.0.storage, place.layout, extent, is_in_common_copy);
+        let claim = access.contains(Access::WRITE).then(claim).transpose()?;
+        let mapping =
+            Arc::new(Mapping { pointer, host_layout, layout: place.layout, extent, claim, _shadow: shadow });
+        let map = Map {
+            read: self.mapped_transfer(memory, &mapping, Direction::ToHost),
+            discards: flags == MapFlags::WRITE_INVALIDATE_REGION,
+            is_in_common_copy,
+            claim: mapping.claim.as_ref().map(|claim| claim.state.clone()),
+        };
+        let event = self.enqueue(map, order)?;
+        memory.add_mapping(mapping.clone());
+        Ok((mapping, event))
     }
 
-    /// A shadow for a box, and where the box starts in it.
-    fn shadow(&self, place: &Place, extent: Extent) -> Result<(Arc<Shadow>, u64)> {
+    /// The device's own memory if the host can use it, and otherwise a shadow.
+    fn view(&self, place: &Place, extent: Extent) -> Result<View> {
         let (storage, span) = (place.memory.storage(), place.layout.span(extent));
-        let mut whole = storage.shadow.lock();
-        let worth_keeping = storage.size() <= SMALL_STORAGE.max((span.end - span.start) * 4)
-            || place.memory.flags().contains(MemFlags::ALLOC_HOST_PTR);
-        if whole.is_none() && worth_keeping {
-            *whole = Some(Shadow::new(self.context(), self.slot(), storage.size())?);
+        let layout = Layout { offset: 0, ..place.layout };
+        let common = |start: HostPointer, shadow| View {
+            pointer: start.add(span.start),
+            layout,
+            shadow,
+            is_in_common_copy: true,
+        };
+        // With several devices the contents may move while they are mapped.
+        if let Some(host) = place.end().0.host()
+            && self.context().has_one_device()
+        {
+            return Ok(common(HostPointer(host.as_ptr()), None));
         }
-        if let Some(whole) = &*whole {
-            return Ok((whole.clone(), span.start));
+        let new_shadow = |size| Shadow::new(self.context().memory(), self.slot(), size);
+        let is_worth_keeping = storage.size() <= SMALL_STORAGE.max((span.end - span.start) * 4)
+            || place.memory.flags().contains(MemFlags::ALLOC_HOST_PTR);
+        if is_worth_keeping && storage.shadow.get().is_none() {
+            // Another thread may have been first.
+            let _ = storage.shadow.set(new_shadow(storage.size())?);
+        }
+        if let Some(whole) = storage.shadow.get() {
+            return Ok(common(whole.host(), Some(whole.clone())));
         }
         // The pointer is aligned as the device's address is.
         let lead = span.start % ALIGNMENT;
-        Ok((Shadow::new(self.context(), self.slot(), lead + span.end - span.start)?, lead))
+        let shadow = new_shadow(lead + span.end - span.start)?;
+        Ok(View { pointer: shadow.host().add(lead), layout, shadow: Some(shadow), is_in_common_copy: false })
+    }
+
+    fn mapped_transfer(&self, memory: &Memory, mapping: &Mapping, direction: Direction) -> ReadOrWrite {
+        // If the host's bytes are one device's copy, that is the copy to bring up to date.
+        let slot = memory.storage().host_slot.unwrap_or(self.slot());
+        // SAFETY: the transfer holds the memory object and any shadow, one of which has these bytes.
+        let host = unsafe { HostBox::new(mapping.pointer.0, mapping.host_layout) };
+        ReadOrWrite::new(
+            Place { memory: memory.clone(), slot, layout: mapping.layout },
+            host,
+            mapping.extent,
+            direction,
+        )
     }
 
     pub(crate) fn unmap(&self, memory: &Memory, pointer: *mut u8, order: Order) -> Result<Option<Event>> {
         self.admit(memory, "memobj")?;
-        let mapping = take_mapping(memory, pointer)
-            .ok_or_else(|| Error::value("mapped_ptr", pointer, "no mapping of memobj starts there"))?;
-        let op = mapping.op(memory, mapping.writes.then_some(Direction::ToDevice), self.slot());
-        self.enqueue(op, order).inspect_err(|_| memory.0.mappings.lock().push(mapping))
+        let found = memory.mappings_at(pointer).filter(|(ended, _)| memory.remove_mapping(ended));
+        let (ended, written) =
+            found.ok_or_else(|| Error::value("mapped_ptr", pointer, "no mapping of memobj starts there"))?;
+        let write = self.mapped_transfer(memory, &written, Direction::ToDevice);
+        let unmap = Unmap { write, written: written.clone(), ended: ended.clone() };
+        let event = self.enqueue(unmap, order).inspect_err(|_| memory.add_mapping(ended))?;
+        if let Some(claim) = &written.claim {
+            claim.withdraw();
+        }
+        Ok(event)
     }
-}
-
-/// Removes the newest mapping at `pointer`.
-fn take_mapping(memory: &Memory, pointer: *mut u8) -> Option<Mapping> {
-    let mut mappings = memory.0.mappings.lock();
-    let index = mappings.iter().rposition(|mapping| mapping.pointer.0 == pointer)?;
-    Some(mappings.remove(index))
 }

@@ -1,68 +1,94 @@
-//! The rules of the commands that read, write, copy, fill and migrate buffers.
+//! Reads and writes: transfers between a memory object and the host.
 
-use super::host::HostBox;
-use super::op::{Op, Place};
-use super::stream::Direction;
-use super::{Access, Error, Event, Memory, Order, Queue, Rect, Result, rect};
-use crate::vulkan::{Extent, Layout};
+use super::Order;
+use super::place::Place;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory::{Direction, HostBox, Rect, StorageUse, Transfer, make_resident};
+use crate::runtime::object::{Event, Memory, Queue};
+use crate::runtime::schedule::{Batch, Footprint, Progress, Record, Turn, Work};
+use crate::vulkan::{self, Extent, Layout};
 
-const LARGEST_PATTERN: usize = 128;
-
-pub(super) fn check_pattern(pattern: &[u8], offset: u64, size: u64) -> Result<()> {
-    if !pattern.len().is_power_of_two() || pattern.len() > LARGEST_PATTERN {
-        return Err(Error::value("pattern_size", pattern.len(), "it must be a power of two up to 128"));
-    }
-    if !(offset | size).is_multiple_of(pattern.len() as u64) {
-        return Err(Error::value("(offset, size)", (offset, size), "both must be multiples of pattern_size"));
-    }
-    Ok(())
+pub(super) struct ReadOrWrite {
+    pub place: Place,
+    pub host: HostBox,
+    pub extent: Extent,
+    pub direction: Direction,
 }
 
-impl Direction {
-    pub(super) fn host_access(self) -> Access {
-        if self == Self::ToHost { Access::READ } else { Access::WRITE }
+impl ReadOrWrite {
+    pub fn new(place: Place, host: HostBox, extent: Extent, direction: Direction) -> Self {
+        Self { host: host.located(place.memory.context().memory(), extent), place, extent, direction }
+    }
+
+    pub fn transfer(&self) -> Transfer<'_> {
+        let Place { memory, slot, layout } = &self.place;
+        memory.storage().transfer(*slot, *layout, &self.host, self.extent, self.direction)
+    }
+
+    pub fn used(&self) -> StorageUse<'_> {
+        self.place.used(self.extent, self.direction.access())
+    }
+
+    /// Whether the host carries it out: because that is quicker now, or because it is too large for a batch.
+    fn runs_on_host(&self, turn: &Turn) -> bool {
+        let transfer = self.transfer();
+        let is_free = || turn.is_clear() && turn.scheduler().has_retired(transfer.last_conflict());
+        (transfer.is_direct() && is_free()) || !transfer.fits_in_batch()
+    }
+
+    /// Takes its turn once its memory is resident.
+    pub fn advance_resident(&self, turn: &mut Turn) -> Result<Progress> {
+        if !self.runs_on_host(turn) {
+            return turn.record(&self.recording());
+        }
+        let transfer = self.transfer();
+        let conflict = if transfer.is_direct() { transfer.last_conflict() } else { 0 };
+        turn.run_on_host(conflict, Some(&self.host.addresses(self.extent)), || transfer.run())
+    }
+
+    fn recording(&self) -> Holding<'_> {
+        Holding { transfer: self.transfer(), memory: &self.place.memory }
+    }
+}
+
+impl Work for ReadOrWrite {
+    fn record_at_once(&self, turn: &mut Turn) -> Result<Option<u64>> {
+        if !self.place.memory.context().has_one_device() || self.runs_on_host(turn) {
+            return Ok(None);
+        }
+        turn.try_record(&self.recording())
+    }
+
+    fn advance(&mut self, turn: &mut Turn) -> Result<Progress> {
+        let _resident = make_resident(self.place.slot, std::iter::once(self.used()))?;
+        self.advance_resident(turn)
+    }
+}
+
+/// A transfer that keeps its memory object alive.
+struct Holding<'a> {
+    transfer: Transfer<'a>,
+    memory: &'a Memory,
+}
+
+impl<'a> Record for Holding<'a> {
+    type Prepared = <Transfer<'a> as Record>::Prepared;
+
+    fn footprint(&self) -> Footprint<'_> {
+        self.transfer.footprint()
+    }
+
+    fn prepare(&self, batch: &mut Batch) -> vulkan::Result<Self::Prepared> {
+        self.transfer.prepare(batch)
+    }
+
+    fn record(&self, prepared: Self::Prepared, batch: &mut Batch) {
+        batch.hold(self.memory.0.clone());
+        self.transfer.record(prepared, batch);
     }
 }
 
 impl Queue {
-    /// Checks that `memory` is of this queue's context, and gives it room on the device.
-    pub(super) fn admit(&self, memory: &Memory, name: &'static str) -> Result<()> {
-        self.context().check_owns(memory.context(), name)?;
-        if let Some(image) = memory.image() {
-            if !self.device().has_images() {
-                return Err(Error::Operation("the queue's device has no images"));
-            }
-            self.device().check_image_size(image.shape, image.size)?;
-        } else if memory.storage().size() > self.device().limits().allocation_size {
-            return Err(Error::OutOfDeviceMemory);
-        }
-        memory.storage().allocate(self.context(), self.slot())
-    }
-
-    pub(super) fn range_of(
-        &self,
-        buffer: &Memory,
-        name: &'static str,
-        offset: u64,
-        size: u64,
-    ) -> Result<Place> {
-        buffer.check_buffer(name)?;
-        self.admit(buffer, name)?;
-        Ok(Place {
-            memory: buffer.clone(),
-            layout: Layout::packed(buffer.part(name, offset, size)?.start, [size, 1, 1]),
-        })
-    }
-
-    fn rect_of(&self, buffer: &Memory, name: &'static str, rect: Rect, region: Extent) -> Result<Place> {
-        buffer.check_buffer(name)?;
-        self.admit(buffer, name)?;
-        Ok(Place {
-            memory: buffer.clone(),
-            layout: rect.layout(name, region, buffer.size())?.shifted(buffer.offset()),
-        })
-    }
-
     /// Copies from a buffer into `bytes`, after the commands before it.
     pub fn read(&self, buffer: &Memory, offset: u64, bytes: &mut [u8]) -> Result<()> {
         let order = Order { blocking: true, ..Order::default() };
@@ -128,99 +154,17 @@ impl Queue {
         if host.is_null() {
             return Err(Error::Null("ptr"));
         }
-        place.memory.check_host_access(direction.host_access())?;
+        place.memory.check_host_access(direction.access())?;
         if extent.contains(&0) {
-            return self.enqueue(Op::marker(), order);
+            return self.enqueue_nothing(order);
         }
-        let elsewhere = |shared: &Place| !std::ptr::eq(shared.memory.storage(), place.memory.storage());
+        let elsewhere = |shared: &Place| !shared.shares_storage_with(&place);
         if let Some(shared) = self.shared_box("ptr", (host, layout), extent, order)?.filter(elsewhere) {
             let (from, to) = if direction == Direction::ToHost { (place, shared) } else { (shared, place) };
             return self.copy_box(from, to, extent, order);
         }
         // SAFETY: the caller vouches for the bytes.
         let host = unsafe { HostBox::new(host, layout) };
-        self.enqueue(Op::transfer(place, host, extent, direction, self.slot()), order)
-    }
-
-    pub(crate) fn copy(
-        &self,
-        from: (&Memory, u64),
-        to: (&Memory, u64),
-        size: u64,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        let from = self.range_of(from.0, "src_buffer", from.1, size)?;
-        let to = self.range_of(to.0, "dst_buffer", to.1, size)?;
-        if size == 0 {
-            return self.enqueue(Op::marker(), order);
-        }
-        self.copy_box(from, to, [size, 1, 1], order)
-    }
-
-    pub(crate) fn copy_rect(
-        &self,
-        from: (&Memory, Rect),
-        to: (&Memory, Rect),
-        region: Extent,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        let same = std::sync::Arc::ptr_eq(&from.0.0, &to.0.0);
-        let from = self.rect_of(from.0, "src_buffer", from.1, region)?;
-        let to = self.rect_of(to.0, "dst_buffer", to.1, region)?;
-        let pitches = [from.layout, to.layout].map(|layout| (layout.row_pitch, layout.slice_pitch));
-        if same && pitches[0] != pitches[1] {
-            return Err(Error::value("the pair of pitches", pitches, "they must be equal within one buffer"));
-        }
-        self.copy_box(from, to, region, order)
-    }
-
-    pub(super) fn copy_box(
-        &self,
-        from: Place,
-        to: Place,
-        extent: Extent,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        if std::ptr::eq(from.memory.storage(), to.memory.storage())
-            && rect::overlap((from.layout, extent), (to.layout, extent))
-        {
-            return Err(Error::CopyOverlap);
-        }
-        self.enqueue(Op::Copy { from, to, extent }, order)
-    }
-
-    pub(crate) fn fill(
-        &self,
-        buffer: &Memory,
-        pattern: &[u8],
-        offset: u64,
-        size: u64,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        let place = self.range_of(buffer, "buffer", offset, size)?;
-        check_pattern(pattern, offset, size)?;
-        let op = if size == 0 {
-            Op::marker()
-        } else {
-            Op::Fill { place, extent: [size, 1, 1], pattern: pattern.into() }
-        };
-        self.enqueue(op, order)
-    }
-
-    /// Brings memory to this queue's device ahead of its use. The host keeps no copy, so a move there only
-    /// takes its place in the order.
-    pub(crate) fn migrate(
-        &self,
-        memories: Vec<Memory>,
-        to_host: bool,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        for memory in &memories {
-            self.context().check_owns(memory.context(), "a memory object")?;
-            if !to_host {
-                self.admit(memory, "a memory object")?;
-            }
-        }
-        self.enqueue(if to_host { Op::marker() } else { Op::touch(memories) }, order)
+        self.enqueue(ReadOrWrite::new(place, host, extent, direction), order)
     }
 }

@@ -1,5 +1,9 @@
 //! Every way in which a call can fail, with the values at fault.
 
+mod stray;
+
+pub use stray::StrayAccess;
+
 use crate::vulkan;
 
 /// Why a call or a command failed. The text is a sentence for the user.
@@ -144,7 +148,7 @@ pub enum Error {
     /// An earlier command or a user event failed.
     #[error("the command was not run, since an event that it waited for failed")]
     DependencyFailed,
-    /// The command was ended by [`Queue::cancel`](super::Queue::cancel).
+    /// The command was ended by [`Queue::cancel`](crate::Queue::cancel).
     #[error("the command was cancelled")]
     Cancelled,
     /// A semaphore or imported memory was used on the wrong device.
@@ -164,7 +168,7 @@ pub enum Error {
     LoopCap(String),
     /// A kernel in checked mode tried to leave its objects.
     #[error("{0}")]
-    Stray(Box<super::StrayAccess>),
+    Stray(Box<StrayAccess>),
     /// The device's memory, or its budget, is used up.
     #[error("the device is out of memory")]
     OutOfDeviceMemory,
@@ -207,7 +211,7 @@ impl From<vulkan::Error> for Error {
     fn from(error: vulkan::Error) -> Self {
         match error {
             vulkan::Error::OutOfDeviceMemory => Self::OutOfDeviceMemory,
-            vulkan::Error::OutOfHostMemory => Self::OutOfHostMemory,
+            vulkan::Error::OutOfHostMemory | vulkan::Error::OutOfStagingMemory => Self::OutOfHostMemory,
             vulkan::Error::DeviceLost => Self::DeviceLost,
             vulkan::Error::AddressesTaken | vulkan::Error::Other(_) => Self::Driver(error.to_string()),
         }

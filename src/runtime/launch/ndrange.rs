@@ -1,8 +1,7 @@
 //! NDRanges: their rules, the choice of a local size, and their splitting into regions that Vulkan can
 //! dispatch. Everything here is a pure function.
 
-use super::{Error, Result};
-use crate::vulkan::Limits;
+use crate::runtime::error::{Error, Result};
 
 /// The work-items in a group whose size is ours to choose.
 const CHOSEN_GROUP: u64 = 256;
@@ -12,13 +11,22 @@ const SHARED_GROUP: u64 = 64;
 /// Drivers count a dispatch's groups in 32 bits.
 const GROUPS_PER_REGION: u64 = i32::MAX as u64;
 
+/// What a device can dispatch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct DispatchLimits {
+    pub group_count: [u32; 3],
+    pub group_size: [u32; 3],
+    pub group_invocations: u32,
+    pub subgroup_size: u32,
+}
+
 /// The work-items of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NdRange {
-    pub(super) dimensions: usize,
-    pub(super) offset: [u64; 3],
-    pub(super) global: [u64; 3],
-    pub(super) local: Option<[u64; 3]>,
+    pub(crate) dimensions: usize,
+    pub(crate) offset: [u64; 3],
+    pub(crate) global: [u64; 3],
+    pub(crate) local: Option<[u64; 3]>,
 }
 
 fn padded(values: &[u64], filler: u64) -> [u64; 3] {
@@ -56,7 +64,7 @@ impl NdRange {
     }
 
     /// Checks the range against a kernel and a device, and settles how it is grouped.
-    pub(super) fn plan(&self, rules: &Rules, limits: &Limits) -> Result<Plan> {
+    pub(super) fn plan(&self, rules: &Rules, limits: &DispatchLimits) -> Result<Plan> {
         let required = rules.required.map(|size| size.map(u64::from));
         let Some(local) = self.local.or(required) else {
             let padded = !rules.observes_groups;
@@ -86,7 +94,7 @@ impl NdRange {
         Ok(self.planned(local, ragged && !rules.observes_groups, limits))
     }
 
-    fn planned(&self, local: [u64; 3], padded: bool, limits: &Limits) -> Plan {
+    fn planned(&self, local: [u64; 3], padded: bool, limits: &DispatchLimits) -> Plan {
         let groups = [0, 1, 2].map(|axis| self.global[axis].div_ceil(local[axis]));
         Plan {
             range: *self,
@@ -98,7 +106,7 @@ impl NdRange {
     }
 
     /// Whole sub-groups, in few shapes so that few pipelines are built, whatever they leave over.
-    fn filling_size(&self, limits: &Limits) -> [u64; 3] {
+    fn filling_size(&self, limits: &DispatchLimits) -> [u64; 3] {
         let mut room = 1 << CHOSEN_GROUP.min(limits.group_invocations.into()).ilog2();
         let limit = limits.group_size.map(|size| 1u64 << size.ilog2());
         let mut local = [0, 1, 2].map(|axis| {
@@ -114,7 +122,7 @@ impl NdRange {
 
     /// A size for a kernel that can see it: one that divides the range, unless that leaves sub-groups
     /// part empty and the kernel takes ragged ranges.
-    fn observable_size(&self, rules: &Rules, limits: &Limits) -> [u64; 3] {
+    fn observable_size(&self, rules: &Rules, limits: &DispatchLimits) -> [u64; 3] {
         let subgroup = u64::from(limits.subgroup_size);
         let mut room = CHOSEN_GROUP.min(limits.group_invocations.into());
         let dividing = [0, 1, 2].map(|axis| {
@@ -176,6 +184,16 @@ impl Plan {
     /// The groups in a dimension of the whole range.
     pub fn groups(&self, axis: usize) -> u64 {
         self.groups[axis]
+    }
+
+    /// The groups of the whole range.
+    pub fn group_total(&self) -> u64 {
+        self.groups.iter().fold(1, |total, &count| count.saturating_mul(total))
+    }
+
+    /// The work-items in a full group.
+    pub fn group_items(&self) -> u64 {
+        self.local.iter().map(|&size| u64::from(size)).product()
     }
 
     /// The one region of a range that needs no splitting, as most do not.
@@ -264,13 +282,13 @@ mod tests {
 
     use super::*;
 
-    fn limits(group_count: [u32; 3]) -> Limits {
-        Limits {
+    fn limits(group_count: [u32; 3]) -> DispatchLimits {
+        DispatchLimits {
             group_count,
             group_size: [1024, 1024, 64],
             group_invocations: 1024,
             subgroup_size: 32,
-            ..Limits::default()
+            ..DispatchLimits::default()
         }
     }
 

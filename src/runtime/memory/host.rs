@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-
-use super::engine::Engine;
-use super::{Context, Result};
-use crate::vulkan::{Allocation, Extent, Layout, Location};
+use super::Devices;
+use crate::runtime::error::Result;
+use crate::sync::{Mutex, rank};
+use crate::vulkan::{self, Allocation, End, Extent, Layout, Location};
 
 /// An address in host memory. Whoever makes one vouches for the bytes behind it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,14 +40,20 @@ impl HostBox {
         Self { base: HostPointer(base), layout, shadow: None }
     }
 
+    /// A box in an allocation that the host can reach. The caller keeps the allocation while it uses the box.
+    pub(super) fn within((allocation, layout): End) -> Self {
+        // SAFETY: validated layouts lie inside their allocations, and commands are ordered against each other.
+        unsafe { Self::new(allocation.window().expect("the allocation is mapped").as_ptr(), layout) }
+    }
+
     /// Notes the shadow that the box lies in, if there is one.
-    pub fn located(mut self, context: &Context, extent: Extent) -> Self {
-        self.shadow = context.shadows().find(&self.addresses(extent));
+    pub fn located(mut self, devices: &Devices, extent: Extent) -> Self {
+        self.shadow = devices.shadows.find(&self.addresses(extent));
         self
     }
 
     pub fn at(&self, origin: Extent) -> Self {
-        Self { base: self.base, layout: self.layout.at(origin), shadow: None }
+        Self { base: self.base, layout: self.layout.at(origin), shadow: self.shadow.clone() }
     }
 
     pub fn addresses(&self, extent: Extent) -> Range<usize> {
@@ -63,9 +68,9 @@ impl HostBox {
             && (height == 1 || self.layout.row_pitch == other.layout.row_pitch)
     }
 
-    /// The box as the device in `slot` can copy it directly.
-    pub fn pinned(&self, slot: usize) -> Option<(&Arc<Allocation>, Layout)> {
-        let shadow = self.shadow.as_ref().filter(|shadow| shadow.slot == slot)?;
+    /// The box as `device` can copy it directly.
+    pub fn pinned(&self, device: &Arc<vulkan::Device>) -> Option<End<'_>> {
+        let shadow = self.shadow.as_ref().filter(|shadow| shadow.allocation.is_on(device))?;
         let offset = self.base.add(self.layout.offset).0.addr() - shadow.host().0.addr();
         Some((&shadow.allocation, Layout { offset: offset as u64, ..self.layout }))
     }
@@ -81,13 +86,12 @@ impl HostBox {
 /// Pinned host memory that stands in for device memory while that is mapped.
 pub struct Shadow {
     allocation: Arc<Allocation>,
-    slot: usize,
     registry: Arc<Shadows>,
 }
 
 /// A context's shadows by address, so that transfers through mapped pointers can skip staging.
 #[derive(Default)]
-pub struct Shadows(Mutex<BTreeMap<usize, Weak<Shadow>>>);
+pub struct Shadows(Mutex<rank::Leaf, BTreeMap<usize, Weak<Shadow>>>);
 
 impl Shadows {
     fn find(&self, addresses: &Range<usize>) -> Option<Arc<Shadow>> {
@@ -97,10 +101,10 @@ impl Shadows {
 }
 
 impl Shadow {
-    pub fn new(context: &Context, slot: usize, size: u64) -> Result<Arc<Self>> {
-        let engine: &Engine = context.engine(slot);
-        let allocation = Allocation::new(&engine.device, Location::Host, size)?;
-        let shadow = Arc::new(Self { allocation, slot, registry: context.shadows().clone() });
+    pub fn new(devices: &Devices, slot: usize, size: u64) -> Result<Arc<Self>> {
+        let allocation =
+            devices.schedulers[slot].allocate(|device| Allocation::new(device, Location::Host, size))?;
+        let shadow = Arc::new(Self { allocation, registry: devices.shadows.clone() });
         shadow.registry.0.lock().insert(shadow.host().0.addr(), Arc::downgrade(&shadow));
         Ok(shadow)
     }

@@ -1,6 +1,6 @@
 //! Rectangles as the application describes them: checked into layouts, and tested for overlap.
 
-use super::{Error, Result};
+use crate::runtime::error::{Error, Result};
 use crate::vulkan::{Extent, Layout};
 
 /// One end of a rectangular transfer. A pitch of zero means no gap.
@@ -11,7 +11,7 @@ pub struct Rect {
     pub slice_pitch: u64,
 }
 
-pub(super) fn check_region(region: Extent) -> Result<()> {
+pub(crate) fn check_region(region: Extent) -> Result<()> {
     if region.contains(&0) {
         Err(Error::value("region", region, "none of its sizes may be zero"))
     } else {
@@ -21,7 +21,7 @@ pub(super) fn check_region(region: Extent) -> Result<()> {
 
 impl Rect {
     /// The layout of `region` in `name`, which has `limit` bytes.
-    pub(super) fn layout(self, name: &'static str, region: Extent, limit: u64) -> Result<Layout> {
+    pub(crate) fn layout(self, name: &'static str, region: Extent, limit: u64) -> Result<Layout> {
         check_region(region)?;
         let outside = || Error::RegionOutOfBounds { name, origin: self.origin, region };
         let row_pitch = if self.row_pitch == 0 { region[0] } else { self.row_pitch };
@@ -46,7 +46,7 @@ impl Rect {
 }
 
 /// Whether two boxes in the same memory share a byte.
-pub(super) fn overlap(a: (Layout, Extent), b: (Layout, Extent)) -> bool {
+pub(crate) fn overlap(a: (Layout, Extent), b: (Layout, Extent)) -> bool {
     let (first, second) = (a.0.span(a.1), b.0.span(b.1));
     if first.end <= second.start || second.end <= first.start {
         return false;

@@ -1,16 +1,21 @@
-//! Transfers that the host carries out from start to end: straight into unified memory, or through staging
-//! chunks whose host copies overlap their DMA. Large ones are shared among threads.
+//! Moving a box between the host and a device: inside a batch, or carried out by the host from start to end.
+//!
+//! The host copies straight into memory that it can reach, and otherwise through staging chunks whose host copies
+//! overlap their DMA. Large transfers are shared among threads.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::collections::VecDeque;
 use std::sync::{Arc, LazyLock};
 
-use super::engine::Engine;
-use super::host::HostBox;
-use super::{Error, Result};
-use crate::vulkan::{Allocation, Extent, Layout, Location};
+use super::HostBox;
+use super::pieces::Pieces;
+use crate::compiler::Access;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::schedule::{Batch, Footprint, HostUse, Record, Scheduler};
+use crate::sync::{Mutex, rank};
+use crate::vulkan::{self, Allocation, End, Extent, Layout, Location, PreparedCopy, StagedBytes};
 
 /// Transfers up to this size are staged whole, inside a batch.
-pub const INLINE: u64 = 256 << 10;
+const INLINE: u64 = 256 << 10;
 /// Up to these sizes, the host's own reads and writes over a bus take less time than a submission.
 const WINDOW_READ: u64 = 64;
 const WINDOW_WRITE: u64 = 32 << 10;
@@ -28,63 +33,93 @@ pub enum Direction {
     ToHost,
 }
 
-/// Whether the host should move this many bytes itself, once the device has finished with them.
-pub fn is_direct(allocation: &Allocation, bytes: u64, direction: Direction) -> bool {
-    let most = if direction == Direction::ToHost { WINDOW_READ } else { WINDOW_WRITE };
-    allocation.host().is_some() || (allocation.window().is_some() && bytes <= most)
-}
-
-/// A box cut into boxes of at most a given size, which threads take in turn.
-pub struct Pieces {
-    extent: Extent,
-    step: Extent,
-    next: AtomicU64,
-}
-
-impl Pieces {
-    pub fn new(extent: Extent, size: u64) -> Self {
-        let [width, height, _] = extent;
-        let step = [size.min(width), (size / width).clamp(1, height), (size / (width * height)).max(1)];
-        Self { extent, step, next: AtomicU64::new(0) }
+impl Direction {
+    /// What a transfer does to the device's bytes.
+    pub fn access(self) -> Access {
+        if self == Self::ToHost { Access::READ } else { Access::WRITE }
     }
 
-    /// The origin and extent of a piece that nobody has had.
-    pub fn take(&self) -> Option<(Extent, Extent)> {
-        let mut index = self.next.fetch_add(1, Ordering::Relaxed);
-        let origin: Extent = std::array::from_fn(|axis| {
-            let count = self.extent[axis].div_ceil(self.step[axis]);
-            let position = index % count;
-            index /= count;
-            position * self.step[axis]
-        });
-        (index == 0).then(|| {
-            (origin, std::array::from_fn(|axis| self.step[axis].min(self.extent[axis] - origin[axis])))
-        })
+    /// The source and the target, given the two ends.
+    fn order<T>(self, host: T, device: T) -> (T, T) {
+        if self == Self::ToHost { (device, host) } else { (host, device) }
     }
 }
 
 pub struct Transfer<'a> {
-    pub engine: &'a Engine,
-    pub allocation: &'a Arc<Allocation>,
-    pub layout: Layout,
+    pub scheduler: &'a Scheduler,
+    pub device: End<'a>,
     pub host: &'a HostBox,
     pub extent: Extent,
     pub direction: Direction,
 }
 
 impl Transfer<'_> {
-    /// Carries the transfer out. Where the host can reach the allocation, the device must not be using the box.
+    pub fn size(&self) -> u64 {
+        self.extent.iter().product()
+    }
+
+    /// Whether the host's bytes are the device's own, so that there is nothing to copy.
+    pub fn is_in_place(&self) -> bool {
+        self.device.0.host().is_some() && HostBox::within(self.device).is(self.host, self.extent)
+    }
+
+    /// Whether the host should move the bytes itself, once the device has finished with them.
+    pub fn is_direct(&self) -> bool {
+        let most = if self.direction == Direction::ToHost { WINDOW_READ } else { WINDOW_WRITE };
+        self.device.0.host().is_some() || (self.device.0.window().is_some() && self.size() <= most)
+    }
+
+    fn pinned(&self) -> Option<End<'_>> {
+        self.host.pinned(&self.scheduler.device)
+    }
+
+    /// Whether it can be part of a batch.
+    pub fn fits_in_batch(&self) -> bool {
+        self.size() <= INLINE || self.pinned().is_some() || self.is_in_place()
+    }
+
+    /// The batch that must have run before the host touches the device's bytes, or zero.
+    pub fn last_conflict(&self) -> u64 {
+        self.device.0.last_conflict(&self.device.1.span(self.extent), self.direction.access())
+    }
+
+    /// Carries the transfer out, after all that has been recorded for the device's bytes.
     pub fn run(&self) -> Result<()> {
-        let bytes: u64 = self.extent.iter().product();
-        let pieces = Pieces::new(self.extent, (bytes / 4).next_power_of_two().clamp(INLINE, CHUNK));
-        let work = || {
-            if is_direct(self.allocation, bytes, self.direction) {
-                self.copy_directly(&pieces)
+        if self.is_direct() {
+            self.scheduler.wait_until_run(self.last_conflict())?;
+            return if self.is_in_place() {
+                Ok(())
             } else {
-                self.stream(&pieces)
-            }
-        };
-        let helpers = (bytes / BYTES_PER_THREAD).clamp(1, *THREADS) - 1;
+                self.share_out(|pieces| self.copy_directly(pieces))
+            };
+        }
+        if self.pinned().is_some() {
+            return self.scheduler.wait_until_run(self.scheduler.submit_now(self)?);
+        }
+        // One chunk is enough, so the transfer never stops halfway for want of more.
+        let first = Mutex::<rank::Leaf, _>::new(Some(self.take_chunk()?));
+        self.share_out(|pieces| {
+            let reserved = first.lock().take();
+            let chunks = reserved.into_iter().chain(std::iter::from_fn(|| self.take_chunk().ok()));
+            self.stream(pieces, chunks.take(if self.size() > INLINE { 2 } else { 1 }).collect())
+        })
+    }
+
+    /// Gives a new allocation its contents. All that is recorded later sees them, and so does the host.
+    pub fn initialize(&self) -> Result<()> {
+        if self.is_direct() || self.size() > INLINE {
+            return self.run();
+        }
+        self.scheduler.submit_now(self)?;
+        self.scheduler.throttle();
+        Ok(())
+    }
+
+    /// Has threads take the transfer's pieces.
+    fn share_out(&self, work: impl Fn(&Pieces) -> Result<()> + Sync) -> Result<()> {
+        let pieces = Pieces::new(self.extent, (self.size() / 4).next_power_of_two().clamp(INLINE, CHUNK));
+        let work = || work(&pieces);
+        let helpers = (self.size() / BYTES_PER_THREAD).clamp(1, *THREADS) - 1;
         if helpers == 0 {
             return work();
         }
@@ -98,113 +133,137 @@ impl Transfer<'_> {
         })
     }
 
-    /// Gives a new allocation its contents. Commands recorded later see them.
-    pub fn initialize(&self) -> Result<()> {
-        let bytes: u64 = self.extent.iter().product();
-        if is_direct(self.allocation, bytes, self.direction) || bytes > INLINE {
-            return self.run();
-        }
-        self.engine.record_with(bytes, |list| {
-            let scratch = list.scratch(Location::Host, bytes)?;
-            let layout = Layout::packed(scratch.offset, self.extent);
-            self.host.copy_to(&mapped(&scratch.allocation, layout), self.extent);
-            list.copy((&scratch.allocation, layout), (self.allocation, self.layout), self.extent)
-        })?;
-        self.engine.throttle();
-        Ok(())
-    }
-
     fn copy_directly(&self, pieces: &Pieces) -> Result<()> {
-        let device = mapped(self.allocation, self.layout);
+        let device = HostBox::within(self.device);
+        let (from, to) = self.direction.order(self.host, &device);
         while let Some((origin, extent)) = pieces.take() {
-            match self.direction {
-                Direction::ToDevice => self.host.at(origin).copy_to(&device.at(origin), extent),
-                Direction::ToHost => device.at(origin).copy_to(&self.host.at(origin), extent),
-            }
+            from.at(origin).copy_to(&to.at(origin), extent);
         }
         Ok(())
     }
 
-    /// Alternates between two chunks: the host copies one while the device copies the other.
-    fn stream(&self, pieces: &Pieces) -> Result<()> {
-        let mut lanes = [Lane::default(), Lane::default()];
+    fn take_chunk(&self) -> Result<Chunk> {
+        let memory = self.scheduler.spares.take_chunk(&self.scheduler.device, CHUNK)?;
+        Ok(Chunk { memory, pending: None })
+    }
+
+    /// Goes round the chunks: the host copies one while the device copies another.
+    fn stream(&self, pieces: &Pieces, mut chunks: VecDeque<Chunk>) -> Result<()> {
         let mut result = Ok(());
         while result.is_ok()
+            && let Some(chunk) = chunks.front_mut()
             && let Some(piece) = pieces.take()
         {
-            lanes.swap(0, 1);
-            result = self.drain(&mut lanes[0]).and_then(|()| self.feed(&mut lanes[0], piece));
+            result = self.drain(chunk).and_then(|()| self.feed(chunk, piece));
+            chunks.rotate_left(1);
         }
-        for mut lane in lanes.into_iter().rev() {
-            result = result.and(self.drain(&mut lane));
-            self.engine.chunks.lock().extend(lane.chunk);
+        for mut chunk in chunks {
+            result = result.and(self.drain(&mut chunk));
+            self.scheduler.spares.return_chunk(chunk.memory);
         }
         result
     }
 
-    fn feed(&self, lane: &mut Lane, (origin, extent): (Extent, Extent)) -> Result<()> {
-        let chunk = match &lane.chunk {
-            Some(chunk) => chunk,
-            None => lane.chunk.insert(self.engine.take_chunk(CHUNK)?),
-        };
-        let (staged, device) =
-            ((chunk, Layout::packed(0, extent)), (self.allocation, self.layout.at(origin)));
-        let (from, to) = match self.direction {
-            Direction::ToDevice => {
-                self.host.at(origin).copy_to(&mapped(chunk, staged.1), extent);
-                (staged, device)
-            }
-            Direction::ToHost => (device, staged),
-        };
-        let serial = self.engine.record_with(u64::MAX, |list| list.copy(from, to, extent))?;
-        lane.pending = Some((serial, origin, extent));
+    fn feed(&self, chunk: &mut Chunk, (origin, extent): (Extent, Extent)) -> Result<()> {
+        let staged = (&chunk.memory, Layout::packed(0, extent));
+        if self.direction == Direction::ToDevice {
+            self.host.at(origin).copy_to(&HostBox::within(staged), extent);
+        }
+        let (from, to) = self.direction.order(staged, (self.device.0, self.device.1.at(origin)));
+        let serial = self.scheduler.submit_now(&ChunkCopy { from, to, extent })?;
+        chunk.pending = Some((serial, origin, extent));
         Ok(())
     }
 
-    fn drain(&self, lane: &mut Lane) -> Result<()> {
-        let (Some((serial, origin, extent)), Some(chunk)) = (lane.pending.take(), &lane.chunk) else {
-            return Ok(());
-        };
-        self.engine.wait_until_run(serial)?;
+    fn drain(&self, chunk: &mut Chunk) -> Result<()> {
+        let Some((serial, origin, extent)) = chunk.pending.take() else { return Ok(()) };
+        self.scheduler.wait_until_run(serial)?;
         if self.direction == Direction::ToHost {
-            mapped(chunk, Layout::packed(0, extent)).copy_to(&self.host.at(origin), extent);
+            HostBox::within((&chunk.memory, Layout::packed(0, extent)))
+                .copy_to(&self.host.at(origin), extent);
         }
         Ok(())
     }
 }
 
-#[derive(Default)]
-struct Lane {
-    chunk: Option<Arc<Allocation>>,
-    /// The batch that is copying the chunk, and the piece's origin and extent.
+/// How a transfer's bytes get through a batch.
+pub enum Route {
+    InPlace,
+    Pinned(PreparedCopy),
+    Staged(StagedBytes),
+}
+
+impl Record for Transfer<'_> {
+    type Prepared = Route;
+
+    fn footprint(&self) -> Footprint<'_> {
+        let addresses = Some(self.host.addresses(self.extent));
+        let host = match self.direction {
+            Direction::ToDevice => HostUse { early: addresses, written: None },
+            Direction::ToHost if self.pinned().is_some() => {
+                HostUse { early: addresses.clone(), written: addresses }
+            }
+            // A staged read writes the host's bytes in its turn, when its batch retires.
+            Direction::ToHost => HostUse { early: None, written: addresses },
+        };
+        Footprint { weight: if self.is_in_place() { 0 } else { self.size() }, host, ..Footprint::default() }
+    }
+
+    fn prepare(&self, batch: &mut Batch) -> vulkan::Result<Route> {
+        if self.is_in_place() {
+            return Ok(Route::InPlace);
+        }
+        match self.pinned() {
+            Some(pinned) => batch.list.prepare_copy(pinned, self.device, self.extent).map(Route::Pinned),
+            None => batch.list.reserve(Location::Host, self.size()).map(Route::Staged),
+        }
+    }
+
+    fn record(&self, route: Route, batch: &mut Batch) {
+        let extent = self.extent;
+        match (route, self.direction) {
+            (Route::InPlace, _) => {}
+            (Route::Pinned(prepared), direction) => {
+                let (from, to) = direction.order(self.pinned().expect("it was pinned"), self.device);
+                batch.list.copy(prepared, from, to, extent);
+            }
+            (Route::Staged(staged), Direction::ToDevice) => {
+                self.host.copy_to(&HostBox::within(staged.packed(extent)), extent);
+                batch.list.copy_directly(staged.packed(extent), self.device, extent);
+            }
+            (Route::Staged(staged), Direction::ToHost) => {
+                batch.list.copy_directly(self.device, staged.packed(extent), extent);
+                let host = self.host.clone();
+                batch.afterwards(move || {
+                    HostBox::within(staged.packed(extent)).copy_to(&host, extent);
+                    Ok(())
+                });
+            }
+        }
+    }
+}
+
+struct Chunk {
+    memory: Arc<Allocation>,
+    /// The batch that is copying it, and the piece's origin and extent.
     pending: Option<(u64, Extent, Extent)>,
 }
 
-/// A box in an allocation that the host can reach. The caller keeps the allocation while it uses the box.
-pub fn mapped(allocation: &Allocation, layout: Layout) -> HostBox {
-    // SAFETY: validated layouts lie inside their allocations, and commands are ordered against each other.
-    unsafe { HostBox::new(allocation.window().expect("the allocation is mapped").as_ptr(), layout) }
+/// The device's copy of one piece, to or from a chunk.
+struct ChunkCopy<'a> {
+    from: End<'a>,
+    to: End<'a>,
+    extent: Extent,
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
+impl Record for ChunkCopy<'_> {
+    type Prepared = ();
 
-    use super::*;
+    fn prepare(&self, _: &mut Batch) -> vulkan::Result<()> {
+        Ok(())
+    }
 
-    proptest! {
-        #[test]
-        fn pieces_cover_each_byte_once(extent in [1u64..12, 1..12, 1..12], size in 1u64..400) {
-            let pieces = Pieces::new(extent, size);
-            let whole = Layout::packed(0, extent);
-            let mut seen = vec![0; extent.iter().product::<u64>() as usize];
-            while let Some((origin, part)) = pieces.take() {
-                prop_assert!(part.iter().product::<u64>() <= size);
-                for (start, _, length) in whole.at(origin).runs(whole, part) {
-                    seen[start as usize..(start + length) as usize].iter_mut().for_each(|count| *count += 1);
-                }
-            }
-            prop_assert!(seen.iter().all(|&count| count == 1));
-        }
+    fn record(&self, (): (), batch: &mut Batch) {
+        batch.list.copy_directly(self.from, self.to, self.extent);
     }
 }

@@ -1,54 +1,139 @@
-//! The bytes behind a memory object and its sub-buffers: one copy for each device, migrated on use.
+//! The bytes behind a memory object and its sub-buffers: one copy for each device.
 
-use std::ops::Range;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-use smallvec::SmallVec;
+use super::claims::Claims;
+use super::host::Shadows;
+use super::residency::Residency;
+use super::{Direction, HostBox, Shadow, Transfer};
+use crate::runtime::error::Result;
+use crate::runtime::schedule::{Batch, Record, Scheduler};
+use crate::sync::{Mutex, rank};
+use crate::vulkan::{self, Allocation, Extent, ImageSpec, Layout, Location, PreparedFill};
 
-use super::host::{HostBox, Shadow};
-use super::op::Op;
-use super::stream::{Direction, Transfer};
-use super::{Access, Context, Error, Result, Sharing};
-use crate::vulkan::{Allocation, Extent, ImageSpec, Layout, Location};
+/// The devices that a context's memory can be on. A device's index here is its *slot*.
+pub struct Devices {
+    pub schedulers: Vec<Arc<Scheduler>>,
+    /// New memory is zeroed, so that nothing can be read of its last user's data.
+    zeroes_memory: bool,
+    pub(super) shadows: Arc<Shadows>,
+}
 
-/// How much of a migration passes through the host at a time.
-const MIGRATION_STEP: u64 = 64 << 20;
+impl Devices {
+    pub fn new(schedulers: Vec<Arc<Scheduler>>, zeroes_memory: bool) -> Arc<Self> {
+        Arc::new(Self { schedulers, zeroes_memory, shadows: Arc::default() })
+    }
+
+    pub fn is_single(&self) -> bool {
+        self.schedulers.len() == 1
+    }
+
+    /// Zeroes a new allocation, if that is asked for.
+    fn clear(&self, slot: usize, allocation: &Arc<Allocation>, extent: Extent) -> Result<()> {
+        if !self.zeroes_memory {
+            return Ok(());
+        }
+        if let Some(host) = allocation.host() {
+            // SAFETY: the bytes are mapped, and nothing else knows of them yet.
+            unsafe { host.write_bytes(0, extent.iter().product::<u64>() as usize) };
+            return Ok(());
+        }
+        self.schedulers[slot].submit_now(&Zeroing { allocation, extent })?;
+        self.schedulers[slot].throttle();
+        Ok(())
+    }
+}
+
+struct Zeroing<'a> {
+    allocation: &'a Arc<Allocation>,
+    extent: Extent,
+}
+
+impl Record for Zeroing<'_> {
+    type Prepared = PreparedFill;
+
+    fn prepare(&self, batch: &mut Batch) -> vulkan::Result<PreparedFill> {
+        batch.list.prepare_fill((self.allocation, Layout::packed(0, self.extent)), self.extent, &[0])
+    }
+
+    fn record(&self, prepared: PreparedFill, batch: &mut Batch) {
+        batch.list.fill(prepared, (self.allocation, Layout::packed(0, self.extent)), self.extent, &[0]);
+    }
+}
+
+/// How closely the host and a device share memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sharing {
+    /// The host sees the contents while they are mapped.
+    Coarse,
+    /// Both work on the same bytes.
+    Fine,
+}
+
+impl Sharing {
+    /// That of an allocation in [`Location::Shared`].
+    pub fn of(allocation: &Allocation) -> Self {
+        let is_same = allocation.host().is_some_and(|host| host.addr().get() as u64 == allocation.address());
+        if is_same { Self::Fine } else { Self::Coarse }
+    }
+}
 
 pub struct Storage {
     pub extent: Extent,
     image: Option<ImageSpec>,
-    /// By the device's slot in the context. A copy never moves.
+    /// By slot. A copy never moves.
     copies: Box<[OnceLock<Arc<Allocation>>]>,
-    /// A bit for each copy that is up to date. Unused in a context with one device.
-    residency: Mutex<u64>,
+    /// Not kept up if there is only one device.
+    pub(super) residency: Mutex<rank::Residency, Residency>,
+    pub(super) claims: Mutex<rank::Object, Claims>,
     /// Stands in for all of the storage, and is kept since pinning memory is slow.
-    pub shadow: Mutex<Option<Arc<Shadow>>>,
+    pub shadow: OnceLock<Arc<Shadow>>,
     /// The slot of the device that imported this from a file descriptor.
     pub importer: Option<usize>,
     /// Set if this is shared virtual memory.
     pub sharing: Option<Sharing>,
-    /// The parts of shared virtual memory that are mapped for writing, through any object.
-    pub leases: Mutex<Vec<Weak<Range<u64>>>>,
+    /// For shared virtual memory, the slot of the device whose copy is the host's bytes too.
+    pub host_slot: Option<usize>,
+    pub(super) devices: Arc<Devices>,
 }
 
 impl Storage {
-    pub fn new(context: &Context, extent: Extent) -> Self {
-        let copies = context.devices().iter().map(|_| OnceLock::new()).collect();
+    pub fn new(devices: &Arc<Devices>, extent: Extent) -> Self {
         Self {
             extent,
             image: None,
-            copies,
-            residency: Mutex::new(0),
-            shadow: Mutex::default(),
+            copies: devices.schedulers.iter().map(|_| OnceLock::new()).collect(),
+            residency: Mutex::default(),
+            claims: Mutex::default(),
+            shadow: OnceLock::new(),
             importer: None,
             sharing: None,
-            leases: Mutex::default(),
+            host_slot: None,
+            devices: devices.clone(),
         }
     }
 
-    pub fn of_image(context: &Context, spec: ImageSpec) -> Self {
-        Self { image: Some(spec), ..Self::new(context, spec.extent()) }
+    pub fn of_image(devices: &Arc<Devices>, spec: ImageSpec) -> Self {
+        Self { image: Some(spec), ..Self::new(devices, spec.extent()) }
+    }
+
+    /// Shared virtual memory, with the addresses of the device in `slot`.
+    pub fn shared(devices: &Arc<Devices>, slot: usize, size: u64) -> Result<Self> {
+        let allocation =
+            devices.schedulers[slot].allocate(|device| Allocation::new(device, Location::Shared, size))?;
+        let mut storage = Self::new(devices, [size, 1, 1]);
+        devices.clear(slot, &allocation, storage.extent)?;
+        let sharing = Sharing::of(&allocation);
+        if sharing == Sharing::Fine {
+            storage.host_slot = Some(slot);
+        } else if devices.zeroes_memory {
+            // SAFETY: the host has pages there, which nothing else knows of yet. They too have had other users.
+            unsafe { (allocation.address() as *mut u8).write_bytes(0, size as usize) };
+        }
+        // Other devices work on copies.
+        storage.sharing = Some(if devices.is_single() { sharing } else { Sharing::Coarse });
+        storage.adopt(slot, allocation);
+        Ok(storage)
     }
 
     pub fn size(&self) -> u64 {
@@ -59,38 +144,46 @@ impl Storage {
         Layout::packed(0, self.extent)
     }
 
-    /// Makes sure that the device in `slot` has room for a copy. No lock may be held.
-    pub fn allocate(&self, context: &Context, slot: usize) -> Result<()> {
-        self.make_copy(context, slot, true)
+    pub(super) fn is_tiled(&self) -> bool {
+        self.image.is_some()
     }
 
-    /// `is_exposed` says that a kernel could read the copy before all of it has been written.
-    fn make_copy(&self, context: &Context, slot: usize, is_exposed: bool) -> Result<()> {
+    /// Makes sure that the device in `slot` has room for a copy.
+    pub fn allocate(&self, slot: usize) -> Result<()> {
         if self.copies[slot].get().is_none() {
-            let copy = context.engine(slot).allocate(|device| match &self.image {
-                Some(spec) => Allocation::new_image(device, spec),
-                None => Allocation::new(device, Location::Device, self.size()),
-            })?;
-            if is_exposed {
-                clear_if_checked(context, slot, &copy, self.extent)?;
-            }
+            let copy = self.new_copy(slot)?;
+            self.devices.clear(slot, &copy, self.extent)?;
             // Another thread may have been first.
             let _ = self.copies[slot].set(copy);
         }
         Ok(())
     }
 
-    /// Makes `allocation` the copy of the device in `slot`.
+    fn new_copy(&self, slot: usize) -> Result<Arc<Allocation>> {
+        self.devices.schedulers[slot].allocate(|device| match &self.image {
+            Some(spec) => Allocation::new_image(device, spec),
+            None => Allocation::new(device, Location::Device, self.size()),
+        })
+    }
+
+    /// Makes `allocation`, which has the contents, the copy of the device in `slot`.
     pub fn adopt(&mut self, slot: usize, allocation: Arc<Allocation>) {
-        *self.residency.get_mut() = 1 << slot;
+        if !self.devices.is_single() {
+            let all = 0..self.size();
+            self.residency.get_mut().insert(all, 1 << slot);
+        }
         self.copies[slot] = allocation.into();
     }
 
+    /// A copy that the caller fills whole.
+    pub(super) fn make_first_copy(&mut self, slot: usize) -> Result<()> {
+        self.new_copy(slot).map(|copy| self.adopt(slot, copy))
+    }
+
     /// Puts the first contents on the device in `slot`.
-    pub fn initialize(&mut self, context: &Context, slot: usize, host: &HostBox) -> Result<()> {
-        self.make_copy(context, slot, false)?;
-        *self.residency.get_mut() = 1 << slot;
-        self.transfer(context, slot, [0; 3], self.extent, host, Direction::ToDevice).initialize()
+    pub fn initialize(&mut self, slot: usize, host: &HostBox) -> Result<()> {
+        self.make_first_copy(slot)?;
+        self.transfer(slot, self.layout(), host, self.extent, Direction::ToDevice).initialize()
     }
 
     /// The copy that [`Self::allocate`] made.
@@ -98,87 +191,16 @@ impl Storage {
         self.copies[slot].get().expect("memory is allocated when a command is enqueued")
     }
 
-    fn transfer<'a>(
+    /// A transfer of the box at `layout` in the copy of the device in `slot`.
+    pub fn transfer<'a>(
         &'a self,
-        context: &'a Context,
         slot: usize,
-        origin: Extent,
-        extent: Extent,
+        layout: Layout,
         host: &'a HostBox,
+        extent: Extent,
         direction: Direction,
     ) -> Transfer<'a> {
-        let layout = self.layout().at(origin);
-        Transfer { engine: context.engine(slot), allocation: self.on(slot), layout, host, extent, direction }
+        let scheduler = &self.devices.schedulers[slot];
+        Transfer { scheduler, device: (self.on(slot), layout), host, extent, direction }
     }
-
-    fn migrate(&self, context: &Context, from: usize, to: usize) -> Result<()> {
-        for engine in [context.engine(from), context.engine(to)] {
-            engine.wait_until_run(engine.flush())?;
-        }
-        let pieces = super::stream::Pieces::new(self.extent, MIGRATION_STEP);
-        let mut bounce = Vec::<u8>::new();
-        bounce
-            .try_reserve_exact(self.size().min(MIGRATION_STEP) as usize)
-            .map_err(|_| Error::OutOfHostMemory)?;
-        while let Some((origin, extent)) = pieces.take() {
-            // SAFETY: a piece fits in the vector's capacity, and is written before it is read.
-            let host = unsafe { HostBox::new(bounce.as_mut_ptr(), Layout::packed(0, extent)) };
-            self.transfer(context, from, origin, extent, &host, Direction::ToHost).run()?;
-            self.transfer(context, to, origin, extent, &host, Direction::ToDevice).run()?;
-        }
-        Ok(())
-    }
-}
-
-/// In checked mode, zeroes new memory, so that nothing can be read of its last user's data. No lock may be held.
-pub fn clear_if_checked(
-    context: &Context,
-    slot: usize,
-    allocation: &Arc<Allocation>,
-    extent: Extent,
-) -> Result<()> {
-    if !context.options().checked {
-        return Ok(());
-    }
-    let (engine, size) = (context.engine(slot), extent.iter().product());
-    if let Some(host) = allocation.host() {
-        // SAFETY: the bytes are mapped, and nothing else knows of them yet.
-        unsafe { host.write_bytes(0, size as usize) };
-        return Ok(());
-    }
-    // The host may write to it directly at any time from now on, so the fill must have run.
-    engine.wait_until_run(
-        engine.record_with(size, |list| list.fill((allocation, Layout::packed(0, extent)), extent, &[0]))?,
-    )
-}
-
-/// Brings the memory that `op` uses to the device in `slot`, and keeps it there while `execute` records or
-/// runs the command. Commands on disjoint parts of one storage thus follow each other whole, from any device.
-pub fn with_resident<T>(
-    context: &Context,
-    slot: usize,
-    op: &Op,
-    execute: impl FnOnce() -> Result<T>,
-) -> Result<T> {
-    if context.has_one_device() {
-        return execute();
-    }
-    let mut uses = SmallVec::<[(&Storage, Access); 8]>::new();
-    op.for_each_memory(|memory, access| {
-        match uses.iter_mut().find(|(seen, _)| std::ptr::eq(*seen, memory.storage())) {
-            Some((_, all)) => *all |= access,
-            None => uses.push((memory.storage(), access)),
-        }
-    });
-    uses.sort_by_key(|(storage, _)| std::ptr::from_ref(*storage));
-    let mut held = SmallVec::<[_; 8]>::new();
-    for (storage, access) in uses {
-        let (mut current, here) = (storage.residency.lock(), 1 << slot);
-        if *current != 0 && *current & here == 0 {
-            storage.migrate(context, current.trailing_zeros() as usize, slot)?;
-        }
-        *current = if access.contains(Access::WRITE) { here } else { *current | here };
-        held.push(current);
-    }
-    execute()
 }

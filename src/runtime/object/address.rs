@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use parking_lot::RwLock;
-
-use super::memory::WeakMemory;
-use super::{Context, Error, Memory, Queue, Result};
+use super::buffer::WeakMemory;
+use super::{Context, Memory, Queue};
+use crate::runtime::error::{Error, Result};
+use crate::sync::{RwLock, rank};
 
 /// A device's slot, and an address on that device.
 type Key = (usize, u64);
@@ -15,7 +15,7 @@ type Key = (usize, u64);
 #[derive(Default)]
 pub struct Directory {
     /// Each object by its start, with its end.
-    objects: RwLock<BTreeMap<Key, (u64, WeakMemory)>>,
+    objects: RwLock<rank::Object, BTreeMap<Key, (u64, WeakMemory)>>,
     /// The slot of the device whose addresses shared virtual memory has, once there is any.
     pub home: OnceLock<usize>,
 }
@@ -47,12 +47,12 @@ impl Directory {
 }
 
 impl Memory {
-    pub(super) fn address(&self, slot: usize) -> u64 {
+    pub(crate) fn address(&self, slot: usize) -> u64 {
         self.storage().on(slot).address() + self.offset()
     }
 
     /// Enters the object in the directory, for the devices in `slots`.
-    pub(super) fn list(&self, slots: impl Iterator<Item = usize>) {
+    pub(crate) fn list(&self, slots: impl Iterator<Item = usize>) {
         let keys: Vec<Key> = slots.map(|slot| (slot, self.address(slot))).collect();
         let entries = keys.iter().map(|&key| (key, (key.1 + self.size(), self.downgrade())));
         self.context().directory().objects.write().extend(entries);
@@ -63,7 +63,7 @@ impl Memory {
     pub(crate) fn fix_addresses(&self) -> Result<()> {
         let context = self.context();
         let slots = 0..context.devices().len();
-        slots.clone().try_for_each(|slot| self.storage().allocate(context, slot))?;
+        slots.clone().try_for_each(|slot| self.storage().allocate(slot))?;
         // Shared virtual memory is listed already.
         self.list(slots.filter(|_| !self.is_shared()));
         Ok(())
@@ -81,7 +81,7 @@ impl Memory {
 impl Queue {
     /// The object that a kernel's pointer leads into, and whether it can lead into no other: a pointer may lie
     /// just past its object, or in none at all.
-    pub(super) fn pointee(&self, address: u64) -> Result<(Option<Memory>, bool)> {
+    pub(crate) fn pointee(&self, address: u64) -> Result<(Option<Memory>, bool)> {
         let (memory, is_an_end) = self.context().directory().find(self.slot(), address);
         if memory.is_none() && self.context().shared_at(address).is_some() {
             return Err(Error::Operation(

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::Device;
 use super::address::Directory;
-use super::callbacks::{self, Callback, Destructors};
-use super::engine::Engine;
-use super::host::Shadows;
-use super::{Device, Error, Result};
 use crate::compiler::Target;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory::Devices;
+use crate::runtime::schedule::Scheduler;
+use crate::runtime::schedule::callbacks::{self, Callback, Destructors};
 use crate::settings::settings;
 
 /// Receives a sentence for each error.
@@ -35,10 +36,9 @@ pub struct Context(Arc<Inner>);
 
 struct Inner {
     devices: Vec<Device>,
-    engines: Vec<Arc<Engine>>,
+    memory: Arc<Devices>,
     options: ContextOptions,
     listener: Option<Listener>,
-    shadows: Arc<Shadows>,
     directory: Directory,
     destructors: Destructors,
 }
@@ -74,13 +74,13 @@ impl Context {
         if !(1..=64).contains(&devices.len()) {
             return Err(Error::value("the number of devices", devices.len(), "a context has from 1 to 64"));
         }
-        let engines = devices.iter().map(Device::engine).collect::<Result<_>>()?;
+        let schedulers = devices.iter().map(Device::scheduler).collect::<Result<_>>()?;
+        let options = ContextOptions { checked: options.checked || settings().check, ..options };
         Ok(Self(Arc::new(Inner {
             devices,
-            engines,
-            options: ContextOptions { checked: options.checked || settings().check, ..options },
+            memory: Devices::new(schedulers, options.checked),
+            options,
             listener,
-            shadows: Arc::default(),
             directory: Directory::default(),
             destructors: Destructors::default(),
         })))
@@ -97,13 +97,13 @@ impl Context {
     }
 
     /// What this context's programs are compiled for.
-    pub(super) fn target(&self, device: &Device) -> Target {
+    pub(crate) fn target(&self, device: &Device) -> Target {
         let ContextOptions { checked, no_file_access } = self.0.options;
         Target { checks: checked, reads_files: !no_file_access, ..device.target().clone() }
     }
 
     /// A device's index in the context, by which objects keep what they have for it.
-    pub(super) fn slot(&self, device: &Device) -> Result<usize> {
+    pub(crate) fn slot(&self, device: &Device) -> Result<usize> {
         let slot = self.0.devices.iter().position(|member| member == device);
         slot.ok_or_else(|| Error::ForeignDevice { device: device.name().into(), owner: "context" })
     }
@@ -112,23 +112,29 @@ impl Context {
         self.slot(device).map(drop)
     }
 
-    pub(super) fn engine(&self, slot: usize) -> &Arc<Engine> {
-        &self.0.engines[slot]
+    pub(crate) fn scheduler(&self, slot: usize) -> &Arc<Scheduler> {
+        &self.0.memory.schedulers[slot]
     }
 
-    pub(super) fn has_one_device(&self) -> bool {
+    pub(crate) fn has_one_device(&self) -> bool {
         self.0.devices.len() == 1
     }
 
-    pub(super) fn shadows(&self) -> &Arc<Shadows> {
-        &self.0.shadows
+    /// The devices as storage knows them.
+    pub(crate) fn memory(&self) -> &Arc<Devices> {
+        &self.0.memory
+    }
+
+    /// For the destructor callbacks of an object of this context.
+    pub(super) fn object_destructors(&self) -> Destructors {
+        Destructors::within(self.0.clone())
     }
 
     pub(super) fn directory(&self) -> &Directory {
         &self.0.directory
     }
 
-    pub(super) fn check_owns(&self, owner: &Context, name: &'static str) -> Result<()> {
+    pub(crate) fn check_owns(&self, owner: &Context, name: &'static str) -> Result<()> {
         if self == owner { Ok(()) } else { Err(Error::ForeignContext(name)) }
     }
 
@@ -138,17 +144,21 @@ impl Context {
 
     /// Tells the listener, on this thread.
     pub(crate) fn notify(&self, sentence: &str) {
-        if let Some(listener) = &self.0.listener {
-            listener(sentence);
+        if self.0.listener.is_some() {
+            callbacks::call(self.notification(sentence.into()));
         }
     }
 
     /// Logs something that went wrong outside any call, and tells the listener.
-    pub(super) fn report(&self, sentence: String) {
+    pub(crate) fn report(&self, sentence: String) {
         log::error!("{sentence}");
         if self.0.listener.is_some() {
-            let context = self.clone();
-            callbacks::post(Box::new(move || context.notify(&sentence)));
+            callbacks::post(self.notification(sentence));
         }
+    }
+
+    fn notification(&self, sentence: String) -> Callback {
+        let context = self.clone();
+        Box::new(move || context.0.listener.iter().for_each(|listener| listener(&sentence)))
     }
 }

@@ -5,23 +5,20 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
-use super::engine::Engine;
-use super::host::HostBox;
-use super::pace::Cost;
-use super::scratch::ScratchPool;
-use super::stream::{Direction, Transfer};
-use super::{Error, Result};
 use crate::cache::{Key, cache};
 use crate::compiler::{self, ArgKind, Assumptions, KernelInfo, KernelModule, Source};
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory::{Direction, HostBox, Transfer};
+use crate::runtime::schedule::{Costs, Scheduler, Throughput};
+use crate::sync::{Mutex, RwLock, rank};
 use crate::trace;
 use crate::vulkan::{Allocation, Layout, Location, Pipeline, Shader, Specialization};
 
 pub struct Executable {
     pub compiled: Arc<compiler::Program>,
-    engine: Arc<Engine>,
+    scheduler: Arc<Scheduler>,
     /// The start of the names of this program's files in the dump folder.
     dump: Option<PathBuf>,
     data: OnceLock<Data>,
@@ -32,11 +29,11 @@ pub struct Executable {
 #[derive(Default)]
 struct Slot {
     /// By the formats of the image arguments and the values of the samplers.
-    variants: RwLock<FxHashMap<Assumptions, Arc<Code>>>,
+    variants: RwLock<rank::Leaf, FxHashMap<Assumptions, Arc<KernelCode>>>,
     /// The only variant of a kernel with neither, which a launch can find with no lock.
-    plain: OnceLock<Arc<Code>>,
+    plain: OnceLock<Arc<KernelCode>>,
     /// Makes threads that need the same kernel share one compilation.
-    compiling: Mutex<()>,
+    compiling: Mutex<rank::Compilation, ()>,
 }
 
 pub struct Data {
@@ -45,28 +42,35 @@ pub struct Data {
 }
 
 /// One kernel, ready to be specialized.
-pub struct Code {
+pub struct KernelCode {
     pub module: KernelModule,
     pub prints: bool,
     pub reports_faults: bool,
     pub shader: Arc<Shader>,
-    pub cost: Cost,
-    pub scratch: ScratchPool,
+    /// Without one, its time depends on the size of its range alone.
+    pub has_loops: bool,
+    pub costs: Arc<Costs>,
+    /// For sizing slices.
+    pub throughput: Throughput,
     /// For [`Source::Harmless`].
     pub harmless: Option<Arc<Allocation>>,
     /// Most kernels have one pipeline, which a launch can then find with no lock.
     first_pipeline: OnceLock<(Specialization, Arc<Pipeline>)>,
-    pipelines: RwLock<FxHashMap<Specialization, Arc<Pipeline>>>,
+    pipelines: RwLock<rank::Leaf, FxHashMap<Specialization, Arc<Pipeline>>>,
 }
 
 impl Executable {
-    pub fn new(compiled: Arc<compiler::Program>, engine: &Arc<Engine>, dump: Option<PathBuf>) -> Arc<Self> {
+    pub fn new(
+        compiled: Arc<compiler::Program>,
+        scheduler: &Arc<Scheduler>,
+        dump: Option<PathBuf>,
+    ) -> Arc<Self> {
         let count =
             if compiled.kind() == compiler::ProgramKind::Executable { compiled.kernels().len() } else { 0 };
         let kernels = (0..count).map(|_| Slot::default()).collect();
         Arc::new(Self {
             compiled,
-            engine: engine.clone(),
+            scheduler: scheduler.clone(),
             dump,
             data: OnceLock::new(),
             key: OnceLock::new(),
@@ -78,7 +82,7 @@ impl Executable {
         &self.compiled.kernels()[kernel]
     }
 
-    pub fn code(&self, kernel: usize, assumptions: &Assumptions) -> Result<Arc<Code>> {
+    pub fn code(&self, kernel: usize, assumptions: &Assumptions) -> Result<Arc<KernelCode>> {
         let slot = &self.kernels[kernel];
         let known = || {
             if assumptions.is_empty() {
@@ -112,20 +116,21 @@ impl Executable {
                 *used = access;
             }
         }
-        let shader = Shader::new(&self.engine.device, &module)?;
-        module.spirv = Vec::new();
+        let shader = Shader::new(&self.scheduler.device, &module)?;
+        let has_loops = has_loops(&std::mem::take(&mut module.spirv));
         let reads = |source| module.fields.iter().any(|field| field.source == source);
         let (prints, reports_faults) = (reads(Source::PrintfBuffer), reads(Source::FaultWord));
         let harmless = reads(Source::Harmless)
-            .then(|| Allocation::new(&self.engine.device, Location::Device, 16))
+            .then(|| self.scheduler.allocate(|device| Allocation::new(device, Location::Device, 16)))
             .transpose()?;
-        let code = Arc::new(Code {
+        let code = Arc::new(KernelCode {
             module,
             prints,
             reports_faults,
             shader,
-            cost: Cost::default(),
-            scratch: ScratchPool::default(),
+            has_loops,
+            costs: Arc::default(),
+            throughput: Throughput::default(),
             harmless,
             first_pipeline: OnceLock::new(),
             pipelines: RwLock::default(),
@@ -144,8 +149,9 @@ impl Executable {
         // A checked module has source lines, which its key would not cover.
         let Some(cache) = cache().filter(|_| !self.compiled.target().checks) else { return compile() };
         // A binary holds the options and the preprocessed source, and so every included file.
-        let program =
-            self.key.get_or_init(|| Key::of((self.compiled.to_binary(), &self.engine.device.adapter.target)));
+        let program = self
+            .key
+            .get_or_init(|| Key::of((self.compiled.to_binary(), &self.scheduler.device.adapter.target)));
         let key = Key::of(("module", program, kernel, assumptions));
         if let Some(module) = cache.load(key).and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
             log::info!("kernel `{}` comes from the disk cache", self.info(kernel).name);
@@ -155,14 +161,14 @@ impl Executable {
         compile().inspect(|module| cache.store(key, start.elapsed(), || postcard::to_allocvec(module).ok()))
     }
 
-    /// Puts the program's constants and variables on the device, if it has any. No lock may be held.
+    /// Puts the program's constants and variables on the device, if it has any.
     pub fn load_data(&self) -> Result<()> {
         let image = self.compiled.data();
         if image.size() == 0 || self.data.get().is_some() {
             return Ok(());
         }
         let allocation = self
-            .engine
+            .scheduler
             .allocate(|device| Allocation::new(device, Location::Device, image.size() + image.align))?;
         let address = allocation.address().next_multiple_of(image.align);
         let (mut bytes, extent) = (image.relocated(address), [image.size(), 1, 1]);
@@ -170,9 +176,8 @@ impl Executable {
         let host = &unsafe { HostBox::new(bytes.as_mut_ptr(), Layout::packed(0, extent)) };
         let layout = Layout::packed(address - allocation.address(), extent);
         Transfer {
-            engine: &self.engine,
-            allocation: &allocation,
-            layout,
+            scheduler: &self.scheduler,
+            device: (&allocation, layout),
             host,
             extent,
             direction: Direction::ToDevice,
@@ -197,7 +202,14 @@ impl Executable {
     }
 }
 
-impl Code {
+fn has_loops(module: &[u32]) -> bool {
+    const HEADER_WORDS: usize = 5;
+    let next = |&at: &usize| Some(at + (module[at] >> 16) as usize).filter(|&next| next < module.len());
+    std::iter::successors(Some(HEADER_WORDS), next)
+        .any(|at| module[at] & 0xffff == spirv::Op::LoopMerge as u32)
+}
+
+impl KernelCode {
     pub fn pipeline(&self, values: Specialization) -> Result<Arc<Pipeline>> {
         if let Some((_, pipeline)) = self.first_pipeline.get().filter(|first| first.0 == values) {
             return Ok(pipeline.clone());

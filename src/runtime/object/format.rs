@@ -5,8 +5,8 @@
 use rustc_apfloat::{Float, FloatConvert, ieee};
 use smallvec::SmallVec;
 
-use super::{Error, Result};
 use crate::compiler::{ImageShape, ImageStorage, ImageTraits};
+use crate::runtime::error::{Error, Result};
 use crate::vulkan::Encoding;
 
 macro_rules! numbered {
@@ -56,7 +56,7 @@ impl ChannelOrder {
     }
 
     /// The order that stores channels in the same way, with no sRGB curve and no depth meaning.
-    pub(super) fn plain(self) -> Self {
+    pub(crate) fn plain(self) -> Self {
         match self {
             Srgba => Rgba,
             Sbgra => Bgra,
@@ -144,7 +144,7 @@ impl ImageFormat {
     }
 
     /// The channels as hardware could decode them, leaving aside any sRGB curve.
-    pub(super) fn hardware_channels(self) -> Option<(Encoding, u8)> {
+    pub(crate) fn hardware_channels(self) -> Option<(Encoding, u8)> {
         Some((self.channel_type.encoding()?, self.order.channels().len() as u8))
     }
 
@@ -153,7 +153,7 @@ impl ImageFormat {
     }
 
     /// What the compiler is told of an image in this format, when `storage` is the most that its memory offers.
-    pub(super) fn traits(self, storage: ImageStorage) -> ImageTraits {
+    pub(crate) fn traits(self, storage: ImageStorage) -> ImageTraits {
         let storage = if self.is_srgb() { storage.min(ImageStorage::Raw) } else { storage };
         ImageTraits {
             order: self.order as u8,
@@ -164,7 +164,7 @@ impl ImageFormat {
     }
 
     /// The texel for the bits of four floats or integers, as a kernel would write it.
-    pub(super) fn pack(self, rgba: [u32; 4]) -> SmallVec<[u8; 16]> {
+    pub(crate) fn pack(self, rgba: [u32; 4]) -> SmallVec<[u8; 16]> {
         let mut texel = 0u128;
         for (channel, &source) in (0..).zip(self.order.channels()) {
             let ((start, width), bits) = (self.channel_type.field(channel), rgba[source]);

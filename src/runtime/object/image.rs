@@ -5,12 +5,10 @@
 
 use std::sync::Arc;
 
-use super::format::ImageFormat;
-use super::host::{HostBox, HostPointer};
-use super::memory::Inner;
-use super::storage::Storage;
-use super::{Context, Device, Error, MemFlags, Memory, Result};
+use super::{Context, Device, ImageFormat, MemFlags, Memory, MemoryState};
 use crate::compiler::{Features, ImageShape};
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory::{HostBox, HostPointer, Storage};
 use crate::vulkan::{Extent, ImageSpec, Layout};
 
 /// The alignment, in texels, of the rows and the host pointer of a 2D image made from a buffer.
@@ -30,19 +28,19 @@ pub struct ImageRequest<'a> {
 
 /// What a memory object has if it is an image.
 #[derive(Clone, Copy, Debug)]
-pub struct Image {
+pub struct ImageInfo {
     pub shape: ImageShape,
     pub format: ImageFormat,
     pub size: Extent,
     /// Where its rows lie in the storage.
-    pub(super) layout: Layout,
+    pub(crate) layout: Layout,
     /// Where they lie for the application: from its own pointer if it keeps one.
-    pub(super) host_layout: Layout,
+    pub(crate) host_layout: Layout,
 }
 
-impl Image {
+impl ImageInfo {
     /// The row and slice pitches that OpenCL gives for `layout`.
-    pub(super) fn pitches_of(&self, layout: Layout) -> (u64, u64) {
+    pub(crate) fn pitches_of(&self, layout: Layout) -> (u64, u64) {
         match self.shape {
             ImageShape::D1Array => (layout.row_pitch, layout.row_pitch),
             ImageShape::D2Array | ImageShape::D3 => (layout.row_pitch, layout.slice_pitch),
@@ -56,7 +54,7 @@ impl Image {
 }
 
 /// The layout that OpenCL's pitches mean for `extent`, or the rule that they break.
-pub(super) fn host_layout(
+pub fn host_layout(
     shape: ImageShape,
     extent: Extent,
     (row, slice): (u64, u64),
@@ -101,7 +99,7 @@ impl Device {
         }
     }
 
-    pub(super) fn check_image_size(&self, shape: ImageShape, size: Extent) -> Result<()> {
+    pub(crate) fn check_image_size(&self, shape: ImageShape, size: Extent) -> Result<()> {
         let limit = self.largest_image(shape);
         if (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis])) {
             Ok(())
@@ -123,7 +121,7 @@ impl ImageRequest<'_> {
         Error::ImageDescriptor { size: self.size, pitches: (self.row_pitch, self.slice_pitch), rule }
     }
 
-    pub(super) fn spec(&self) -> ImageSpec {
+    pub(crate) fn spec(&self) -> ImageSpec {
         let Self { shape, format, size, .. } = *self;
         ImageSpec {
             dimensions: shape.dimensions(),
@@ -134,7 +132,7 @@ impl ImageRequest<'_> {
     }
 
     /// Checks what all images must meet. Gives the box of bytes, and its layout with the given pitches.
-    pub(super) fn check(&self, context: &Context) -> Result<(Extent, Layout)> {
+    pub(crate) fn check(&self, context: &Context) -> Result<(Extent, Layout)> {
         if !ImageFormat::offered(self.shape).any(|offered| offered == self.format) {
             return Err(Error::UnsupportedFormat(format!("{:?}", self.format)));
         }
@@ -185,22 +183,22 @@ impl Memory {
         {
             return Err(Error::OutOfDeviceMemory);
         }
-        let mut storage = Storage::of_image(context, request.spec());
+        let mut storage = Storage::of_image(context.memory(), request.spec());
         let home = context.devices().iter().position(|device| device.check_image_size(shape, size).is_ok());
         let home = home.expect("the size was checked");
         if !host.is_null() {
             // SAFETY: the caller vouches for the bytes.
-            storage.initialize(context, home, &unsafe { HostBox::new(host, given) })?;
+            storage.initialize(home, &unsafe { HostBox::new(host, given) })?;
         } else if context.has_one_device() {
-            storage.allocate(context, home)?;
+            storage.allocate(home)?;
         }
         let (layout, kept) = (storage.layout(), flags.contains(MemFlags::USE_HOST_PTR));
-        let image = Image { shape, format, size, layout, host_layout: if kept { given } else { layout } };
+        let image = ImageInfo { shape, format, size, layout, host_layout: if kept { given } else { layout } };
         let host = kept.then_some(HostPointer(host));
-        Ok(Self(Arc::new(Inner {
+        Ok(Self(Arc::new(MemoryState {
             image: Some(image),
             host,
-            ..Inner::new(context, flags, Arc::new(storage))
+            ..MemoryState::new(context, flags, Arc::new(storage))
         })))
     }
 
@@ -222,7 +220,13 @@ impl Memory {
                     .part("mem_object", 0, bytes)
                     .map_err(|_| request.wrong("the buffer must hold the image"))?;
                 (
-                    Image { shape, format, size, layout: given.shifted(self.offset()), host_layout: given },
+                    ImageInfo {
+                        shape,
+                        format,
+                        size,
+                        layout: given.shifted(self.offset()),
+                        host_layout: given,
+                    },
                     range,
                 )
             }
@@ -235,31 +239,31 @@ impl Memory {
                         channel_type: format.channel_type as u32,
                     });
                 }
-                (Image { format, ..parent }, self.0.range.clone())
+                (ImageInfo { format, ..parent }, self.0.range.clone())
             }
             _ => {
                 return Err(request
                     .wrong("mem_object must be a buffer, or for a 2D image, a 2D image of the same size"));
             }
         };
-        Ok(Self(Arc::new(Inner {
+        Ok(Self(Arc::new(MemoryState {
             image: Some(image),
             range,
             parent: Some(self.clone()),
             host: self.0.host,
-            ..Inner::new(context, flags, self.0.storage.clone())
+            ..MemoryState::new(context, flags, self.0.storage.clone())
         })))
     }
 
-    pub(crate) fn image(&self) -> Option<&Image> {
+    pub(crate) fn image(&self) -> Option<&ImageInfo> {
         self.0.image.as_ref()
     }
 
-    pub(crate) fn as_image(&self, name: &'static str) -> Result<&Image> {
+    pub(crate) fn as_image(&self, name: &'static str) -> Result<&ImageInfo> {
         self.image().ok_or(Error::MemoryKind { name, expected: "an image" })
     }
 
-    pub(super) fn check_buffer(&self, name: &'static str) -> Result<()> {
+    pub(crate) fn check_buffer(&self, name: &'static str) -> Result<()> {
         self.image().map_or(Ok(()), |_| Err(Error::MemoryKind { name, expected: "a buffer" }))
     }
 }

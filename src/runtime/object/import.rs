@@ -2,26 +2,11 @@
 
 use std::sync::Arc;
 
-use super::image::Image;
-use super::memory::Inner;
-use super::op::Op;
-use super::storage::Storage;
-use super::{
-    Context, Device, Error, Event, ImageRequest, ImageShape, MemFlags, Memory, Order, Queue, Result,
-};
+use super::{Context, Device, ImageInfo, ImageRequest, MemFlags, Memory, MemoryState};
+use crate::compiler::ImageShape;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory::Storage;
 use crate::vulkan::Allocation;
-
-impl MemFlags {
-    /// Checks the flags of an object whose memory is there already.
-    pub(super) fn check_foreign(self) -> Result<()> {
-        self.check()?;
-        if self.intersects(Self::USE_HOST_PTR | Self::ALLOC_HOST_PTR | Self::COPY_HOST_PTR) {
-            let rule = "memory that is wrapped or imported has no host pointer";
-            return Err(Error::Flags { name: "flags", value: self.bits(), rule });
-        }
-        Ok(())
-    }
-}
 
 impl Storage {
     /// # Safety
@@ -33,13 +18,14 @@ impl Storage {
         }
         // SAFETY: the caller's promise is passed on.
         let allocation =
-            match unsafe { Allocation::import_descriptor(&context.engine(slot).device, descriptor, size) } {
+            match unsafe { Allocation::import_descriptor(&context.scheduler(slot).device, descriptor, size) }
+            {
                 Err(error) if error.blames_descriptor() => {
                     return Err(Error::Descriptor("allocation of this size"));
                 }
                 other => other?,
             };
-        let mut storage = Self::new(context, [size, 1, 1]);
+        let mut storage = Self::new(context.memory(), [size, 1, 1]);
         storage.importer = Some(slot);
         storage.adopt(slot, allocation);
         Ok(Arc::new(storage))
@@ -59,7 +45,7 @@ impl Memory {
         flags.check_foreign()?;
         // SAFETY: the caller's promise is passed on.
         let storage = unsafe { Storage::import(context, device, descriptor, size) }?;
-        Ok(Self(Arc::new(Inner::new(context, flags, storage))))
+        Ok(Self(Arc::new(MemoryState::new(context, flags, storage))))
     }
 
     /// A 2D image in plain rows. A tiled one could be read only by knowing all that its maker told the driver.
@@ -81,28 +67,7 @@ impl Memory {
         }
         // SAFETY: the caller's promise is passed on.
         let storage = unsafe { Storage::import(context, device, descriptor, layout.row_pitch * extent[1]) }?;
-        let image = Some(Image { shape, format, size, layout, host_layout: layout });
-        Ok(Self(Arc::new(Inner { image, ..Inner::new(context, flags, storage) })))
-    }
-}
-
-impl Queue {
-    /// Acquires imported memory, or releases it.
-    pub(crate) fn hand_over(
-        &self,
-        memories: Vec<Memory>,
-        to_us: bool,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        for memory in &memories {
-            let importer = memory.storage().importer;
-            let importer =
-                importer.ok_or(Error::MemoryKind { name: "a memory object", expected: "imported" })?;
-            if memory.context().devices()[importer] != *self.device() {
-                return Err(Error::ForeignQueue("a memory object"));
-            }
-            self.context().check_owns(memory.context(), "a memory object")?;
-        }
-        self.enqueue(Op::Handover { memories, to_us }, order)
+        let image = Some(ImageInfo { shape, format, size, layout, host_layout: layout });
+        Ok(Self(Arc::new(MemoryState { image, ..MemoryState::new(context, flags, storage) })))
     }
 }

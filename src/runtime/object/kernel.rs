@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
+use super::buffer::WeakMemory;
 use super::executable::Executable;
-use super::memory::WeakMemory;
-use super::ndrange::Rules;
-use super::{ArgKind, Context, Device, Error, Memory, Platform, Program, Result};
-use crate::compiler::{ArgInfo, ImageShape, KernelInfo, KernelModule, Sampler};
+use super::{Context, Device, Memory, Platform, Program};
+use crate::compiler::{ArgInfo, ArgKind, ImageShape, KernelInfo, Sampler};
+use crate::runtime::error::{Error, Result};
+use crate::sync::{Mutex, rank};
 
 /// The argument bytes that devices promise. The argument block itself has no limit.
 pub const MAX_PARAMETER_SIZE: usize = 4096;
 
 #[derive(Clone)]
-pub(super) enum Arg {
+pub enum Arg {
     Unset,
     /// The bytes are in [`Args::bytes`].
     Value,
@@ -38,7 +37,7 @@ pub enum Indirect {
 }
 
 #[derive(Clone)]
-pub(super) struct Args {
+pub struct Args {
     pub values: Vec<Arg>,
     /// By [`Indirect`].
     pub indirect: [Vec<u64>; 2],
@@ -50,6 +49,12 @@ pub(super) struct Args {
 impl Args {
     pub fn bytes(&self, index: usize, size: usize) -> &[u8] {
         &self.bytes[self.starts[index]..][..size]
+    }
+
+    /// The bytes of each argument that is given by value.
+    pub fn scalars(&self) -> impl Iterator<Item = &[u8]> {
+        let ends = self.starts.iter().skip(1).copied().chain([self.bytes.len()]);
+        self.starts.iter().zip(ends).map(|(&start, end)| &self.bytes[start..end])
     }
 
     /// Where argument `index` starts in dynamic local memory; past the last argument, the total.
@@ -70,25 +75,14 @@ impl Args {
 
 /// A kernel on one device.
 #[derive(Clone)]
-pub(super) struct Entry {
+pub struct KernelOnDevice {
     pub executable: Arc<Executable>,
     pub index: usize,
 }
 
-impl Entry {
+impl KernelOnDevice {
     pub fn info(&self) -> &KernelInfo {
         self.executable.info(self.index)
-    }
-
-    pub fn rules(&self, module: &KernelModule) -> Rules {
-        let info = self.info();
-        Rules {
-            required: info.required_local_size,
-            uniform: info.uniform_work_groups,
-            prefers_uniform: info.prefers_uniform_groups,
-            observes_groups: module.observes_work_group,
-            is_long: module.is_long,
-        }
     }
 }
 
@@ -96,10 +90,10 @@ impl Entry {
 pub struct Kernel {
     program: Program,
     /// By the device's slot in the context.
-    entries: Vec<Option<Entry>>,
-    first: Entry,
+    entries: Vec<Option<KernelOnDevice>>,
+    first: KernelOnDevice,
     /// A launch that must wait shares these, and the next change then copies them.
-    args: Mutex<Arc<Args>>,
+    args: Mutex<rank::Object, Arc<Args>>,
     attachment: Arc<()>,
 }
 
@@ -121,7 +115,7 @@ impl Kernel {
         let (executables, attachment) = program.attach();
         let find = |executable: &Arc<Executable>| {
             let index = executable.compiled.kernel_index(name)?;
-            Some(Entry { executable: executable.clone(), index })
+            Some(KernelOnDevice { executable: executable.clone(), index })
         };
         let entries: Vec<_> = executables.iter().map(|executable| find(executable.as_ref()?)).collect();
         let built = executables.iter().flatten().count();
@@ -129,8 +123,9 @@ impl Kernel {
             return Err(if built == 0 { Error::NoExecutable } else { Error::KernelName(name.into()) });
         };
         let args = &first.info().args;
-        let agrees =
-            |entry: &&Entry| entry.info().args.iter().map(|arg| arg.kind).eq(args.iter().map(|arg| arg.kind));
+        let agrees = |entry: &&KernelOnDevice| {
+            entry.info().args.iter().map(|arg| arg.kind).eq(args.iter().map(|arg| arg.kind))
+        };
         if entries.iter().flatten().filter(agrees).count() != built {
             return Err(Error::KernelDefinition(name.into()));
         }
@@ -172,11 +167,11 @@ impl Kernel {
         })
     }
 
-    pub(super) fn args(&self) -> Arc<Args> {
+    pub(crate) fn args(&self) -> Arc<Args> {
         self.args.lock().clone()
     }
 
-    pub(super) fn entry(&self, slot: usize) -> Result<&Entry> {
+    pub(crate) fn entry(&self, slot: usize) -> Result<&KernelOnDevice> {
         self.entries[slot].as_ref().ok_or(Error::NoExecutable)
     }
 
@@ -273,7 +268,7 @@ impl Kernel {
         Ok(())
     }
 
-    fn entry_on(&self, device: &Device) -> Result<&Entry> {
+    fn entry_on(&self, device: &Device) -> Result<&KernelOnDevice> {
         let entry = self.entries[self.program.context().slot(device)?].as_ref();
         entry.ok_or_else(|| Error::ForeignDevice { device: device.name().into(), owner: "kernel" })
     }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::Mutex;
-
 use super::executable::Executable;
-use super::{Context, Device, Error, ProgramKind, Result, SourceFile};
-use crate::compiler::{self, BuildError, SpecializationError, SpirvModule, Target};
+use super::{Context, Device};
+use crate::compiler::{self, BuildError, ProgramKind, SourceFile, SpecializationError, SpirvModule, Target};
 use crate::native::Native;
+use crate::runtime::error::{Error, Result};
 use crate::settings::settings;
+use crate::sync::{Mutex, rank};
 
 /// What build logs call the application's source.
 const SOURCE_NAME: &str = "<source>";
@@ -60,7 +60,7 @@ impl Build {
 enum Origin {
     Source(Vec<u8>),
     /// The bytes that were given, and the module with its specialization constants as they have been set.
-    Spirv(Vec<u8>, Mutex<SpirvModule>),
+    Spirv(Vec<u8>, Mutex<rank::Object, SpirvModule>),
     /// One for each of the program's devices.
     Binaries(Vec<Arc<compiler::Program>>),
     /// `arg_info` says that every input has argument information.
@@ -86,7 +86,7 @@ struct Inner {
     origin: Origin,
     devices: Vec<Device>,
     /// One for each of `devices`.
-    builds: Mutex<Vec<Build>>,
+    builds: Mutex<rank::Object, Vec<Build>>,
     /// Every kernel holds a clone, so the count tells whether there are any.
     attachment: Arc<()>,
 }
@@ -145,7 +145,7 @@ impl Program {
         let devices: Vec<_> = binaries.iter().map(|(device, _)| device.clone()).collect();
         let program = Self::new(context, Origin::Binaries(loaded.clone()), &devices);
         for ((build, compiled), slot) in program.0.builds.lock().iter_mut().zip(loaded).zip(slots) {
-            build.result = Some(Executable::new(compiled, context.engine(slot), None));
+            build.result = Some(Executable::new(compiled, context.scheduler(slot), None));
         }
         Ok(program)
     }
@@ -309,8 +309,8 @@ impl Program {
             match made {
                 Ok(compiled) => {
                     (build.status, build.log) = (BuildStatus::Succeeded, compiled.log().into());
-                    let engine = self.0.context.engine(self.0.context.slot(device)?);
-                    build.result = Some(Executable::new(compiled.clone(), engine, stem.clone()));
+                    let scheduler = self.0.context.scheduler(self.0.context.slot(device)?);
+                    build.result = Some(Executable::new(compiled.clone(), scheduler, stem.clone()));
                     previous = Some((device.target(), compiled));
                 }
                 Err(error) => {
@@ -342,7 +342,7 @@ impl Program {
     }
 
     /// The executable for each of the context's devices, and a token that forbids rebuilding while it lives.
-    pub(super) fn attach(&self) -> (Vec<Option<Arc<Executable>>>, Arc<()>) {
+    pub(crate) fn attach(&self) -> (Vec<Option<Arc<Executable>>>, Arc<()>) {
         let builds = self.0.builds.lock();
         let executable = |device| builds[self.index(device).ok()?].executable().cloned();
         (self.0.context.devices().iter().map(executable).collect(), self.0.attachment.clone())
@@ -375,7 +375,7 @@ impl Stage {
     }
 }
 
-pub(super) fn dump(stem: &Path, extension: &str, bytes: &[u8]) {
+pub(crate) fn dump(stem: &Path, extension: &str, bytes: &[u8]) {
     let path = stem.with_extension(extension);
     let written =
         path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, bytes));

@@ -1,17 +1,19 @@
 //! Binary semaphores, within a context or shared through a file descriptor.
+//!
+//! Vulkan forbids submitting a wait before its signal. While nobody outside this library has a semaphore, all its
+//! signals are known here. So a wait that comes first is held back, and then paired with its signal by events
+//! alone. Once a descriptor is elsewhere, only the application can know that a signal has been submitted.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-use smallvec::SmallVec;
-
-use super::op::Op;
-use super::queue::event_of;
-use super::{Context, Device, Error, Event, Order, Queue, Result, Status};
+use super::{Context, Device};
+use crate::runtime::error::{Error, Result};
+use crate::runtime::schedule::{EventState, Status};
 use crate::settings::Abilities;
-use crate::system::Counter;
-use crate::vulkan::{self, Point};
+use crate::sync::{Mutex, rank};
+use crate::system::{Counter, FileIdentity};
+use crate::vulkan;
 
 pub enum SemaphoreOrigin {
     Private,
@@ -19,7 +21,7 @@ pub enum SemaphoreOrigin {
     Imported(i32),
 }
 
-enum Payload {
+pub enum Payload {
     /// The nth wait simply depends on the nth signal's event.
     Events,
     Vulkan(Arc<vulkan::Semaphore>),
@@ -27,22 +29,86 @@ enum Payload {
     Counter(Arc<Counter>),
 }
 
-/// The signals that no wait has taken yet, or the user events of the waits that no signal has.
+/// What the objects that stand for one semaphore know of it.
 #[derive(Default)]
-struct Unpaired {
-    signals: VecDeque<Event>,
-    waits: VecDeque<Event>,
+struct Pairing {
+    /// The signals that no wait has taken yet.
+    signals: VecDeque<Arc<EventState>>,
+    /// The stand-ins for the signals of the waits that came first.
+    waits: VecDeque<Arc<EventState>>,
+    /// How many of its descriptors others may have.
+    outsiders: usize,
+}
+
+type SharedPairing = Arc<Mutex<rank::Object, Pairing>>;
+
+/// A descriptor that was exported, and may yet be imported here.
+struct Export {
+    descriptor: i32,
+    file: FileIdentity,
+    pairing: Weak<Mutex<rank::Object, Pairing>>,
+}
+
+static EXPORTS: Mutex<rank::Leaf, Vec<Export>> = Mutex::new(Vec::new());
+
+/// What a signal command must do for one semaphore.
+pub struct SignalPlan {
+    /// An event that must end as the command does.
+    pub follower: Option<Arc<EventState>>,
+    pub sets_payload: bool,
+}
+
+/// What a wait command must do for one semaphore.
+pub struct WaitPlan {
+    /// The event of its signal, if that is known.
+    pub signal: Option<Arc<EventState>>,
+    pub resets_payload: bool,
 }
 
 pub struct Semaphore {
     context: Context,
     slot: usize,
-    payload: Payload,
-    unpaired: Mutex<Unpaired>,
+    pub payload: Payload,
+    pairing: SharedPairing,
 }
 
-fn system_error(error: std::io::Error) -> Error {
+pub fn system_error(error: std::io::Error) -> Error {
     Error::Driver(format!("a shared semaphore failed: {error}"))
+}
+
+impl Payload {
+    /// # Safety
+    /// As for [`Semaphore::new`].
+    unsafe fn new(driver: &Arc<vulkan::Device>, origin: SemaphoreOrigin) -> Result<Self> {
+        let wrong = Error::Descriptor("semaphore");
+        // SAFETY: the caller vouches for the descriptor.
+        unsafe {
+            Ok(match (origin, driver.adapter.can(Abilities::EXTERNAL_SEMAPHORES)) {
+                (SemaphoreOrigin::Private, _) => Self::Events,
+                (SemaphoreOrigin::Exportable, true) => Self::Vulkan(vulkan::Semaphore::exportable(driver)?),
+                (SemaphoreOrigin::Exportable, false) => {
+                    Self::Counter(Counter::new().map_err(system_error)?.into())
+                }
+                (SemaphoreOrigin::Imported(descriptor), true) => {
+                    match vulkan::Semaphore::import(driver, descriptor) {
+                        Err(error) if error.blames_descriptor() => return Err(wrong),
+                        other => Self::Vulkan(other?),
+                    }
+                }
+                (SemaphoreOrigin::Imported(descriptor), false) => {
+                    Self::Counter(Counter::import(descriptor).or(Err(wrong))?.into())
+                }
+            })
+        }
+    }
+}
+
+/// The pairing of the semaphore that exported this very descriptor.
+fn exporter_of(descriptor: i32) -> Option<SharedPairing> {
+    let mut exports = EXPORTS.lock();
+    let is_same = |export: &Export| export.descriptor == descriptor && export.file.matches(descriptor);
+    let index = exports.iter().position(is_same)?;
+    exports.swap_remove(index).pairing.upgrade()
 }
 
 impl Semaphore {
@@ -50,144 +116,100 @@ impl Semaphore {
     /// A descriptor is the semaphore's once it has been imported.
     pub unsafe fn new(context: &Context, device: &Device, origin: SemaphoreOrigin) -> Result<Self> {
         let slot = context.slot(device)?;
-        let driver = &context.engine(slot).device;
-        let wrong = Error::Descriptor("semaphore");
-        // SAFETY: the caller vouches for the descriptor.
-        let payload = unsafe {
-            match (origin, driver.adapter.can(Abilities::EXTERNAL_SEMAPHORES)) {
-                (SemaphoreOrigin::Private, _) => Payload::Events,
-                (SemaphoreOrigin::Exportable, true) => {
-                    Payload::Vulkan(vulkan::Semaphore::exportable(driver)?)
-                }
-                (SemaphoreOrigin::Exportable, false) => {
-                    Payload::Counter(Counter::new().map_err(system_error)?.into())
-                }
-                (SemaphoreOrigin::Imported(descriptor), true) => {
-                    match vulkan::Semaphore::import(driver, descriptor) {
-                        Err(error) if error.blames_descriptor() => return Err(wrong),
-                        other => Payload::Vulkan(other?),
-                    }
-                }
-                (SemaphoreOrigin::Imported(descriptor), false) => {
-                    Payload::Counter(Counter::import(descriptor).or(Err(wrong))?.into())
-                }
-            }
+        let exporter = match origin {
+            SemaphoreOrigin::Imported(descriptor) => exporter_of(descriptor),
+            _ => None,
         };
-        Ok(Self { context: context.clone(), slot, payload, unpaired: Mutex::default() })
+        let outsiders = usize::from(matches!(origin, SemaphoreOrigin::Imported(_)));
+        // SAFETY: the caller's promise is passed on.
+        let payload = unsafe { Payload::new(&context.scheduler(slot).device, origin) }?;
+        let pairing = match exporter {
+            Some(pairing) => {
+                pairing.lock().outsiders -= 1;
+                pairing
+            }
+            None => Arc::new(Mutex::new(Pairing { outsiders, ..Pairing::default() })),
+        };
+        Ok(Self { context: context.clone(), slot, payload, pairing })
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
     }
 
     pub fn device(&self) -> &Device {
         &self.context.devices()[self.slot]
     }
 
-    /// Whether a signal through this object has completed, and no wait through it has been enqueued since.
+    /// Whether a signal from here has completed, and no wait has been enqueued here since.
     pub fn is_signalled(&self) -> bool {
-        self.unpaired.lock().signals.front().is_some_and(|signal| matches!(signal.status(), Status::Complete))
+        self.pairing.lock().signals.front().is_some_and(|signal| matches!(signal.peek(), Status::Complete))
     }
 
     /// A new file descriptor for an exportable semaphore.
     pub fn export(&self) -> Result<i32> {
-        match &self.payload {
-            Payload::Events => Err(Error::Operation("the semaphore is not exportable")),
-            Payload::Vulkan(semaphore) => Ok(semaphore.export()?),
-            Payload::Counter(counter) => counter.export().map_err(system_error),
+        let descriptor = match &self.payload {
+            Payload::Events => return Err(Error::Operation("the semaphore is not exportable")),
+            Payload::Vulkan(semaphore) => semaphore.export()?,
+            Payload::Counter(counter) => counter.export().map_err(system_error)?,
+        };
+        self.pairing.lock().outsiders += 1;
+        // SAFETY: the descriptor is new, and nobody else has it yet.
+        if let Some(file) = unsafe { FileIdentity::of(descriptor) } {
+            let mut exports = EXPORTS.lock();
+            exports.retain(|export| export.descriptor != descriptor);
+            exports.push(Export { descriptor, file, pairing: Arc::downgrade(&self.pairing) });
         }
+        Ok(descriptor)
     }
 
-    fn note_signal(&self, signal: &Event) {
-        let mut unpaired = self.unpaired.lock();
-        if !matches!(self.payload, Payload::Events) {
-            // Its waits may be another's.
-            unpaired.signals.clear();
+    /// Pairs a signal that is about to be enqueued.
+    pub fn plan_signal(&self) -> SignalPlan {
+        if let Payload::Events = self.payload {
+            return SignalPlan { follower: None, sets_payload: false };
         }
-        let Some(wait) = unpaired.waits.pop_front() else {
-            return unpaired.signals.push_back(signal.clone());
-        };
-        drop(unpaired);
-        let pass_on = move |status| {
-            let ended = if let Status::Complete = status { wait.complete() } else { wait.abort(-1) };
-            ended.expect("nobody else ends this event");
-        };
-        signal.on(Status::Complete, Box::new(pass_on));
+        let mut pairing = self.pairing.lock();
+        if let Some(wait) = pairing.waits.pop_front() {
+            return SignalPlan { follower: Some(wait), sets_payload: false };
+        }
+        if pairing.outsiders > 0 {
+            // The waits for the earlier ones may have been theirs.
+            pairing.signals.clear();
+        }
+        pairing.signals.push_back(EventState::user());
+        SignalPlan { follower: pairing.signals.back().cloned(), sets_payload: true }
     }
 
-    /// Takes the signal, and gives the event to wait for if it is one.
-    fn take_signal(&self) -> Result<Option<Event>> {
-        let mut unpaired = self.unpaired.lock();
-        match (&self.payload, unpaired.signals.pop_front()) {
-            (Payload::Events, None) => {
-                unpaired.waits.push_back(Event::user(&self.context));
-                Ok(unpaired.waits.back().cloned())
+    /// Completes `plan` with the command's event.
+    pub fn note_signal(&self, plan: SignalPlan, signal: &Arc<EventState>) {
+        let mut pairing = self.pairing.lock();
+        match plan.follower.or_else(|| pairing.waits.pop_front()) {
+            Some(follower) => {
+                drop(pairing);
+                signal.lead(follower);
             }
-            (Payload::Events, signal) => Ok(signal),
-            (Payload::Vulkan(_), _) => Ok(None),
-            (Payload::Counter(counter), _) => {
-                drop(unpaired);
-                counter.lower().map(|()| None).map_err(system_error)
+            None => pairing.signals.push_back(signal.clone()),
+        }
+    }
+
+    /// Pairs a wait that is about to be enqueued.
+    pub fn plan_wait(&self) -> WaitPlan {
+        let mut pairing = self.pairing.lock();
+        match pairing.signals.pop_front() {
+            _ if pairing.outsiders > 0 => WaitPlan { signal: None, resets_payload: true },
+            Some(signal) => WaitPlan { signal: Some(signal), resets_payload: true },
+            None => {
+                pairing.waits.push_back(EventState::user());
+                WaitPlan { signal: pairing.waits.back().cloned(), resets_payload: false }
             }
         }
     }
 }
 
-impl Queue {
-    /// Checks all that a command on `semaphores` could be refused for, and gives those that the driver has.
-    fn points(&self, semaphores: &[&Semaphore], order: Order) -> Result<Vec<Point>> {
-        for semaphore in semaphores {
-            if semaphore.device() != self.device() {
-                return Err(Error::ForeignQueue("a semaphore"));
-            }
-            self.context().check_owns(&semaphore.context, "a semaphore")?;
+impl Drop for Semaphore {
+    fn drop(&mut self) {
+        if Arc::strong_count(&self.pairing) == 1 {
+            EXPORTS.lock().retain(|export| export.pairing.as_ptr() != Arc::as_ptr(&self.pairing));
         }
-        for event in order.after {
-            self.context().check_owns(event.context(), "an event in the wait list")?;
-            if let Status::Failed(_) = event.status() {
-                return Err(Error::DependencyFailed);
-            }
-        }
-        let point = |semaphore: &&Semaphore| match &semaphore.payload {
-            Payload::Vulkan(semaphore) => Some(semaphore.point()),
-            _ => None,
-        };
-        Ok(semaphores.iter().filter_map(point).collect())
-    }
-
-    /// Once this has returned, anybody who shares one of the semaphores may enqueue a wait for it.
-    pub(crate) fn signal_semaphores(&self, semaphores: &[&Semaphore], order: Order) -> Result<Option<Event>> {
-        let points = self.points(semaphores, order)?;
-        let counter = |semaphore: &&Semaphore| match &semaphore.payload {
-            Payload::Counter(counter) => Some(counter.clone()),
-            _ => None,
-        };
-        // A device has one kind or the other.
-        let counters: Vec<_> = semaphores.iter().filter_map(counter).collect();
-        let (is_submitted, is_raised) = (!points.is_empty(), !counters.is_empty());
-        let op = match (is_submitted, is_raised) {
-            (true, _) => Op::Signal(points),
-            (_, true) => Op::Host(Box::new(move || {
-                counters.iter().try_for_each(|counter| counter.raise()).map_err(system_error)
-            })),
-            _ => Op::marker(),
-        };
-        let event = event_of(self.enqueue(op, Order { blocking: is_raised, ..Order::after(order.after) }))?;
-        semaphores.iter().for_each(|semaphore| semaphore.note_signal(&event));
-        if is_submitted {
-            event.wait_submitted()?;
-        }
-        Ok(order.wants_event.then_some(event))
-    }
-
-    /// Once this has returned, anybody who shares one of the semaphores may enqueue its next signal.
-    pub(crate) fn wait_semaphores(&self, semaphores: &[&Semaphore], order: Order) -> Result<Option<Event>> {
-        let points = self.points(semaphores, order)?;
-        let mut after: SmallVec<[Event; 4]> = order.after.into();
-        for semaphore in semaphores {
-            after.extend(semaphore.take_signal()?);
-        }
-        if points.is_empty() {
-            return self.enqueue(Op::marker(), Order { after: &after, ..order });
-        }
-        let event = event_of(self.enqueue(Op::Wait(points), Order::after(&after)))?;
-        event.wait_submitted()?;
-        Ok(order.wants_event.then_some(event))
     }
 }

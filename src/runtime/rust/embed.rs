@@ -3,17 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::image::Image;
-use super::memory::Inner;
-use super::op::Op;
-use super::queue::event_of;
-use super::storage::Storage;
-use super::{
-    Access, Context, Device, Error, Event, ImageRequest, ImageShape, MemFlags, Memory, Order, Queue, Result,
-    platform, vk,
+use crate::compiler::{Access, ImageShape};
+use crate::runtime::enqueue::{Order, SemaphoreCommand, event_of};
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory::Storage;
+use crate::runtime::object::{
+    self, Context, Device, Event, ImageInfo, ImageRequest, MemFlags, Memory, MemoryState, Queue,
 };
+use crate::runtime::schedule::{Batch, Fence, Record};
 use crate::settings;
-use crate::vulkan::{self, Adapter, Allocation, Point, Use, Wants};
+use crate::vulkan::{self, Adapter, Allocation, Point, Use, Wants, vk};
 
 /// No access of a kernel, and no fill, needs more.
 const WRAPPED_ALIGNMENT: u64 = 16;
@@ -56,7 +55,7 @@ impl HostAdapter {
         api_version: u32,
         physical: vk::PhysicalDevice,
     ) -> Result<Self> {
-        platform::initialize();
+        object::initialize();
         if !settings::complaints().is_empty() {
             return Err(Error::Unfit(settings::complaints().join("; ")));
         }
@@ -109,12 +108,12 @@ impl Device {
     /// Limits the bytes of device memory that buffers, images and programs may hold together, in all contexts.
     /// Beyond it, allocating fails with [`Error::OutOfDeviceMemory`]. Nothing that exists is taken away.
     pub fn set_memory_budget(&self, bytes: Option<u64>) -> Result<()> {
-        self.engine().map(|engine| engine.device.set_budget(bytes.unwrap_or(u64::MAX)))
+        self.scheduler().map(|scheduler| scheduler.device.set_budget(bytes.unwrap_or(u64::MAX)))
     }
 
     /// The bytes that count against the budget.
     pub fn memory_used(&self) -> Result<u64> {
-        Ok(self.engine()?.device.memory_used())
+        Ok(self.scheduler()?.device.memory_used())
     }
 
     /// Limits the time of the kernels that are on the Vulkan queue at once, and so of any one submission. Longer
@@ -124,7 +123,7 @@ impl Device {
     /// suddenly has more work for each work-item. No slice is less than one work-group for each compute unit.
     pub fn set_time_bound(&self, bound: Option<Duration>) -> Result<()> {
         let nanoseconds = bound.map_or(0, |bound| bound.as_nanos().clamp(1, (u64::MAX / 2).into()) as u64);
-        self.engine().map(|engine| engine.pace.set_bound(nanoseconds))
+        self.scheduler().map(|scheduler| scheduler.pace.set_bound(nanoseconds))
     }
 }
 
@@ -142,8 +141,8 @@ pub struct VulkanBuffer {
 impl Context {
     /// The Vulkan device of a context that has only an adopted one.
     fn hosts_device(&self) -> Result<&Arc<vulkan::Device>> {
-        let device =
-            Some(&self.engine(0).device).filter(|device| self.has_one_device() && device.adapter.is_hosted);
+        let device = Some(&self.scheduler(0).device)
+            .filter(|device| self.has_one_device() && device.adapter.is_hosted);
         device.ok_or(Error::Operation("Vulkan objects can be shared only in a context of one adopted device"))
     }
 }
@@ -185,9 +184,9 @@ impl Memory {
                 "it and the device address there must be multiples of 16",
             ));
         }
-        let mut storage = Storage::new(context, [size, 1, 1]);
+        let mut storage = Storage::new(context.memory(), [size, 1, 1]);
         storage.adopt(0, allocation);
-        Ok(Self(Arc::new(Inner::new(context, flags, Arc::new(storage)))))
+        Ok(Self(Arc::new(MemoryState::new(context, flags, Arc::new(storage)))))
     }
 
     /// # Safety
@@ -212,12 +211,12 @@ impl Memory {
             let rule = "a wrapped image is 2D, a 2D array or 3D, with no pitches and no parent";
             return Err(Error::ImageDescriptor { size, pitches: (row_pitch, slice_pitch), rule });
         }
-        let mut storage = Storage::of_image(context, request.spec());
+        let mut storage = Storage::of_image(context.memory(), request.spec());
         // SAFETY: the caller vouches for the image.
         storage.adopt(0, unsafe { Allocation::borrow_image(device, raw, &request.spec()) });
         let image =
-            Some(Image { shape, format, size, layout: storage.layout(), host_layout: storage.layout() });
-        Ok(Self(Arc::new(Inner { image, ..Inner::new(context, flags, Arc::new(storage)) })))
+            Some(ImageInfo { shape, format, size, layout: storage.layout(), host_layout: storage.layout() });
+        Ok(Self(Arc::new(MemoryState { image, ..MemoryState::new(context, flags, Arc::new(storage)) })))
     }
 
     /// Where a buffer's bytes are on an adopted device, for as long as the object lives. The host may use them
@@ -232,16 +231,27 @@ impl Memory {
 
     pub(crate) fn vulkan_image(&self) -> Result<(vk::Image, vk::Format)> {
         self.context().hosts_device()?;
-        let (allocation, engine) = (self.storage().on(0), self.context().engine(0));
+        let (allocation, scheduler) = (self.storage().on(0), self.context().scheduler(0));
         let found = allocation.image_handle();
         let found = found
             .ok_or(Error::MemoryKind { name: "the object", expected: "an image with its own memory" })?;
-        // Its first use gives it the general layout.
-        engine.record_with(u64::MAX, |list| {
-            list.declare([Use { allocation, range: 0..0, access: Access::READ }].into_iter(), false);
-            Ok(())
-        })?;
+        scheduler.submit_now(&FirstUse(allocation))?;
         Ok(found)
+    }
+}
+
+/// An image's first use, which gives it the general layout.
+struct FirstUse<'a>(&'a Arc<Allocation>);
+
+impl Record for FirstUse<'_> {
+    type Prepared = ();
+
+    fn prepare(&self, _: &mut Batch) -> vulkan::Result<()> {
+        Ok(())
+    }
+
+    fn record(&self, (): (), batch: &mut Batch) {
+        batch.list.declare([Use::whole(self.0, Access::READ)].into_iter());
     }
 }
 
@@ -285,6 +295,8 @@ impl Queue {
         }
         // SAFETY: the caller vouches for the semaphore.
         let points = vec![unsafe { Point::on_timeline(semaphore, value) }];
-        self.enqueue_between(if signals { Op::Signal(points) } else { Op::Wait(points) }, order, signals)
+        let command = if signals { SemaphoreCommand::Signal(points) } else { SemaphoreCommand::Wait(points) };
+        // Out of order too, a signal follows all earlier commands, and a wait precedes all later ones.
+        self.enqueue_on_device_fenced(command, order, Fence { follows_all: signals, precedes_all: !signals })
     }
 }

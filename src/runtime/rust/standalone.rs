@@ -1,8 +1,9 @@
 //! The compiler for those who run nothing: build scripts, editors and tests.
 
-use super::{Device, Error, Result};
 use crate::compiler::{Program, SourceFile, Target};
 use crate::native::Native;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::object::Device;
 
 /// OpenCL C that has been compiled with no context, and with no Vulkan if there is no device.
 ///

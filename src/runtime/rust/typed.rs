@@ -4,12 +4,15 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::queue::event_of;
-use super::stream::Direction;
-use super::{
-    ChannelOrder, ChannelType, Context, Error, Event, ImageFormat, ImageRequest, ImageShape, Kernel,
-    MemFlags, Memory, Order, Part, Queue, Result, vk,
+use crate::compiler::ImageShape;
+use crate::runtime::enqueue::{Order, Part, event_of};
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory::Direction;
+use crate::runtime::object::{
+    ChannelOrder, ChannelType, Context, Event, ImageFormat, ImageRequest, Kernel, MemFlags, Memory, Platform,
+    Queue,
 };
+use crate::vulkan::vk;
 
 /// The bytes of `count` elements. Too many saturate, and are refused as too large.
 fn bytes<T>(count: usize) -> u64 {
@@ -261,7 +264,7 @@ impl Kernel {
 impl Queue {
     /// An in-order queue, in a new context, on the platform's first device: a real GPU if there is one.
     pub fn on_best_device() -> Result<Self> {
-        let platform = super::Platform::get();
+        let platform = Platform::get();
         let reasons = || {
             platform.left_out().iter().map(|out| format!("{}: {}", out.name, out.reason)).collect::<Vec<_>>()
         };

@@ -1,6 +1,6 @@
 //! Converts a device's timestamps to the host's clock.
 
-pub use crate::clock::now;
+use crate::clock::now;
 use crate::vulkan;
 
 /// Turns a finished batch's ticks into times.

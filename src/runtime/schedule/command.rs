@@ -4,152 +4,250 @@
 //! the thread that last woke it, which takes it as far as it can go.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::engine::Outcome;
-use super::event::Standing;
-use super::op::Op;
-use super::pace::Progress;
-use super::queue::Channel;
-use super::{Error, Event, Result, storage};
+use super::backlog::{self, Motion};
+use super::batch::Parts;
+use super::event::Readiness;
+use super::queue::Snapshot;
+use super::{EventState, Progress, QueueState, Turn, Work};
+use crate::runtime::error::{Error, Result};
+
+/// How often in a row a command is tried again for want of memory.
+const RETRIES: u32 = 8;
 
 /// Commands to [`run`] once no lock is held.
 pub type Woken = VecDeque<Command>;
 
 /// Why a command waits for an event.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
     /// It is an earlier command of the same queue.
     Order,
     WaitList,
 }
 
+/// What a command waits for.
+#[derive(Default)]
+pub struct Dependencies {
+    /// The events that are neither recorded nor complete.
+    pub pending: SmallVec<[(Arc<EventState>, Cause); 2]>,
+    /// Those of its wait list that are recorded, and could still be lost with their batch.
+    pub recorded: SmallVec<[Arc<EventState>; 8]>,
+    /// The last batch that holds something it depends on.
+    pub after: u64,
+}
+
+impl Dependencies {
+    /// Notes a dependency that the command can follow into batch `serial` or a later one.
+    pub fn follow(&mut self, event: &Arc<EventState>, cause: Cause, serial: u64) {
+        self.after = self.after.max(serial);
+        if cause == Cause::WaitList && serial != 0 {
+            self.recorded.push(event.clone());
+        }
+    }
+}
+
 pub struct Command(Box<Inner>);
 
 struct Inner {
-    op: Op,
-    event: Event,
-    channel: std::sync::Arc<Channel>,
-    dependencies: SmallVec<[(Event, Cause); 2]>,
-    /// The last batch that holds something it depends on.
-    after: u64,
+    work: Box<dyn Work>,
+    event: Arc<EventState>,
+    queue: Arc<QueueState>,
+    enqueued: Snapshot,
+    dependencies: Dependencies,
     /// A dependency failed. The command still waits for the others, so that events end in order.
-    doomed: bool,
-    /// How often its queue had been cancelled when it was enqueued.
-    era: u64,
-    /// Set if it goes to the device in slices.
-    progress: Option<Progress>,
+    is_doomed: bool,
+    parts: Option<Arc<Parts>>,
+    retries: u32,
+    ticket: u64,
+    /// Last, so that the command is in motion until it has let go of its objects.
+    motion: Option<Arc<Motion>>,
 }
 
 /// Takes each command, and each that it wakes in turn, as far as it can go.
 pub fn run(mut woken: Woken) {
     while let Some(command) = woken.pop_front() {
-        command.advance(&mut woken);
+        if let Some(ready) = command.pass_dependencies(&mut woken) {
+            ready.take_turn(&mut woken);
+        }
     }
 }
 
 impl Command {
     pub fn new(
-        op: Op,
-        event: Event,
-        channel: std::sync::Arc<Channel>,
-        dependencies: SmallVec<[(Event, Cause); 2]>,
-        after: u64,
+        work: Box<dyn Work>,
+        event: Arc<EventState>,
+        queue: Arc<QueueState>,
+        enqueued: Snapshot,
+        dependencies: Dependencies,
     ) -> Self {
-        let (era, progress) = (channel.era(), channel.engine.pace.applies_to(&op).then(Progress::default));
-        Self(Box::new(Inner { op, event, channel, dependencies, after, doomed: false, era, progress }))
+        let ticket = backlog::next_ticket();
+        Self(Box::new(Inner {
+            work,
+            event,
+            queue,
+            enqueued,
+            dependencies,
+            is_doomed: false,
+            parts: None,
+            retries: 0,
+            ticket,
+            motion: Some(Motion::new(ticket)),
+        }))
     }
 
-    pub fn channel(&self) -> &Channel {
-        &self.0.channel
+    pub fn queue(&self) -> &QueueState {
+        &self.0.queue
     }
 
-    fn advance(mut self, woken: &mut Woken) {
-        while let Some((dependency, cause)) = self.0.dependencies.last().cloned() {
+    /// It now waits for an event.
+    pub fn stopped(mut self) -> Self {
+        self.0.motion = None;
+        self
+    }
+
+    pub fn woken(mut self) -> Self {
+        self.0.motion = Some(Motion::new(self.0.ticket));
+        self
+    }
+
+    /// Gives the command back if no event holds it any more.
+    fn pass_dependencies(mut self, woken: &mut Woken) -> Option<Self> {
+        while let Some((dependency, cause)) = self.0.dependencies.pending.last().cloned() {
             // What an application lists may never end, so a cancelled command waits only for its own queue.
-            let (channel, era) = (self.0.channel.clone(), self.0.era);
-            if let Cause::WaitList = cause {
-                if channel.era() != era {
-                    self.0.dependencies.pop();
-                    continue;
-                }
-                channel.note_obstacle(&dependency);
+            let (queue, enqueued) = (self.0.queue.clone(), self.0.enqueued);
+            let is_waived = || cause == Cause::WaitList && queue.was_cancelled_since(enqueued);
+            if is_waived() {
+                self.0.dependencies.pending.pop();
+                continue;
             }
-            let Some((command, standing)) = dependency.hold(self) else {
-                if matches!(cause, Cause::WaitList) && channel.era() != era {
+            if cause == Cause::WaitList {
+                queue.note_awaited(&dependency);
+            }
+            let Some((command, readiness)) = dependency.hold(self) else {
+                if is_waived() {
                     dependency.wake_dependants(woken);
                 }
-                return;
+                return None;
             };
             self = command;
-            self.0.dependencies.pop();
-            match standing {
-                Standing::After(serial) => self.0.after = self.0.after.max(serial),
-                Standing::Failed => self.0.inherit_failure(&dependency, cause),
-                Standing::Pending => unreachable!("a pending event keeps the command"),
+            self.0.dependencies.pending.pop();
+            match readiness {
+                Readiness::After(serial) => self.0.dependencies.follow(&dependency, cause, serial),
+                Readiness::Failed => self.0.inherit_failure(&dependency, cause),
+                Readiness::Pending => unreachable!("a pending event keeps the command"),
             }
         }
-        let result = match Error::catch(|| self.0.execute(woken)) {
-            Ok(Some(Outcome::Recorded(_))) => return,
-            Ok(Some(Outcome::Blocked(serial))) => {
-                self.0.after = self.0.after.max(serial);
-                return self.park(woken);
-            }
-            Ok(None) => Ok(()),
-            Err(_) if !self.0.channel.engine.has_retired(self.0.after) => return self.park(woken),
-            Err(error) => Err(error),
-        };
-        // The command's objects are let go first, so that they are free once the event has ended.
-        let Inner { op, event, progress, .. } = *self.0;
-        drop(op);
-        event.end(result, progress.and_then(|progress| progress.span()), woken);
+        Some(self)
     }
 
-    fn park(self, woken: &mut Woken) {
-        let (engine, after) = (self.0.channel.engine.clone(), self.0.after);
-        self.0.event.parked(after);
-        engine.park(after, self, woken);
+    fn take_turn(mut self, woken: &mut Woken) {
+        match Error::catch(|| self.0.advance(woken)) {
+            Ok(Progress::Recorded) => {}
+            Ok(Progress::WaitsFor(serial)) => self.park(serial, woken),
+            Ok(Progress::Done) => self.end(Ok(()), woken),
+            Ok(Progress::Calls(function)) => self.call(function, woken),
+            Err(Error::OutOfDeviceMemory | Error::OutOfHostMemory) if self.0.retries < RETRIES => {
+                self.0.retries += 1;
+                let scheduler = &self.0.queue.scheduler;
+                scheduler.free_spares();
+                let last = scheduler.flush();
+                self.park(last, woken);
+            }
+            Err(error) => self.fail(error, woken),
+        }
+    }
+
+    /// Fails the command once the batches before it have retired, so that events end in order.
+    fn fail(mut self, error: Error, woken: &mut Woken) {
+        let after = self.0.dependencies.after;
+        if self.0.queue.scheduler.has_retired(after) {
+            return self.end(Err(error), woken);
+        }
+        self.0.work = Box::new(Failed(error));
+        self.0.retries = RETRIES;
+        self.park(after, woken);
+    }
+
+    fn park(self, serial: u64, woken: &mut Woken) {
+        let scheduler = self.0.queue.scheduler.clone();
+        self.0.event.parked(serial);
+        scheduler.park(serial, self, woken);
+    }
+
+    fn end(self, result: Result<()>, woken: &mut Woken) {
+        // The command's objects are let go first, so that they are free once the event has ended.
+        let Inner { work, event, motion, .. } = *self.0;
+        drop(work);
+        event.end(result, None, woken);
+        drop(motion);
+    }
+
+    /// Runs `function` on a thread of its own, where it may call OpenCL and wait for anything.
+    fn call(self, function: Box<dyn FnOnce() + Send>, woken: &mut Woken) {
+        let (event, command) = (self.0.event.clone(), self.stopped());
+        let body = move || {
+            let result = Error::catch(|| {
+                function();
+                Ok(())
+            });
+            let mut woken = Woken::new();
+            command.woken().end(result, &mut woken);
+            run(woken);
+        };
+        if std::thread::Builder::new().name("vulcl-command".into()).spawn(body).is_err() {
+            event.end(Err(Error::OutOfHostMemory), None, woken);
+        }
+    }
+}
+
+/// What is left of a command that has failed.
+struct Failed(Error);
+
+impl Work for Failed {
+    fn advance(&mut self, _: &mut Turn) -> Result<Progress> {
+        Err(self.0.clone())
     }
 }
 
 impl Inner {
-    fn inherit_failure(&mut self, failed: &Event, cause: Cause) {
-        self.doomed |= match cause {
-            Cause::Order => {
-                failed.generation() == self.event.generation() || self.channel.has_unseen_failure()
-            }
+    fn inherit_failure(&mut self, failed: &EventState, cause: Cause) {
+        self.is_doomed |= match cause {
+            Cause::Order => failed.generation() == self.event.generation() || self.queue.has_unseen_failure(),
             Cause::WaitList => {
-                self.channel.begin_generation();
+                self.queue.begin_generation();
                 true
             }
         };
     }
 
-    /// Records the command, or runs it to its end on the host and returns nothing.
-    fn execute(&mut self, woken: &mut Woken) -> Result<Option<Outcome>> {
-        let (engine, slot) = (&self.channel.engine, self.channel.slot);
-        if self.channel.era() != self.era {
+    fn advance(&mut self, woken: &mut Woken) -> Result<Progress> {
+        if self.queue.was_cancelled_since(self.enqueued) {
             return Err(Error::Cancelled);
         }
-        if self.doomed {
+        if self.is_doomed {
             return Err(Error::DependencyFailed);
         }
-        engine.check()?;
-        let clear = engine.has_retired(self.after);
-        let on_host = self.op.runs_on_host(slot, clear);
-        if on_host && !clear {
-            return Ok(Some(Outcome::Blocked(self.after)));
+        self.queue.scheduler.check()?;
+        let mut turn = Turn {
+            queue: &self.queue,
+            enqueued: self.enqueued,
+            event: Some(&self.event),
+            motion: self.motion.as_ref(),
+            recorded: &self.dependencies.recorded,
+            after: self.dependencies.after,
+            parts: self.parts.take(),
+            woken,
+        };
+        let progress = self.work.advance(&mut turn);
+        let Turn { after, parts, .. } = turn;
+        if after != self.dependencies.after {
+            self.retries = 0;
         }
-        storage::with_resident(self.event.context(), slot, &self.op, || {
-            if let Some(progress) = &mut self.progress {
-                return progress.advance(&self.op, &self.channel, &self.event, &mut self.after, woken);
-            }
-            if !on_host {
-                return engine.record(&self.op, slot, Some(&self.event), woken).map(Some);
-            }
-            self.event.running(woken);
-            self.op.run_on_host(engine, slot).map(|()| None)
-        })
+        (self.dependencies.after, self.parts) = (after, parts);
+        progress
     }
 }

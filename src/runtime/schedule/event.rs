@@ -1,15 +1,15 @@
-//! Events: the state of a command, and whatever waits for it to change.
+//! The state of a command, and whatever waits for it to change.
 
-use std::pin::Pin;
-use std::sync::{Arc, Weak};
-use std::task::{self, Poll, Waker};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
-
+use super::batch::Span;
 use super::command::{self, Command, Woken};
-use super::queue::Channel;
-use super::{Context, Error, Result, callbacks, now};
+use super::{QueueState, callbacks};
+use crate::clock::now;
+use crate::runtime::error::{Error, Result};
+use crate::sync::{Condvar, Mutex, rank};
 
 /// How often a thread that waits for an event looks whether the device is lost.
 const LOSS_CHECK: Duration = Duration::from_millis(250);
@@ -17,7 +17,7 @@ const LOSS_CHECK: Duration = Duration::from_millis(250);
 /// How far a command has come.
 #[derive(Clone, Debug)]
 pub enum Status {
-    /// It waits for something, and can still be [cancelled](super::Queue::cancel).
+    /// It waits for something, and can still be [cancelled](crate::Queue::cancel).
     Queued,
     /// It has been handed to the device.
     Submitted,
@@ -39,7 +39,7 @@ pub enum Failure {
 }
 
 impl Status {
-    fn rank(&self) -> u8 {
+    fn stage(&self) -> u8 {
         match self {
             Self::Queued => 0,
             Self::Submitted => 1,
@@ -48,7 +48,7 @@ impl Status {
         }
     }
 
-    fn has_ended(&self) -> bool {
+    pub(crate) fn has_ended(&self) -> bool {
         matches!(self, Self::Complete | Self::Failed(_))
     }
 }
@@ -63,7 +63,7 @@ pub struct Times {
 }
 
 /// What an event means for a command that depends on it.
-pub(super) enum Standing {
+pub(super) enum Readiness {
     /// The command may go into this batch or a later one. Zero is before every batch.
     After(u64),
     Pending,
@@ -72,74 +72,14 @@ pub(super) enum Standing {
 
 type Callback = Box<dyn FnOnce(Status) + Send>;
 
-/// A command's progress, or a condition that the application sets. It can be waited for, or awaited under any
-/// executor.
-///
-/// ```
-/// # use vulcl::*;
-/// async fn clear(queue: &Queue, buffer: &Buffer<f32>) -> Result<()> {
-///     buffer.fill(queue, 0.0, &[])?.await
-/// }
-/// ```
-#[derive(Clone)]
-pub struct Event(Arc<Inner>);
-
-#[derive(Clone)]
-pub(super) struct WeakEvent(Weak<Inner>);
-
-impl WeakEvent {
-    pub fn is_alive(&self) -> bool {
-        self.0.strong_count() > 0
-    }
-
-    pub fn upgrade(&self) -> Option<Event> {
-        self.0.upgrade().map(Event)
-    }
-}
-
-/// The future of an [`Event`], with the result of [`Event::wait`].
-pub struct Completion {
-    event: Event,
-    /// Shared with the event's callback, once there is one.
-    waker: Option<Arc<Mutex<Waker>>>,
-}
-
-impl IntoFuture for Event {
-    type Output = Result<()>;
-    type IntoFuture = Completion;
-
-    fn into_future(self) -> Completion {
-        Completion { event: self, waker: None }
-    }
-}
-
-impl Future for Completion {
-    type Output = Result<()>;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut task::Context) -> Poll<Result<()>> {
-        match &self.waker {
-            Some(waker) => waker.lock().clone_from(context.waker()),
-            None => {
-                let waker = self.waker.insert(Arc::new(Mutex::new(context.waker().clone()))).clone();
-                let wake = move |_| {
-                    // The executor may poll at once, so the lock is let go first.
-                    let waker = waker.lock().clone();
-                    waker.wake();
-                };
-                self.event.on(Status::Complete, Box::new(wake));
-            }
-        }
-        if self.event.status().has_ended() { Poll::Ready(self.event.outcome()) } else { Poll::Pending }
-    }
-}
-
-struct Inner {
-    context: Context,
+pub struct EventState {
     /// A user event has none.
-    channel: Option<Arc<Channel>>,
-    /// The channel's, when the command was enqueued.
+    queue: Option<Arc<QueueState>>,
+    /// The queue's, when the command was enqueued.
     generation: u64,
-    state: Mutex<State>,
+    /// The command's batch will never run, so the event is about to fail.
+    is_rejected: AtomicBool,
+    state: Mutex<rank::Event, State>,
     changed: Condvar,
 }
 
@@ -147,80 +87,72 @@ struct State {
     status: Status,
     /// A batch whose retirement ends the command or lets it go on, or zero.
     serial: u64,
-    /// The command is in that batch, and only a lost device can fail it.
-    certain: bool,
+    /// The command is in that batch, and dependants on its device need not wait for its end.
+    can_be_followed: bool,
+    /// The queue's failure that this one is, or came from. An old event must not stand for a later failure.
+    failure: Option<u64>,
     times: Times,
     dependants: Vec<Command>,
     callbacks: Vec<(Status, Callback)>,
+    /// Events of no command that end as this one does.
+    followers: Vec<Arc<EventState>>,
 }
 
-impl Event {
-    /// An event that the application completes.
-    pub fn user(context: &Context) -> Self {
-        Self::new(context, None, Status::Submitted)
+impl EventState {
+    /// An event of no command.
+    pub fn user() -> Arc<Self> {
+        Self::new(None, Status::Submitted)
     }
 
-    pub(super) fn of_command(context: &Context, channel: &Arc<Channel>) -> Self {
-        Self::new(context, Some(channel.clone()), Status::Queued)
+    pub(super) fn of_command(queue: &Arc<QueueState>) -> Arc<Self> {
+        Self::new(Some(queue.clone()), Status::Queued)
     }
 
-    fn new(context: &Context, channel: Option<Arc<Channel>>, status: Status) -> Self {
-        let queued = if channel.as_ref().is_some_and(|channel| channel.profiling) { now() } else { 0 };
-        let times = Times { queued, ..Times::default() };
-        let state =
-            State { status, serial: 0, certain: false, times, dependants: Vec::new(), callbacks: Vec::new() };
-        Self(Arc::new(Inner {
-            context: context.clone(),
-            generation: channel.as_ref().map_or(0, |channel| channel.generation()),
-            channel,
-            state: Mutex::new(state),
+    fn new(queue: Option<Arc<QueueState>>, status: Status) -> Arc<Self> {
+        let queued = if queue.as_ref().is_some_and(|queue| queue.is_profiled) { now() } else { 0 };
+        Arc::new(Self {
+            generation: queue.as_ref().map_or(0, |queue| queue.generation()),
+            queue,
+            is_rejected: AtomicBool::new(false),
+            state: Mutex::new(State {
+                status,
+                serial: 0,
+                can_be_followed: false,
+                failure: None,
+                times: Times { queued, ..Times::default() },
+                dependants: Vec::new(),
+                callbacks: Vec::new(),
+                followers: Vec::new(),
+            }),
             changed: Condvar::new(),
-        }))
+        })
     }
 
-    /// The context that the event belongs to.
-    pub fn context(&self) -> &Context {
-        &self.0.context
+    pub fn is_user(&self) -> bool {
+        self.queue.is_none()
     }
 
-    /// How far the command has come, without waiting.
+    /// The status for the application, which thereby learns of a failure.
     pub fn status(&self) -> Status {
-        let status = self.0.state.lock().status.clone();
-        if let (Status::Failed(_), Some(channel)) = (&status, &self.0.channel) {
-            channel.take_failure();
+        let state = self.state.lock();
+        if let (Some(number), Some(queue)) = (state.failure, &self.queue) {
+            queue.take_failure(Some(number));
         }
-        status
+        state.status.clone()
     }
 
-    /// Blocks until the event has ended.
-    pub fn wait(&self) -> Result<()> {
-        self.wait_quietly()?;
-        self.outcome()
+    /// The status for the runtime's own use.
+    pub fn peek(&self) -> Status {
+        self.state.lock().status.clone()
     }
 
-    /// Blocks until the command has been submitted to the Vulkan queue, or has failed. That takes no time unless
-    /// it waits for something that the host does: a user event, a large transfer, a kernel that can report a
-    /// fault, or the slices of a long launch.
-    pub fn wait_submitted(&self) -> Result<()> {
-        let Some(engine) = self.0.channel.as_ref().map(|channel| &channel.engine) else {
-            return self.outcome();
-        };
-        let mut state = self.0.state.lock();
-        while let Status::Queued = state.status {
-            self.0.changed.wait_for(&mut state, LOSS_CHECK);
-            engine.check()?;
-        }
-        drop(state);
-        engine.flush();
-        self.outcome().and(engine.check())
+    /// Whether it has failed, or is bound to.
+    pub fn is_failing(&self) -> bool {
+        self.is_rejected() || matches!(self.peek(), Status::Failed(_))
     }
 
-    /// How long the device took, if the command has completed on a profiling queue.
-    pub fn duration(&self) -> Result<Duration> {
-        self.times().map(|times| Duration::from_nanos(times.end - times.start))
-    }
-
-    fn outcome(&self) -> Result<()> {
+    /// An error if the event has failed.
+    pub fn outcome(&self) -> Result<()> {
         match self.status() {
             Status::Failed(Failure::Error(error)) => Err(error),
             Status::Failed(Failure::Aborted(_)) => Err(Error::DependencyFailed),
@@ -228,183 +160,222 @@ impl Event {
         }
     }
 
+    /// Blocks until the event has ended, and gives its outcome.
+    pub fn wait(&self) -> Result<()> {
+        self.wait_for_end()?;
+        self.outcome()
+    }
+
     /// Blocks until the event has ended in any way, or its device is lost.
-    pub(super) fn wait_quietly(&self) -> Result<()> {
-        let engine = self.0.channel.as_ref().map(|channel| &channel.engine);
-        let mut state = self.0.state.lock();
+    pub(super) fn wait_for_end(&self) -> Result<()> {
+        let mut state = self.state.lock();
         let mut awaited = 0;
         while !state.status.has_ended() {
-            match engine {
+            let Some(queue) = &self.queue else {
+                self.changed.wait(&mut state);
+                continue;
+            };
+            if state.serial > awaited {
                 // Retiring the batch here saves two thread switches.
-                Some(engine) if state.serial > awaited => {
-                    awaited = state.serial;
-                    parking_lot::MutexGuard::unlocked(&mut state, || engine.wait(awaited));
-                }
-                Some(engine) => {
-                    if self.0.changed.wait_for(&mut state, LOSS_CHECK).timed_out()
-                        && matches!(state.status, Status::Queued)
-                    {
-                        engine.check()?;
-                    }
-                }
-                None => self.0.changed.wait(&mut state),
+                awaited = state.serial;
+                drop(state);
+                queue.scheduler.wait(awaited);
+                state = self.state.lock();
+            } else if self.changed.wait_for(&mut state, LOSS_CHECK) && matches!(state.status, Status::Queued)
+            {
+                queue.scheduler.check()?;
             }
         }
         Ok(())
     }
 
-    /// Completes a user event.
-    pub fn complete(&self) -> Result<()> {
-        self.set(Status::Complete)
-    }
-
-    /// Fails a user event, and the commands that wait for it. `code` is negative.
-    pub fn abort(&self, code: i32) -> Result<()> {
-        if code >= 0 {
-            return Err(Error::value("execution_status", code, "it must be CL_COMPLETE or negative"));
+    /// Blocks until the command has been submitted to the Vulkan queue, or has failed.
+    pub fn wait_submitted(&self) -> Result<()> {
+        let Some(queue) = &self.queue else { return self.outcome() };
+        let mut state = self.state.lock();
+        while let Status::Queued = state.status {
+            self.changed.wait_for(&mut state, LOSS_CHECK);
+            queue.scheduler.check()?;
         }
-        self.set(Status::Failed(Failure::Aborted(code)))
+        drop(state);
+        queue.scheduler.flush();
+        if self.is_rejected() {
+            self.wait_for_end()?;
+        }
+        self.outcome().and(queue.scheduler.check())
     }
 
-    pub(crate) fn is_user(&self) -> bool {
-        self.0.channel.is_none()
-    }
-
-    fn set(&self, status: Status) -> Result<()> {
+    /// Ends an event of no command, and runs what waited for it.
+    pub fn set(&self, status: Status) -> Result<()> {
         let mut woken = Woken::new();
-        let mut state = self.0.state.lock();
+        let mut state = self.state.lock();
         if !self.is_user() || state.status.has_ended() {
             return Err(Error::Operation("only a user event's status can be set, and only once"));
         }
         self.advance(&mut state, status, &mut woken);
         drop(state);
+        self.end_followers(&mut woken);
         command::run(woken);
         Ok(())
     }
 
-    /// Calls back once the event has come as far as `awaited`: with that status, or with the failure.
-    pub(crate) fn on(&self, awaited: Status, callback: Callback) {
-        let mut state = self.0.state.lock();
-        if state.status.rank() < awaited.rank() {
-            state.callbacks.push((awaited, callback));
-            return;
-        }
-        let status = if let Status::Failed(_) = state.status { state.status.clone() } else { awaited };
-        drop(state);
-        callback(status);
+    /// Has `follower`, an event of no command, end as this one does.
+    pub fn lead(&self, follower: Arc<Self>) {
+        self.state.lock().followers.push(follower);
+        let mut woken = Woken::new();
+        self.end_followers(&mut woken);
+        command::run(woken);
     }
 
-    pub(crate) fn times(&self) -> Result<Times> {
-        let state = self.0.state.lock();
-        if self.is_profiled() && matches!(state.status, Status::Complete) {
-            Ok(state.times)
-        } else {
-            Err(Error::NoProfile)
+    fn end_followers(&self, woken: &mut Woken) {
+        let mut state = self.state.lock();
+        if state.followers.is_empty() || !state.status.has_ended() {
+            return;
         }
+        let (followers, status) = (std::mem::take(&mut state.followers), state.status.clone());
+        drop(state);
+        for follower in followers {
+            follower.advance(&mut follower.state.lock(), status.clone(), woken);
+            follower.end_followers(woken);
+        }
+    }
+
+    /// Calls back, on the callbacks' thread, once the event has come as far as `awaited`: with that status, or
+    /// with the failure.
+    pub fn on(&self, awaited: Status, callback: Callback) {
+        let mut state = self.state.lock();
+        if state.status.stage() < awaited.stage() {
+            state.callbacks.push((awaited, callback));
+        } else {
+            post(callback, awaited, &state.status);
+        }
+    }
+
+    /// The times of a completed command of a profiling queue.
+    pub fn times(&self) -> Option<Times> {
+        let state = self.state.lock();
+        (self.is_profiled() && matches!(state.status, Status::Complete)).then_some(state.times)
+    }
+
+    fn is_profiled(&self) -> bool {
+        self.queue.as_ref().is_some_and(|queue| queue.is_profiled)
     }
 
     pub(super) fn generation(&self) -> u64 {
-        self.0.generation
+        self.generation
     }
 
-    pub(super) fn is_profiled(&self) -> bool {
-        self.0.channel.as_ref().is_some_and(|channel| channel.profiling)
+    pub(super) fn is_rejected(&self) -> bool {
+        self.is_rejected.load(Ordering::Acquire)
     }
 
-    fn standing_in(&self, state: &State, dependant: &Channel) -> Standing {
-        let same_device =
-            || self.0.channel.as_ref().is_some_and(|own| Arc::ptr_eq(&own.engine, &dependant.engine));
+    pub(super) fn mark_rejected(&self) {
+        self.is_rejected.store(true, Ordering::Release);
+    }
+
+    fn readiness_in(&self, state: &State, dependant: &QueueState) -> Readiness {
+        let is_on_same_device =
+            || self.queue.as_ref().is_some_and(|own| Arc::ptr_eq(&own.scheduler, &dependant.scheduler));
         match state.status {
-            Status::Complete => Standing::After(0),
-            Status::Failed(_) => Standing::Failed,
-            _ if state.certain && same_device() => Standing::After(state.serial),
-            _ => Standing::Pending,
+            Status::Complete => Readiness::After(0),
+            Status::Failed(_) => Readiness::Failed,
+            _ if state.can_be_followed && is_on_same_device() => Readiness::After(state.serial),
+            _ => Readiness::Pending,
         }
     }
 
-    pub(super) fn standing(&self, dependant: &Channel) -> Standing {
-        self.standing_in(&self.0.state.lock(), dependant)
+    pub(super) fn readiness(&self, dependant: &QueueState) -> Readiness {
+        self.readiness_in(&self.state.lock(), dependant)
     }
 
     /// Keeps `command` until the event changes, or hands it back if it need not wait.
-    pub(super) fn hold(&self, command: Command) -> Option<(Command, Standing)> {
-        let mut state = self.0.state.lock();
-        match self.standing_in(&state, command.channel()) {
-            Standing::Pending => {
-                state.dependants.push(command);
+    pub(super) fn hold(&self, command: Command) -> Option<(Command, Readiness)> {
+        let mut state = self.state.lock();
+        match self.readiness_in(&state, command.queue()) {
+            Readiness::Pending => {
+                state.dependants.push(command.stopped());
                 None
             }
-            standing => Some((command, standing)),
+            readiness => Some((command, readiness)),
         }
-    }
-
-    pub(super) fn downgrade(&self) -> WeakEvent {
-        WeakEvent(Arc::downgrade(&self.0))
     }
 
     /// Has the commands that wait for the event look again whether they must.
     pub(super) fn wake_dependants(&self, woken: &mut Woken) {
-        woken.extend(std::mem::take(&mut self.0.state.lock().dependants));
+        woken.extend(self.state.lock().dependants.drain(..).map(Command::woken));
     }
 
     fn advance(&self, state: &mut State, status: Status, woken: &mut Woken) {
         if self.is_profiled() && state.times.submit == 0 {
             state.times.submit = now();
         }
-        state.callbacks.sort_by_key(|(awaited, _)| awaited.rank());
-        for (awaited, callback) in
-            state.callbacks.extract_if(.., |(awaited, _)| awaited.rank() <= status.rank())
-        {
-            let status = if let Status::Failed(_) = status { status.clone() } else { awaited };
-            callbacks::post(Box::new(move || callback(status)));
+        state.callbacks.sort_by_key(|(awaited, _)| awaited.stage());
+        let is_due = |(awaited, _): &mut (Status, Callback)| awaited.stage() <= status.stage();
+        for (awaited, callback) in state.callbacks.extract_if(.., is_due) {
+            post(callback, awaited, &status);
         }
-        // The last slice of a running launch does not take it back.
-        if status.rank() >= state.status.rank() {
+        // The last part of a running command does not take it back.
+        if status.stage() >= state.status.stage() {
             state.status = status;
         }
-        woken.extend(std::mem::take(&mut state.dependants));
-        self.0.changed.notify_all();
+        woken.extend(std::mem::take(&mut state.dependants).into_iter().map(Command::woken));
+        self.changed.notify_all();
     }
 
     /// The command goes on when batch `serial` has retired.
     pub(super) fn parked(&self, serial: u64) {
-        self.0.state.lock().serial = serial;
-        self.0.changed.notify_all();
+        self.state.lock().serial = serial;
+        self.changed.notify_all();
     }
 
-    pub(super) fn recorded(&self, serial: u64, certain: bool, woken: &mut Woken) {
-        let mut state = self.0.state.lock();
-        (state.serial, state.certain) = (serial, certain);
+    pub(super) fn recorded(&self, serial: u64, can_be_followed: bool, woken: &mut Woken) {
+        let mut state = self.state.lock();
+        (state.serial, state.can_be_followed) = (serial, can_be_followed);
         self.advance(&mut state, Status::Submitted, woken);
     }
 
     pub(super) fn running(&self, woken: &mut Woken) {
-        self.advance(&mut self.0.state.lock(), Status::Running, woken);
+        self.advance(&mut self.state.lock(), Status::Running, woken);
     }
 
     /// Ends a command that ran over `span`, if that is known, and otherwise since it was submitted.
-    pub(super) fn end(&self, result: Result<()>, span: Option<(u64, u64)>, woken: &mut Woken) {
-        let channel = self.0.channel.as_ref().expect("only commands end in this way");
-        if let Err(error) = &result
-            && !matches!(error, Error::DependencyFailed | Error::Cancelled)
-        {
-            channel.note_failure(error);
-            self.0.context.report(error.to_string());
+    pub(super) fn end(&self, result: Result<()>, span: Option<Span>, woken: &mut Woken) {
+        let queue = self.queue.as_ref().expect("only commands end in this way");
+        let status = match result {
+            Ok(()) => Status::Complete,
+            Err(error) => {
+                // The queue has heard of a rejection already.
+                if !matches!(error, Error::DependencyFailed | Error::Cancelled) && !self.is_rejected() {
+                    queue.note_failure(&error);
+                }
+                Status::Failed(Failure::Error(error))
+            }
+        };
+        let mut state = self.state.lock();
+        if let Status::Failed(_) = status {
+            state.failure = queue.unseen_failure();
         }
-        let mut state = self.0.state.lock();
-        self.advance(
-            &mut state,
-            result.map_or_else(|e| Status::Failed(Failure::Error(e)), |()| Status::Complete),
-            woken,
-        );
-        if channel.profiling {
-            let present = now();
-            let (start, end) = span.unwrap_or((state.times.submit, present));
-            // Calibration is a little off, so the span moves as a whole to where it can have been.
-            let earliest = state.times.submit.max(channel.last_end());
-            state.times.start = start.max(earliest).min(present);
-            state.times.end = (state.times.start + end.saturating_sub(start)).min(present);
-            channel.set_last_end(state.times.end);
+        self.advance(&mut state, status, woken);
+        if queue.is_profiled {
+            state.times.set_span(span, queue.last_end.load(Ordering::Relaxed));
+            queue.last_end.fetch_max(state.times.end, Ordering::Relaxed);
         }
+        drop(state);
+        self.end_followers(woken);
+    }
+}
+
+fn post(callback: Callback, awaited: Status, reached: &Status) {
+    let status = if let Status::Failed(_) = reached { reached.clone() } else { awaited };
+    callbacks::post(Box::new(move || callback(status)));
+}
+
+impl Times {
+    /// Calibration is a little off, so the span moves as a whole to where it can have been.
+    fn set_span(&mut self, span: Option<Span>, previous_end: u64) {
+        let present = now();
+        let (start, end) = span.unwrap_or((self.submit, present));
+        self.start = start.max(self.submit).max(previous_end).min(present);
+        self.end = (self.start + end.saturating_sub(start)).min(present);
     }
 }

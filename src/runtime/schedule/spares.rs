@@ -1,47 +1,71 @@
-//! The buffer that holds a kernel's very large private arrays. Its launches share it, and take turns.
+//! Memory that commands need for themselves. It is kept for the next, and given back when memory is short.
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use crate::sync::{Mutex, rank};
+use crate::vulkan::{self, Allocation, Device, Location};
 
-use super::engine::Engine;
-use super::ndrange::Plan;
-use super::{DeviceKind, Result};
-use crate::vulkan::{Allocation, Location};
-
-/// The size that a buffer is held to, unless one work-group needs more. Kernels address it with 32 bits.
-const BUDGET: u64 = 128 << 20;
-const BUDGET_DISCRETE: u64 = 1 << 30;
+/// The most host memory that stands in for a workspace, unless a command cannot do with so little.
+const STAND_IN: u64 = 16 << 20;
 
 #[derive(Default)]
-pub struct ScratchPool(Mutex<Option<Arc<Allocation>>>);
-
-/// The buffer as one launch uses it.
-#[derive(Clone)]
-pub struct Scratch {
-    pub allocation: Arc<Allocation>,
-    /// The most work-items in one region.
-    pub items: u64,
+pub struct Spares {
+    /// For kernels' very large private arrays.
+    pub scratch: Workspace,
+    pub printf: Workspace,
+    /// Idle staging memory for large transfers, all of one size.
+    chunks: Mutex<rank::Spares, Vec<Arc<Allocation>>>,
 }
 
-impl ScratchPool {
-    /// Finds `item_size` bytes for each work-item of a region, and makes the plan's regions fit. No lock may be held.
-    pub fn take(&self, engine: &Engine, item_size: u32, plan: &mut Plan) -> Result<Option<Scratch>> {
-        if item_size == 0 {
-            return Ok(None);
-        }
-        let adapter = &engine.device.adapter;
-        let budget = if adapter.kind == DeviceKind::DiscreteGpu { BUDGET_DISCRETE } else { BUDGET };
-        let group: u64 = plan.local.iter().map(|&size| u64::from(size)).product();
-        let groups = budget.min(adapter.limits.allocation_size) / (group * u64::from(item_size));
-        let items = group * plan.keep_to_rows(groups.max(1));
-        let size = items * u64::from(item_size);
-        let known = self.0.lock().clone().filter(|allocation| allocation.size() >= size);
-        let allocation = match known {
-            Some(allocation) => allocation,
-            None => engine.allocate(|device| Allocation::new(device, Location::Device, size))?,
-        };
-        *self.0.lock() = Some(allocation.clone());
-        Ok(Some(Scratch { allocation, items }))
+impl Spares {
+    pub fn take_chunk(&self, device: &Arc<Device>, size: u64) -> vulkan::Result<Arc<Allocation>> {
+        let idle = self.chunks.lock().pop();
+        idle.map_or_else(|| Allocation::new(device, Location::Host, size), Ok)
     }
+
+    pub fn return_chunk(&self, chunk: Arc<Allocation>) {
+        self.chunks.lock().push(chunk);
+    }
+
+    /// What a batch still uses is freed when that retires.
+    pub fn free(&self) {
+        self.chunks.lock().clear();
+        *self.scratch.0.lock() = Kept::default();
+        *self.printf.0.lock() = Kept::default();
+    }
+}
+
+/// One buffer for all of a device's launches, which its hazards make take turns.
+#[derive(Default)]
+pub struct Workspace(Mutex<rank::Spares, Kept>);
+
+#[derive(Default)]
+struct Kept {
+    on_device: Option<Arc<Allocation>>,
+    on_host: Option<Arc<Allocation>>,
+}
+
+impl Workspace {
+    /// At least `least` bytes, and `wanted` if the device has room. If it is full, they are in the host's memory.
+    pub fn take(&self, device: &Arc<Device>, least: u64, wanted: u64) -> vulkan::Result<Arc<Allocation>> {
+        let mut kept = self.0.lock();
+        let halve = |&size: &u64| (size > least).then(|| least.max(size / 2));
+        for size in std::iter::successors(Some(wanted), halve) {
+            if let Some(known) = large_enough(&kept.on_device, size) {
+                return Ok(known);
+            }
+            if let Some(fresh) = Allocation::spare(device, size)? {
+                return Ok(kept.on_device.insert(fresh).clone());
+            }
+        }
+        let size = STAND_IN.clamp(least, wanted);
+        match large_enough(&kept.on_host, size) {
+            Some(known) => Ok(known),
+            None => Ok(kept.on_host.insert(Allocation::new(device, Location::Host, size)?).clone()),
+        }
+    }
+}
+
+fn large_enough(kept: &Option<Arc<Allocation>>, size: u64) -> Option<Arc<Allocation>> {
+    kept.as_ref().filter(|allocation| allocation.size() >= size).cloned()
 }

@@ -1,0 +1,72 @@
+//! Kernel launches as commands.
+
+use super::device_command::DeviceCommand;
+use super::{Order, event_of};
+use crate::runtime::error::{Error, Result};
+use crate::runtime::launch::{Launch, NdRange};
+use crate::runtime::memory::StorageUse;
+use crate::runtime::object::{Event, Kernel, Queue};
+use crate::runtime::schedule::{Record, Turn};
+
+impl DeviceCommand for Launch {
+    fn whole(&self) -> impl Record {
+        Launch::whole(self)
+    }
+
+    fn uses(&self) -> impl Iterator<Item = StorageUse<'_>> {
+        self.memories().map(|(memory, access)| memory.used(access))
+    }
+
+    fn can_fail(&self) -> bool {
+        Launch::can_fail(self)
+    }
+
+    fn is_repeatable(&self) -> bool {
+        Launch::is_repeatable(self)
+    }
+
+    fn is_sliced(&self, turn: &Turn) -> bool {
+        turn.scheduler().pace.bound() != 0
+    }
+
+    /// The cursor counts work-groups.
+    fn record_parts(&self, turn: &mut Turn, cursor: &mut u64) -> Result<Option<u64>> {
+        if *cursor == 0 && !self.is_sliced(turn) {
+            return turn.record_part(&Launch::whole(self), None);
+        }
+        self.record_slice(turn, cursor)
+    }
+}
+
+impl Queue {
+    /// Runs `kernel` over `range` with its present arguments, once the events in `after` have completed.
+    ///
+    /// # Safety
+    /// Nothing checks the kernel's memory accesses. A stray one can change other buffers, and on a device
+    /// that shares the host's address space, any memory of the process.
+    pub unsafe fn launch(&self, kernel: &Kernel, range: &NdRange, after: &[Event]) -> Result<Event> {
+        event_of(self.enqueue_kernel(kernel, range, Order::after(after)))
+    }
+
+    /// [`Self::launch`] in a context in checked mode, where a kernel can touch only its own objects. In any other
+    /// context it is an error.
+    pub fn launch_checked(&self, kernel: &Kernel, range: &NdRange, after: &[Event]) -> Result<Event> {
+        if !self.context().options().checked {
+            return Err(Error::Operation("launch_checked needs a context in checked mode"));
+        }
+        // SAFETY: the kernel must belong to this context, so it was compiled with checks.
+        unsafe { self.launch(kernel, range, after) }
+    }
+
+    pub(crate) fn enqueue_kernel(
+        &self,
+        kernel: &Kernel,
+        range: &NdRange,
+        order: Order,
+    ) -> Result<Option<Event>> {
+        match self.validate_launch(kernel, range)? {
+            Some(launch) => self.enqueue_on_device(launch, order),
+            None => self.enqueue_nothing(order),
+        }
+    }
+}

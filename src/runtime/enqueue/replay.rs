@@ -1,0 +1,172 @@
+//! One run of a command-buffer.
+//!
+//! A command-buffer that is known to be short runs as one baked Vulkan command buffer. Otherwise its commands are
+//! recorded one by one, as parts of the replay, so that they are spread over batches as any others are.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use super::device_command::Captured;
+use crate::runtime::error::Result;
+use crate::runtime::memory::make_resident;
+use crate::runtime::object::Queue;
+use crate::runtime::schedule::{
+    Batch, CostKey, Costs, Footprint, LONGEST_BATCH, Progress, Record, Scheduler, Turn, Work,
+};
+use crate::trace;
+use crate::vulkan::{self, CommandList};
+
+/// The longest run that is one submission. Estimates err upwards, and this is still far from any watchdog.
+const LONGEST_BAKED: Duration = LONGEST_BATCH.saturating_mul(4);
+
+/// A command-buffer's commands as they were at one time.
+pub struct Recording {
+    commands: Vec<Arc<dyn Captured>>,
+    weight: u64,
+    can_fail: bool,
+    is_repeatable: bool,
+    /// The time of one run, under the signature zero.
+    costs: Arc<Costs>,
+    baked: OnceLock<Arc<CommandList>>,
+}
+
+impl Recording {
+    pub fn new(commands: Vec<Arc<dyn Captured>>) -> Arc<Self> {
+        Arc::new(Self {
+            weight: commands.iter().fold(0, |sum, command| command.weight().saturating_add(sum)),
+            can_fail: commands.iter().any(|command| command.can_fail()),
+            // The trace times each region in each run.
+            is_repeatable: commands.iter().all(|command| command.is_repeatable()) && !trace::is_on(),
+            costs: Arc::default(),
+            baked: OnceLock::new(),
+            commands,
+        })
+    }
+
+    fn runs_baked(&self, scheduler: &Scheduler) -> bool {
+        let is_short = self.costs.estimate(0).is_some_and(|time| time <= LONGEST_BAKED);
+        self.is_repeatable && is_short && scheduler.pace.bound() == 0
+    }
+
+    fn bake(&self, scheduler: &Scheduler) -> vulkan::Result<&Arc<CommandList>> {
+        if let Some(baked) = self.baked.get() {
+            return Ok(baked);
+        }
+        let mut batch = scheduler.batch_for_baking()?;
+        self.commands.iter().try_for_each(|command| command.bake(&mut batch))?;
+        let baked = batch.list.bake()?;
+        Ok(self.baked.get_or_init(|| baked))
+    }
+}
+
+pub struct Replay {
+    recording: Arc<Recording>,
+    slot: usize,
+    has_other_devices: bool,
+    /// When the first part was recorded, if it goes in parts.
+    begun: Option<Instant>,
+    /// The next command, and how far it has come.
+    next: usize,
+    cursor: u64,
+}
+
+impl Replay {
+    pub fn new(recording: Arc<Recording>, queue: &Queue) -> Self {
+        let has_other_devices = !queue.context().has_one_device();
+        Self { recording, slot: queue.slot(), has_other_devices, begun: None, next: 0, cursor: 0 }
+    }
+
+    fn record_baked(&self, turn: &mut Turn) -> Result<Progress> {
+        let recording = &self.recording;
+        let list = recording.bake(turn.scheduler())?;
+        let migrating = if self.has_other_devices { &recording.commands[..] } else { &[] };
+        let _resident =
+            make_resident(self.slot, migrating.iter().flat_map(|command| command.storage_uses()))?;
+        turn.record(&Baked { recording, list })
+    }
+
+    fn record_parts(&mut self, turn: &mut Turn) -> Result<Progress> {
+        let begun = *self.begun.get_or_insert_with(Instant::now);
+        while let Some(command) = self.recording.commands.get(self.next) {
+            let uses = if self.has_other_devices { command.storage_uses() } else { Vec::new() };
+            let _resident = make_resident(self.slot, uses.into_iter())?;
+            if let Some(serial) = command.record_parts(turn, &mut self.cursor)? {
+                return Ok(Progress::WaitsFor(serial));
+            }
+            (self.next, self.cursor) = (self.next + 1, 0);
+        }
+        turn.record(&LastPart { recording: &self.recording, begun })
+    }
+}
+
+impl Work for Replay {
+    fn can_fail(&self) -> bool {
+        self.recording.can_fail
+    }
+
+    fn record_at_once(&self, turn: &mut Turn) -> Result<Option<u64>> {
+        match self.recording.baked.get() {
+            Some(list) if !self.has_other_devices && self.recording.runs_baked(turn.scheduler()) => {
+                turn.try_record(&Baked { recording: &self.recording, list })
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn advance(&mut self, turn: &mut Turn) -> Result<Progress> {
+        if self.begun.is_none() && self.recording.runs_baked(turn.scheduler()) {
+            self.record_baked(turn)
+        } else {
+            self.record_parts(turn)
+        }
+    }
+}
+
+struct Baked<'a> {
+    recording: &'a Arc<Recording>,
+    list: &'a Arc<CommandList>,
+}
+
+impl Record for Baked<'_> {
+    type Prepared = ();
+
+    fn footprint(&self) -> Footprint<'_> {
+        let cost = Some(CostKey { costs: &self.recording.costs, signature: 0 });
+        Footprint { weight: self.recording.weight, cost, ..Footprint::default() }
+    }
+
+    fn prepare(&self, batch: &mut Batch) -> vulkan::Result<()> {
+        batch.list.prepare_replay()
+    }
+
+    fn record(&self, (): (), batch: &mut Batch) {
+        batch.hold(self.recording.clone());
+        batch.list.replay(self.list);
+    }
+}
+
+/// Ends a replay that went in parts, and notes how long that took.
+struct LastPart<'a> {
+    recording: &'a Recording,
+    begun: Instant,
+}
+
+impl Record for LastPart<'_> {
+    type Prepared = ();
+
+    fn footprint(&self) -> Footprint<'_> {
+        Footprint { holds_dependants: self.recording.can_fail, ..Footprint::default() }
+    }
+
+    fn prepare(&self, _: &mut Batch) -> vulkan::Result<()> {
+        Ok(())
+    }
+
+    fn record(&self, (): (), batch: &mut Batch) {
+        let (costs, begun) = (self.recording.costs.clone(), self.begun);
+        batch.afterwards(move || {
+            costs.learn(0, begun.elapsed());
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,12 @@
+//! Kernel launches: validated and compiled with no lock held, then recorded as one dispatch for each region.
+
+mod arguments;
+mod ndrange;
+mod record;
+mod reports;
+mod slices;
+mod strays;
+mod validate;
+
+pub use ndrange::NdRange;
+pub use validate::Launch;

@@ -1,0 +1,34 @@
+//! OpenCL's objects, and the rules for making them.
+
+mod address;
+mod buffer;
+mod context;
+mod device;
+mod event;
+mod executable;
+mod flags;
+mod format;
+mod image;
+mod import;
+mod kernel;
+mod mapping;
+mod platform;
+mod program;
+mod queue;
+mod semaphore;
+mod svm;
+
+pub use buffer::{Memory, MemoryState};
+pub use context::{Context, ContextOptions};
+pub use device::Device;
+pub use event::Event;
+pub use executable::KernelCode;
+pub use flags::MemFlags;
+pub use format::{ChannelOrder, ChannelType, ImageFormat};
+pub use image::{IMAGE_ALIGNMENT, ImageInfo, ImageRequest, host_layout};
+pub use kernel::{Arg, Args, Indirect, Kernel, KernelOnDevice, MAX_PARAMETER_SIZE};
+pub use mapping::Mapping;
+pub use platform::{Platform, initialize};
+pub use program::{BuildStatus, Program};
+pub use queue::{Queue, QueueOptions};
+pub use semaphore::{Payload, Semaphore, SemaphoreOrigin, system_error};

@@ -1,0 +1,33 @@
+//! When commands run: events, the order of a queue, batches and their retirement.
+//!
+//! A command is known here only as [`Work`].
+
+mod backlog;
+mod batch;
+pub mod callbacks;
+mod clock;
+mod command;
+mod cost;
+mod event;
+mod exit;
+mod host_writes;
+mod order;
+mod pace;
+mod queue;
+mod reclaim;
+mod retire;
+mod scheduler;
+mod spares;
+mod turn;
+mod work;
+
+pub use batch::Batch;
+pub use cost::{CostKey, Costs};
+pub use event::{EventState, Failure, Status, Times};
+pub use exit::{are_drivers_gone, settle_on_main_thread_exit};
+pub use order::{Fence, QueueOrder, Request};
+pub use pace::Throughput;
+pub use queue::QueueState;
+pub use scheduler::{LONGEST_BATCH, Scheduler};
+pub use turn::Turn;
+pub use work::{Footprint, HostUse, Nothing, Progress, Record, Work};

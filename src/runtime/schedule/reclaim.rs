@@ -1,0 +1,34 @@
+//! Allocating for an object: it is refused only if the objects that are alive leave no room.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::{Scheduler, backlog};
+use crate::runtime::error::Result;
+use crate::vulkan::{self, Device};
+
+impl Scheduler {
+    /// Allocates. If memory is short, what is kept for reuse is freed, and queued work gets to let go of its own.
+    pub fn allocate<T>(&self, attempt: impl Fn(&Arc<Device>) -> vulkan::Result<T>) -> Result<T> {
+        let _alone = self.allocating.lock();
+        let is_short = |result: &vulkan::Result<T>| result.as_ref().is_err_and(|error| error.is_shortage());
+        let mut result = attempt(&self.device);
+        if !is_short(&result) {
+            return Ok(result?);
+        }
+        let ticket = backlog::next_ticket();
+        let remedies: [&dyn Fn(); 3] =
+            [&|| {}, &|| self.wait(self.flush()), &|| backlog::wait_for_older(ticket)];
+        self.device.is_memory_awaited.store(true, Ordering::SeqCst);
+        for wait in remedies {
+            wait();
+            self.free_spares();
+            result = attempt(&self.device);
+            if !is_short(&result) {
+                break;
+            }
+        }
+        self.device.is_memory_awaited.store(false, Ordering::SeqCst);
+        Ok(result?)
+    }
+}

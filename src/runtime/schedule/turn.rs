@@ -1,0 +1,164 @@
+//! What a command can ask of the scheduler when its turn has come.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::backlog::Motion;
+use super::batch::{Parts, Receiver};
+use super::command::Woken;
+use super::queue::Snapshot;
+use super::{EventState, Progress, QueueState, Record, Scheduler};
+use crate::runtime::error::{Error, Result};
+use crate::vulkan;
+
+pub struct Turn<'a> {
+    pub(super) queue: &'a Arc<QueueState>,
+    pub(super) enqueued: Snapshot,
+    pub(super) event: Option<&'a Arc<EventState>>,
+    pub(super) motion: Option<&'a Arc<Motion>>,
+    /// The events of its wait list that were recorded and had not ended.
+    pub(super) recorded: &'a [Arc<EventState>],
+    /// The last batch that holds something it depends on, or a part of itself.
+    pub(super) after: u64,
+    pub(super) parts: Option<Arc<Parts>>,
+    pub(super) woken: &'a mut Woken,
+}
+
+/// Why something was not recorded.
+enum Obstacle {
+    Batch(u64),
+    Failure(Error),
+    Driver(vulkan::Error),
+}
+
+impl<'a> Turn<'a> {
+    pub fn scheduler(&self) -> &'a Scheduler {
+        &self.queue.scheduler
+    }
+
+    /// The command's event. There is always one in [`super::Work::advance`].
+    pub fn event(&self) -> &'a Arc<EventState> {
+        self.event.expect("a command that waits has an event")
+    }
+
+    /// Whether nothing that the command depends on is still on the device.
+    pub fn is_clear(&self) -> bool {
+        self.scheduler().has_retired(self.after)
+    }
+
+    /// Fails if something that the command counts on was in a batch that the driver rejected. Only the open batch
+    /// can meet that fate, so the answer holds under the scheduler's lock, or once the turn is clear.
+    fn check_dependencies(&self) -> Result<()> {
+        if self.queue.has_lost_commands_for(self.enqueued)
+            || self.recorded.iter().any(|event| event.is_rejected())
+        {
+            return Err(Error::DependencyFailed);
+        }
+        self.scheduler().check()
+    }
+
+    /// Runs `work` on this thread once the turn is clear, batch `conflict` has retired, and no batch is about to
+    /// change the host's `bytes`.
+    pub fn run_on_host(
+        &mut self,
+        conflict: u64,
+        bytes: Option<&Range<usize>>,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<Progress> {
+        let writer = bytes.map_or(0, |bytes| self.scheduler().last_writer_of(bytes));
+        let last = self.after.max(conflict).max(writer);
+        if !self.scheduler().has_retired(last) {
+            return Ok(Progress::WaitsFor(last));
+        }
+        self.check_dependencies()?;
+        self.event().running(self.woken);
+        work().map(|()| Progress::Done)
+    }
+
+    /// Records the whole command, unless it would have to wait or fail.
+    pub fn try_record(&mut self, record: &impl Record) -> Result<Option<u64>> {
+        match self.add_whole(record) {
+            Ok(serial) => Ok(Some(serial)),
+            Err(Obstacle::Driver(error)) if !error.is_shortage() => Err(error.into()),
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// Records the whole command, or its last part.
+    pub fn record(&mut self, record: &impl Record) -> Result<Progress> {
+        match self.check_congestion().and_then(|()| self.add_whole(record)) {
+            Ok(_) => Ok(Progress::Recorded),
+            Err(obstacle) => obstacle.into_wait().map(Progress::WaitsFor),
+        }
+    }
+
+    /// Records a part of the command that is not its last, or gives the batch to wait for first. `on_time` learns
+    /// how long the device took over it.
+    pub fn record_part(
+        &mut self,
+        record: &impl Record,
+        on_time: Option<Box<dyn FnOnce(Option<u64>) + Send>>,
+    ) -> Result<Option<u64>> {
+        let is_first = self.parts.is_none();
+        let parts = self.parts.clone().unwrap_or_default();
+        parts.result()?;
+        let is_timed = on_time.is_some() || (is_first && self.queue.is_profiled);
+        let receiver = Receiver::Part { parts: parts.clone(), on_time };
+        match self.check_congestion().and_then(|()| self.add(record, Some(receiver), is_timed)) {
+            Ok(serial) => {
+                (self.after, self.parts) = (serial, Some(parts));
+                if is_first {
+                    self.event().running(self.woken);
+                }
+                Ok(None)
+            }
+            Err(obstacle) => obstacle.into_wait().map(Some),
+        }
+    }
+
+    fn check_congestion(&self) -> Result<(), Obstacle> {
+        self.scheduler().congestion().map(Obstacle::Batch).map_or(Ok(()), Err)
+    }
+
+    fn add_whole(&mut self, record: &impl Record) -> Result<u64, Obstacle> {
+        let receiver = self.event.map(|event| Receiver::Event {
+            event: event.clone(),
+            parts: self.parts.clone(),
+            _motion: self.motion.cloned(),
+        });
+        let is_timed = receiver.is_some() && self.queue.is_profiled;
+        self.add(record, receiver, is_timed)
+    }
+
+    fn add(
+        &mut self,
+        record: &impl Record,
+        receiver: Option<Receiver>,
+        is_timed: bool,
+    ) -> Result<u64, Obstacle> {
+        let footprint = record.footprint();
+        let lets_dependants_follow = !footprint.holds_dependants;
+        let vacancy = self.scheduler().vacancy(footprint).map_err(Obstacle::Batch)?;
+        self.check_dependencies().map_err(Obstacle::Failure)?;
+        let ends_event = matches!(receiver, Some(Receiver::Event { .. }));
+        let serial = vacancy.fill(|batch| {
+            batch.add_command(record, self.queue, receiver, is_timed)?;
+            if ends_event {
+                self.event().recorded(batch.list.serial(), lets_dependants_follow, self.woken);
+            }
+            Ok(())
+        });
+        serial.map_err(Obstacle::Driver)
+    }
+}
+
+impl Obstacle {
+    /// The batch to wait for, if waiting helps.
+    fn into_wait(self) -> Result<u64> {
+        match self {
+            Self::Batch(serial) => Ok(serial),
+            Self::Failure(error) => Err(error),
+            Self::Driver(error) => Err(error.into()),
+        }
+    }
+}

@@ -1,0 +1,377 @@
+//! Where a device's memory comes from: size-class pools in front of gpu-allocator, whose own cost grows with its
+//! holes.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::ptr::NonNull;
+
+use ash::vk;
+use gpu_allocator::vulkan::{self as general, AllocationScheme};
+use rustc_hash::FxHashMap;
+
+use super::faults::{chance, with_heap_limit};
+use super::memory::{Backing, MAPPED, Span, buffer_usage};
+use super::{ALIGNMENT, Adapter, Device, Error, Location, Result};
+use crate::settings::{Abilities, Injected, settings};
+use crate::system::Pages;
+
+const LARGEST_POOLED: u64 = 2 << 20;
+/// Allocating and freeing a large buffer takes a driver milliseconds, and libraries make a temporary one in each
+/// call. So the last few are kept for reuse, within this share of the device's memory.
+const SPARE_BLOCKS: usize = 8;
+const SPARE_SHARE: u64 = 32;
+/// How many blocks are tried in search of one whose addresses are free on the host.
+const SHARING_ATTEMPTS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Usage {
+    /// A slab of a pool.
+    Slab,
+    /// One buffer or image.
+    Single,
+}
+
+pub(super) struct Block {
+    span: Span,
+    memory: general::Allocation,
+    /// What stands in for [`Location::Shared`] memory on the host.
+    mirror: Option<Pages>,
+}
+
+struct Slab {
+    block: Block,
+    slots: u32,
+    free: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Pool {
+    slabs: FxHashMap<u64, Slab>,
+    /// The slabs with a free slot. Filling the oldest first lets the others drain.
+    open: BTreeSet<u64>,
+    /// The one empty slab that is kept.
+    spare: Option<u64>,
+    next_id: u64,
+}
+
+impl Pool {
+    fn take_spare(&mut self) -> Option<Slab> {
+        let id = self.spare.take()?;
+        self.open.remove(&id);
+        self.slabs.remove(&id)
+    }
+}
+
+pub(super) struct Heap {
+    general: general::Allocator,
+    pools: FxHashMap<(Location, u64), Pool>,
+    /// Large buffers in [`Location::Device`] that were freed, with their sizes, newest first.
+    spare: VecDeque<(u64, Block)>,
+    /// Bytes of the device's own memory that are given out, and the most that those and the spare ones may be.
+    used: u64,
+    budget: u64,
+}
+
+/// Four classes to each doubling waste at most a fifth.
+fn size_class(size: u64) -> u64 {
+    size.next_multiple_of((size.next_power_of_two() / 8).max(ALIGNMENT))
+}
+
+impl Heap {
+    pub fn new(adapter: &Adapter, device: &ash::Device) -> Result<Self> {
+        let mut debug_settings = gpu_allocator::AllocatorDebugSettings::default();
+        debug_settings.log_leaks_on_shutdown = false;
+        // The allocator keeps one empty block for ever, which must be little of the whole.
+        let heap_size = adapter.limits.memory_size.min(settings().limits.heap);
+        let largest = (heap_size / 32).clamp(4 << 20, 256 << 20).next_power_of_two();
+        let general = general::Allocator::new(&general::AllocatorCreateDesc {
+            instance: adapter.instance.raw.clone(),
+            device: with_heap_limit(device),
+            physical_device: adapter.handle,
+            debug_settings,
+            buffer_device_address: true,
+            // Pinning host memory is slow, so its first block is small.
+            allocation_sizes: gpu_allocator::AllocationSizes::new(largest.min(32 << 20), 4 << 20)
+                .with_max_device_memblock_size(largest)
+                .with_max_host_memblock_size(largest.min(64 << 20)),
+        });
+        Ok(Self {
+            general: general.map_err(|_| Error::OutOfHostMemory)?,
+            pools: FxHashMap::default(),
+            spare: VecDeque::new(),
+            used: 0,
+            budget: settings().memory_limit.unwrap_or(u64::MAX),
+        })
+    }
+
+    /// `dedicated` names the buffer or image that the memory is for.
+    fn memory(
+        &mut self,
+        device: &Device,
+        location: Location,
+        needs: vk::MemoryRequirements,
+        usage: Usage,
+        dedicated: AllocationScheme,
+    ) -> Result<general::Allocation> {
+        let alignment = if location == Location::Shared { Pages::granularity() } else { ALIGNMENT };
+        let requirements = vk::MemoryRequirements {
+            memory_type_bits: 1 << location.memory_type(&device.adapter, needs, usage == Usage::Slab)?,
+            alignment: needs.alignment.max(alignment),
+            size: needs.size,
+        };
+        let request = |allocation_scheme| general::AllocationCreateDesc {
+            name: "",
+            requirements,
+            location: gpu_allocator::MemoryLocation::Unknown,
+            linear: !matches!(dedicated, AllocationScheme::DedicatedImage(_)),
+            allocation_scheme,
+        };
+        let managed = request(AllocationScheme::GpuAllocatorManaged);
+        let result = self.general.allocate(&managed).or_else(|_| {
+            self.free_spares(device);
+            // The allocator asks the driver for a whole block, where there may be room for this request alone.
+            self.general.allocate(&managed).or_else(|_| self.general.allocate(&request(dedicated)))
+        });
+        match (result, location) {
+            (Ok(memory), _) => Ok(memory),
+            (Err(_), Location::Device | Location::Shared) => Err(Error::OutOfDeviceMemory),
+            (Err(_), Location::Host) => Err(Error::OutOfStagingMemory),
+            // The window onto device memory may be small, and shared with other processes.
+            (Err(_), Location::Upload) => self.memory(device, Location::Host, needs, usage, dedicated),
+        }
+    }
+
+    fn block(&mut self, device: &Device, location: Location, size: u64, usage: Usage) -> Result<Block> {
+        if location != Location::Shared {
+            return self.bound_block(device, location, size, usage);
+        }
+        let size = size.next_multiple_of(Pages::granularity());
+        // A block that will not do is held, so that the next has other addresses.
+        let mut unfit = Vec::new();
+        let result = loop {
+            let mut block = match self.bound_block(device, location, size, usage) {
+                Ok(block) => block,
+                error => break error,
+            };
+            if block.memory.mapped_ptr().is_some_and(|host| host.addr().get() as u64 == block.span.address) {
+                break Ok(block);
+            }
+            block.mirror = Pages::at(block.span.address, size);
+            if block.mirror.is_some() {
+                break Ok(block);
+            }
+            unfit.push(block);
+            if unfit.len() == SHARING_ATTEMPTS {
+                break Err(Error::AddressesTaken);
+            }
+        };
+        unfit.into_iter().for_each(|block| self.free_block(device, block));
+        result
+    }
+
+    fn bound_block(&mut self, device: &Device, location: Location, size: u64, usage: Usage) -> Result<Block> {
+        let raw = &device.raw;
+        // SAFETY: the size is positive, and the buffer is bound once, to memory that meets its requirements.
+        unsafe {
+            let buffer = raw.create_buffer(
+                &vk::BufferCreateInfo::default().size(size).usage(buffer_usage(&device.adapter)),
+                None,
+            )?;
+            let needs = raw.get_buffer_memory_requirements(buffer);
+            let memory = self
+                .memory(device, location, needs, usage, AllocationScheme::DedicatedBuffer(buffer))
+                .inspect_err(|_| raw.destroy_buffer(buffer, None))?;
+            let reachable = location.is_near(&device.adapter)
+                || (usage == Usage::Slab && device.adapter.can(Abilities::MEMORY_WINDOW));
+            let coherent = memory.memory_properties().contains(MAPPED);
+            let host = memory.mapped_ptr().filter(|_| reachable && coherent).map(NonNull::cast);
+            let bound = raw.bind_buffer_memory(buffer, memory.memory(), memory.offset());
+            let mut block =
+                Block { span: Span { buffer, offset: 0, address: 0, host }, memory, mirror: None };
+            if let Err(error) = bound {
+                self.free_block(device, block);
+                return Err(error.into());
+            }
+            block.span.address =
+                raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
+            Ok(block)
+        }
+    }
+
+    fn free_block(&mut self, device: &Device, block: Block) {
+        // SAFETY: command lists hold the allocations that they use, so none is using this buffer.
+        unsafe { device.raw.destroy_buffer(block.span.buffer, None) };
+        self.free_memory(block.memory);
+    }
+
+    /// Frees spare blocks, oldest first, until the rest hold at most `bytes`.
+    fn trim(&mut self, device: &Device, bytes: u64) {
+        while self.spare.len() > SPARE_BLOCKS || self.spare.iter().map(|(size, _)| size).sum::<u64>() > bytes
+        {
+            let (_, block) = self.spare.pop_back().expect("there are too many spare blocks");
+            self.free_block(device, block);
+        }
+    }
+
+    /// Frees the spare blocks and the empty slabs.
+    fn free_spares(&mut self, device: &Device) {
+        self.trim(device, 0);
+        let empty: Vec<Slab> = self.pools.values_mut().filter_map(Pool::take_spare).collect();
+        empty.into_iter().for_each(|slab| self.free_block(device, slab.block));
+    }
+
+    /// Frees what is kept for reuse, once nothing is given out.
+    pub fn clear(&mut self, device: &Device) {
+        self.trim(device, 0);
+        for slab in std::mem::take(&mut self.pools).into_values().flat_map(|pool| pool.slabs.into_values()) {
+            self.free_block(device, slab.block);
+        }
+    }
+
+    fn keep_to_budget(&mut self, device: &Device) {
+        self.trim(device, self.budget.saturating_sub(self.used));
+    }
+
+    fn free_memory(&mut self, memory: general::Allocation) {
+        if let Err(error) = self.general.free(memory) {
+            log::error!("device memory was not freed: {error}");
+        }
+    }
+
+    /// `size` is a multiple of [`ALIGNMENT`].
+    pub fn take(&mut self, device: &Device, location: Location, size: u64) -> Result<(Span, Backing)> {
+        self.charge(location, size)?;
+        let taken = if size > LARGEST_POOLED {
+            self.take_block(device, location, size)
+        } else {
+            self.take_slot(device, location, size_class(size))
+        };
+        let taken = taken.inspect_err(|_| self.refund(location, size))?;
+        self.keep_to_budget(device);
+        Ok(taken)
+    }
+
+    fn take_block(&mut self, device: &Device, location: Location, size: u64) -> Result<(Span, Backing)> {
+        let fits = |(spare, _): &(u64, Block)| *spare == size && location == Location::Device;
+        let block = match self.spare.iter().position(fits).and_then(|index| self.spare.remove(index)) {
+            Some((_, block)) => block,
+            None => self.block(device, location, size, Usage::Single)?,
+        };
+        Ok((block.span, Backing::Block(block)))
+    }
+
+    fn take_slot(&mut self, device: &Device, location: Location, class: u64) -> Result<(Span, Backing)> {
+        if self.pools.entry((location, class)).or_default().open.is_empty() {
+            self.add_slab(device, location, class)?;
+        }
+        let pool = self.pools.entry((location, class)).or_default();
+        let id = *pool.open.first().expect("a slab was just opened");
+        let slab = pool.slabs.get_mut(&id).expect("open slabs exist");
+        let slot = slab.free.pop().expect("an open slab has a free slot");
+        if slab.free.is_empty() {
+            pool.open.remove(&id);
+        }
+        pool.spare.take_if(|spare| *spare == id);
+        Ok((slab.block.span.skip(class * u64::from(slot)), Backing::Slot { slab: id, slot }))
+    }
+
+    /// Slabs grow with their pool, so that their number stays small, and shrink to fit when memory is short.
+    fn add_slab(&mut self, device: &Device, location: Location, class: u64) -> Result<()> {
+        let count = self.pools[&(location, class)].slabs.len().min(8);
+        let mut slots = (((128 << 10) << count) / class).max(1) as u32;
+        let block = loop {
+            match self.block(device, location, class * u64::from(slots), Usage::Slab) {
+                Err(error) if error.is_shortage() && slots > 1 => slots /= 2,
+                other => break other?,
+            }
+        };
+        let pool = self.pools.entry((location, class)).or_default();
+        pool.slabs.insert(pool.next_id, Slab { block, slots, free: (0..slots).rev().collect() });
+        pool.open.insert(pool.next_id);
+        pool.next_id += 1;
+        Ok(())
+    }
+
+    /// Memory for `image`, which counts as `size` bytes.
+    pub fn take_for_image(
+        &mut self,
+        device: &Device,
+        image: vk::Image,
+        size: u64,
+    ) -> Result<general::Allocation> {
+        self.charge(Location::Device, size)?;
+        self.keep_to_budget(device);
+        // SAFETY: the image is live.
+        let needs = unsafe { device.raw.get_image_memory_requirements(image) };
+        self.memory(device, Location::Device, needs, Usage::Single, AllocationScheme::DedicatedImage(image))
+            .inspect_err(|_| self.refund(Location::Device, size))
+    }
+
+    pub fn return_slot(&mut self, device: &Device, location: Location, size: u64, id: u64, slot: u32) {
+        self.refund(location, size);
+        let pool = self.pools.get_mut(&(location, size_class(size))).expect("the slot came from this pool");
+        let slab = pool.slabs.get_mut(&id).expect("a slab outlives its slots");
+        slab.free.push(slot);
+        pool.open.insert(id);
+        if slab.free.len() == slab.slots as usize {
+            let older = pool.take_spare();
+            pool.spare = Some(id);
+            if let Some(older) = older {
+                self.free_block(device, older.block);
+            }
+        }
+    }
+
+    pub fn return_block(&mut self, device: &Device, location: Location, size: u64, block: Block) {
+        self.refund(location, size);
+        if location != Location::Device {
+            return self.free_block(device, block);
+        }
+        self.spare.push_front((size, block));
+        self.trim(device, device.adapter.limits.memory_size / SPARE_SHARE);
+        self.keep_to_budget(device);
+    }
+
+    pub fn return_image_memory(&mut self, size: u64, memory: general::Allocation) {
+        self.refund(Location::Device, size);
+        self.free_memory(memory);
+    }
+
+    fn charge(&mut self, location: Location, size: u64) -> Result<()> {
+        chance(Injected::HostMemory)?;
+        if location.is_on_device() {
+            chance(Injected::DeviceMemory)?;
+            if self.used + size > self.budget {
+                return Err(Error::OutOfDeviceMemory);
+            }
+            self.used += size;
+        }
+        Ok(())
+    }
+
+    fn refund(&mut self, location: Location, size: u64) {
+        if location.is_on_device() {
+            self.used -= size;
+        }
+    }
+}
+
+impl Device {
+    /// Gives the driver back the memory that is kept for reuse.
+    pub fn free_spare_memory(&self) {
+        self.heap.lock().free_spares(self);
+    }
+
+    pub fn set_budget(&self, bytes: u64) {
+        let mut heap = self.heap.lock();
+        heap.budget = bytes.min(settings().memory_limit.unwrap_or(u64::MAX));
+        heap.keep_to_budget(self);
+    }
+
+    pub fn budget(&self) -> u64 {
+        self.heap.lock().budget
+    }
+
+    pub fn memory_used(&self) -> u64 {
+        self.heap.lock().used
+    }
+}
