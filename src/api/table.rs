@@ -11,7 +11,7 @@ use super::abi::args;
 use super::abi::entry::{ConstData, Data, Handles, Sizes, entry_point};
 use super::abi::error::{Result, refuse};
 use super::abi::guard::{guard, pointer, status};
-use super::abi::handle::{Handle, Kind, get, release, retain, set_dispatch_table};
+use super::abi::handle::{Handle, HandleType, get, release, retain, set_dispatch_table};
 use super::core::context::{self, ClContext, ErrorCallback, ObjectCallback};
 use super::core::enqueue::{CommandCall, Enqueue};
 use super::core::event::{self, ClEvent, EventCallback};
@@ -313,7 +313,7 @@ entry_points! {
 const GL: &str = "sharing with OpenGL";
 
 /// Refuses a call that belongs to a feature that no device reports.
-unsafe fn absent<T: Kind, R>(subject: Handle, feature: &str) -> Result<R> {
+unsafe fn absent<T: HandleType, R>(subject: Handle, feature: &str) -> Result<R> {
     // SAFETY: it is the application's handle.
     unsafe { get::<T>(subject) }?;
     refuse(CL_INVALID_OPERATION, format!("vulcl does not support {feature}"))

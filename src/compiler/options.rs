@@ -108,6 +108,19 @@ fn definition(word: &str) -> String {
     format!("{name} {value}").replace("\\ ", " ").replace(['\n', '\r'], " ")
 }
 
+/// The value of `__OPENCL_C_VERSION__` that a `-cl-std=` option asks for.
+fn language_version(option: &str) -> Result<u32, String> {
+    match option["-cl-std=".len()..].to_ascii_uppercase().as_str() {
+        "CL1.0" => Ok(100),
+        "CL1.1" => Ok(110),
+        "CL1.2" => Ok(120),
+        "CL2.0" => Ok(200),
+        "CL3.0" => Ok(300),
+        "CL3.1" => Ok(310),
+        _ => Err(format!("'{option}' names no supported version: CL1.0, CL1.1, CL1.2, CL3.0 or CL3.1")),
+    }
+}
+
 impl Options {
     /// The error names the option.
     pub fn parse(text: &str, stage: Stage) -> Result<Self, String> {
@@ -156,21 +169,7 @@ impl Options {
             | "-O2"
             | "-O3" => {}
             word if word.starts_with("-W") => {}
-            word if word.starts_with("-cl-std=") => {
-                self.version = match word["-cl-std=".len()..].to_ascii_uppercase().as_str() {
-                    "CL1.0" => 100,
-                    "CL1.1" => 110,
-                    "CL1.2" => 120,
-                    "CL2.0" => 200,
-                    "CL3.0" => 300,
-                    "CL3.1" => 310,
-                    _ => {
-                        return Err(format!(
-                            "'{word}' names no supported version: CL1.0, CL1.1, CL1.2, CL3.0 or CL3.1"
-                        ));
-                    }
-                }
-            }
+            word if word.starts_with("-cl-std=") => self.version = language_version(word)?,
             word if matches!(word.get(..2), Some("-D" | "-U" | "-I")) => {
                 let (flag, joined) = word.split_at(2);
                 let value = if joined.is_empty() { rest.next() } else { Some(joined) };

@@ -36,7 +36,10 @@ pub fn format<'a>(mut buffer: &[u8], string: impl Fn(u64) -> Option<&'a [u8]>) -
     let (used, capacity) = word(&mut header).zip(word(&mut header)).unwrap_or_default();
     let mut records = &buffer[..buffer.len().min(used.min(capacity) as usize)];
     let string = |argument: &Argument| {
-        let bytes = string(*argument.lanes.first().filter(|_| argument.element == Scalar::ULong)?)?;
+        if argument.element != Scalar::ULong {
+            return None;
+        }
+        let bytes = string(*argument.lanes.first()?)?;
         bytes.split(|&byte| byte == 0).next()
     };
     let mut out = Vec::new();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::binary::{Form, ProgramKind, Stored};
-use super::front::{self, Input, Origin, SourceFile};
+use super::front::{self, Input, SourceFile, SourceKind};
 use super::link::{self, Part};
 use super::options::{GENERIC_SPACE, NO_GENERIC_SPACE, Options, Stage, Warnings};
 use super::pipeline::{self, Instruments, PassContext};
@@ -81,7 +81,7 @@ impl Program {
         system: &dyn System,
     ) -> Result<Self, BuildError> {
         let files = target.reads_files.then_some(system);
-        let input = Input { source, headers, files, origin: Origin::Application };
+        let input = Input { source, headers, files, kind: SourceKind::Application };
         let (unit, log) = front::compile(&input, options, target).map_err(BuildError::Compile)?;
         Ok(Self { log, ..Self::of(ProgramKind::Object, vec![Part::Source(Arc::new(unit))], target) })
     }
@@ -191,7 +191,7 @@ impl Program {
                     source: SourceFile { name: "<binary>", bytes },
                     headers: &[],
                     files: None,
-                    origin: Origin::Binary,
+                    kind: SourceKind::Binary,
                 };
                 // A unit that was written without the generic address space may not be valid with it.
                 let had_generic = stored.features.split_whitespace().any(|feature| feature == GENERIC_SPACE);

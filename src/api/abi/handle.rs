@@ -26,7 +26,7 @@ fn dispatch_table() -> usize {
 }
 
 /// What stands behind one type of handle.
-pub trait Kind: Sized + Send + Sync {
+pub trait HandleType: Sized + Send + Sync {
     /// Tells the kinds apart, and live objects from freed ones as far as that can be done.
     const TAG: &[u8; 8];
     const NAME: &str;
@@ -44,7 +44,7 @@ struct Header {
     /// The address of the dispatch table.
     dispatch: usize,
     tag: AtomicU64,
-    /// [`Kind::context`], for a caller that does not know the kind.
+    /// [`HandleType::context`], for a caller that does not know the kind.
     context: unsafe fn(Handle) -> Option<Context>,
 }
 
@@ -96,7 +96,7 @@ impl<T> Deref for Shared<T> {
     }
 }
 
-impl<T: Kind> Shared<T> {
+impl<T: HandleType> Shared<T> {
     /// An object that the application holds no reference to.
     pub fn new(value: T) -> Self {
         let header = Header {
@@ -114,12 +114,12 @@ impl<T: Kind> Shared<T> {
 }
 
 /// The handle of an object that may be absent, or else null.
-pub fn or_null<T: Kind>(object: &Option<Shared<T>>) -> Handle {
+pub fn or_null<T: HandleType>(object: &Option<Shared<T>>) -> Handle {
     object.as_ref().map_or(std::ptr::null_mut(), Shared::handle)
 }
 
 /// Makes an object, with one reference for the application.
-pub fn create<T: Kind>(value: T) -> Handle {
+pub fn create<T: HandleType>(value: T) -> Handle {
     let object = Shared::new(value).0;
     object.retained.store(1, Ordering::Relaxed);
     Arc::into_raw(object).cast_mut().cast()
@@ -160,7 +160,7 @@ unsafe fn header<'a>(handle: Handle) -> Option<&'a Header> {
 
 /// # Safety
 /// As for [`header`].
-unsafe fn find<T: Kind>(handle: Handle) -> Option<Ref<T>> {
+unsafe fn find<T: HandleType>(handle: Handle) -> Option<Ref<T>> {
     // SAFETY: the caller's promise is passed on.
     let tag = unsafe { header(handle) }?.tag.load(Ordering::Relaxed);
     (tag == u64::from_ne_bytes(*T::TAG)).then(|| Ref(handle.cast()))
@@ -168,7 +168,7 @@ unsafe fn find<T: Kind>(handle: Handle) -> Option<Ref<T>> {
 
 /// # Safety
 /// As for [`header`].
-pub unsafe fn get<T: Kind>(handle: Handle) -> Result<Ref<T>> {
+pub unsafe fn get<T: HandleType>(handle: Handle) -> Result<Ref<T>> {
     // SAFETY: the caller's promise is passed on.
     match unsafe { find(handle) } {
         Some(object) => Ok(object),
@@ -178,7 +178,7 @@ pub unsafe fn get<T: Kind>(handle: Handle) -> Result<Ref<T>> {
 
 /// # Safety
 /// As for [`header`].
-pub unsafe fn retain<T: Kind>(handle: Handle) -> Result {
+pub unsafe fn retain<T: HandleType>(handle: Handle) -> Result {
     // SAFETY: the caller's promise is passed on.
     let object = unsafe { get::<T>(handle) }?;
     std::mem::forget(object.share());
@@ -188,7 +188,7 @@ pub unsafe fn retain<T: Kind>(handle: Handle) -> Result {
 
 /// # Safety
 /// As for [`header`].
-pub unsafe fn release<T: Kind>(handle: Handle) -> Result {
+pub unsafe fn release<T: HandleType>(handle: Handle) -> Result {
     // SAFETY: the caller's promise is passed on.
     let object = unsafe { get::<T>(handle) }?;
     let retained = &object.object().retained;

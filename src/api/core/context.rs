@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{device, platform};
 use crate::api::abi::args::{UserPointer, check_user_data, required_list};
 use crate::api::abi::error::{Result, refuse};
-use crate::api::abi::handle::{self, Handle, Kind};
+use crate::api::abi::handle::{self, Handle, HandleType};
 use crate::api::abi::info::{Answer, unknown};
 use crate::api::abi::properties::Properties;
 use crate::runtime::{Context, ContextOptions, Device, Error, Memory};
@@ -31,7 +31,7 @@ pub struct ClContext {
     pub shared: Mutex<rank::ApiTable, FxHashMap<usize, Memory>>,
 }
 
-impl Kind for ClContext {
+impl HandleType for ClContext {
     const TAG: &[u8; 8] = b"context ";
     const NAME: &str = "context";
     const INVALID: cl_int = CL_INVALID_CONTEXT;

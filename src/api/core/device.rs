@@ -4,7 +4,7 @@ use opencl_sys::*;
 
 use crate::api::abi::args::put;
 use crate::api::abi::error::{Result, refuse};
-use crate::api::abi::handle::{self, Handle, Kind};
+use crate::api::abi::handle::{self, Handle, HandleType};
 use crate::runtime::{self, Device, DeviceKind, Error};
 
 pub const QUEUE_PROPERTIES: cl_command_queue_properties =
@@ -12,7 +12,7 @@ pub const QUEUE_PROPERTIES: cl_command_queue_properties =
 
 pub struct ClDevice(pub Device);
 
-impl Kind for ClDevice {
+impl HandleType for ClDevice {
     const TAG: &[u8; 8] = b"device  ";
     const NAME: &str = "device";
     const INVALID: cl_int = CL_INVALID_DEVICE;

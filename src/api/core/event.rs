@@ -9,7 +9,7 @@ use super::context::ClContext;
 use super::queue::ClQueue;
 use crate::api::abi::args::{UserPointer, required_list};
 use crate::api::abi::error::{Refusal, Result, code, refuse};
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{Context, Error, Event, Failure, Status, Times};
 
@@ -22,7 +22,7 @@ pub struct ClEvent {
     pub context: Shared<ClContext>,
 }
 
-impl Kind for ClEvent {
+impl HandleType for ClEvent {
     const TAG: &[u8; 8] = b"event   ";
     const NAME: &str = "event";
     const INVALID: cl_int = CL_INVALID_EVENT;

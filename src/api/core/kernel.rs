@@ -12,7 +12,7 @@ use super::queue::ClQueue;
 use super::sampler::ClSampler;
 use crate::api::abi::args::{put, sizes, text};
 use crate::api::abi::error::{Result, refuse};
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{Access, ArgKind, Context, Error, Kernel, NdRange, Space};
 
@@ -21,7 +21,7 @@ pub struct ClKernel {
     program: Shared<ClProgram>,
 }
 
-impl Kind for ClKernel {
+impl HandleType for ClKernel {
     const TAG: &[u8; 8] = b"kernel  ";
     const NAME: &str = "kernel";
     const INVALID: cl_int = CL_INVALID_KERNEL;

@@ -6,7 +6,7 @@ use opencl_sys::*;
 
 use super::context::{self, ClContext, ObjectCallback};
 use crate::api::abi::error::{Result, refuse};
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, IfKnown, unknown};
 use crate::api::abi::properties::Properties;
 use crate::runtime::{Context, Error, MemFlags, Memory};
@@ -18,7 +18,7 @@ pub struct ClMemory {
     pub properties: Properties,
 }
 
-impl Kind for ClMemory {
+impl HandleType for ClMemory {
     const TAG: &[u8; 8] = b"memory  ";
     const NAME: &str = "memory object";
     const INVALID: cl_int = CL_INVALID_MEM_OBJECT;

@@ -7,7 +7,7 @@ use opencl_sys::*;
 use super::device::{ClDevice, device_type};
 use crate::api::abi::args::put_list;
 use crate::api::abi::error::{Result, refuse};
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, IfKnown, unknown, version};
 use crate::runtime::{Device, Platform};
 use crate::settings;
@@ -28,7 +28,7 @@ pub fn numeric_version(number: u32) -> cl_version {
 
 pub struct ClPlatform;
 
-impl Kind for ClPlatform {
+impl HandleType for ClPlatform {
     const TAG: &[u8; 8] = b"platform";
     const NAME: &str = "platform";
     const INVALID: cl_int = CL_INVALID_PLATFORM;

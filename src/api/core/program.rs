@@ -8,7 +8,7 @@ use super::context::{ClContext, ObjectCallback};
 use super::{device, platform};
 use crate::api::abi::args::{UserPointer, check_user_data, list, put, required_list, text};
 use crate::api::abi::error::{Result, code, refuse};
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::{self, BuildStatus, Context, Device, Error, Program, ProgramKind, SourceFile};
 
@@ -17,7 +17,7 @@ pub struct ClProgram {
     pub context: Shared<ClContext>,
 }
 
-impl Kind for ClProgram {
+impl HandleType for ClProgram {
     const TAG: &[u8; 8] = b"program ";
     const NAME: &str = "program";
     const INVALID: cl_int = CL_INVALID_PROGRAM;

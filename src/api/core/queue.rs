@@ -9,7 +9,7 @@ use super::event;
 use super::platform;
 use crate::api::abi::args::required_list;
 use crate::api::abi::error::{Result, refuse};
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, unknown};
 use crate::api::abi::properties::Properties;
 use crate::runtime::{Context, Error, Order, Queue, QueueOptions};
@@ -21,7 +21,7 @@ pub struct ClQueue {
     properties: Properties,
 }
 
-impl Kind for ClQueue {
+impl HandleType for ClQueue {
     const TAG: &[u8; 8] = b"queue   ";
     const NAME: &str = "command-queue";
     const INVALID: cl_int = CL_INVALID_COMMAND_QUEUE;

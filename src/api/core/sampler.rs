@@ -5,7 +5,7 @@ use opencl_sys::*;
 use super::context::ClContext;
 use crate::api::abi::args::enumerant;
 use crate::api::abi::error::Result;
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, unknown};
 use crate::api::abi::properties::Properties;
 use crate::runtime::{Addressing, Context, Sampler};
@@ -29,7 +29,7 @@ pub struct ClSampler {
     properties: Properties,
 }
 
-impl Kind for ClSampler {
+impl HandleType for ClSampler {
     const TAG: &[u8; 8] = b"sampler ";
     const NAME: &str = "sampler";
     const INVALID: cl_int = CL_INVALID_SAMPLER;

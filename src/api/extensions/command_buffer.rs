@@ -7,7 +7,7 @@ use super::{Extension, functions};
 use crate::api::abi::args::{list, put, required_list};
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::guard::{guard, status};
-use crate::api::abi::handle::{self, Handle, Kind, Ref, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Ref, Shared};
 use crate::api::abi::info::{Answer, IfKnown, unknown, version};
 use crate::api::abi::properties::Properties;
 use crate::api::core::device::QUEUE_PROPERTIES;
@@ -89,7 +89,7 @@ pub struct ClCommandBuffer {
     pub commands: Mutex<rank::ApiTable, Vec<Shared<ClCommand>>>,
 }
 
-impl Kind for ClCommandBuffer {
+impl HandleType for ClCommandBuffer {
     const TAG: &[u8; 8] = b"commands";
     const NAME: &str = "command-buffer";
     const INVALID: cl_int = CL_INVALID_COMMAND_BUFFER_KHR;

@@ -9,7 +9,7 @@ use super::command_buffer::ClCommandBuffer;
 use super::{Extension, functions};
 use crate::api::abi::args::{UserPointer, list, sizes};
 use crate::api::abi::error::{Result, refuse};
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, IfKnown, unknown, version};
 use crate::api::abi::properties::Properties;
 use crate::api::core::kernel::{self, ClKernel};
@@ -51,7 +51,7 @@ pub struct ClCommand {
     properties: Properties,
 }
 
-impl Kind for ClCommand {
+impl HandleType for ClCommand {
     const TAG: &[u8; 8] = b"command ";
     const NAME: &str = "mutable command";
     const INVALID: cl_int = CL_INVALID_MUTABLE_COMMAND_KHR;

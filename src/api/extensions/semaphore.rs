@@ -6,7 +6,7 @@ use super::external_memory;
 use super::{Extension, functions};
 use crate::api::abi::args::{put, required_list};
 use crate::api::abi::error::{Result, refuse};
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, IfKnown, unknown, version};
 use crate::api::abi::properties::Properties;
 use crate::api::core::context::ClContext;
@@ -72,7 +72,7 @@ struct ClSemaphore {
     properties: Properties,
 }
 
-impl Kind for ClSemaphore {
+impl HandleType for ClSemaphore {
     const TAG: &[u8; 8] = b"semaphor";
     const NAME: &str = "semaphore";
     const INVALID: cl_int = CL_INVALID_SEMAPHORE_KHR;

@@ -8,7 +8,7 @@ use opencl_sys::*;
 use super::{Extension, functions};
 use crate::api::abi::args::{UserPointer, put};
 use crate::api::abi::error::{Result, refuse};
-use crate::api::abi::handle::{self, Handle, Kind, Shared};
+use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::properties::Properties;
 use crate::api::core::context::ClContext;
 use crate::api::core::device::{self, ClDevice};
@@ -53,7 +53,7 @@ type LockCallback = Option<unsafe extern "C" fn(*mut c_void)>;
 
 struct ClHost(Mutex<rank::ApiTable, HostAdapter>);
 
-impl Kind for ClHost {
+impl HandleType for ClHost {
     const TAG: &[u8; 8] = b"host    ";
     const NAME: &str = "vulcl_host";
     const INVALID: cl_int = CL_INVALID_VALUE;

@@ -1,7 +1,7 @@
 //! The checked syntax tree. Every expression has a type, and every conversion is a node.
 
 use super::builtins::Builtin;
-use super::diagnostics::Origins;
+use super::diagnostics::SourceMap;
 use super::source::Loc;
 use super::symbol::{Sym, sym};
 use super::types::{Kind, Type, Types};
@@ -211,7 +211,7 @@ pub enum Init {
     /// An offset and a size.
     Clear(u64, u64),
     /// The whole object, from a [`Tree::globals`] entry.
-    Image(u32),
+    CopyOf(u32),
 }
 
 #[derive(Debug)]
@@ -364,7 +364,7 @@ impl Tree {
 /// it known which of them are needed.
 pub struct Unit {
     pub tree: Tree,
-    pub origins: Origins,
+    pub source_map: SourceMap,
     pub options: Options,
     pub is_library: bool,
     /// Its tokens after preprocessing, for program binaries.
@@ -393,13 +393,13 @@ impl Drop for Unit {
 
 impl Unit {
     pub fn name(&self, name: Sym) -> String {
-        self.origins.symbols.text(name).into_owned()
+        self.source_map.symbols.text(name).into_owned()
     }
 
     /// An error message about a place in this unit.
     pub fn error(&self, loc: Loc, message: impl std::fmt::Display) -> String {
         let mut log = String::new();
-        self.origins.render(&mut log, "error", loc, &message);
+        self.source_map.render(&mut log, "error", loc, &message);
         log
     }
 }

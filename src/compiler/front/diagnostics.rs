@@ -15,7 +15,7 @@ pub type Result<T> = std::result::Result<T, Reported>;
 
 /// What it takes to show a [`Loc`].
 #[derive(Default)]
-pub struct Origins {
+pub struct SourceMap {
     pub symbols: Symbols,
     pub sources: Sources,
 }
@@ -30,15 +30,12 @@ fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && !matches!(c, '\t' | '\n'), " ")
 }
 
-impl Origins {
+impl SourceMap {
     /// Appends one message, with its source line and the macros that it came through.
     pub fn render(&self, log: &mut String, severity: &str, loc: Loc, message: &dyn Display) {
         let root = self.sources.root(loc);
-        let includer = |loc: &Loc| self.sources.position(loc.offset).included_at;
-        let includers: Vec<Loc> = std::iter::successors(includer(&root), includer).take(TRAIL).collect();
-        for loc in includers.iter().rev().filter(|_| severity != "note") {
-            let at = self.sources.position(loc.offset);
-            _ = writeln!(log, "In file included from {}:{}:", at.file, at.line);
+        if severity != "note" {
+            self.includers(log, root);
         }
         self.excerpt(log, severity, root.offset, message);
         let mut spelled = loc;
@@ -53,6 +50,16 @@ impl Origins {
         for &(offset, name) in trail.iter().rev() {
             let name = self.symbols.text(name);
             self.excerpt(log, "note", offset, &format_args!("expanded from macro '{name}'"));
+        }
+    }
+
+    /// The `#include` lines that led to `loc`, outermost first.
+    fn includers(&self, log: &mut String, loc: Loc) {
+        let includer = |loc: &Loc| self.sources.position(loc.offset).included_at;
+        let includers: Vec<Loc> = std::iter::successors(includer(&loc), includer).take(TRAIL).collect();
+        for loc in includers.iter().rev() {
+            let at = self.sources.position(loc.offset);
+            _ = writeln!(log, "In file included from {}:{}:", at.file, at.line);
         }
     }
 
@@ -73,7 +80,7 @@ impl Origins {
 
 /// The messages of one unit.
 pub struct Diagnostics {
-    pub origins: Origins,
+    pub source_map: SourceMap,
     pub log: String,
     policy: Warnings,
     errors: u32,
@@ -85,8 +92,8 @@ pub struct Diagnostics {
 
 impl Diagnostics {
     pub fn new(policy: Warnings) -> Self {
-        let (origins, log) = Default::default();
-        Self { origins, log, policy, errors: 0, warnings: 0, shown: false, stopped: false }
+        let (source_map, log) = Default::default();
+        Self { source_map, log, policy, errors: 0, warnings: 0, shown: false, stopped: false }
     }
 
     pub fn failed(&self) -> bool {
@@ -102,7 +109,7 @@ impl Diagnostics {
     pub fn error(&mut self, loc: Loc, message: impl Display) -> Reported {
         self.shown = !self.stopped;
         if self.shown {
-            self.origins.render(&mut self.log, "error", loc, &message);
+            self.source_map.render(&mut self.log, "error", loc, &message);
             self.errors += 1;
             if self.errors == limits::ERRORS {
                 self.log.push_str("error: too many errors; stopping here\n");
@@ -134,7 +141,7 @@ impl Diagnostics {
         self.shown = self.policy == Warnings::Shown && self.warnings < limits::WARNINGS && !self.stopped;
         if self.shown {
             self.warnings += 1;
-            self.origins.render(&mut self.log, "warning", loc, &message);
+            self.source_map.render(&mut self.log, "warning", loc, &message);
         }
     }
 
@@ -142,7 +149,7 @@ impl Diagnostics {
     #[cold]
     pub fn note(&mut self, loc: Loc, message: impl Display) {
         if self.shown {
-            self.origins.render(&mut self.log, "note", loc, &message);
+            self.source_map.render(&mut self.log, "note", loc, &message);
         }
     }
 }

@@ -108,9 +108,10 @@ pub fn unescape(spelling: &[u8]) -> Result<Vec<u8>, String> {
         let (count, value) = digits
             .fold((0, 0u32), |(n, sum), digit| (n + 1, sum.saturating_mul(radix).saturating_add(digit)));
         if matches!(rest[0], b'u' | b'U') {
-            let c =
-                char::from_u32(value).filter(|_| count == most).ok_or("invalid universal character name")?;
-            bytes.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
+            match char::from_u32(value) {
+                Some(c) if count == most => bytes.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+                _ => return Err("invalid universal character name".into()),
+            }
         } else if count == 0 {
             return Err("'\\x' has no hexadecimal digits after it".into());
         } else {

@@ -35,11 +35,11 @@ pub struct Input<'a> {
     pub headers: &'a [SourceFile<'a>],
     /// Where else `#include` may look.
     pub files: Option<&'a dyn System>,
-    pub origin: Origin,
+    pub kind: SourceKind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum SourceKind {
     Application,
     /// The source is a [`Unit::text`], in which no macro is left.
     Binary,
@@ -91,13 +91,13 @@ impl<'a> Dialect<'a> {
 
 /// Gives the unit and its warnings, or the build log. It needs a stack of [`limits::STACK_BYTES`].
 pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit, String), String> {
-    let is_library = input.origin == Origin::Library;
+    let is_library = input.kind == SourceKind::Library;
     if options.version == 200 && target.strict {
         return Err(
             "error: -cl-std=CL2.0 promises pipes and device-side enqueue, which the device lacks\n".into()
         );
     }
-    if options.version > target.version && input.origin != Origin::Binary {
+    if options.version > target.version && input.kind != SourceKind::Binary {
         return Err("error: -cl-std=CL3.1 needs a device that reports OpenCL 3.1\n".into());
     }
     let dialect = Dialect::new(&options, is_library, target);
@@ -106,7 +106,7 @@ pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit
     let mut text = Vec::new();
     for token in &mut tokens {
         if !is_library {
-            text.extend_from_slice(diag.origins.symbols.bytes(token.sym));
+            text.extend_from_slice(diag.source_map.symbols.bytes(token.sym));
             text.push(if token.sym == symbol::sym::SEMI { b'\n' } else { b' ' });
         }
         token.sym = token.sym.canonical();
@@ -115,5 +115,5 @@ pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit
     if diag.failed() {
         return Err(diag.log);
     }
-    Ok((Unit { tree, origins: diag.origins, options, is_library, text: text.into() }, diag.log))
+    Ok((Unit { tree, source_map: diag.source_map, options, is_library, text: text.into() }, diag.log))
 }

@@ -153,6 +153,15 @@ impl Kind {
         if let Self::Num(scalar, _) = self { Some(scalar) } else { None }
     }
 
+    /// The number that a lane of any type behaves as.
+    pub fn lane_scalar(self) -> Scalar {
+        match self {
+            Self::Num(scalar, _) | Self::Atomic(scalar) => scalar,
+            Self::Sampler => Scalar::UInt,
+            _ => Scalar::ULong,
+        }
+    }
+
     pub fn lanes(self) -> u8 {
         match self {
             Self::Num(_, lanes) => lanes,
@@ -224,7 +233,7 @@ impl Type {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub struct TypeLayout {
     pub size: u64,
     pub align: u32,
     /// How many types are nested in it.
@@ -247,7 +256,7 @@ pub struct Record {
     /// For each member's name, the field that it is or that holds it anonymously.
     pub names: rustc_hash::FxHashMap<Sym, u32>,
     /// `None` until its definition ends.
-    pub layout: Option<Layout>,
+    pub layout: Option<TypeLayout>,
     pub has_const: bool,
 }
 
@@ -263,7 +272,7 @@ pub struct Types {
     /// With each pointer's depth.
     pointers: IndexMap<Type, u16, FxBuildHasher>,
     /// With the layout of each array's element.
-    arrays: IndexMap<(Type, Option<u64>), Layout, FxBuildHasher>,
+    arrays: IndexMap<(Type, Option<u64>), TypeLayout, FxBuildHasher>,
     signatures: IndexSet<Signature, FxBuildHasher>,
     pub records: Vec<Record>,
 }
@@ -333,9 +342,9 @@ impl Types {
     }
 
     /// `None` for a type that is incomplete.
-    pub fn layout(&self, ty: impl Into<Type>) -> Option<Layout> {
+    pub fn layout(&self, ty: impl Into<Type>) -> Option<TypeLayout> {
         let ty: Type = ty.into();
-        let natural = |size: u32| Layout { size: size.into(), align: size, depth: self.depth(ty.kind) };
+        let natural = |size: u32| TypeLayout { size: size.into(), align: size, depth: self.depth(ty.kind) };
         let layout = match ty.kind {
             Kind::Void | Kind::Function(_) => return None,
             Kind::Num(scalar, lanes) => natural(scalar.size() * u32::from(padded(lanes))),
@@ -345,10 +354,14 @@ impl Types {
             Kind::Record(id) => self.record(id).layout?,
             Kind::Array(id) => {
                 let ((_, length), element) = self.arrays.get_index(id as usize)?;
-                Layout { size: element.size.saturating_mul((*length)?), depth: element.depth + 1, ..*element }
+                TypeLayout {
+                    size: element.size.saturating_mul((*length)?),
+                    depth: element.depth + 1,
+                    ..*element
+                }
             }
         };
-        Some(Layout { align: ty.aligned.map_or(layout.align, |log| 1 << log), ..layout })
+        Some(TypeLayout { align: ty.aligned.map_or(layout.align, |log| 1 << log), ..layout })
     }
 
     /// The size, or zero for an incomplete type.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::compiler::front::lower::Request;
 use crate::compiler::front::types::{Kind, Scalar};
-use crate::compiler::front::{self, Input, Origin, Unit};
+use crate::compiler::front::{self, Input, SourceKind, Unit};
 use crate::compiler::options::{FloatOptions, Options, Warnings};
 use crate::compiler::{Features, Quirks, SourceFile, Target};
 
@@ -93,7 +93,8 @@ impl Instance {
         if let Some(unit) = COMPILED.lock().get(&self) {
             return Ok(unit.clone());
         }
-        let input = Input { source: FILES[self.file], headers: &FILES, files: None, origin: Origin::Library };
+        let input =
+            Input { source: FILES[self.file], headers: &FILES, files: None, kind: SourceKind::Library };
         let (definitions, float) = (self.definitions(), self.float);
         let options =
             Options { version: 300, definitions, float, warnings: Warnings::AsErrors, ..Options::default() };
@@ -113,7 +114,7 @@ pub fn find(request: &Request, target: &Target) -> Result<(Arc<Unit>, u32), Stri
     let index = unit.tree.functions.iter().position(|function| {
         let params = unit.tree.types.signature(function.signature).params.iter();
         let params = params.map(|&kind| Some(kind).filter(|kind| matches!(kind, Kind::Num(..))));
-        unit.origins.symbols.bytes(function.name) == name.as_bytes()
+        unit.source_map.symbols.bytes(function.name) == name.as_bytes()
             && function.body.is_some()
             && params.eq(request.params.iter().copied())
     });

@@ -12,7 +12,7 @@ pub use self::part::Part;
 use crate::compiler::analysis::{InlinedSize, is_reducible, verify};
 use crate::compiler::front::ast::{self, Linkage};
 use crate::compiler::front::linkage::{Layout, Symbol};
-use crate::compiler::front::lower::{Context, Request};
+use crate::compiler::front::lower::{Request, Resolver};
 use crate::compiler::front::{Loc, limits};
 use crate::compiler::ir::{self, FuncId, GlobalId, Module, Op, Passing, Relocation};
 use crate::compiler::transform::{Builder, make_reducible};
@@ -289,7 +289,7 @@ impl Linker<'_> {
 /// Stands for a function that an error was reported about.
 const MISSING: FuncId = FuncId(u32::MAX);
 
-impl Context for Linker<'_> {
+impl Resolver for Linker<'_> {
     fn function(&mut self, index: u32, used_at: Loc) -> FuncId {
         let item = (self.current, index);
         if let Some(&id) = self.functions.get(&item) {

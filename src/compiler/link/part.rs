@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::compiler::front::ast;
 use crate::compiler::front::linkage::{Layout, Signature, Symbol};
-use crate::compiler::front::lower::{self, Context};
+use crate::compiler::front::lower::{self, Resolver};
 use crate::compiler::front::{self, Loc};
 use crate::compiler::ir::{self, Passing};
 use crate::compiler::options::Options;
@@ -74,7 +74,7 @@ impl Part {
         if function.overloadable && !unit.is_library {
             let params = types.signature(function.signature).params.iter();
             let params: Vec<String> =
-                params.map(|&kind| types.describe(kind.into(), &unit.origins.symbols)).collect();
+                params.map(|&kind| types.describe(kind.into(), &unit.source_map.symbols)).collect();
             name = format!("{name}({})", params.join(", "));
         }
         Symbol { name, loc: function.loc, linkage: function.linkage, is_defined: function.body.is_some() }
@@ -94,10 +94,10 @@ impl Part {
     }
 
     /// The error is for the build log.
-    pub fn lower(&self, index: u32, context: &mut dyn Context) -> Result<ir::Function, String> {
+    pub fn lower(&self, index: u32, resolver: &mut dyn Resolver) -> Result<ir::Function, String> {
         match self {
-            Self::Source(unit) => Ok(lower::lower(unit, &unit.tree.functions[index as usize], context)),
-            Self::Spirv(unit) => unit.lower(index, context),
+            Self::Source(unit) => Ok(lower::lower(unit, &unit.tree.functions[index as usize], resolver)),
+            Self::Spirv(unit) => unit.lower(index, resolver),
         }
     }
 

@@ -2,12 +2,20 @@
 
 use spirv::FPRoundingMode;
 
-use super::decorations::Marks;
-use super::translator::{Site, Translator, one};
+use super::decorations::DecorationFlags;
+use super::translator::{Instruction, Translator, one};
 use super::types::scalar;
 use super::*;
 use crate::compiler::ir::{CastOp, CmpOp, FloatOp, IntOp, Ty, Value, Values};
 use crate::compiler::transform::Builder;
+
+/// How a conversion reads its operand's bits, or writes its result's.
+#[derive(Clone, Copy, PartialEq)]
+enum Interpretation {
+    Unsigned,
+    Signed,
+    Float,
+}
 
 fn not(b: &mut Builder, value: Value) -> Value {
     b.int_imm(IntOp::Xor, value, u64::MAX)
@@ -16,7 +24,10 @@ fn not(b: &mut Builder, value: Value) -> Value {
 /// LLVM writes the extension of a `long`'s low part as two shifts or as a mask. As conversions, the passes can
 /// narrow the arithmetic around them.
 fn extension(b: &mut Builder, op: IntOp, value: Value, constant: Value) -> Option<Value> {
-    let constant = b.func.constant(constant).filter(|_| b.ty(value) == Ty::I64)?;
+    if b.ty(value) != Ty::I64 {
+        return None;
+    }
+    let constant = b.func.constant(constant)?;
     let (source, narrow) = match (op, constant) {
         (IntOp::And, 0xff | 0xffff | 0xffff_ffff) => (value, Ty::int(constant.count_ones() / 8)),
         (IntOp::AShr, 32 | 48 | 56) => {
@@ -97,12 +108,12 @@ impl Translator<'_> {
         })
     }
 
-    pub fn arithmetic(&mut self, site: Site) -> Result<Option<Values>> {
-        let Site { op, ty, args, .. } = site;
+    pub fn arithmetic(&mut self, inst: Instruction) -> Result<Option<Values>> {
+        let Instruction { op, ty, args, .. } = inst;
         if let Some(op) = int_op(op) {
             return self.integer_operation(op, args).map(Some);
         }
-        let mode = self.mode(site);
+        let mode = self.mode(inst);
         Ok(Some(match op {
             Op::Not | Op::LogicalNot => {
                 self.bits(args.get(0)?)?.iter().map(|&x| not(&mut self.b, x)).collect()
@@ -112,81 +123,95 @@ impl Translator<'_> {
                 let zero = self.b.constant(self.b.ty(lanes[0]), 0);
                 lanes.iter().map(|&x| self.b.int(IntOp::Sub, zero, x)).collect()
             }
-            Op::SMod => {
-                let (a, b) = (self.integers(args.get(0)?)?, self.integers(args.get(1)?)?);
-                self.zip(&a, &b, |builder, a, b| {
-                    let rest = builder.int(IntOp::SRem, a, b);
-                    let signs = builder.int(IntOp::Xor, rest, b);
-                    let (differ, some) =
-                        (builder.cmp_imm(CmpOp::SLt, signs, 0), builder.cmp_imm(CmpOp::Ne, rest, 0));
-                    let (wrong, moved) =
-                        (builder.int(IntOp::And, differ, some), builder.int(IntOp::Add, rest, b));
-                    builder.select(wrong, moved, rest)
-                })?
-            }
-            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => self.two_results(site)?,
+            Op::SMod => self.floored_integer_remainder(inst)?,
+            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => self.two_results(inst)?,
             Op::FNegate => {
                 self.floats(args.get(0)?)?.iter().map(|&x| self.b.float(FloatOp::Neg, mode, &[x])).collect()
             }
-            Op::FAdd | Op::FSub | Op::FMul | Op::VectorTimesScalar => {
-                let (a, mut b) = (self.floats(args.get(0)?)?, self.floats(args.get(1)?)?);
-                if op == Op::VectorTimesScalar {
-                    b = Values::from_elem(self.only(b)?, a.len());
-                }
-                let op = match op {
-                    Op::FAdd => FloatOp::Add,
-                    Op::FSub => FloatOp::Sub,
-                    _ => FloatOp::Mul,
-                };
-                self.zip(&a, &b, |builder, a, b| builder.float(op, mode, &[a, b]))?
-            }
-            Op::FDiv => {
-                let (a, b) = (self.floats(args.get(0)?)?, self.value_of(args.get(1)?, ty)?);
-                self.value_of(args.get(0)?, ty)?;
-                if self.evaluating {
-                    self.zip(&a, &b, |builder, a, b| builder.float(FloatOp::Div, mode, &[a, b]))?
-                } else {
-                    let element = scalar(self.b.ty(a[0]), false);
-                    self.external.divide(&mut self.b, self.context, mode, element, [&a, &b], loc(self.at))
-                }
-            }
+            Op::FAdd | Op::FSub | Op::FMul | Op::VectorTimesScalar => self.float_operation(inst)?,
+            Op::FDiv => self.float_quotient(inst)?,
             Op::FRem => self.apply("fmod", args.0, false)?,
-            Op::FMod => self.floored_remainder(site)?,
-            Op::Dot if self.floats(args.get(0)?)?.len() <= 4 => self.apply("dot", args.0, false)?,
-            Op::Dot => {
-                let (a, b) = (self.floats(args.get(0)?)?, self.floats(args.get(1)?)?);
-                let products =
-                    self.zip(&a, &b, |builder, a, b| builder.float(FloatOp::Mul, mode, &[a, b]))?;
-                products
-                    .into_iter()
-                    .reduce(|sum, x| self.b.float(FloatOp::Add, mode, &[sum, x]))
-                    .into_iter()
-                    .collect()
-            }
+            Op::FMod => self.floored_remainder(inst)?,
+            Op::Dot => self.float_dot(inst)?,
             Op::BitCount => {
                 let counts = self.apply("popcount", args.0, false)?;
                 self.fit(counts, ty)?
             }
             Op::BitReverse => self.apply("bit_reverse", args.0, false)?,
-            Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => {
-                let (name, values) = match op {
-                    Op::BitFieldInsert => ("bitfield_insert", 2),
-                    Op::BitFieldSExtract => ("bitfield_extract_signed", 1),
-                    _ => ("bitfield_extract_unsigned", 1),
-                };
-                let range = [args.get(values)?, args.get(values + 1)?];
-                let mut operands = self.operands(&args.0[..values], false)?;
-                for id in range {
-                    let word = self.integer(id, Ty::I32, false)?;
-                    operands.push(self.numbers(&[word], false));
-                }
-                self.built_in(name, &operands)?
-            }
+            Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => self.bit_field(inst)?,
             Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
-                self.integer_dot(site)?
+                self.integer_dot(inst)?
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// The remainder that has the divisor's sign.
+    fn floored_integer_remainder(&mut self, inst: Instruction) -> Result<Values> {
+        let args = inst.args;
+        let (a, b) = (self.integers(args.get(0)?)?, self.integers(args.get(1)?)?);
+        self.zip(&a, &b, |builder, a, b| {
+            let rest = builder.int(IntOp::SRem, a, b);
+            let signs = builder.int(IntOp::Xor, rest, b);
+            let (differ, some) = (builder.cmp_imm(CmpOp::SLt, signs, 0), builder.cmp_imm(CmpOp::Ne, rest, 0));
+            let (wrong, moved) = (builder.int(IntOp::And, differ, some), builder.int(IntOp::Add, rest, b));
+            builder.select(wrong, moved, rest)
+        })
+    }
+
+    fn float_operation(&mut self, inst: Instruction) -> Result<Values> {
+        let Instruction { op, args, .. } = inst;
+        let mode = self.mode(inst);
+        let (a, mut b) = (self.floats(args.get(0)?)?, self.floats(args.get(1)?)?);
+        if op == Op::VectorTimesScalar {
+            b = Values::from_elem(self.only(b)?, a.len());
+        }
+        let op = match op {
+            Op::FAdd => FloatOp::Add,
+            Op::FSub => FloatOp::Sub,
+            _ => FloatOp::Mul,
+        };
+        self.zip(&a, &b, |builder, a, b| builder.float(op, mode, &[a, b]))
+    }
+
+    fn float_quotient(&mut self, inst: Instruction) -> Result<Values> {
+        let Instruction { ty, args, .. } = inst;
+        let mode = self.mode(inst);
+        let (a, b) = (self.floats(args.get(0)?)?, self.value_of(args.get(1)?, ty)?);
+        self.value_of(args.get(0)?, ty)?;
+        if self.evaluating {
+            return self.zip(&a, &b, |builder, a, b| builder.float(FloatOp::Div, mode, &[a, b]));
+        }
+        let element = scalar(self.b.ty(a[0]), false);
+        Ok(self.external.divide(&mut self.b, self.resolver, mode, element, [&a, &b], loc(self.at)))
+    }
+
+    /// OpenCL C has `dot` only for up to four lanes.
+    fn float_dot(&mut self, inst: Instruction) -> Result<Values> {
+        let a = self.floats(inst.args.get(0)?)?;
+        if a.len() <= 4 {
+            return self.apply("dot", inst.args.0, false);
+        }
+        let (b, mode) = (self.floats(inst.args.get(1)?)?, self.mode(inst));
+        let products = self.zip(&a, &b, |builder, a, b| builder.float(FloatOp::Mul, mode, &[a, b]))?;
+        let add = |sum, &product| self.b.float(FloatOp::Add, mode, &[sum, product]);
+        Ok(one(products[1..].iter().fold(products[0], add)))
+    }
+
+    fn bit_field(&mut self, inst: Instruction) -> Result<Values> {
+        let Instruction { op, args, .. } = inst;
+        let (name, values) = match op {
+            Op::BitFieldInsert => ("bitfield_insert", 2),
+            Op::BitFieldSExtract => ("bitfield_extract_signed", 1),
+            _ => ("bitfield_extract_unsigned", 1),
+        };
+        let range = [args.get(values)?, args.get(values + 1)?];
+        let mut operands = self.operands(&args.0[..values], false)?;
+        for id in range {
+            let word = self.integer(id, Ty::I32, false)?;
+            operands.push(self.numbers(&[word], false));
+        }
+        self.built_in(name, &operands)
     }
 
     /// Calls a built-in with operands as they are.
@@ -196,7 +221,7 @@ impl Translator<'_> {
     }
 
     /// A struct of the low bits, and the carry or the high bits.
-    fn two_results(&mut self, Site { op, ty, args, .. }: Site) -> Result<Values> {
+    fn two_results(&mut self, Instruction { op, ty, args, .. }: Instruction) -> Result<Values> {
         let (a, b) = (self.integers(args.get(0)?)?, self.integers(args.get(1)?)?);
         for index in 0..2 {
             self.value_of(args.get(0)?, self.unit.part(ty, index)?.0)?;
@@ -220,9 +245,9 @@ impl Translator<'_> {
     }
 
     /// The remainder that has the divisor's sign.
-    fn floored_remainder(&mut self, site: Site) -> Result<Values> {
-        let (rests, divisors) = (self.apply("fmod", site.args.0, false)?, self.floats(site.args.get(1)?)?);
-        let mode = self.mode(site);
+    fn floored_remainder(&mut self, inst: Instruction) -> Result<Values> {
+        let (rests, divisors) = (self.apply("fmod", inst.args.0, false)?, self.floats(inst.args.get(1)?)?);
+        let mode = self.mode(inst);
         let moved = self.zip(&rests, &divisors, |b, rest, divisor| {
             let negative = [rest, divisor].map(|x| b.cmp_imm(CmpOp::FLt, x, 0));
             let (differ, some) =
@@ -234,13 +259,13 @@ impl Translator<'_> {
         self.built_in("copysign", &[self.numbers(&moved, false), self.numbers(&divisors, false)])
     }
 
-    fn integer_dot(&mut self, Site { op, ty, args, .. }: Site) -> Result<Values> {
+    fn integer_dot(&mut self, Instruction { op, ty, args, .. }: Instruction) -> Result<Values> {
         let signed = [!matches!(op, Op::UDot | Op::UDotAccSat), matches!(op, Op::SDot | Op::SDotAccSat)];
         let mut operands = Vec::new();
         for (index, signed) in signed.into_iter().enumerate() {
             let mut lanes = self.integers(args.get(index)?)?;
             if lanes.len() == 1 && self.b.ty(lanes[0]) == Ty::I32 {
-                lanes = self.external.reinterpret(&mut self.b, self.context, &lanes, Ty::I8, 4);
+                lanes = self.external.reinterpret(&mut self.b, self.resolver, &lanes, Ty::I8, 4);
             }
             operands.push(self.numbers(&lanes, signed));
         }
@@ -256,7 +281,7 @@ impl Translator<'_> {
         self.built_in("add_sat", &[self.numbers(&[sum], signed[0]), accumulator])
     }
 
-    pub fn comparison(&mut self, Site { op, ty, args, .. }: Site) -> Result<Option<Values>> {
+    pub fn comparison(&mut self, Instruction { op, ty, args, .. }: Instruction) -> Result<Option<Values>> {
         if let Some((op, swapped, inverted)) = cmp_op(op) {
             let (a, b) = (self.lanes(args.get(0)?)?, self.lanes(args.get(1)?)?);
             let lanes = self.zip(&a, &b, |builder, a, b| {
@@ -295,20 +320,20 @@ impl Translator<'_> {
         }))
     }
 
-    pub fn conversion(&mut self, site: Site) -> Result<Option<Values>> {
-        let Site { op, ty, id, args } = site;
-        // Whether each side is a float, and whether it is signed.
-        let (floats, signed) = match op {
-            Op::UConvert => ([false, false], [false, false]),
-            Op::SConvert => ([false, false], [true, true]),
-            Op::SatConvertSToU => ([false, false], [true, false]),
-            Op::SatConvertUToS => ([false, false], [false, true]),
-            Op::ConvertFToU => ([true, false], [false, false]),
-            Op::ConvertFToS => ([true, false], [false, true]),
-            Op::ConvertUToF => ([false, true], [false, false]),
-            Op::ConvertSToF => ([false, true], [true, false]),
-            Op::FConvert => ([true, true], [false, false]),
-            Op::Bitcast => return self.bitcast(site).map(Some),
+    pub fn conversion(&mut self, inst: Instruction) -> Result<Option<Values>> {
+        use Interpretation::{Float, Signed, Unsigned};
+        let Instruction { op, ty, args, .. } = inst;
+        let (from, to) = match op {
+            Op::UConvert => (Unsigned, Unsigned),
+            Op::SConvert => (Signed, Signed),
+            Op::SatConvertSToU => (Signed, Unsigned),
+            Op::SatConvertUToS => (Unsigned, Signed),
+            Op::ConvertFToU => (Float, Unsigned),
+            Op::ConvertFToS => (Float, Signed),
+            Op::ConvertUToF => (Unsigned, Float),
+            Op::ConvertSToF => (Signed, Float),
+            Op::FConvert => (Float, Float),
+            Op::Bitcast => return self.bitcast(inst).map(Some),
             Op::ConvertPtrToU => {
                 let pointer = self.place(args.get(0)?)?.0.pointer;
                 let bits = self.b.bits_of(pointer);
@@ -321,37 +346,49 @@ impl Translator<'_> {
             }
             _ => return Ok(None),
         };
-        let lanes = if floats[0] { self.floats(args.get(0)?)? } else { self.integers(args.get(0)?)? };
-        let (to, count) = self.number_type(ty)?;
-        if count != lanes.len() || !(if floats[1] { to.is_float() } else { to.is_int() }) {
+        self.convert_numbers(inst, from, to).map(Some)
+    }
+
+    fn convert_numbers(
+        &mut self,
+        inst: Instruction,
+        from: Interpretation,
+        to: Interpretation,
+    ) -> Result<Values> {
+        use Interpretation::{Float, Signed};
+        let operand = inst.args.get(0)?;
+        let lanes = if from == Float { self.floats(operand)? } else { self.integers(operand)? };
+        let (result, count) = self.number_type(inst.ty)?;
+        let is_of_its_class = if to == Float { result.is_float() } else { result.is_int() };
+        if count != lanes.len() || !is_of_its_class {
             return Err("the conversion cannot give this type".into());
         }
-        let (from, to) = (scalar(self.b.ty(lanes[0]), signed[0]), scalar(to, signed[1]));
-        let decorations = self.unit.decorations(id);
-        let saturates = matches!(op, Op::SatConvertSToU | Op::SatConvertUToS)
-            || (decorations.marks.contains(Marks::SATURATED) && !floats[1]);
+        let (source, result) = (scalar(self.b.ty(lanes[0]), from == Signed), scalar(result, to == Signed));
+        let decorations = self.unit.decorations(inst.id);
+        let saturates = matches!(inst.op, Op::SatConvertSToU | Op::SatConvertUToS)
+            || (decorations.flags.contains(DecorationFlags::SATURATED) && to != Float);
         let rounding = match decorations.rounding {
-            Some(FPRoundingMode::RTE) if !floats[1] => "_rte",
-            Some(FPRoundingMode::RTZ) if floats[1] => "_rtz",
+            Some(FPRoundingMode::RTE) if to != Float => "_rte",
+            Some(FPRoundingMode::RTZ) if to == Float => "_rtz",
             Some(FPRoundingMode::RTP) => "_rtp",
             Some(FPRoundingMode::RTN) => "_rtn",
             _ => "",
         };
         if !saturates && rounding.is_empty() {
-            return Ok(Some(self.external.convert(
+            return Ok(self.external.convert(
                 &mut self.b,
-                self.context,
+                self.resolver,
                 &lanes,
-                [from, to],
+                [source, result],
                 loc(self.at),
-            )));
+            ));
         }
         let (width, suffix) = (width_suffix(count), if saturates { "_sat" } else { "" });
-        let name = format!("convert_{}{width}{suffix}{rounding}", to.name());
-        self.built_in(&name, &[self.numbers(&lanes, signed[0])]).map(Some)
+        let name = format!("convert_{}{width}{suffix}{rounding}", result.name());
+        self.built_in(&name, &[self.numbers(&lanes, from == Signed)])
     }
 
-    fn bitcast(&mut self, Site { ty, args, .. }: Site) -> Result<Values> {
+    fn bitcast(&mut self, Instruction { ty, args, .. }: Instruction) -> Result<Values> {
         let (from, to) = (self.value(args.get(0)?)?, self.unit.lane_types(ty)?);
         let size = |lanes: &[Ty]| lanes.iter().map(|ty| ty.size()).sum::<u32>();
         let own: Vec<Ty> = from.lanes.iter().map(|&lane| self.b.ty(lane)).collect();
@@ -362,7 +399,7 @@ impl Translator<'_> {
         if size(&own) != size(&to) || size(&to) == 0 || self.unit.ty(ty)?.is_aggregate() {
             return Err("the two types do not have the same number of bits".into());
         }
-        Ok(self.external.reinterpret(&mut self.b, self.context, &lanes, to[0], to.len()))
+        Ok(self.external.reinterpret(&mut self.b, self.resolver, &lanes, to[0], to.len()))
     }
 }
 

@@ -1,14 +1,14 @@
 //! Building vectors, arrays and structs, taking them apart, and choosing between values.
 
-use super::translator::{Site, Translator, one};
+use super::translator::{Instruction, Translator, one};
 use super::*;
 use crate::compiler::front::lower::Place;
-use crate::compiler::ir::{CmpOp, MemAccess, Ty, Values};
+use crate::compiler::ir::{CmpOp, Ty, Values};
 
 impl Translator<'_> {
-    pub fn composite(&mut self, site: Site) -> Result<Option<Values>> {
-        let Site { ty, args, .. } = site;
-        Ok(Some(match site.op {
+    pub fn composite(&mut self, inst: Instruction) -> Result<Option<Values>> {
+        let Instruction { ty, args, .. } = inst;
+        Ok(Some(match inst.op {
             Op::Undef => self.zero(ty)?,
             Op::CopyObject | Op::ExpectKHR => self.value_of(args.get(0)?, ty)?,
             Op::CopyLogical => {
@@ -18,35 +18,11 @@ impl Translator<'_> {
                 one(to.pointer)
             }
             Op::CompositeConstruct => self.construct(ty, args.0)?,
-            Op::CompositeExtract => {
-                let whole = self.value(args.get(0)?)?;
-                let (part, offset) = self.locate(whole.ty, args.from(1))?;
-                let (size, wanted) = (self.unit.ty(part)?.size, self.unit.ty(ty)?);
-                if size != wanted.size {
-                    return Err("the result's type is not the part's".into());
-                } else if !self.unit.ty(whole.ty)?.is_aggregate() {
-                    return Ok(Some(one(whole.lanes[(offset / size) as usize])));
-                }
-                let place = self.aggregate(whole.ty, &whole.lanes)?;
-                let place = self.at(place, offset);
-                self.load(place, ty)?
-            }
-            Op::CompositeInsert => {
-                let (part, offset) = self.locate(ty, args.from(2))?;
-                let (new, mut whole) = (self.value_of(args.get(0)?, part)?, self.value_of(args.get(1)?, ty)?);
-                if self.unit.ty(ty)?.is_aggregate() {
-                    whole = self.copy_of(ty, &whole)?;
-                    let place = self.aggregate(ty, &whole)?;
-                    let place = self.at(place, offset);
-                    self.store(place, part, &new)?;
-                } else {
-                    whole[(offset / self.unit.ty(part)?.size) as usize] = new[0];
-                }
-                whole
-            }
+            Op::CompositeExtract => self.extract(inst)?,
+            Op::CompositeInsert => self.insert(inst)?,
             Op::VectorExtractDynamic => {
                 let (lanes, index) = (self.lanes(args.get(0)?)?, self.integer(args.get(1)?, Ty::I32, false)?);
-                one(self.external.pick(&mut self.b, self.context, &lanes, index))
+                one(self.external.pick(&mut self.b, self.resolver, &lanes, index))
             }
             Op::VectorInsertDynamic => {
                 let (lanes, index) = (self.lanes(args.get(0)?)?, self.integer(args.get(2)?, Ty::I32, false)?);
@@ -68,16 +44,46 @@ impl Translator<'_> {
                 };
                 args.from(2).0.iter().map(lane).collect::<Result<_>>()?
             }
-            Op::Select => self.select(site)?,
+            Op::Select => self.select(inst)?,
             _ => return Ok(None),
         }))
     }
 
+    fn extract(&mut self, Instruction { ty, args, .. }: Instruction) -> Result<Values> {
+        let whole = self.value(args.get(0)?)?;
+        let (part, offset) = self.locate(whole.ty, args.from(1))?;
+        let (size, wanted) = (self.unit.ty(part)?.size, self.unit.ty(ty)?);
+        if size != wanted.size {
+            return Err("the result's type is not the part's".into());
+        } else if !self.unit.ty(whole.ty)?.is_aggregate() {
+            return Ok(one(whole.lanes[(offset / size) as usize]));
+        }
+        let place = self.aggregate(whole.ty, &whole.lanes)?;
+        let place = place.offset(&mut self.b, offset);
+        self.load(place, ty)
+    }
+
+    fn insert(&mut self, Instruction { ty, args, .. }: Instruction) -> Result<Values> {
+        let (part, offset) = self.locate(ty, args.from(2))?;
+        let (new, mut whole) = (self.value_of(args.get(0)?, part)?, self.value_of(args.get(1)?, ty)?);
+        if self.unit.ty(ty)?.is_aggregate() {
+            whole = self.copy_of(ty, &whole)?;
+            let place = self.aggregate(ty, &whole)?;
+            let place = place.offset(&mut self.b, offset);
+            self.store(place, part, &new)?;
+        } else {
+            whole[(offset / self.unit.ty(part)?.size) as usize] = new[0];
+        }
+        Ok(whole)
+    }
+
     /// Where an aggregate value is.
     fn aggregate(&self, ty: Id, lanes: &[ir::Value]) -> Result<Place> {
-        let ty = Some(self.unit.ty(ty)?).filter(|ty| ty.is_aggregate());
-        ty.map(|ty| Place::new(lanes[0], ty.align))
-            .ok_or_else(|| "the operand is not an array or a struct".into())
+        let ty = self.unit.ty(ty)?;
+        if !ty.is_aggregate() {
+            return Err("the operand is not an array or a struct".into());
+        }
+        Ok(Place::new(lanes[0], ty.align))
     }
 
     /// The part that literal indexes lead to, and its offset.
@@ -93,11 +99,8 @@ impl Translator<'_> {
         if !declared.is_aggregate() {
             return Ok(self.unit.lane_types(ty)?.iter().map(|&ty| self.b.constant(ty, 0)).collect());
         }
-        let (place, size) = (self.temporary(ty)?, declared.size as u32);
-        if size > 0 {
-            let access = MemAccess::aligned(declared.align);
-            self.b.push(ir::Op::Zero { size, access }, Ty::Void, &[place.pointer]);
-        }
+        let place = self.temporary(ty)?;
+        place.clear(&mut self.b, declared.size);
         Ok(one(place.pointer))
     }
 
@@ -122,7 +125,7 @@ impl Translator<'_> {
         let whole = self.temporary(ty)?;
         for (index, lanes) in (0..).zip(parts) {
             let (part, offset) = self.unit.part(ty, index)?;
-            let place = self.at(whole, offset);
+            let place = whole.offset(&mut self.b, offset);
             self.store(place, part, lanes)?;
         }
         Ok(one(whole.pointer))
@@ -133,20 +136,20 @@ impl Translator<'_> {
         let (target, source) = (self.unit.ty(to_type)?, self.unit.ty(from_type)?);
         self.spend(1)?;
         if to_type == from_type || (!target.is_aggregate() && target.size == source.size) {
-            self.copy(to, from, target.size);
+            to.copy_from(&mut self.b, from, target.size);
             return Ok(());
         } else if target.length() != source.length() || !target.is_aggregate() {
             return Err("the two types do not have the same parts".into());
         }
         for index in 0..target.length() {
             let (target, source) = (self.unit.part(to_type, index)?, self.unit.part(from_type, index)?);
-            let (to, from) = (self.at(to, target.1), self.at(from, source.1));
+            let (to, from) = (to.offset(&mut self.b, target.1), from.offset(&mut self.b, source.1));
             self.copy_parts(to, target.0, from, source.0)?;
         }
         Ok(())
     }
 
-    fn select(&mut self, Site { ty, args, .. }: Site) -> Result<Values> {
+    fn select(&mut self, Instruction { ty, args, .. }: Instruction) -> Result<Values> {
         let conditions = self.conditions(args.get(0)?)?;
         let (a, b) = (self.value_of(args.get(1)?, ty)?, self.value_of(args.get(2)?, ty)?);
         if conditions.len() != 1 && conditions.len() != a.len() {

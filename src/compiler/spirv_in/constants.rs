@@ -2,8 +2,8 @@
 
 use spirv::{BuiltIn, SamplerAddressingMode};
 
-use super::decorations::Marks;
-use super::translator::{Site, Translator, Typed, one};
+use super::decorations::DecorationFlags;
+use super::translator::{Instruction, Translator, Typed, one};
 use super::*;
 use crate::compiler::ir::{Space, Ty, Values};
 use crate::compiler::{Addressing, Sampler};
@@ -54,9 +54,9 @@ fn sampler(args: Operands) -> Result<Sampler> {
 }
 
 impl Unit {
-    pub(super) fn constant(&self, id: Id) -> Result<Site<'_>> {
+    pub(super) fn constant(&self, id: Id) -> Result<Instruction<'_>> {
         let at = self.constants.get(&id).ok_or_else(|| format!("{} is not a constant", self.name(id)))?;
-        self.module.instruction(*at).and_then(|(op, operands)| Site::new(op, operands))
+        self.module.instruction(*at).and_then(|(op, operands)| Instruction::new(op, operands))
     }
 }
 
@@ -64,10 +64,11 @@ impl Translator<'_> {
     /// The value of an integer operand, if it is a constant.
     pub fn known(&mut self, id: Id) -> Result<Option<u64>> {
         let lanes = self.integers(id)?;
-        let worked_out = || {
-            self.unit.constants.get(&id).filter(|_| !self.evaluating).and_then(|_| self.unit.number(id).ok())
-        };
-        Ok(self.b.func.constant(self.only(lanes)?).or_else(worked_out))
+        if let Some(bits) = self.b.func.constant(self.only(lanes)?) {
+            return Ok(Some(bits));
+        }
+        let can_work_out = !self.evaluating && self.unit.constants.contains_key(&id);
+        Ok(if can_work_out { self.unit.number(id).ok() } else { None })
     }
 
     pub fn define_in_prologue(&mut self, id: Id) -> Result<()> {
@@ -91,7 +92,7 @@ impl Translator<'_> {
     }
 
     fn address(&mut self, id: Id, space: Space) -> ir::Value {
-        let global = self.context.global(id, loc(self.at));
+        let global = self.resolver.global(id, loc(self.at));
         self.b.push(ir::Op::Global(global), Ty::Ptr(space), &[])
     }
 
@@ -101,7 +102,7 @@ impl Translator<'_> {
         } else {
             let lanes = match (self.unit.decorations(id).built_in, initializer) {
                 (Some(built_in), _) => self.built_in_variable(built_in, pointee)?,
-                (None, Some(value)) if self.unit.is_marked(id, Marks::READ_ONLY) => {
+                (None, Some(value)) if self.unit.has_flag(id, DecorationFlags::READ_ONLY) => {
                     self.value_of(value, pointee)?
                 }
                 _ => return Err(format!("{} is private, but belongs to no function", self.unit.name(id))),
@@ -127,11 +128,15 @@ impl Translator<'_> {
         }
     }
 
-    fn define_constant(&mut self, site: Site) -> Result<()> {
-        let Site { op, ty, id, args } = site;
+    fn define_constant(&mut self, inst: Instruction) -> Result<()> {
+        let Instruction { op, ty, id, args } = inst;
         let lanes = match op {
             Op::SpecConstantOp => {
-                return self.compute(Site { op: args.named(0, Op::from_u32)?, args: args.from(1), ..site });
+                return self.compute(Instruction {
+                    op: args.named(0, Op::from_u32)?,
+                    args: args.from(1),
+                    ..inst
+                });
             }
             Op::Constant | Op::SpecConstant => {
                 let (ty, _) = self.number_type(ty)?;
@@ -149,6 +154,6 @@ impl Translator<'_> {
             }
             _ => self.zero(ty)?,
         };
-        self.define(site, lanes)
+        self.define(inst, lanes)
     }
 }

@@ -8,7 +8,7 @@ use super::*;
 pub type Message = (usize, String);
 
 #[derive(Default)]
-struct Reader<'a> {
+struct ReadState<'a> {
     capabilities: Vec<u32>,
     has_memory_model: bool,
     is_from_opencl_c_1: bool,
@@ -20,33 +20,87 @@ struct Reader<'a> {
     argument_notes: FxHashMap<String, String>,
 }
 
+impl ReadState<'_> {
+    fn check_capability(&self, operands: Operands) -> Result<()> {
+        let capability = operands.named(0, Capability::from_u32)?;
+        if !self.capabilities.contains(&(capability as u32)) {
+            return Err(format!("the device lacks the capability {capability:?}"));
+        }
+        Ok(())
+    }
+
+    fn memory_model(&mut self, operands: Operands) -> Result<()> {
+        let addressing = operands.named(0, AddressingModel::from_u32)?;
+        let memory = operands.named(1, MemoryModel::from_u32)?;
+        if (addressing, memory) != (AddressingModel::Physical64, MemoryModel::OpenCL) {
+            return Err(format!(
+                "the module is for {addressing:?} {memory:?}, and the device takes Physical64 OpenCL (spir64)"
+            ));
+        }
+        self.has_memory_model = true;
+        Ok(())
+    }
+
+    /// Keeps the string, if it is one of those that describe a kernel's arguments.
+    fn note_arguments(&mut self, text: &str) {
+        if let Some((key, list)) = text.strip_prefix("kernel_arg_").and_then(|note| note.rsplit_once('.')) {
+            self.argument_notes.insert(key.into(), list.into());
+        }
+    }
+}
+
+fn is_constant(op: Op) -> bool {
+    use Op::*;
+    let is_fixed = matches!(
+        op,
+        Undef | ConstantTrue | ConstantFalse | Constant | ConstantComposite | ConstantSampler | ConstantNull
+    );
+    is_fixed
+        || matches!(
+            op,
+            SpecConstantTrue | SpecConstantFalse | SpecConstant | SpecConstantComposite | SpecConstantOp
+        )
+}
+
+/// Whether an instruction outside a function changes nothing that a kernel computes.
+fn is_ignored(op: Op) -> bool {
+    use Op::*;
+    let is_for_debugging =
+        matches!(op, SourceContinued | SourceExtension | ModuleProcessed | MemberName | Line | NoLine);
+    let only_decorates = matches!(
+        op,
+        DecorationGroup | DecorateString | MemberDecorate | MemberDecorateString | GroupMemberDecorate
+    );
+    op == Nop || is_for_debugging || only_decorates
+}
+
 impl Unit {
     /// Gives the warnings.
     pub(super) fn read(&mut self) -> Result<Vec<Message>, Message> {
         let module = self.module.clone();
-        let mut reader = Reader { capabilities: self.target.spirv_capabilities(), ..Reader::default() };
+        let mut state = ReadState { capabilities: self.target.spirv_capabilities(), ..ReadState::default() };
         for at in 0..module.count() {
-            let read = module.instruction(at).and_then(|(op, operands)| match reader.open {
-                Some(_) => self.inside_function(&mut reader, at, op, operands),
-                None => self.declare(&mut reader, at, op, operands),
+            let read = module.instruction(at).and_then(|(op, operands)| match state.open {
+                Some(_) => self.inside_function(&mut state, at, op, operands),
+                None => self.declare(&mut state, at, op, operands),
             });
             read.map_err(|message| (at, message))?;
         }
-        if let Some((_, function, _)) = reader.open {
+        if let Some((_, function, _)) = state.open {
             return Err((function.at, "the function has no end".into()));
-        } else if !reader.has_memory_model {
+        } else if !state.has_memory_model {
             return Err((0, "the module has no OpMemoryModel".into()));
         }
         // Entry points come before their modes, and an alignment before what depends on it.
-        reader.deferred.sort_by_key(|(_, op, _)| (*op != Op::DecorateId, *op != Op::EntryPoint));
+        state.deferred.sort_by_key(|(_, op, _)| (*op != Op::DecorateId, *op != Op::EntryPoint));
         let (mut warnings, mut entries) = (Vec::new(), FxHashMap::<Id, Vec<usize>>::default());
-        for &(at, op, operands) in &reader.deferred {
+        for &(at, op, operands) in &state.deferred {
             let mut apply = || {
                 match op {
                     Op::DecorateId => self.decorate(operands)?,
                     Op::EntryPoint => {
                         entries.entry(operands.get(1)?).or_default().push(self.kernels.len());
-                        self.entry_point(operands, &reader.argument_notes)?;
+                        self.entry_point(operands, &state.argument_notes)?;
                     }
                     _ => {
                         let id = operands.get(0)?;
@@ -63,9 +117,7 @@ impl Unit {
             };
             apply().map_err(|message| (at, message))?;
         }
-        self.kernels
-            .iter_mut()
-            .for_each(|kernel| kernel.1.prefers_uniform_groups = reader.is_from_opencl_c_1);
+        self.kernels.iter_mut().for_each(|kernel| kernel.1.prefers_uniform_groups = state.is_from_opencl_c_1);
         Ok(warnings)
     }
 
@@ -87,126 +139,105 @@ impl Unit {
 
     fn declare<'a>(
         &mut self,
-        reader: &mut Reader<'a>,
+        state: &mut ReadState<'a>,
         at: usize,
         op: Op,
         operands: Operands<'a>,
     ) -> Result<()> {
         match op {
-            Op::Capability => {
-                let capability = operands.named(0, Capability::from_u32)?;
-                if !reader.capabilities.contains(&(capability as u32)) {
-                    return Err(format!("the device lacks the capability {capability:?}"));
-                }
-            }
-            Op::Extension => {
-                let (name, _) = operands.string()?;
-                if !self.target.spirv_extensions().iter().any(|known| known.to_bytes() == name.as_bytes()) {
-                    return Err(format!("the device lacks the extension {name}"));
-                }
-            }
-            Op::ExtInstImport => {
-                let (name, _) = operands.from(1).string()?;
-                let known =
-                    SPIRV_INSTRUCTION_SETS.iter().position(|known| known.to_bytes() == name.as_bytes());
-                if known.is_none() && !name.starts_with("NonSemantic.") {
-                    return Err(format!("the device lacks the instruction set {name}"));
-                }
-                self.sets.insert(operands.get(0)?, known == Some(0));
-            }
-            Op::MemoryModel => {
-                let addressing = operands.named(0, AddressingModel::from_u32)?;
-                let memory = operands.named(1, MemoryModel::from_u32)?;
-                if (addressing, memory) != (AddressingModel::Physical64, MemoryModel::OpenCL) {
-                    return Err(format!(
-                        "the module is for {addressing:?} {memory:?}, and the device takes Physical64 OpenCL (spir64)"
-                    ));
-                }
-                reader.has_memory_model = true;
-            }
+            Op::Capability => state.check_capability(operands)?,
+            Op::Extension => self.check_extension(operands)?,
+            Op::ExtInstImport => self.import_instruction_set(operands)?,
+            Op::MemoryModel => state.memory_model(operands)?,
             Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId | Op::DecorateId => {
-                reader.deferred.push((at, op, operands));
+                state.deferred.push((at, op, operands));
             }
             Op::Name | Op::String => {
                 let (text, _) = operands.from(1).string()?;
-                let note = text.strip_prefix("kernel_arg_").filter(|_| op == Op::String);
-                let note = note.and_then(|note| note.rsplit_once('.'));
-                reader.argument_notes.extend(note.map(|(key, list)| (key.into(), list.into())));
+                if op == Op::String {
+                    state.note_arguments(&text);
+                }
                 self.strings.insert(operands.get(0)?, text);
             }
             // Producers write 1.2 as 0x10200 or as 102000.
             Op::Source => {
-                reader.is_from_opencl_c_1 =
+                state.is_from_opencl_c_1 =
                     operands.get(0)? == SourceLanguage::OpenCL_C as u32 && operands.get(1)? < 0x20000;
             }
             Op::Decorate => self.decorate(operands)?,
             Op::GroupDecorate => {
                 let group = self.decorations(operands.get(0)?);
-                operands
-                    .from(1)
-                    .0
-                    .iter()
-                    .for_each(|&id| self.decorations.entry(id).or_default().merge(&group));
+                for &id in operands.from(1).0 {
+                    self.decorations.entry(id).or_default().merge(&group);
+                }
             }
-            Op::Undef
-            | Op::ConstantTrue
-            | Op::ConstantFalse
-            | Op::Constant
-            | Op::ConstantComposite
-            | Op::ConstantSampler
-            | Op::ConstantNull
-            | Op::SpecConstantTrue
-            | Op::SpecConstantFalse
-            | Op::SpecConstant
-            | Op::SpecConstantComposite
-            | Op::SpecConstantOp => {
+            _ if is_constant(op) => {
                 self.ty(operands.get(0)?)?;
                 self.constants.insert(self.fresh(operands.get(1)?)?, at);
             }
-            Op::Variable => {
-                let (ty, class) = (operands.get(0)?, operands.named(2, StorageClass::from_u32)?);
-                let (space, pointee) = self.pointee(ty)?;
-                self.ty(pointee)?;
-                if space == ir::Space::Generic || types::space(class)? != space {
-                    return Err(format!("the variable cannot have the storage class {class:?}"));
-                }
-                let variable = Variable { at, ty, pointee, class, initializer: operands.optional(3) };
-                self.variables.insert(self.fresh(operands.get(1)?)?, variable);
-            }
+            Op::Variable => self.declare_variable(at, operands)?,
             Op::Function => {
                 let (result, id) = (operands.get(0)?, self.fresh(operands.get(1)?)?);
                 self.ty(result)?;
                 let blocks = FxHashMap::default();
-                reader.open =
+                state.open =
                     Some((id, Function { at, result, params: Vec::new(), entry: None, blocks }, None));
             }
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR
                 if self.sets.get(&operands.get(2)?) == Some(&false) => {}
-            Op::Nop
-            | Op::SourceContinued
-            | Op::SourceExtension
-            | Op::ModuleProcessed
-            | Op::MemberName
-            | Op::Line
-            | Op::NoLine
-            | Op::DecorationGroup
-            | Op::DecorateString
-            | Op::MemberDecorate
-            | Op::MemberDecorateString
-            | Op::GroupMemberDecorate => {}
-            _ => {
-                let ty = self.read_type(op, operands)?.ok_or("the instruction is not supported here")?;
-                let id = self.fresh(operands.get(0)?)?;
-                if self.types.insert(id, ty).is_some() && op != Op::TypePointer {
-                    return Err(format!("%{id} was declared as a pointer"));
-                }
-            }
+            _ if is_ignored(op) => {}
+            _ => self.declare_type(op, operands)?,
         }
         Ok(())
     }
 
-    fn inside_function(&mut self, reader: &mut Reader, at: usize, op: Op, operands: Operands) -> Result<()> {
-        let Some((_, function, label)) = &mut reader.open else { return Ok(()) };
+    fn check_extension(&self, operands: Operands) -> Result<()> {
+        let (name, _) = operands.string()?;
+        if !self.target.spirv_extensions().iter().any(|known| known.to_bytes() == name.as_bytes()) {
+            return Err(format!("the device lacks the extension {name}"));
+        }
+        Ok(())
+    }
+
+    fn import_instruction_set(&mut self, operands: Operands) -> Result<()> {
+        let (name, _) = operands.from(1).string()?;
+        let known = SPIRV_INSTRUCTION_SETS.iter().position(|known| known.to_bytes() == name.as_bytes());
+        if known.is_none() && !name.starts_with("NonSemantic.") {
+            return Err(format!("the device lacks the instruction set {name}"));
+        }
+        self.sets.insert(operands.get(0)?, known == Some(0));
+        Ok(())
+    }
+
+    fn declare_variable(&mut self, at: usize, operands: Operands) -> Result<()> {
+        let (ty, class) = (operands.get(0)?, operands.named(2, StorageClass::from_u32)?);
+        let (space, pointee) = self.pointee(ty)?;
+        self.ty(pointee)?;
+        if space == ir::Space::Generic || types::space(class)? != space {
+            return Err(format!("the variable cannot have the storage class {class:?}"));
+        }
+        let variable = Variable { at, ty, pointee, class, initializer: operands.optional(3) };
+        self.variables.insert(self.fresh(operands.get(1)?)?, variable);
+        Ok(())
+    }
+
+    fn declare_type(&mut self, op: Op, operands: Operands) -> Result<()> {
+        let ty = self.read_type(op, operands)?.ok_or("the instruction is not supported here")?;
+        let id = self.fresh(operands.get(0)?)?;
+        if self.types.insert(id, ty).is_some() && op != Op::TypePointer {
+            return Err(format!("%{id} was declared as a pointer"));
+        }
+        Ok(())
+    }
+
+    fn inside_function(
+        &mut self,
+        state: &mut ReadState,
+        at: usize,
+        op: Op,
+        operands: Operands,
+    ) -> Result<()> {
+        let Some((_, function, label)) = &mut state.open else { return Ok(()) };
         match (op, *label) {
             (Op::Label, _) => {
                 let id = *label.insert(operands.get(0)?);
@@ -215,7 +246,7 @@ impl Unit {
                     return Err(format!("%{id} labels two blocks"));
                 }
             }
-            (Op::FunctionEnd, _) => self.functions.extend(reader.open.take().map(|open| (open.0, open.1))),
+            (Op::FunctionEnd, _) => self.functions.extend(state.open.take().map(|open| (open.0, open.1))),
             (_, Some(label)) => _ = function.blocks.entry(label).and_modify(|block| block.end = at + 1),
             (Op::FunctionParameter, None) => {
                 self.ty(operands.get(0)?)?;

@@ -7,7 +7,7 @@ use crate::compiler::front::limits;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default)]
-    pub struct Marks: u16 {
+    pub struct DecorationFlags: u16 {
         const PACKED = 1;
         const SATURATED = 1 << 1;
         /// The operation may be reassociated and inexact.
@@ -22,7 +22,7 @@ bitflags::bitflags! {
 
 #[derive(Clone, Default)]
 pub struct Decorations {
-    pub marks: Marks,
+    pub flags: DecorationFlags,
     /// Zero if none is stated.
     pub align: u32,
     pub built_in: Option<BuiltIn>,
@@ -33,7 +33,7 @@ pub struct Decorations {
 impl Decorations {
     /// Adds those of a decoration group.
     pub fn merge(&mut self, group: &Self) {
-        self.marks |= group.marks;
+        self.flags |= group.flags;
         self.align = self.align.max(group.align);
         self.built_in = group.built_in.or(self.built_in);
         self.rounding = group.rounding.or(self.rounding);
@@ -53,29 +53,29 @@ impl Unit {
         self.decorations.get(&id).cloned().unwrap_or_default()
     }
 
-    pub(super) fn is_marked(&self, id: Id, mark: Marks) -> bool {
-        self.decorations.get(&id).is_some_and(|found| found.marks.contains(mark))
+    pub(super) fn has_flag(&self, id: Id, flag: DecorationFlags) -> bool {
+        self.decorations.get(&id).is_some_and(|found| found.flags.contains(flag))
     }
 
     /// What an `OpDecorate` or `OpDecorateId` says, given the operands after its target.
     pub(super) fn decoration(&self, operands: Operands) -> Result<Decorations> {
         let mut new = Decorations::default();
         match operands.named(0, Decoration::from_u32)? {
-            Decoration::CPacked => new.marks = Marks::PACKED,
-            Decoration::SaturatedConversion => new.marks = Marks::SATURATED,
-            Decoration::Constant | Decoration::NonWritable => new.marks = Marks::READ_ONLY,
-            Decoration::Restrict => new.marks = Marks::RESTRICT,
-            Decoration::Volatile => new.marks = Marks::VOLATILE,
+            Decoration::CPacked => new.flags = DecorationFlags::PACKED,
+            Decoration::SaturatedConversion => new.flags = DecorationFlags::SATURATED,
+            Decoration::Constant | Decoration::NonWritable => new.flags = DecorationFlags::READ_ONLY,
+            Decoration::Restrict => new.flags = DecorationFlags::RESTRICT,
+            Decoration::Volatile => new.flags = DecorationFlags::VOLATILE,
             Decoration::FPFastMathMode if operands.get(1)? & FPFastMathMode::FAST.bits() != 0 => {
-                new.marks = Marks::FAST;
+                new.flags = DecorationFlags::FAST;
             }
             Decoration::FuncParamAttr => {
-                new.marks = match operands.named(1, FunctionParameterAttribute::from_u32)? {
-                    FunctionParameterAttribute::ByVal => Marks::BY_VALUE,
-                    FunctionParameterAttribute::Sret => Marks::STRUCT_RESULT,
-                    FunctionParameterAttribute::NoAlias => Marks::RESTRICT,
-                    FunctionParameterAttribute::NoWrite => Marks::READ_ONLY,
-                    _ => Marks::empty(),
+                new.flags = match operands.named(1, FunctionParameterAttribute::from_u32)? {
+                    FunctionParameterAttribute::ByVal => DecorationFlags::BY_VALUE,
+                    FunctionParameterAttribute::Sret => DecorationFlags::STRUCT_RESULT,
+                    FunctionParameterAttribute::NoAlias => DecorationFlags::RESTRICT,
+                    FunctionParameterAttribute::NoWrite => DecorationFlags::READ_ONLY,
+                    _ => DecorationFlags::empty(),
                 }
             }
             Decoration::Alignment if operands.get(1)? != 0 => new.align = alignment(operands.get(1)?.into())?,

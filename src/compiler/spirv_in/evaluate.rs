@@ -7,7 +7,7 @@ use super::types::Shape;
 use super::*;
 use crate::compiler::analysis::{evaluate, verify};
 use crate::compiler::front::ast::{Address, Data};
-use crate::compiler::front::lower::{Context, Request};
+use crate::compiler::front::lower::{Request, Resolver};
 use crate::compiler::ir::{CastOp, FuncId, GlobalId, IntOp, Space, Terminator, Ty, Value, Values};
 use crate::compiler::transform::Builder;
 
@@ -21,7 +21,7 @@ const IMPOSSIBLE: &str = "a constant cannot be worked out before the program run
 /// Keeps a variable's id as its number, and has no functions.
 struct Detached;
 
-impl Context for Detached {
+impl Resolver for Detached {
     fn function(&mut self, _: u32, _: Loc) -> FuncId {
         FuncId(0)
     }
@@ -41,18 +41,26 @@ impl Context for Detached {
 
 /// A number, or an offset from a variable's address.
 #[derive(Clone, Copy, Default)]
-struct Number {
+struct Relocatable {
     base: Option<Id>,
     bits: u64,
 }
 
-/// Runs a function that has no loop, and gives its private memory: for each byte, the variable whose address
-/// it is a part of. Slot 0 is at the start.
-fn run(func: &ir::Function) -> Option<Vec<(Option<Id>, u8)>> {
-    let mut size = 0;
-    let starts: Vec<u64> = func.slots.iter().map(|slot| (size, size += u64::from(slot.size)).0).collect();
-    let mut memory = vec![(None, 0); usize::try_from(size).ok().filter(|&size| size <= ROOM)?];
-    let (mut values, mut block) = (vec![Number::default(); func.insts.len()], ir::Function::ENTRY);
+/// Private memory: each byte, with the variable whose address it is a part of.
+type Cells = Vec<(Option<Id>, u8)>;
+
+/// Runs a function that has no loop, and gives its private memory. Slot 0 is at the start.
+fn run(func: &ir::Function) -> Option<Cells> {
+    let (mut starts, mut size) = (Vec::new(), 0);
+    for slot in &func.slots {
+        starts.push(size);
+        size += u64::from(slot.size);
+    }
+    if size > ROOM as u64 {
+        return None;
+    }
+    let mut memory = vec![(None, 0); size as usize];
+    let mut values = vec![Relocatable::default(); func.insts.len()];
     for (value, inst) in values.iter_mut().zip(&func.insts) {
         match inst.op {
             ir::Op::Const(bits) => value.bits = bits,
@@ -62,48 +70,12 @@ fn run(func: &ir::Function) -> Option<Vec<(Option<Id>, u8)>> {
             _ => {}
         }
     }
+    let mut block = ir::Function::ENTRY;
     for _ in &func.blocks {
         for &value in &func.block(block).insts {
             let inst = func.inst(value);
-            let args: Vec<Number> = inst.args.iter().map(|arg| values[arg.index()]).collect();
-            let range = |pointer: Number, size: u32| {
-                let start = usize::try_from(pointer.bits).ok().filter(|_| pointer.base.is_none())?;
-                Some(start..start.checked_add(size as usize)?)
-            };
-            let mut result = Number::default();
-            match (inst.op, &args[..]) {
-                (ir::Op::Load(_), &[from]) => {
-                    let bytes = memory.get(range(from, inst.ty.size())?)?;
-                    result.base = bytes[0].0;
-                    result.bits = bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(byte.1));
-                }
-                (ir::Op::Store(_), &[to, stored]) => {
-                    let bytes = memory.get_mut(range(to, func.ty(inst.args[1]).size())?)?;
-                    bytes
-                        .iter_mut()
-                        .zip(stored.bits.to_le_bytes())
-                        .for_each(|(to, byte)| *to = (stored.base, byte));
-                }
-                (ir::Op::Copy { size, .. }, &[to, from]) => {
-                    let bytes = memory.get(range(from, size)?)?.to_vec();
-                    memory.get_mut(range(to, size)?)?.copy_from_slice(&bytes);
-                }
-                (ir::Op::Zero { size, .. }, &[to]) => memory.get_mut(range(to, size)?)?.fill((None, 0)),
-                (ir::Op::Select, &[condition, a, b]) => result = if condition.bits != 0 { a } else { b },
-                (ir::Op::Cast(CastOp::Bitcast | CastOp::Space), &[from]) => result = from,
-                (op, [first, rest @ ..]) if rest.iter().all(|arg| arg.base.is_none()) => {
-                    if first.base.is_some()
-                        && !matches!(op, ir::Op::PtrAdd | ir::Op::Int(IntOp::Add | IntOp::Sub))
-                    {
-                        return None;
-                    }
-                    let bits: Vec<u64> = args.iter().map(|arg| arg.bits).collect();
-                    let bits = evaluate(op, inst.ty, func.ty(inst.args[0]), &bits)? & inst.ty.mask();
-                    result = Number { base: first.base, bits };
-                }
-                _ => return None,
-            }
-            values[value.index()] = result;
+            let args: Vec<Relocatable> = inst.args.iter().map(|arg| values[arg.index()]).collect();
+            values[value.index()] = execute(func, inst, &args, &mut memory)?;
         }
         let edge = match &func.block(block).term {
             Terminator::Return(_) => return Some(memory),
@@ -111,9 +83,60 @@ fn run(func: &ir::Function) -> Option<Vec<(Option<Id>, u8)>> {
             Terminator::Branch(condition, edges) => &edges[usize::from(values[condition.index()].bits == 0)],
             _ => return None,
         };
-        block = Some(edge.to).filter(|_| edge.args.is_empty())?;
+        if !edge.args.is_empty() {
+            return None;
+        }
+        block = edge.to;
     }
     None
+}
+
+/// The bytes behind a pointer, which must be a private one.
+fn bytes_at(memory: &mut Cells, pointer: Relocatable, size: u32) -> Option<&mut [(Option<Id>, u8)]> {
+    if pointer.base.is_some() {
+        return None;
+    }
+    let start = usize::try_from(pointer.bits).ok()?;
+    memory.get_mut(start..start.checked_add(size as usize)?)
+}
+
+fn execute(
+    func: &ir::Function,
+    inst: &ir::Inst,
+    args: &[Relocatable],
+    memory: &mut Cells,
+) -> Option<Relocatable> {
+    match (inst.op, args) {
+        (ir::Op::Load(_), &[from]) => {
+            let bytes = bytes_at(memory, from, inst.ty.size())?;
+            let bits = bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(byte.1));
+            return Some(Relocatable { base: bytes[0].0, bits });
+        }
+        (ir::Op::Store(_), &[to, stored]) => {
+            let bytes = bytes_at(memory, to, func.ty(inst.args[1]).size())?;
+            for (to, byte) in bytes.iter_mut().zip(stored.bits.to_le_bytes()) {
+                *to = (stored.base, byte);
+            }
+        }
+        (ir::Op::Copy { size, .. }, &[to, from]) => {
+            let bytes = bytes_at(memory, from, size)?.to_vec();
+            bytes_at(memory, to, size)?.copy_from_slice(&bytes);
+        }
+        (ir::Op::Zero { size, .. }, &[to]) => bytes_at(memory, to, size)?.fill((None, 0)),
+        (ir::Op::Select, &[condition, a, b]) => return Some(if condition.bits != 0 { a } else { b }),
+        (ir::Op::Cast(CastOp::Bitcast | CastOp::Space), &[from]) => return Some(from),
+        (op, [first, rest @ ..]) if rest.iter().all(|arg| arg.base.is_none()) => {
+            let only_moves = matches!(op, ir::Op::PtrAdd | ir::Op::Int(IntOp::Add | IntOp::Sub));
+            if first.base.is_some() && !only_moves {
+                return None;
+            }
+            let bits: Vec<u64> = args.iter().map(|arg| arg.bits).collect();
+            let bits = evaluate(op, inst.ty, func.ty(inst.args[0]), &bits)? & inst.ty.mask();
+            return Some(Relocatable { base: first.base, bits });
+        }
+        _ => return None,
+    }
+    Some(Relocatable::default())
 }
 
 impl Unit {
@@ -167,8 +190,8 @@ impl Unit {
     }
 
     fn evaluate(&self, id: Id, ty: Id, start: u64, data: &mut Data) -> Result<()> {
-        let mut context = Detached;
-        let mut t = Translator::new(self, &mut context, Builder::new(String::new(), &[], &[]));
+        let mut resolver = Detached;
+        let mut t = Translator::new(self, &mut resolver, Builder::new(String::new(), &[], &[]));
         t.evaluating = true;
         let result = t.temporary(ty)?;
         let lanes = t.value_of(id, ty)?;

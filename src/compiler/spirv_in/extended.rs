@@ -3,25 +3,25 @@
 use spirv::{FPRoundingMode, OpenclStd100Op as Std};
 
 use super::arithmetic::width_suffix;
-use super::translator::{Site, Translator};
+use super::translator::{Instruction, Translator};
 use super::*;
 use crate::compiler::ir::{Space, Ty, Values};
 
 impl Translator<'_> {
-    pub fn extended(&mut self, site: Site) -> Result<Option<Values>> {
-        if site.op != Op::ExtInst {
+    pub fn extended(&mut self, inst: Instruction) -> Result<Option<Values>> {
+        if inst.op != Op::ExtInst {
             return Ok(None);
         }
-        if self.unit.sets.get(&site.args.get(0)?) != Some(&true) {
+        if self.unit.sets.get(&inst.args.get(0)?) != Some(&true) {
             return Err("the instruction set was not imported".into());
         }
-        let (op, args) = (site.args.named(1, Std::from_u32)?, site.args.from(2));
+        let (op, args) = (inst.args.named(1, Std::from_u32)?, inst.args.from(2));
         let spelling = format!("{op:?}");
         let name = match op {
             Std::prefetch => return Ok(Some(Values::new())),
             Std::printf => return self.printf(args).map(Some),
             _ if spelling.starts_with("vload") || spelling.starts_with("vstore") => {
-                return self.transfer(&spelling, site.ty, args).map(Some);
+                return self.transfer(&spelling, inst.ty, args).map(Some);
             }
             Std::fclamp => "clamp",
             Std::fmax_common => "max",

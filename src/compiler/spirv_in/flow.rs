@@ -6,11 +6,11 @@
 use spirv::LoopControl;
 
 use super::declarations::Message;
-use super::decorations::Marks;
-use super::translator::{Site, Translator, one};
+use super::decorations::DecorationFlags;
+use super::translator::{Instruction, Translator, one};
 use super::*;
-use crate::compiler::front::lower::Context;
 use crate::compiler::front::lower::Place;
+use crate::compiler::front::lower::Resolver;
 use crate::compiler::ir::{BlockId, CastOp, Edge, Space, Terminator, Ty, Unroll, Value, Values};
 use crate::compiler::transform::Builder;
 
@@ -33,12 +33,12 @@ struct Flow<'a> {
     result: Option<Value>,
 }
 
-pub fn lower(unit: &Unit, id: Id, context: &mut dyn Context) -> Result<ir::Function, Message> {
+pub fn lower(unit: &Unit, id: Id, resolver: &mut dyn Resolver) -> Result<ir::Function, Message> {
     let function = &unit.functions[&id];
     let signature = unit.signature(id).map_err(|message| (function.at, message))?;
     let b = Builder::new(unit.symbol(id).name, &signature.params, &signature.results);
     let mut flow = Flow {
-        t: Translator::new(unit, context, b),
+        t: Translator::new(unit, resolver, b),
         function,
         blocks: FxHashMap::default(),
         arrivals: FxHashMap::default(),
@@ -59,7 +59,7 @@ impl Flow<'_> {
         }
         for &(ty, id) in &self.function.params {
             let lanes = incoming.by_ref().take(unit.lane_types(ty)?.len()).collect();
-            self.t.define(Site { op: Op::FunctionParameter, ty, id, args: Operands(&[]) }, lanes)?;
+            self.t.define(Instruction { op: Op::FunctionParameter, ty, id, args: Operands(&[]) }, lanes)?;
         }
         let entry = self.edge(0, self.function.entry.expect("only a definition is lowered"))?;
         while let Some(label) = self.waiting.pop_front() {
@@ -77,7 +77,7 @@ impl Flow<'_> {
         let mut phis = Vec::new();
         for at in range.clone() {
             let (op @ Op::Phi, operands) = unit.module.instruction(at)? else { continue };
-            let Site { ty, id, args, .. } = Site::new(op, operands)?;
+            let Instruction { ty, id, args, .. } = Instruction::new(op, operands)?;
             let landing = unit.ty(ty)?.is_aggregate().then(|| self.t.temporary(ty)).transpose()?;
             let lanes = match landing {
                 Some(landing) => one(landing.pointer),
@@ -122,19 +122,19 @@ impl Flow<'_> {
             }
             match op {
                 Op::Phi => {
-                    let site = Site::new(op, operands)?;
-                    let mut lanes = self.arrivals[&site.id].clone();
-                    if unit.ty(site.ty)?.is_aggregate() {
-                        lanes = self.t.copy_of(site.ty, &lanes)?;
+                    let inst = Instruction::new(op, operands)?;
+                    let mut lanes = self.arrivals[&inst.id].clone();
+                    if unit.ty(inst.ty)?.is_aggregate() {
+                        lanes = self.t.copy_of(inst.ty, &lanes)?;
                     }
-                    self.t.define(site, lanes)?;
+                    self.t.define(inst, lanes)?;
                 }
                 Op::LoopMerge => self.t.b.func.block_mut(block).unroll = unroll(operands.from(2))?,
-                Op::FunctionCall => self.call(Site::new(op, operands)?)?,
+                Op::FunctionCall => self.call(Instruction::new(op, operands)?)?,
                 Op::ExtInst | Op::ExtInstWithForwardRefsKHR
                     if unit.sets.get(&operands.get(2)?) == Some(&false) => {}
-                Op::Line if self.t.context.files().is_some() => {
-                    self.t.b.line = self.t.context.line(&unit.name(operands.get(0)?), operands.get(1)?)
+                Op::Line if self.t.resolver.files().is_some() => {
+                    self.t.b.line = self.t.resolver.line(&unit.name(operands.get(0)?), operands.get(1)?)
                 }
                 Op::Nop
                 | Op::Line
@@ -149,7 +149,7 @@ impl Flow<'_> {
                     self.t.barrier(op, operands)?
                 }
                 Op::AtomicStore | Op::AtomicFlagClear => self.t.atomic_store(op, operands)?,
-                _ => self.t.compute(Site::new(op, operands)?)?,
+                _ => self.t.compute(Instruction::new(op, operands)?)?,
             }
             self.t.spend(0)?;
         }
@@ -197,8 +197,8 @@ impl Flow<'_> {
         }))
     }
 
-    fn call(&mut self, site: Site) -> Result<()> {
-        let (t, id, args) = (&mut self.t, site.args.get(0)?, site.args.from(1).0);
+    fn call(&mut self, inst: Instruction) -> Result<()> {
+        let (t, id, args) = (&mut self.t, inst.args.get(0)?, inst.args.from(1).0);
         let (unit, callee) = (t.unit, t.unit.function(id)?);
         if args.len() != callee.params.len() {
             return Err(format!("{} takes {} arguments", unit.name(id), callee.params.len()));
@@ -210,20 +210,20 @@ impl Flow<'_> {
             let lanes = t.value_of(arg, ty)?;
             if unit.ty(ty)?.is_aggregate() {
                 values.extend(t.copy_of(ty, &lanes)?);
-            } else if unit.is_marked(param, Marks::BY_VALUE) {
+            } else if unit.has_flag(param, DecorationFlags::BY_VALUE) {
                 let (space @ (Space::Private | Space::Generic), pointee) = unit.pointee(ty)? else {
                     return Err("a parameter that is passed by value must be in private memory".into());
                 };
                 let (from, copy) = (t.place(arg)?.0, t.variable(pointee, param)?);
-                t.copy(copy, from, unit.ty(pointee)?.size);
+                copy.copy_from(&mut t.b, from, unit.ty(pointee)?.size);
                 values.push(t.b.cast(CastOp::Space, copy.pointer, Ty::Ptr(space)));
             } else {
                 values.extend(lanes);
             }
         }
-        let callee = t.context.function(id, loc(t.at));
+        let callee = t.resolver.function(id, loc(t.at));
         let results = t.b.call(callee, &values, &signature.results);
-        t.define(site, room.map_or(results, |room| one(room.pointer)))
+        t.define(inst, room.map_or(results, |room| one(room.pointer)))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use spirv::{GroupOperation, Scope};
 
-use super::translator::{Site, Translator, one};
+use super::translator::{Instruction, Translator, one};
 use super::*;
 use crate::compiler::front::lower::Operand;
 use crate::compiler::ir::{Ty, Values};
@@ -97,7 +97,11 @@ impl Translator<'_> {
         self.each_lane(&format!("{prefix}_{middle}_{end}"), args.get(2)?, signed, &rest)
     }
 
-    fn exchange(&mut self, Site { op, args, .. }: Site, (mut end, by_lane): (&str, bool)) -> Result<Values> {
+    fn exchange(
+        &mut self,
+        Instruction { op, args, .. }: Instruction,
+        (mut end, by_lane): (&str, bool),
+    ) -> Result<Values> {
         let (prefix, mut rest) = (self.group_prefix(args.get(0)?)?, Vec::new());
         if let Some(id) = args.optional(2) {
             for index in self.integers(id)? {
@@ -126,11 +130,11 @@ impl Translator<'_> {
             .unwrap_or_default())
     }
 
-    pub fn group(&mut self, site: Site) -> Result<Option<Values>> {
-        let Site { op, ty, args, .. } = site;
+    pub fn group(&mut self, inst: Instruction) -> Result<Option<Values>> {
+        let Instruction { op, ty, args, .. } = inst;
         let lanes = match (op, combining(op), moving(op)) {
             (_, Some(how), _) => self.combine(args, how)?,
-            (_, _, Some(how)) => self.exchange(site, how)?,
+            (_, _, Some(how)) => self.exchange(inst, how)?,
             (Op::GroupNonUniformElect, ..) => {
                 let prefix = self.group_prefix(args.get(0)?)?;
                 self.built_in(&format!("{prefix}_elect"), &[])?

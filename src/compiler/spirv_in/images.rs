@@ -2,7 +2,7 @@
 
 use spirv::{ImageChannelDataType, ImageOperands};
 
-use super::translator::{Site, Translator, one};
+use super::translator::{Instruction, Translator, one};
 use super::types::Shape;
 use super::*;
 use crate::compiler::ImageShape;
@@ -84,7 +84,7 @@ impl Translator<'_> {
         self.access("write_image", ty, args.optional(3), &operands).map(drop)
     }
 
-    pub fn image(&mut self, Site { op, ty, args, .. }: Site) -> Result<Option<Values>> {
+    pub fn image(&mut self, Instruction { op, ty, args, .. }: Instruction) -> Result<Option<Values>> {
         let lanes = match op {
             Op::SampledImage => {
                 let (image, sampler) = (self.value(args.get(0)?)?, self.value(args.get(1)?)?);

@@ -2,8 +2,8 @@
 
 use spirv::MemoryAccess;
 
-use super::decorations::{Marks, alignment};
-use super::translator::{Site, Translator, one};
+use super::decorations::{DecorationFlags, alignment};
+use super::translator::{Instruction, Translator, one};
 use super::types::{Shape, stored_size};
 use super::*;
 use crate::compiler::front::lower::{Operand, Place};
@@ -24,11 +24,11 @@ fn qualify<'a>(place: &mut Place, operands: Operands<'a>) -> Result<Operands<'a>
 /// The base of an access chain, the index that steps over whole objects, and the others.
 type Chain<'a> = (Id, Option<Id>, &'a [Id]);
 
-fn chain(site: Site<'_>) -> Result<Option<Chain<'_>>> {
-    Ok(match site.op {
-        Op::AccessChain | Op::InBoundsAccessChain => Some((site.args.get(0)?, None, site.args.from(1).0)),
+fn chain(inst: Instruction<'_>) -> Result<Option<Chain<'_>>> {
+    Ok(match inst.op {
+        Op::AccessChain | Op::InBoundsAccessChain => Some((inst.args.get(0)?, None, inst.args.from(1).0)),
         Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
-            Some((site.args.get(0)?, Some(site.args.get(1)?), site.args.from(2).0))
+            Some((inst.args.get(0)?, Some(inst.args.get(1)?), inst.args.from(2).0))
         }
         _ => None,
     })
@@ -51,23 +51,8 @@ impl Translator<'_> {
         let value = self.value(id)?;
         let (_, pointee) = self.unit.pointee(value.ty)?;
         let align = if value.packed { 1 } else { self.unit.ty(pointee)?.align };
-        let access = MemAccess { align, volatile: self.unit.is_marked(id, Marks::VOLATILE) };
+        let access = MemAccess { align, volatile: self.unit.has_flag(id, DecorationFlags::VOLATILE) };
         Ok((Place { pointer: value.lanes[0], access }, pointee))
-    }
-
-    pub fn at(&mut self, place: Place, offset: u64) -> Place {
-        Place { pointer: self.b.ptr_offset(place.pointer, offset), access: place.access.offset(offset) }
-    }
-
-    pub fn copy(&mut self, to: Place, from: Place, size: u64) {
-        let (to_access, from_access) = (to.access, from.access);
-        let access = MemAccess {
-            align: to_access.align.min(from_access.align),
-            volatile: to_access.volatile || from_access.volatile,
-        };
-        if size > 0 {
-            self.b.push(ir::Op::Copy { size: size as u32, access }, Ty::Void, &[to.pointer, from.pointer]);
-        }
     }
 
     /// An aggregate value, in private memory of its own.
@@ -81,12 +66,12 @@ impl Translator<'_> {
         let declared = self.unit.ty(ty)?;
         if declared.is_aggregate() {
             let copy = self.temporary(ty)?;
-            self.copy(copy, place, declared.size);
+            copy.copy_from(&mut self.b, place, declared.size);
             return Ok(one(copy.pointer));
         }
         let (types, mut offset) = (self.unit.lane_types(ty)?, 0);
         let lane = |ty: Ty| {
-            let Place { pointer, access } = self.at(place, offset);
+            let Place { pointer, access } = place.offset(&mut self.b, offset);
             offset += stored_size(ty);
             let value = self.b.load(if ty == Ty::Bool { Ty::I8 } else { ty }, pointer, access);
             if ty == Ty::Bool { self.b.cmp_imm(CmpOp::Ne, value, 0) } else { value }
@@ -98,12 +83,12 @@ impl Translator<'_> {
     pub fn store(&mut self, place: Place, ty: Id, lanes: &[Value]) -> Result<()> {
         let declared = self.unit.ty(ty)?;
         if declared.is_aggregate() {
-            self.copy(place, Place::new(lanes[0], declared.align), declared.size);
+            place.copy_from(&mut self.b, Place::new(lanes[0], declared.align), declared.size);
             return Ok(());
         }
         let mut offset = 0;
         for &lane in lanes {
-            let (ty, Place { pointer, access }) = (self.b.ty(lane), self.at(place, offset));
+            let (ty, Place { pointer, access }) = (self.b.ty(lane), place.offset(&mut self.b, offset));
             offset += stored_size(ty);
             let value = if ty == Ty::Bool { self.b.resize(lane, Ty::I8, false) } else { lane };
             self.b.store(pointer, value, access);
@@ -131,7 +116,7 @@ impl Translator<'_> {
         let second = qualify(&mut to, masks)?;
         qualify(&mut from, if second.0.is_empty() { masks } else { second })?;
         if let Some(size @ ..=0xffff_ffff) = size {
-            self.copy(to, from, size);
+            to.copy_from(&mut self.b, from, size);
             return Ok(());
         }
         let size = self.integer(operands.get(2)?, Ty::I64, false)?;
@@ -139,56 +124,56 @@ impl Translator<'_> {
         self.built_in("__builtin_memcpy", &[to, from, self.numbers(&[size], false)]).map(drop)
     }
 
-    pub fn memory(&mut self, site: Site) -> Result<Option<Values>> {
-        if let Some((base, element, indexes)) = chain(site)? {
+    pub fn memory(&mut self, inst: Instruction) -> Result<Option<Values>> {
+        if let Some((base, element, indexes)) = chain(inst)? {
             return self.access_chain(base, element, indexes).map(|pointer| Some(one(pointer)));
         }
-        Ok(Some(match site.op {
+        Ok(Some(match inst.op {
             Op::Load => {
-                let (mut place, pointee) = self.place(site.args.get(0)?)?;
-                qualify(&mut place, site.args.from(1))?;
-                if self.unit.ty(pointee)?.size != self.unit.ty(site.ty)?.size {
+                let (mut place, pointee) = self.place(inst.args.get(0)?)?;
+                qualify(&mut place, inst.args.from(1))?;
+                if self.unit.ty(pointee)?.size != self.unit.ty(inst.ty)?.size {
                     return Err("the result's type is not the one that the pointer points to".into());
                 }
-                self.load(place, site.ty)?
+                self.load(place, inst.ty)?
             }
             Op::Variable => {
-                let (_, ty) = self.unit.pointee(site.ty)?;
-                let place = self.variable(ty, site.id)?;
-                if let Some(initializer) = site.args.optional(1) {
+                let (_, ty) = self.unit.pointee(inst.ty)?;
+                let place = self.variable(ty, inst.id)?;
+                if let Some(initializer) = inst.args.optional(1) {
                     let lanes = self.value_of(initializer, ty)?;
                     self.store(place, ty, &lanes)?;
                 }
                 one(place.pointer)
             }
             Op::SizeOf => {
-                let (_, pointee) = self.place(site.args.get(0)?)?;
-                one(self.b.constant(self.number_type(site.ty)?.0, self.unit.ty(pointee)?.size))
+                let (_, pointee) = self.place(inst.args.get(0)?)?;
+                one(self.b.constant(self.number_type(inst.ty)?.0, self.unit.ty(pointee)?.size))
             }
             Op::PtrDiff => {
-                let ((a, pointee), (b, _)) = (self.place(site.args.get(0)?)?, self.place(site.args.get(1)?)?);
+                let ((a, pointee), (b, _)) = (self.place(inst.args.get(0)?)?, self.place(inst.args.get(1)?)?);
                 let [a, b] = [a, b].map(|place| self.b.bits_of(place.pointer));
                 let bytes = self.b.int(IntOp::Sub, a, b);
                 let count = self.b.int_imm(IntOp::SDiv, bytes, self.unit.ty(pointee)?.size.max(1));
-                self.fit(one(count), site.ty)?
+                self.fit(one(count), inst.ty)?
             }
             Op::PtrCastToGeneric | Op::GenericCastToPtr => {
                 let (pointer, (to, _)) =
-                    (self.place(site.args.get(0)?)?.0.pointer, self.unit.pointee(site.ty)?);
-                let generic = if site.op == Op::PtrCastToGeneric { Ty::Ptr(to) } else { self.b.ty(pointer) };
+                    (self.place(inst.args.get(0)?)?.0.pointer, self.unit.pointee(inst.ty)?);
+                let generic = if inst.op == Op::PtrCastToGeneric { Ty::Ptr(to) } else { self.b.ty(pointer) };
                 if generic != Ty::Ptr(Space::Generic) {
                     return Err("the pointer is not generic".into());
                 }
                 one(self.b.cast(CastOp::Space, pointer, Ty::Ptr(to)))
             }
             Op::GenericCastToPtrExplicit | Op::GenericPtrMemSemantics => {
-                let pointer = Operand::Pointer(Kind::Void, self.place(site.args.get(0)?)?.0.pointer);
-                if site.op == Op::GenericPtrMemSemantics {
+                let pointer = Operand::Pointer(Kind::Void, self.place(inst.args.get(0)?)?.0.pointer);
+                if inst.op == Op::GenericPtrMemSemantics {
                     // `CLK_LOCAL_MEM_FENCE` and `CLK_GLOBAL_MEM_FENCE` are the storage classes' bits, shifted.
                     let flags = self.built_in("get_fence", &[pointer])?[0];
                     return Ok(Some(one(self.b.int_imm(IntOp::Shl, flags, 8))));
                 }
-                let name = match self.unit.pointee(site.ty)?.0 {
+                let name = match self.unit.pointee(inst.ty)?.0 {
                     Space::Local => "to_local",
                     Space::Private => "to_private",
                     _ => "to_global",
@@ -240,11 +225,11 @@ impl Translator<'_> {
     }
 
     /// Whether the instruction is an access chain that goes into a packed struct.
-    pub fn enters_packed(&mut self, site: Site) -> Result<bool> {
-        let Some((base, _, indexes)) = chain(site)? else { return Ok(false) };
+    pub fn enters_packed(&mut self, inst: Instruction) -> Result<bool> {
+        let Some((base, _, indexes)) = chain(inst)? else { return Ok(false) };
         let (_, mut ty) = self.place(base)?;
         for &index in indexes {
-            if self.unit.is_marked(ty, Marks::PACKED) {
+            if self.unit.has_flag(ty, DecorationFlags::PACKED) {
                 return Ok(true);
             }
             ty = self.enter(ty, index)?.0;

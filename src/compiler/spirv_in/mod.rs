@@ -97,7 +97,7 @@ pub fn compile(module: SpirvModule, options: Options, target: &Target) -> Result
         module,
         blank: front::Unit {
             tree: Default::default(),
-            origins: Default::default(),
+            source_map: Default::default(),
             options: Options { version: 300, ..options },
             is_library: false,
             text,
@@ -152,7 +152,7 @@ impl Unit {
     }
 
     /// Lowers a function that has a body. The error is for the build log.
-    pub fn lower(&self, id: Id, context: &mut dyn front::lower::Context) -> Result<ir::Function> {
-        flow::lower(self, id, context).map_err(|(at, message)| self.error(loc(at), message))
+    pub fn lower(&self, id: Id, resolver: &mut dyn front::lower::Resolver) -> Result<ir::Function> {
+        flow::lower(self, id, resolver).map_err(|(at, message)| self.error(loc(at), message))
     }
 }

@@ -2,7 +2,7 @@
 
 use spirv::LinkageType;
 
-use super::decorations::Marks;
+use super::decorations::DecorationFlags;
 use super::types::Shape;
 use super::*;
 use crate::compiler::front::ast::Linkage;
@@ -93,10 +93,10 @@ impl Unit {
         for &(ty, id) in &function.params {
             signature.params.extend(self.lane_types(ty)?);
             let pointee = || Ok::<_, String>(self.ty(self.pointee(ty)?.1)?.size);
-            if self.is_marked(id, Marks::STRUCT_RESULT) {
+            if self.has_flag(id, DecorationFlags::STRUCT_RESULT) {
                 result_size = pointee()?;
             } else {
-                signature.sizes.push(if self.is_marked(id, Marks::BY_VALUE) {
+                signature.sizes.push(if self.has_flag(id, DecorationFlags::BY_VALUE) {
                     pointee()?
                 } else {
                     self.ty(ty)?.size
@@ -129,9 +129,9 @@ impl Unit {
                 .argument(ty, id)?
                 .ok_or_else(|| format!("argument {index} of '{name}' has a type that no kernel can take"))?;
             let is_pointer = matches!(kind, ArgKind::Buffer { .. } | ArgKind::Local { .. });
-            let has = |word, mark| match &qualifiers {
+            let has = |word, flag| match &qualifiers {
                 Some(list) => list[index].contains(word),
-                None => is_pointer && self.is_marked(id, mark),
+                None => is_pointer && self.has_flag(id, flag),
             };
             let shown = if how == Passing::InMemory { self.pointee(ty).map_or(ty, |to| to.1) } else { ty };
             args.push(ArgInfo {
@@ -140,10 +140,10 @@ impl Unit {
                     .as_ref()
                     .map_or_else(|| self.type_name(shown), |list| list[index].into()),
                 kind,
-                is_const: has("const", Marks::READ_ONLY)
+                is_const: has("const", DecorationFlags::READ_ONLY)
                     || kind == ArgKind::Buffer { space: Space::Constant },
-                is_restrict: has("restrict", Marks::RESTRICT),
-                is_volatile: has("volatile", Marks::VOLATILE),
+                is_restrict: has("restrict", DecorationFlags::RESTRICT),
+                is_volatile: has("volatile", DecorationFlags::VOLATILE),
             });
             passing.push(how);
         }
@@ -158,7 +158,9 @@ impl Unit {
         Ok(Some(match declared.shape {
             Shape::Number { ty, lanes, .. } if ty != Ty::Bool => (value(declared), Passing::Direct(lanes)),
             Shape::Struct(_) | Shape::Array { .. } => (value(declared), Passing::InMemory),
-            Shape::Pointer { space: Space::Private, pointee } if self.is_marked(id, Marks::BY_VALUE) => {
+            Shape::Pointer { space: Space::Private, pointee }
+                if self.has_flag(id, DecorationFlags::BY_VALUE) =>
+            {
                 (value(self.ty(pointee)?), Passing::InMemory)
             }
             Shape::Pointer { space: space @ (Space::Global | Space::Constant), .. } => {
@@ -179,7 +181,7 @@ impl Unit {
         let name = match (self.kind(base, true), self.strings.get(&base)) {
             (Ok(Kind::Void), Some(name)) => name.replacen('.', " ", 1),
             (kind, _) => {
-                Types::default().describe(kind.unwrap_or(Kind::Void).into(), &self.blank.origins.symbols)
+                Types::default().describe(kind.unwrap_or(Kind::Void).into(), &self.blank.source_map.symbols)
             }
         };
         let bare =

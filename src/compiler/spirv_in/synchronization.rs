@@ -2,7 +2,7 @@
 
 use spirv::{MemorySemantics, Scope};
 
-use super::translator::{Site, Translator};
+use super::translator::{Instruction, Translator};
 use super::types::scalar;
 use super::*;
 use crate::compiler::front::lower::Operand;
@@ -114,7 +114,7 @@ impl Translator<'_> {
         self.explicit(name, false, args, values).map(drop)
     }
 
-    pub fn atomic(&mut self, Site { op, ty, args, .. }: Site) -> Result<Option<Values>> {
+    pub fn atomic(&mut self, Instruction { op, ty, args, .. }: Instruction) -> Result<Option<Values>> {
         let name = match op {
             Op::AtomicLoad => "load",
             Op::AtomicFlagTestAndSet => "flag_test_and_set",

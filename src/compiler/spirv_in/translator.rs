@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::decorations::Marks;
+use super::decorations::DecorationFlags;
 use super::types::{Shape, scalar};
 use super::*;
-use crate::compiler::front::lower::{Context, External, Operand};
+use crate::compiler::front::lower::{External, Operand, Resolver};
 use crate::compiler::front::types::Kind;
 use crate::compiler::ir::{BlockId, CmpOp, FloatMode, Ty, Value, Values};
 use crate::compiler::options::FloatOptions;
@@ -23,14 +23,14 @@ pub struct Typed {
 
 /// An instruction that has a result.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct Instruction<'a> {
     pub op: Op,
     pub ty: Id,
     pub id: Id,
     pub args: Operands<'a>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Instruction<'a> {
     pub fn new(op: Op, operands: Operands<'a>) -> Result<Self> {
         Ok(Self { op, ty: operands.get(0)?, id: operands.get(1)?, args: operands.from(2) })
     }
@@ -38,7 +38,7 @@ impl<'a> Site<'a> {
 
 pub struct Translator<'a> {
     pub unit: &'a Unit,
-    pub context: &'a mut dyn Context,
+    pub resolver: &'a mut dyn Resolver,
     pub external: External<'a>,
     pub b: Builder,
     pub values: FxHashMap<Id, Typed>,
@@ -58,11 +58,11 @@ pub fn one(value: Value) -> Values {
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(unit: &'a Unit, context: &'a mut dyn Context, b: Builder) -> Self {
+    pub fn new(unit: &'a Unit, resolver: &'a mut dyn Resolver, b: Builder) -> Self {
         Self {
             unit,
-            budget: context.budget(),
-            context,
+            budget: resolver.budget(),
+            resolver,
             external: External::new(&unit.blank, &unit.target),
             b,
             values: FxHashMap::default(),
@@ -83,7 +83,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Translates an instruction that has a result, and defines its id.
-    pub fn compute(&mut self, site: Site) -> Result<()> {
+    pub fn compute(&mut self, inst: Instruction) -> Result<()> {
         let families = [
             Self::memory,
             Self::arithmetic,
@@ -95,21 +95,21 @@ impl<'a> Translator<'a> {
             Self::atomic,
             Self::group,
         ];
-        let lanes = families.iter().find_map(|family| family(self, site).transpose());
+        let lanes = families.iter().find_map(|family| family(self, inst).transpose());
         let lanes = lanes.ok_or("the instruction is not supported")??;
-        self.define(site, lanes)?;
+        self.define(inst, lanes)?;
         // An access chain or a cast keeps what is known of its first operand.
-        let from = site.args.optional(0).and_then(|id| self.values.get(&id));
-        let packed = from.is_some_and(|from| from.packed) || self.enters_packed(site)?;
-        if packed && self.unit.pointee(site.ty).is_ok() && site.op != Op::Load {
-            self.values.entry(site.id).and_modify(|value| value.packed = true);
+        let from = inst.args.optional(0).and_then(|id| self.values.get(&id));
+        let packed = from.is_some_and(|from| from.packed) || self.enters_packed(inst)?;
+        if packed && self.unit.pointee(inst.ty).is_ok() && inst.op != Op::Load {
+            self.values.entry(inst.id).and_modify(|value| value.packed = true);
         }
         Ok(())
     }
 
-    pub fn define(&mut self, site: Site, lanes: Values) -> Result<()> {
-        let wanted = self.unit.lane_types(site.ty)?;
-        let fits = match (self.unit.ty(site.ty)?.is_aggregate(), &lanes[..]) {
+    pub fn define(&mut self, inst: Instruction, lanes: Values) -> Result<()> {
+        let wanted = self.unit.lane_types(inst.ty)?;
+        let fits = match (self.unit.ty(inst.ty)?.is_aggregate(), &lanes[..]) {
             (true, &[address]) => {
                 matches!(self.b.ty(address).space(), Some(ir::Space::Private | ir::Space::Constant))
             }
@@ -118,7 +118,7 @@ impl<'a> Translator<'a> {
         if !fits {
             return Err("the result's type does not go with the operands'".into());
         }
-        self.values.insert(site.id, Typed { ty: site.ty, lanes, packed: false });
+        self.values.insert(inst.id, Typed { ty: inst.ty, lanes, packed: false });
         self.spend(0)
     }
 
@@ -212,9 +212,9 @@ impl<'a> Translator<'a> {
         Ok(lanes.into_iter().map(lane).collect())
     }
 
-    pub fn mode(&self, site: Site) -> FloatMode {
+    pub fn mode(&self, inst: Instruction) -> FloatMode {
         let unsafe_math = self.unit.blank.options.float.contains(FloatOptions::UNSAFE_MATH);
-        if unsafe_math || self.unit.is_marked(site.id, Marks::FAST) {
+        if unsafe_math || self.unit.has_flag(inst.id, DecorationFlags::FAST) {
             FloatMode::Fast
         } else {
             FloatMode::Strict
@@ -248,6 +248,6 @@ impl<'a> Translator<'a> {
 
     /// Calls the built-in function that OpenCL C knows by this name.
     pub fn built_in(&mut self, name: &str, args: &[Operand]) -> Result<Values> {
-        self.external.call(&mut self.b, self.context, name, args, loc(self.at))
+        self.external.call(&mut self.b, self.resolver, name, args, loc(self.at))
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use spirv::{AccessQualifier, Dim};
 
-use super::decorations::Marks;
+use super::decorations::DecorationFlags;
 use super::*;
 use crate::compiler::front::limits;
 use crate::compiler::front::types::{Kind, Scalar};
@@ -176,7 +176,7 @@ impl Unit {
     }
 
     fn lay_out(&self, id: Id, types: &[Id]) -> Result<Type> {
-        let packed = self.is_marked(id, Marks::PACKED);
+        let packed = self.has_flag(id, DecorationFlags::PACKED);
         let (mut members, mut size, mut align, mut depth) = (Vec::new(), 0u64, 1, 0);
         for &id in types {
             let member = self.ty(id)?;

@@ -127,7 +127,21 @@ impl Drop for HostMemory<'_> {
     }
 }
 
-pub fn transfer(rig: &Rig, writes: bool, is_mapped: bool) -> Result<Trial<'_>> {
+#[derive(PartialEq)]
+pub enum Direction {
+    Write,
+    Read,
+}
+
+/// Where the host's side of a transfer comes from.
+#[derive(PartialEq)]
+pub enum Allocation {
+    Malloc,
+    Mapped,
+}
+
+pub fn transfer(rig: &Rig, direction: Direction, allocation: Allocation) -> Result<Trial<'_>> {
+    let (writes, is_mapped) = (direction == Direction::Write, allocation == Allocation::Mapped);
     let (s, count) = (&rig.session, rig.size(1 << 26, 1 << 16));
     let (data, blank) = (words(24, count), vec![0; count]);
     let (on_host, on_device) = if writes { (&data, &blank) } else { (&blank, &data) };

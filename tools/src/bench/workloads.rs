@@ -4,6 +4,8 @@ use anyhow::Result;
 use opencl_sys::CL_DEVICE_IMAGE_SUPPORT;
 
 use super::compute_bound::{self as compute, math};
+use super::host::Allocation::{Malloc, Mapped};
+use super::host::Direction::{Read, Write};
 use super::rig::{Rig, Trial};
 use super::{host, images, memory_bound as memory};
 use crate::client::Device;
@@ -72,10 +74,10 @@ pub const WORKLOADS: &[Workload] = &[
     ("launch/independent", Nothing, |rig| host::launches(rig, usize::MAX, usize::MAX)),
     ("launch/and-finish", Nothing, |rig| host::launches(rig, 1, 1)),
     ("transfer/read-4-bytes", Nothing, host::small_reads),
-    ("transfer/write-malloc", Nothing, |rig| host::transfer(rig, true, false)),
-    ("transfer/read-malloc", Nothing, |rig| host::transfer(rig, false, false)),
-    ("transfer/write-mapped", Nothing, |rig| host::transfer(rig, true, true)),
-    ("transfer/read-mapped", Nothing, |rig| host::transfer(rig, false, true)),
+    ("transfer/write-malloc", Nothing, |rig| host::transfer(rig, Write, Malloc)),
+    ("transfer/read-malloc", Nothing, |rig| host::transfer(rig, Read, Malloc)),
+    ("transfer/write-mapped", Nothing, |rig| host::transfer(rig, Write, Mapped)),
+    ("transfer/read-mapped", Nothing, |rig| host::transfer(rig, Read, Mapped)),
     ("start/source-to-result", Nothing, host::source_to_result),
     ("start/process-to-result", Nothing, host::process_to_result),
 ];

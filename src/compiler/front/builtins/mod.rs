@@ -24,7 +24,7 @@ pub enum Rounding {
 
 /// How a built-in is lowered.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum How {
+pub enum Strategy {
     /// The library's scalar body, for each lane.
     Lanewise,
     /// The same, for a body that gives 0 or 1 where a vector needs 0 or -1.
@@ -72,7 +72,7 @@ pub enum How {
 pub struct Builtin {
     /// Without a width or rounding suffix.
     pub name: &'static str,
-    pub how: How,
+    pub strategy: Strategy,
     /// The generic type.
     pub element: Scalar,
     pub lanes: u8,
@@ -81,8 +81,14 @@ pub struct Builtin {
 impl Builtin {
     /// Whether it costs about one operation, and has no effect.
     pub fn is_cheap(&self) -> bool {
-        matches!(self.how, How::Intrinsic(_) | How::WorkItem(_) | How::WorkDim | How::Select | How::Test)
-            || matches!(self.name, "min" | "max" | "fmin" | "fmax" | "abs" | "fabs" | "mad")
+        matches!(
+            self.strategy,
+            Strategy::Intrinsic(_)
+                | Strategy::WorkItem(_)
+                | Strategy::WorkDim
+                | Strategy::Select
+                | Strategy::Test
+        ) || matches!(self.name, "min" | "max" | "fmin" | "fmax" | "abs" | "fabs" | "mad")
     }
 }
 
@@ -102,9 +108,17 @@ static BY_NAME: LazyLock<FxHashMap<&'static str, Families>> = LazyLock::new(|| {
     by_name
 });
 
+/// A name of the table, and what the suffixes after it say.
+struct TableEntry {
+    name: &'static str,
+    families: &'static Families,
+    lanes: Option<u8>,
+    rounding: Option<Rounding>,
+}
+
 /// What a name turns out to be.
 enum Meaning {
-    Table { name: &'static str, families: &'static Families, lanes: Option<u8>, rounding: Option<Rounding> },
+    Table(TableEntry),
     Convert { to: Kind, saturate: bool, rounding: Option<Rounding> },
     Reinterpret,
     Intrinsic(Op),
@@ -134,12 +148,8 @@ pub fn reinterpreted_type(name: &str) -> Option<Kind> {
 
 fn meaning(name: &str) -> Option<Meaning> {
     let table = |name: &str, lanes, rounding| {
-        BY_NAME.get_key_value(name).map(|(&name, families)| Meaning::Table {
-            name,
-            families,
-            lanes,
-            rounding,
-        })
+        let (&name, families) = BY_NAME.get_key_value(name)?;
+        Some(Meaning::Table(TableEntry { name, families, lanes, rounding }))
     };
     if let Some(rest) = name.strip_prefix("convert_") {
         let (rest, rounding) = split_rounding(rest);
@@ -166,7 +176,7 @@ fn meaning(name: &str) -> Option<Meaning> {
         let base = rest.trim_end_matches(|c: char| c.is_ascii_digit());
         let (lanes, half) = (lanes_of(&rest[base.len()..])?, base.ends_with("half"));
         let valid = (half || lanes > 1) && (rounding.is_none() || (half && base.starts_with("vstore")));
-        return table(base, Some(lanes), rounding).filter(|_| valid);
+        return if valid { table(base, Some(lanes), rounding) } else { None };
     }
     table(name, None, None).or_else(|| {
         // Clang's names for the C library's math functions.
@@ -188,7 +198,7 @@ fn is_offered(family: &Family, dialect: &Dialect) -> bool {
 
 pub(super) fn exists(name: &str, dialect: &Dialect) -> bool {
     match meaning(name) {
-        Some(Meaning::Table { families, .. }) => is_offered(families[0], dialect),
+        Some(Meaning::Table(entry)) => is_offered(entry.families[0], dialect),
         Some(Meaning::Intrinsic(_)) => dialect.library,
         other => other.is_some(),
     }
@@ -216,59 +226,63 @@ pub fn elements(words: &str) -> impl Iterator<Item = Scalar> {
     })
 }
 
+/// Those of [`elements`] that the device has.
+fn offered_elements(words: &str, dialect: &Dialect) -> impl Iterator<Item = Scalar> {
+    elements(words)
+        .filter(|&ty| (dialect.half || ty != Scalar::Half) && (dialect.double || ty != Scalar::Double))
+}
+
 /// The overloads of a built-in that have a chance with these arguments.
 pub(super) fn candidates(name: &str, args: &[Kind], dialect: &Dialect, types: &mut Types) -> Vec<Candidate> {
-    let offered = |words| {
-        elements(words)
-            .filter(|&ty| (dialect.half || ty != Scalar::Half) && (dialect.double || ty != Scalar::Double))
-    };
-    let mut out: Vec<Candidate> = Vec::new();
     match meaning(name) {
-        None | Some(Meaning::Reinterpret) => {}
+        None | Some(Meaning::Reinterpret) => Vec::new(),
         Some(Meaning::Convert { to, saturate, rounding }) => {
-            out.extend(offered("integer real").map(|element| Candidate {
-                builtin: Builtin {
-                    name: "__convert",
-                    how: How::Convert { saturate, rounding },
-                    element,
-                    lanes: to.lanes(),
-                },
+            let (strategy, lanes) = (Strategy::Convert { saturate, rounding }, to.lanes());
+            let from = |element| Candidate {
+                builtin: Builtin { name: "__convert", strategy, element, lanes },
                 result: to,
-                params: [Kind::Num(element, to.lanes())].into_iter().collect(),
-            }))
+                params: [Kind::Num(element, lanes)].into_iter().collect(),
+            };
+            offered_elements("integer real", dialect).map(from).collect()
         }
-        Some(Meaning::Intrinsic(op)) => {
-            if let Some(&result @ Kind::Num(element, lanes)) = args.first() {
-                let (arity, fits) = match op {
-                    Op::Float(op, _) => (op.arity(), element.is_float()),
-                    Op::Bit(_) => (1, matches!(element, Scalar::Int | Scalar::UInt)),
-                    _ => (2, !element.is_float()),
-                };
-                let builtin = Builtin { name: "", how: How::Intrinsic(op), element, lanes };
-                out.extend(fits.then(|| Candidate {
-                    builtin,
-                    result,
-                    params: SmallVec::from_elem(result, arity),
-                }));
-            }
-        }
-        Some(Meaning::Table { name, families, lanes, rounding }) => {
-            let shown = args.iter().map(|&arg| types.pointee(arg).map_or(arg, |target| target.kind).lanes());
-            let lanes = lanes.or(shown.into_iter().find(|&lanes| lanes > 1)).unwrap_or(1);
-            for family in
-                families.iter().filter(|family| family.lanes.contains(&lanes) || family.elements == "int")
-            {
-                let how =
-                    if let How::HalfStore(_) = family.how { How::HalfStore(rounding) } else { family.how };
-                let wide_atomics = !name.starts_with("atom") || dialect.has("cl_khr_int64_base_atomics");
-                for element in offered(family.elements).filter(|element| wide_atomics || element.size() < 8) {
-                    let builtin = Builtin { name, how, element, lanes };
-                    for signature in family.signatures.split_ascii_whitespace() {
-                        let candidate = instantiate(builtin, signature, args, types);
-                        out.extend(
-                            candidate.filter(|new| out.last().is_none_or(|last| last.params != new.params)),
-                        );
-                    }
+        Some(Meaning::Intrinsic(op)) => intrinsic(op, args).into_iter().collect(),
+        Some(Meaning::Table(entry)) => from_table(entry, args, dialect, types),
+    }
+}
+
+/// An operation of the IR, whose operands and result all have the first argument's type.
+fn intrinsic(op: Op, args: &[Kind]) -> Option<Candidate> {
+    let &result @ Kind::Num(element, lanes) = args.first()? else { return None };
+    let (arity, fits) = match op {
+        Op::Float(op, _) => (op.arity(), element.is_float()),
+        Op::Bit(_) => (1, matches!(element, Scalar::Int | Scalar::UInt)),
+        _ => (2, !element.is_float()),
+    };
+    let builtin = Builtin { name: "", strategy: Strategy::Intrinsic(op), element, lanes };
+    fits.then(|| Candidate { builtin, result, params: SmallVec::from_elem(result, arity) })
+}
+
+fn from_table(entry: TableEntry, args: &[Kind], dialect: &Dialect, types: &mut Types) -> Vec<Candidate> {
+    let TableEntry { name, families, lanes, rounding } = entry;
+    let mut widths = args.iter().map(|&arg| types.pointee(arg).map_or(arg, |target| target.kind).lanes());
+    let lanes = lanes.or(widths.find(|&lanes| lanes > 1)).unwrap_or(1);
+    let has_64_bits = !name.starts_with("atom") || dialect.has("cl_khr_int64_base_atomics");
+    let mut out: Vec<Candidate> = Vec::new();
+    for family in families.iter().filter(|family| family.lanes.contains(&lanes) || family.elements == "int") {
+        let strategy = if let Strategy::HalfStore(_) = family.strategy {
+            Strategy::HalfStore(rounding)
+        } else {
+            family.strategy
+        };
+        for element in
+            offered_elements(family.elements, dialect).filter(|element| has_64_bits || element.size() < 8)
+        {
+            let builtin = Builtin { name, strategy, element, lanes };
+            for signature in family.signatures.split_ascii_whitespace() {
+                if let Some(new) = instantiate(builtin, signature, args, types)
+                    && out.last().is_none_or(|last| last.params != new.params)
+                {
+                    out.push(new);
                 }
             }
         }
@@ -283,7 +297,7 @@ fn instantiate(builtin: Builtin, signature: &str, args: &[Kind], types: &mut Typ
         return None;
     }
     let last = args.last().map_or(1, |last| last.lanes());
-    if let How::ToSpace(_) | How::FenceFlags = builtin.how {
+    if let Strategy::ToSpace(_) | Strategy::FenceFlags = builtin.strategy {
         return space_function(builtin, args[0], types);
     }
     let params = params.zip(args).map(|(word, &arg)| parameter(builtin, word, arg, last, types));
@@ -297,8 +311,8 @@ fn instantiate(builtin: Builtin, signature: &str, args: &[Kind], types: &mut Typ
 /// These take a pointer to any type, and `to_global` and its like give one to the same.
 fn space_function(builtin: Builtin, arg: Kind, types: &mut Types) -> Option<Candidate> {
     let target = types.pointee(arg).or(arg.is_integer().then(|| Kind::Void.into()))?;
-    let result = match builtin.how {
-        How::ToSpace(space) => types.pointer(target.in_space(space)),
+    let result = match builtin.strategy {
+        Strategy::ToSpace(space) => types.pointer(target.in_space(space)),
         _ => Kind::Num(Scalar::UInt, 1),
     };
     Some(Candidate {
@@ -352,9 +366,12 @@ fn parameter(builtin: Builtin, word: &str, arg: Kind, last_lanes: u8, types: &mu
         Space::Generic => spaces.starts_with("gl"),
         space => spaces.contains(&space_name(space)[..1]),
     };
+    if !allowed {
+        return None;
+    }
     if word.contains('*') {
         given.qualifiers -= Qualifiers::CONST;
     }
-    let kind = named_type(builtin, target, last_lanes).filter(|_| allowed)?;
+    let kind = named_type(builtin, target, last_lanes)?;
     Some(types.pointer(Type { kind, ..given }))
 }

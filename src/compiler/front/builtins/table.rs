@@ -15,12 +15,12 @@
 //! | `pointer` | any pointer that can become generic |
 //! | `gl*X`, `glpc&X` | a pointer to `X` for writing or for reading, in the spaces whose initials are given |
 
-use super::How::{self, *};
+use super::Strategy::{self, *};
 use crate::compiler::ir::{AtomicOp, Scope, Space, WorkItemQuery};
 
 pub struct Family {
     pub names: &'static str,
-    pub how: How,
+    pub strategy: Strategy,
     /// Element types, with `integer` and `real` for all of a kind.
     pub elements: &'static str,
     pub lanes: std::ops::RangeInclusive<u8>,
@@ -35,17 +35,27 @@ pub const LIBRARY: &str = "the built-in library";
 const DEVICE_CLOCK: &str = "__opencl_c_kernel_clock_scope_device";
 const IMAGES: &str = "__opencl_c_images";
 
-const fn generic(names: &'static str, how: How, elements: &'static str, signatures: &'static str) -> Family {
-    Family { names, how, elements, lanes: 1..=16, signatures, needs: "" }
+const fn generic(
+    names: &'static str,
+    strategy: Strategy,
+    elements: &'static str,
+    signatures: &'static str,
+) -> Family {
+    Family { names, strategy, elements, lanes: 1..=16, signatures, needs: "" }
 }
 
-const fn scalar(names: &'static str, how: How, elements: &'static str, signatures: &'static str) -> Family {
-    generic(names, how, elements, signatures).lanes(1, 1)
+const fn scalar(
+    names: &'static str,
+    strategy: Strategy,
+    elements: &'static str,
+    signatures: &'static str,
+) -> Family {
+    generic(names, strategy, elements, signatures).lanes(1, 1)
 }
 
 /// One whose signatures have no generic type.
-const fn fixed(names: &'static str, how: How, signatures: &'static str) -> Family {
-    generic(names, how, "int", signatures)
+const fn fixed(names: &'static str, strategy: Strategy, signatures: &'static str) -> Family {
+    generic(names, strategy, "int", signatures)
 }
 
 impl Family {

@@ -1,26 +1,31 @@
 //! Sends each built-in to its lowering, and has those that only compute.
 
-use super::super::builtins::{Builtin, How, Rounding};
-use super::values::element;
+use super::super::builtins::{Builtin, Rounding, Strategy};
 use super::*;
 use crate::compiler::Source;
 
 /// An argument's type and lanes.
-pub(super) type Arg = (Kind, Lanes);
+pub(super) type BuiltinArg = (Kind, Lanes);
 
 impl Lowering<'_> {
     pub(super) fn builtin(&mut self, builtin: Builtin, args: &[ExprId], result: Kind, loc: Loc) -> Lanes {
-        let args: SmallVec<[Arg; 4]> =
+        let args: SmallVec<[BuiltinArg; 4]> =
             args.iter().map(|&arg| (self.tree.kind(arg), self.value(arg))).collect();
         self.builtin_on(builtin, &args, result, loc)
     }
 
-    pub(super) fn builtin_on(&mut self, builtin: Builtin, args: &[Arg], result: Kind, loc: Loc) -> Lanes {
+    pub(super) fn builtin_on(
+        &mut self,
+        builtin: Builtin,
+        args: &[BuiltinArg],
+        result: Kind,
+        loc: Loc,
+    ) -> Lanes {
         self.mark(loc);
         let (ty, one) = (self.types.ir(result), |value| Lanes::from_slice(&[value]));
-        match builtin.how {
-            How::Lanewise => self.elementwise(builtin, args, element(result), loc),
-            How::Test => {
+        match builtin.strategy {
+            Strategy::Lanewise => self.elementwise(builtin, args, result.lane_scalar(), loc),
+            Strategy::Test => {
                 let lanes = self.elementwise(builtin, args, Scalar::Int, loc);
                 let lane = |&lane: &Value| {
                     let holds = self.is_nonzero(lane);
@@ -28,70 +33,80 @@ impl Lowering<'_> {
                 };
                 lanes.iter().map(lane).collect()
             }
-            How::Whole => {
-                let request = self.request(builtin.name, builtin.element, args.iter().map(|arg| Some(arg.0)));
-                let (callee, _) = self.context.library(Request { lanes: builtin.lanes, ..request }, loc);
-                let values: Lanes = args.iter().flat_map(|arg| arg.1.iter().copied()).collect();
-                self.b.call(callee, &values, &lane_types(self.types, result).collect::<Vec<_>>())
+            Strategy::Whole => self.on_whole_vectors(builtin, args, result, loc),
+            Strategy::Convert { saturate, rounding } => {
+                self.conversion(builtin, &args[0].1, result.lane_scalar(), saturate, rounding, loc)
             }
-            How::Convert { saturate, rounding } => {
-                self.conversion(builtin, &args[0].1, element(result), saturate, rounding, loc)
-            }
-            How::Intrinsic(op) => (0..builtin.lanes.into())
+            Strategy::Intrinsic(op) => (0..builtin.lanes.into())
                 .map(|i: usize| self.b.push(op, ty, &args.iter().map(|arg| arg.1[i]).collect::<Lanes>()))
                 .collect(),
-            How::WorkItem(query) => one(self.b.push(Op::WorkItem(query), ty, &args[0].1)),
-            How::WorkDim => one(self.b.push(Op::Input(Source::WorkDim), ty, &[])),
-            How::Reduce => {
-                let op = if builtin.name == "any" { IntOp::Or } else { IntOp::And };
-                let tests: Lanes = args[0].1.iter().map(|&lane| self.top_bit(lane)).collect();
-                let holds = tests[1..].iter().fold(tests[0], |all, &test| self.b.int(op, all, test));
-                one(self.b.resize(holds, ty, false))
-            }
-            How::Select => {
-                let lane = |(i, &test): (usize, &Value)| {
-                    let holds = if result.is_vector() { self.top_bit(test) } else { self.is_nonzero(test) };
-                    self.b.select(holds, args[1].1[i], args[0].1[i])
-                };
-                args[2].1.iter().enumerate().map(lane).collect()
-            }
-            How::Shuffle => {
-                let (mask, sources) = args.split_last().expect("a shuffle has a mask");
-                let lanes: Lanes = sources.iter().flat_map(|arg| arg.1.iter().copied()).collect();
-                mask.1.iter().map(|&index| self.pick(&lanes, index)).collect()
-            }
-            How::VectorLoad => self.vector_load(builtin, args, loc),
-            How::VectorStore | How::HalfStore(_) => self.vector_store(builtin, args, loc),
-            How::AsyncCopy => self.async_copy(args),
-            How::CopyBytes | How::FillBytes => self.bytes(args),
-            How::Prefetch => Lanes::new(),
-            How::Barrier | How::WaitEvents | How::Fence => self.fence(builtin, args),
-            How::Atomic(op) => self.atomic_function(builtin, op, args),
-            How::CompareExchange => one(self.compare_exchange(builtin, args)),
-            How::Flag => self.atomic_flag(args, result),
-            How::Group => self.group_function(builtin, args),
-            How::Lanes => self.lane_function(builtin.name, args),
-            How::ToSpace(space) => one(self.b.to_space(args[0].1[0], space)),
-            How::FenceFlags => one(self.b.fence_flags(args[0].1[0])),
-            How::Clock(scope) => {
+            Strategy::WorkItem(query) => one(self.b.push(Op::WorkItem(query), ty, &args[0].1)),
+            Strategy::WorkDim => one(self.b.push(Op::Input(Source::WorkDim), ty, &[])),
+            Strategy::Reduce => one(self.any_or_all(builtin, &args[0].1, ty)),
+            Strategy::Select => self.select_lanes(args, result),
+            Strategy::Shuffle => self.shuffle(args),
+            Strategy::VectorLoad => self.vector_load(builtin, args, loc),
+            Strategy::VectorStore | Strategy::HalfStore(_) => self.vector_store(builtin, args, loc),
+            Strategy::AsyncCopy => self.async_copy(args),
+            Strategy::CopyBytes | Strategy::FillBytes => self.bytes(args),
+            Strategy::Prefetch => Lanes::new(),
+            Strategy::Barrier | Strategy::WaitEvents | Strategy::Fence => self.fence(builtin, args),
+            Strategy::Atomic(op) => self.atomic_function(builtin, op, args),
+            Strategy::CompareExchange => one(self.compare_exchange(builtin, args)),
+            Strategy::Flag => self.atomic_flag(args, result),
+            Strategy::Group => self.group_function(builtin, args),
+            Strategy::Lanes => self.lane_function(builtin.name, args),
+            Strategy::ToSpace(space) => one(self.b.to_space(args[0].1[0], space)),
+            Strategy::FenceFlags => one(self.b.fence_flags(args[0].1[0])),
+            Strategy::Clock(scope) => {
                 let ticks = self.b.push(Op::Clock(scope), Ty::I64, &[]);
                 self.reinterpret(&[ticks], ty, result.lanes().into())
             }
-            How::Printf => one(self.printf(args)),
-            How::Image => self.image_function(builtin, args, result, loc),
+            Strategy::Printf => one(self.printf(args)),
+            Strategy::Image => self.image_function(builtin, args, result, loc),
         }
     }
 
-    fn elementwise(&mut self, builtin: Builtin, args: &[Arg], result: Scalar, loc: Loc) -> Lanes {
+    fn on_whole_vectors(&mut self, builtin: Builtin, args: &[BuiltinArg], result: Kind, loc: Loc) -> Lanes {
+        let request = self.request(builtin.name, builtin.element, args.iter().map(|arg| Some(arg.0)));
+        let (callee, _) = self.resolver.library(Request { lanes: builtin.lanes, ..request }, loc);
+        let values: Lanes = args.iter().flat_map(|arg| arg.1.iter().copied()).collect();
+        self.b.call(callee, &values, &lane_types(self.types, result).collect::<Vec<_>>())
+    }
+
+    /// `select`, which tests the top bit in a vector and any bit in a scalar.
+    fn select_lanes(&mut self, args: &[BuiltinArg], result: Kind) -> Lanes {
+        let lane = |(i, &test): (usize, &Value)| {
+            let holds = if result.is_vector() { self.top_bit(test) } else { self.is_nonzero(test) };
+            self.b.select(holds, args[1].1[i], args[0].1[i])
+        };
+        args[2].1.iter().enumerate().map(lane).collect()
+    }
+
+    fn shuffle(&mut self, args: &[BuiltinArg]) -> Lanes {
+        let (mask, sources) = args.split_last().expect("a shuffle has a mask");
+        let lanes: Lanes = sources.iter().flat_map(|arg| arg.1.iter().copied()).collect();
+        mask.1.iter().map(|&index| self.pick(&lanes, index)).collect()
+    }
+
+    fn any_or_all(&mut self, builtin: Builtin, lanes: &[Value], ty: Ty) -> Value {
+        let op = if builtin.name == "any" { IntOp::Or } else { IntOp::And };
+        let tests: Lanes = lanes.iter().map(|&lane| self.top_bit(lane)).collect();
+        let holds = tests[1..].iter().fold(tests[0], |all, &test| self.b.int(op, all, test));
+        self.b.resize(holds, ty, false)
+    }
+
+    fn elementwise(&mut self, builtin: Builtin, args: &[BuiltinArg], result: Scalar, loc: Loc) -> Lanes {
         let out = args.last().and_then(|(kind, lanes)| {
             Some((self.types.pointee(*kind)?.kind, self.pointed_by(lanes[0], *kind)))
         });
         let inputs = &args[..args.len() - usize::from(out.is_some())];
         let operands: SmallVec<[_; 3]> =
-            inputs.iter().map(|(kind, lanes)| (element(*kind), &lanes[..])).collect();
+            inputs.iter().map(|(kind, lanes)| (kind.lane_scalar(), &lanes[..])).collect();
         let params = args.iter().map(|arg| arg.0.element().map(|element| Kind::Num(element, 1)));
         let request = self.request(builtin.name, builtin.element, params);
-        let (results, extra) = self.each_lane(request, &operands, result, out.map(|out| element(out.0)), loc);
+        let (results, extra) =
+            self.each_lane(request, &operands, result, out.map(|out| out.0.lane_scalar()), loc);
         if let Some((_, place)) = out {
             self.store(place, &extra);
         }

@@ -10,14 +10,23 @@ const LOOP_WIDE: u64 = 1600;
 const LOOP_NARROW: u64 = 6000;
 
 /// The element type of an operand, and its lanes. A single lane goes with each of the others'.
-type Operand<'a> = (Scalar, &'a [Value]);
+type LaneOperand<'a> = (Scalar, &'a [Value]);
+
+/// A scalar body of the library, ready to be called for one lane.
+#[derive(Clone, Copy)]
+struct LaneBody {
+    callee: FuncId,
+    result: Scalar,
+    /// A second result's type, and where the body stores it.
+    extra: Option<(Scalar, Place)>,
+}
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, function: u32, args: &[ExprId], result: Kind, loc: Loc) -> Lanes {
         if let Function { body: None, builtin: Some(builtin), .. } = self.tree.functions[function as usize] {
             return self.builtin(self.tree.builtins[builtin as usize], args, result, loc);
         }
-        let callee = self.context.function(function, loc);
+        let callee = self.resolver.function(function, loc);
         let room = result.is_aggregate().then(|| self.temporary(result).pointer);
         let mut values: SmallVec<[Value; 16]> = room.into_iter().collect();
         for &arg in args {
@@ -29,7 +38,8 @@ impl Lowering<'_> {
                 values.extend(self.value(arg));
             }
         }
-        let results: SmallVec<[Ty; 16]> = lane_types(self.types, result).filter(|_| room.is_none()).collect();
+        let results: SmallVec<[Ty; 16]> =
+            if room.is_some() { SmallVec::new() } else { lane_types(self.types, result).collect() };
         self.mark(loc);
         self.b.call(callee, &values, &results).into_iter().chain(room).collect()
     }
@@ -56,7 +66,7 @@ impl Lowering<'_> {
         name: &'static str,
         element: Scalar,
         result: Scalar,
-        operands: &[Operand],
+        operands: &[LaneOperand],
         loc: Loc,
     ) -> Lanes {
         let request =
@@ -73,30 +83,38 @@ impl Lowering<'_> {
     pub(super) fn each_lane(
         &mut self,
         request: Request,
-        operands: &[Operand],
+        operands: &[LaneOperand],
         result: Scalar,
         extra: Option<Scalar>,
         loc: Loc,
     ) -> (Lanes, Lanes) {
-        let (callee, size) = self.context.library(request, loc);
+        let (callee, size) = self.resolver.library(request, loc);
         let count = operands.iter().map(|operand| operand.1.len()).max().unwrap_or(1);
-        let room = extra.map(|ty| (Kind::Num(ty, 1), self.temporary(Kind::Num(ty, 1))));
-        let once = |this: &mut Self, mut args: Lanes| {
-            args.extend(room.map(|room| room.1.pointer));
-            let mut results = this.b.call(callee, &args, &[result.ir()]);
-            results.extend(room.map(|(kind, place)| this.load(place, kind)[0]));
-            results
-        };
-        let mut columns = [Lanes::new(), Lanes::new()];
-        if count < 3 || size * (count as u64) < if count > 4 { LOOP_WIDE } else { LOOP_NARROW } {
-            for i in 0..count {
-                let results = once(self, operands.iter().map(|(_, lanes)| lanes[i % lanes.len()]).collect());
-                columns.iter_mut().zip(results).for_each(|(column, value)| column.push(value));
-            }
-            return columns.into();
+        let extra = extra.map(|ty| (ty, self.temporary(Kind::Num(ty, 1))));
+        let body = LaneBody { callee, result, extra };
+        let limit = if count > 4 { LOOP_WIDE } else { LOOP_NARROW };
+        if count >= 3 && size * count as u64 >= limit {
+            return self.lanes_in_a_loop(body, operands, count);
         }
+        let mut columns = [Lanes::new(), Lanes::new()];
+        for i in 0..count {
+            let results =
+                self.one_lane(body, operands.iter().map(|(_, lanes)| lanes[i % lanes.len()]).collect());
+            columns.iter_mut().zip(results).for_each(|(column, value)| column.push(value));
+        }
+        columns.into()
+    }
 
-        // Each trip takes the first lanes and moves all the others down, so nothing is indexed in memory.
+    /// Gives the result, and then any extra one.
+    fn one_lane(&mut self, body: LaneBody, mut args: Lanes) -> Lanes {
+        args.extend(body.extra.map(|(_, place)| place.pointer));
+        let mut results = self.b.call(body.callee, &args, &[body.result.ir()]);
+        results.extend(body.extra.map(|(ty, place)| self.load(place, Kind::Num(ty, 1))[0]));
+        results
+    }
+
+    /// Each trip takes the first lanes and moves all the others down, so nothing is indexed in memory.
+    fn lanes_in_a_loop(&mut self, body: LaneBody, operands: &[LaneOperand], count: usize) -> (Lanes, Lanes) {
         let (header, after) = (self.b.block(), self.b.block());
         self.b.func.block_mut(header).unroll = ir::Unroll::By(1);
         let mut entry = vec![self.b.constant(Ty::I32, 1)];
@@ -109,13 +127,15 @@ impl Lowering<'_> {
             .iter()
             .map(|&(_, lanes)| if lanes.len() > 1 { carry(self, lanes) } else { lanes.into() })
             .collect();
-        for (column, ty) in columns.iter_mut().zip([result].into_iter().chain(extra)) {
+        let mut columns = [Lanes::new(), Lanes::new()];
+        let result_types = [body.result].into_iter().chain(body.extra.map(|(ty, _)| ty));
+        for (column, ty) in columns.iter_mut().zip(result_types) {
             let zeros = vec![self.b.constant(ty.ir(), 0); count - 1];
             *column = carry(self, &zeros);
         }
         self.b.jump(header, &entry);
         self.b.switch_to(header);
-        let results = once(self, inputs.iter().map(|lanes| lanes[0]).collect());
+        let results = self.one_lane(body, inputs.iter().map(|lanes| lanes[0]).collect());
         let mut again = Edge::from(header);
         again.args.push(self.b.int_imm(IntOp::Add, trip, 1));
         for lanes in inputs.iter().filter(|lanes| lanes.len() > 1) {

@@ -1,8 +1,8 @@
 //! The built-ins and operators of OpenCL C, for a front end that has values and no syntax tree.
 
 use super::super::Dialect;
-use super::super::builtins::{self as table, Builtin, Candidate, How};
-use super::builtins::Arg;
+use super::super::builtins::{self as table, Builtin, Candidate, Strategy};
+use super::builtins::BuiltinArg;
 use super::*;
 use crate::compiler::Target;
 
@@ -29,12 +29,12 @@ impl<'a> External<'a> {
     fn with<T>(
         &self,
         b: &mut Builder,
-        context: &mut dyn Context,
+        resolver: &mut dyn Resolver,
         work: impl FnOnce(&mut Lowering) -> T,
     ) -> T {
         let body = Body { locals: Vec::new(), labels: 0, statements: Vec::new() };
         let lent = std::mem::replace(b, Builder::resume(ir::Function::default()));
-        let mut lowering = Lowering { types: &self.types, ..Lowering::new(self.unit, &body, context, lent) };
+        let mut lowering = Lowering { types: &self.types, ..Lowering::new(self.unit, &body, resolver, lent) };
         let result = work(&mut lowering);
         *b = lowering.b;
         result
@@ -55,7 +55,7 @@ impl<'a> External<'a> {
     pub fn call(
         &mut self,
         b: &mut Builder,
-        context: &mut dyn Context,
+        resolver: &mut dyn Resolver,
         name: &str,
         operands: &[Operand],
         loc: Loc,
@@ -67,7 +67,7 @@ impl<'a> External<'a> {
                 (self.types.pointer(target), Lanes::from_slice(&[pointer]))
             }
         };
-        let mut args: Vec<Arg> = operands.iter().map(arg).collect();
+        let mut args: Vec<BuiltinArg> = operands.iter().map(arg).collect();
         if !table::exists(name, &self.dialect) {
             return Err(match table::requirement(name) {
                 Some(feature) => format!("'{name}' needs {feature}, which the device lacks"),
@@ -77,7 +77,8 @@ impl<'a> External<'a> {
         let kinds: Vec<Kind> = args.iter().map(|arg| arg.0).collect();
         let candidates = match name {
             "printf" => {
-                let builtin = Builtin { name: "printf", how: How::Printf, element: Scalar::Int, lanes: 1 };
+                let builtin =
+                    Builtin { name: "printf", strategy: Strategy::Printf, element: Scalar::Int, lanes: 1 };
                 vec![Candidate { builtin, result: Kind::INT, params: kinds[..].into() }]
             }
             _ => table::candidates(name, &kinds, &self.dialect, &mut self.types),
@@ -94,36 +95,36 @@ impl<'a> External<'a> {
             let shown = kinds
                 .iter()
                 .take(20)
-                .map(|&kind| self.types.describe(kind.into(), &self.unit.origins.symbols));
+                .map(|&kind| self.types.describe(kind.into(), &self.unit.source_map.symbols));
             return Err(format!("'{name}' cannot take ({})", shown.collect::<Vec<_>>().join(", ")));
         };
         args.iter_mut().zip(&chosen.params).for_each(|(arg, &param)| arg.0 = param);
-        Ok(self.with(b, context, |this| this.builtin_on(chosen.builtin, &args, chosen.result, loc)))
+        Ok(self.with(b, resolver, |this| this.builtin_on(chosen.builtin, &args, chosen.result, loc)))
     }
 
     /// A cast of each lane, between the two types.
     pub fn convert(
         &self,
         b: &mut Builder,
-        context: &mut dyn Context,
+        resolver: &mut dyn Resolver,
         lanes: &[Value],
         types: [Scalar; 2],
         loc: Loc,
     ) -> Lanes {
         let [from, to] = types.map(|ty| Kind::Num(ty, lanes.len() as u8));
-        self.with(b, context, |this| this.convert(lanes, from, to, loc))
+        self.with(b, resolver, |this| this.convert(lanes, from, to, loc))
     }
 
     pub fn divide(
         &self,
         b: &mut Builder,
-        context: &mut dyn Context,
+        resolver: &mut dyn Resolver,
         mode: FloatMode,
         ty: Scalar,
         [dividend, divisor]: [&[Value]; 2],
         loc: Loc,
     ) -> Lanes {
-        self.with(b, context, |this| {
+        self.with(b, resolver, |this| {
             this.mode = mode;
             this.divide(ty, dividend, divisor, loc)
         })
@@ -133,16 +134,16 @@ impl<'a> External<'a> {
     pub fn reinterpret(
         &self,
         b: &mut Builder,
-        context: &mut dyn Context,
+        resolver: &mut dyn Resolver,
         lanes: &[Value],
         to: Ty,
         count: usize,
     ) -> Lanes {
-        self.with(b, context, |this| this.reinterpret(lanes, to, count))
+        self.with(b, resolver, |this| this.reinterpret(lanes, to, count))
     }
 
     /// The lane with a number that is only known when the kernel runs.
-    pub fn pick(&self, b: &mut Builder, context: &mut dyn Context, lanes: &[Value], index: Value) -> Value {
-        self.with(b, context, |this| this.pick(lanes, index))
+    pub fn pick(&self, b: &mut Builder, resolver: &mut dyn Resolver, lanes: &[Value], index: Value) -> Value {
+        self.with(b, resolver, |this| this.pick(lanes, index))
     }
 }

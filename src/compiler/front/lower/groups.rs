@@ -1,7 +1,7 @@
 //! The built-ins of sub-groups and work-groups. Each one's name says which operation it is.
 
 use super::super::builtins::Builtin;
-use super::builtins::Arg;
+use super::builtins::BuiltinArg;
 use super::*;
 use crate::compiler::Source;
 use crate::compiler::ir::{Combine, GroupOp, LaneMask, Scope, SubGroupQuery};
@@ -18,7 +18,7 @@ fn combine(word: &str, element: Scalar) -> Combine {
 }
 
 impl Lowering<'_> {
-    pub(super) fn group_function(&mut self, builtin: Builtin, args: &[Arg]) -> Lanes {
+    pub(super) fn group_function(&mut self, builtin: Builtin, args: &[BuiltinArg]) -> Lanes {
         let scope = if builtin.name.starts_with("work_group") { Scope::WorkGroup } else { Scope::SubGroup };
         let name =
             builtin.name.split_once("group_").map_or("", |parts| parts.1).trim_start_matches("non_uniform_");
@@ -62,7 +62,7 @@ impl Lowering<'_> {
     }
 
     /// The work-item functions of sub-groups, and those that make or read a ballot.
-    pub(super) fn lane_function(&mut self, name: &str, args: &[Arg]) -> Lanes {
+    pub(super) fn lane_function(&mut self, name: &str, args: &[BuiltinArg]) -> Lanes {
         if let Some(query) = SubGroupQuery::from_name(name) {
             return Lanes::from_slice(&[self.b.sub_group(query)]);
         }
@@ -99,7 +99,10 @@ impl Lowering<'_> {
     /// the lanes that leave on that trip. In a graph it would lie after the loop, where all lanes have met again,
     /// so it gets an edge back into the loop that is never taken, though no compiler can know that.
     pub(super) fn hold_in_loop(&mut self) {
-        let Some((latch, start)) = self.continue_to.filter(|_| self.has_sub_groups) else { return };
+        if !self.has_sub_groups {
+            return;
+        }
+        let Some((latch, start)) = self.continue_to else { return };
         let may_converge = |inst: &ir::Inst| matches!(inst.op, Op::Call(_) | Op::Group(Scope::SubGroup, _));
         let unseen = std::mem::replace(&mut self.searched.0, self.b.func.insts.len());
         if let Some(last) = self.b.func.insts[unseen..].iter().rposition(may_converge) {

@@ -1,14 +1,19 @@
 //! The image built-ins. Reads and writes of every shape go to the few bodies of `shaders/image.cl`.
 
 use super::super::builtins::Builtin;
-use super::builtins::Arg;
-use super::values::element;
+use super::builtins::BuiltinArg;
 use super::*;
 use crate::compiler::ImageShape;
 use crate::compiler::ir::ImageOp;
 
 impl Lowering<'_> {
-    pub(super) fn image_function(&mut self, builtin: Builtin, args: &[Arg], result: Kind, loc: Loc) -> Lanes {
+    pub(super) fn image_function(
+        &mut self,
+        builtin: Builtin,
+        args: &[BuiltinArg],
+        result: Kind,
+        loc: Loc,
+    ) -> Lanes {
         let (image, zero) = (args[0].1[0], self.b.constant(Ty::I32, 0));
         let Kind::Image(shape, _) = args[0].0 else {
             return self.image_intrinsic(builtin.name, args, result);
@@ -47,7 +52,7 @@ impl Lowering<'_> {
         &mut self,
         builtin: Builtin,
         shape: ImageShape,
-        args: &[Arg],
+        args: &[BuiltinArg],
         result: Kind,
         loc: Loc,
     ) -> Lanes {
@@ -65,13 +70,13 @@ impl Lowering<'_> {
             params.push(Kind::Num(Scalar::UInt, 1));
         }
         for (kind, lanes) in vectors {
-            let zero = self.b.constant(element(*kind).ir(), 0);
+            let zero = self.b.constant(kind.lane_scalar().ir(), 0);
             values.extend((0..4).map(|lane| lanes.get(lane).copied().unwrap_or(zero)));
-            params.push(Kind::Num(element(*kind), 4));
+            params.push(Kind::Num(kind.lane_scalar(), 4));
         }
         let name = if writes { "__write_image" } else { "__read_image" };
         let request = self.request(name, builtin.element, params.into_iter().map(Some));
-        let (callee, _) = self.context.library(request, loc);
+        let (callee, _) = self.resolver.library(request, loc);
         let mut lanes =
             self.b.call(callee, &values, &[builtin.element.ir(); 4][..if writes { 0 } else { 4 }]);
         // A depth is the first channel.
@@ -80,7 +85,7 @@ impl Lowering<'_> {
     }
 
     /// One of the operations that the library is written in.
-    fn image_intrinsic(&mut self, name: &str, args: &[Arg], result: Kind) -> Lanes {
+    fn image_intrinsic(&mut self, name: &str, args: &[BuiltinArg], result: Kind) -> Lanes {
         let op = match name {
             "__image_width" => ImageOp::Size(0),
             "__image_height" => ImageOp::Size(1),

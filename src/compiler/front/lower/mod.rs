@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 pub use self::external::{External, Operand};
 pub use self::places::Place;
 use super::ast::*;
-use super::builtins::How;
+use super::builtins::Strategy;
 use super::source::Loc;
 use super::types::{Kind, Scalar, Type, Types};
 use crate::compiler::ir::{
@@ -45,7 +45,7 @@ pub struct Request {
 }
 
 /// What a function can refer to outside itself. The linker keeps the errors, so lowering never fails.
-pub trait Context {
+pub trait Resolver {
     fn function(&mut self, index: u32, used_at: Loc) -> FuncId;
     fn global(&mut self, index: u32, used_at: Loc) -> GlobalId;
     /// Also gives the body's size once inlined.
@@ -73,7 +73,7 @@ struct Lowering<'a> {
     tree: &'a Tree,
     types: &'a Types,
     body: &'a Body,
-    context: &'a mut dyn Context,
+    resolver: &'a mut dyn Resolver,
     b: Builder,
     mode: FloatMode,
     /// Each variable's address, once it is used.
@@ -100,17 +100,20 @@ fn lane_types(types: &Types, kind: Kind) -> impl Iterator<Item = Ty> + use<> {
 /// The IR types of a function's parameters and results.
 pub fn ir_signature(tree: &Tree, function: &Function) -> (Vec<Ty>, Vec<Ty>) {
     let signature = tree.types.signature(function.signature);
-    let in_memory = Some(signature.result).filter(|result| result.is_aggregate());
-    let params = in_memory.iter().chain(&signature.params).flat_map(|&kind| lane_types(&tree.types, kind));
-    (params.collect(), lane_types(&tree.types, signature.result).filter(|_| in_memory.is_none()).collect())
+    let params = signature.params.iter().flat_map(|&kind| lane_types(&tree.types, kind));
+    let results = lane_types(&tree.types, signature.result);
+    if signature.result.is_aggregate() {
+        return (results.chain(params).collect(), Vec::new());
+    }
+    (params.collect(), results.collect())
 }
 
 /// Lowers a function that has a body.
-pub fn lower(unit: &Unit, function: &Function, context: &mut dyn Context) -> ir::Function {
+pub fn lower(unit: &Unit, function: &Function, resolver: &mut dyn Resolver) -> ir::Function {
     let (tree, body) = (&unit.tree, function.body.as_ref().expect("only a definition is lowered"));
     let (params, results) = ir_signature(tree, function);
     let mut this =
-        Lowering::new(unit, body, context, Builder::new(unit.name(function.name), &params, &results));
+        Lowering::new(unit, body, resolver, Builder::new(unit.name(function.name), &params, &results));
     let signature = tree.types.signature(function.signature);
     let mut incoming = this.b.func.params().to_vec().into_iter();
     if signature.result.is_aggregate() {
@@ -133,7 +136,7 @@ pub fn lower(unit: &Unit, function: &Function, context: &mut dyn Context) -> ir:
 }
 
 impl<'a> Lowering<'a> {
-    fn new(unit: &'a Unit, body: &'a Body, context: &'a mut dyn Context, b: Builder) -> Self {
+    fn new(unit: &'a Unit, body: &'a Body, resolver: &'a mut dyn Resolver, b: Builder) -> Self {
         let fast = unit.options.float.contains(FloatOptions::UNSAFE_MATH) && !unit.is_library;
         let tree = &unit.tree;
         Self {
@@ -141,8 +144,8 @@ impl<'a> Lowering<'a> {
             tree,
             types: &tree.types,
             body,
-            budget: context.budget(),
-            context,
+            budget: resolver.budget(),
+            resolver,
             b,
             mode: if fast { FloatMode::Fast } else { FloatMode::Strict },
             locals: vec![None; body.locals.len()],
@@ -151,7 +154,8 @@ impl<'a> Lowering<'a> {
             break_to: None,
             continue_to: None,
             has_sub_groups: tree.builtins.iter().any(|builtin| {
-                matches!(builtin.how, How::Group | How::Lanes) && builtin.name.starts_with("sub_group")
+                matches!(builtin.strategy, Strategy::Group | Strategy::Lanes)
+                    && builtin.name.starts_with("sub_group")
             }),
             searched: (0, None),
         }
@@ -164,10 +168,10 @@ impl<'a> Lowering<'a> {
 
     /// Says where the accesses that follow stand in the source. The library's are put down to their caller.
     fn mark(&mut self, loc: Loc) {
-        if self.context.files().is_some() && !self.unit.is_library {
-            let sources = &self.unit.origins.sources;
+        if self.resolver.files().is_some() && !self.unit.is_library {
+            let sources = &self.unit.source_map.sources;
             let position = sources.position(sources.root(loc).offset);
-            self.b.line = self.context.line(position.file, position.line);
+            self.b.line = self.resolver.line(position.file, position.line);
         }
     }
 
@@ -239,7 +243,8 @@ impl<'a> Lowering<'a> {
         let (end, mut last) = (self.b.block(), otherwise);
         for (condition, body) in arms {
             // Code that cannot run is left out, with the functions that only it calls.
-            match self.tree.constant(*condition).filter(|_| !has_labels) {
+            let known = if has_labels { None } else { self.tree.constant(*condition) };
+            match known {
                 Some(0) => continue,
                 Some(_) => {
                     last = body;
@@ -275,7 +280,11 @@ impl<'a> Lowering<'a> {
         if let Some(step) = looped.step {
             self.discard(step);
         }
-        self.loop_test(looped.condition.filter(|_| !looped.tests_first), header, end);
+        if looped.tests_first {
+            self.b.jump(header, &[]);
+        } else {
+            self.loop_test(looped.condition, header, end);
+        }
         self.b.switch_to(end);
     }
 

@@ -13,11 +13,32 @@ impl Place {
     pub fn new(pointer: Value, align: u32) -> Self {
         Self { pointer, access: MemAccess::aligned(align) }
     }
+
+    /// The place so many bytes further on.
+    pub fn offset(self, b: &mut Builder, bytes: u64) -> Self {
+        Self { pointer: b.ptr_offset(self.pointer, bytes), access: self.access.offset(bytes) }
+    }
+
+    pub fn copy_from(self, b: &mut Builder, from: Self, size: u64) {
+        let access = MemAccess {
+            align: self.access.align.min(from.access.align),
+            volatile: self.access.volatile || from.access.volatile,
+        };
+        if size > 0 {
+            b.push(Op::Copy { size: size as u32, access }, Ty::Void, &[self.pointer, from.pointer]);
+        }
+    }
+
+    pub fn clear(self, b: &mut Builder, size: u64) {
+        if size > 0 {
+            b.push(Op::Zero { size: size as u32, access: self.access }, Ty::Void, &[self.pointer]);
+        }
+    }
 }
 
 /// What an assignment writes: an object, or some lanes of a vector.
 #[derive(Clone, Copy)]
-pub struct Target {
+pub struct Lvalue {
     place: Place,
     picked: Option<Selection>,
 }
@@ -38,18 +59,14 @@ impl Lowering<'_> {
 
     fn global(&mut self, index: u32, loc: Loc) -> Place {
         let global = &self.tree.globals[index as usize];
-        let id = self.context.global(index, loc);
+        let id = self.resolver.global(index, loc);
         Place::new(self.b.push(Op::Global(id), Ty::Ptr(global.space()), &[]), global.align)
-    }
-
-    pub(super) fn at(&mut self, place: Place, offset: u64) -> Place {
-        Place { pointer: self.b.ptr_offset(place.pointer, offset), access: place.access.offset(offset) }
     }
 
     /// The place `index` steps of `stride` bytes further on.
     pub(super) fn indexed(&mut self, place: Place, index: Value, stride: u64) -> Place {
         if let Some(index) = self.b.func.constant(index) {
-            return self.at(place, index.wrapping_mul(stride));
+            return place.offset(&mut self.b, index.wrapping_mul(stride));
         }
         let offset = if stride == 1 { index } else { self.b.int_imm(IntOp::Mul, index, stride) };
         Place { pointer: self.b.ptr_add(place.pointer, offset), access: place.access.offset(stride) }
@@ -79,28 +96,17 @@ impl Lowering<'_> {
             Node::Deref(pointer) => self.pointed(pointer),
             Node::Member(whole, offset) => {
                 let whole = self.place(whole);
-                self.at(whole, offset.into())
+                whole.offset(&mut self.b, offset.into())
             }
             Node::Element(array, index) => {
                 let (array, index) = (self.place(array), self.scalar(index));
                 self.indexed(array, index, self.types.size(ty))
             }
-            Node::Lane(vector, index) => {
-                let (target, mut index) = (self.target(vector), self.scalar(index));
-                let count = self.tree.kind(vector).lanes();
-                let lanes = (0..count).map(|i| target.picked.map_or(i, |picked| picked.get(i)));
-                let lanes: Lanes = lanes.map(|lane| self.b.constant(Ty::I32, lane.into())).collect();
-                index = match target.picked {
-                    Some(_) => self.pick(&lanes, index),
-                    None => self.b.int_imm(IntOp::And, index, u64::from(count.next_power_of_two()) - 1),
-                };
-                let index = self.b.resize(index, Ty::I64, false);
-                self.indexed(target.place, index, self.types.size(ty))
-            }
+            Node::Lane(vector, index) => self.indexed_lane(vector, index, self.types.size(ty)),
             Node::Load(object) => self.place(object),
             Node::Assign(target, value) => {
                 let (source, place) = (self.place(value), self.place(target));
-                self.copy(place, source, self.types.size(ty));
+                place.copy_from(&mut self.b, source, self.types.size(ty));
                 place
             }
             Node::Comma(first, second) => {
@@ -126,22 +132,36 @@ impl Lowering<'_> {
         place
     }
 
-    pub(super) fn target(&mut self, expr: ExprId) -> Target {
+    /// The place of `vector[index]`, where a lane has this size.
+    fn indexed_lane(&mut self, vector: ExprId, index: ExprId, size: u64) -> Place {
+        let (lvalue, index) = (self.lvalue(vector), self.scalar(index));
+        let count = self.tree.kind(vector).lanes();
+        let lanes = (0..count).map(|i| lvalue.picked.map_or(i, |picked| picked.get(i)));
+        let lanes: Lanes = lanes.map(|lane| self.b.constant(Ty::I32, lane.into())).collect();
+        let index = match lvalue.picked {
+            Some(_) => self.pick(&lanes, index),
+            None => self.b.int_imm(IntOp::And, index, u64::from(count.next_power_of_two()) - 1),
+        };
+        let index = self.b.resize(index, Ty::I64, false);
+        self.indexed(lvalue.place, index, size)
+    }
+
+    pub(super) fn lvalue(&mut self, expr: ExprId) -> Lvalue {
         match self.tree.expr(expr).node {
-            Node::Swizzle(vector, picked) => Target { place: self.place(vector), picked: Some(picked) },
-            _ => Target { place: self.place(expr), picked: None },
+            Node::Swizzle(vector, picked) => Lvalue { place: self.place(vector), picked: Some(picked) },
+            _ => Lvalue { place: self.place(expr), picked: None },
         }
     }
 
-    fn lane_place(&mut self, target: Target, lane: u8, ty: Ty) -> Place {
-        let lane = target.picked.map_or(lane, |picked| picked.get(lane));
-        self.at(target.place, u64::from(lane) * u64::from(ty.size()))
+    fn lane_place(&mut self, lvalue: Lvalue, lane: u8, ty: Ty) -> Place {
+        let lane = lvalue.picked.map_or(lane, |picked| picked.get(lane));
+        lvalue.place.offset(&mut self.b, u64::from(lane) * u64::from(ty.size()))
     }
 
-    pub(super) fn read(&mut self, target: Target, kind: Kind) -> Lanes {
+    pub(super) fn read(&mut self, lvalue: Lvalue, kind: Kind) -> Lanes {
         let ty = self.types.ir(kind);
         let lane = |lane| {
-            let Place { pointer, access } = self.lane_place(target, lane, ty);
+            let Place { pointer, access } = self.lane_place(lvalue, lane, ty);
             if ty != Ty::Bool {
                 return self.b.load(ty, pointer, access);
             }
@@ -151,43 +171,28 @@ impl Lowering<'_> {
         (0..kind.lanes()).map(lane).collect()
     }
 
-    pub(super) fn write(&mut self, target: Target, lanes: &[Value]) {
+    pub(super) fn write(&mut self, lvalue: Lvalue, lanes: &[Value]) {
         for (lane, &value) in (0..).zip(lanes) {
             let value =
                 if self.b.ty(value) == Ty::Bool { self.b.resize(value, Ty::I8, false) } else { value };
-            let Place { pointer, access } = self.lane_place(target, lane, self.b.ty(value));
+            let Place { pointer, access } = self.lane_place(lvalue, lane, self.b.ty(value));
             self.b.store(pointer, value, access);
         }
     }
 
     pub(super) fn load(&mut self, place: Place, kind: Kind) -> Lanes {
-        self.read(Target { place, picked: None }, kind)
+        self.read(Lvalue { place, picked: None }, kind)
     }
 
     pub(super) fn store(&mut self, place: Place, lanes: &[Value]) {
-        self.write(Target { place, picked: None }, lanes);
-    }
-
-    pub(super) fn copy(&mut self, to: Place, from: Place, size: u64) {
-        let (align, volatile) =
-            (to.access.align.min(from.access.align), to.access.volatile || from.access.volatile);
-        if size > 0 {
-            let op = Op::Copy { size: size as u32, access: MemAccess { align, volatile } };
-            self.b.push(op, Ty::Void, &[to.pointer, from.pointer]);
-        }
-    }
-
-    fn clear(&mut self, place: Place, size: u64) {
-        if size > 0 {
-            self.b.push(Op::Zero { size: size as u32, access: place.access }, Ty::Void, &[place.pointer]);
-        }
+        self.write(Lvalue { place, picked: None }, lanes);
     }
 
     /// Stores a value of any type.
     pub(super) fn evaluate_into(&mut self, place: Place, expr: ExprId) {
         if self.tree.kind(expr).is_aggregate() {
             let source = self.place(expr);
-            self.copy(place, source, self.types.size(self.tree.kind(expr)));
+            place.copy_from(&mut self.b, source, self.types.size(self.tree.kind(expr)));
         } else {
             let lanes = self.value(expr);
             self.store(place, &lanes);
@@ -202,33 +207,34 @@ impl Lowering<'_> {
             Init::Value(offset, value) if offset <= end => {
                 Some(end.max(offset + self.types.size(self.tree.kind(value))))
             }
-            Init::Image(_) => Some(size),
+            Init::CopyOf(_) => Some(size),
             _ => None,
         });
         if covered != Some(size) {
-            self.clear(place, size);
+            place.clear(&mut self.b, size);
         }
         for step in steps {
             match *step {
                 Init::Value(offset, value) => {
-                    let part = self.at(place, offset);
+                    let part = place.offset(&mut self.b, offset);
                     self.evaluate_into(part, value);
                 }
                 Init::Bytes(offset, ref bytes) => {
                     for (at, &byte) in (offset..).zip(bytes) {
                         if !self.is_overgrown() {
-                            let (part, byte) = (self.at(place, at), self.b.constant(Ty::I8, byte.into()));
+                            let (part, byte) =
+                                (place.offset(&mut self.b, at), self.b.constant(Ty::I8, byte.into()));
                             self.store(part, &[byte]);
                         }
                     }
                 }
                 Init::Clear(offset, size) => {
-                    let part = self.at(place, offset);
-                    self.clear(part, size);
+                    let part = place.offset(&mut self.b, offset);
+                    part.clear(&mut self.b, size);
                 }
-                Init::Image(global) => {
-                    let image = self.global(global, self.tree.globals[global as usize].loc);
-                    self.copy(place, image, size);
+                Init::CopyOf(global) => {
+                    let source = self.global(global, self.tree.globals[global as usize].loc);
+                    place.copy_from(&mut self.b, source, size);
                 }
             }
         }

@@ -1,7 +1,6 @@
 //! `printf`: appends one record, in the form that [`crate::compiler::printf`] reads.
 
-use super::builtins::Arg;
-use super::values::element;
+use super::builtins::BuiltinArg;
 use super::*;
 use crate::compiler::Source;
 use crate::compiler::ir::{AtomicOp, MemoryOrder, Scope};
@@ -13,10 +12,10 @@ fn descriptor(element: Scalar, lanes: usize) -> u32 {
 }
 
 impl Lowering<'_> {
-    pub(super) fn printf(&mut self, args: &[Arg]) -> Value {
+    pub(super) fn printf(&mut self, args: &[BuiltinArg]) -> Value {
         let mut words = vec![self.b.constant(Ty::I32, 0)];
         for (kind, lanes) in args {
-            words.push(self.b.constant(Ty::I32, descriptor(element(*kind), lanes.len()).into()));
+            words.push(self.b.constant(Ty::I32, descriptor(kind.lane_scalar(), lanes.len()).into()));
             for &lane in lanes {
                 let size = self.b.ty(lane).size();
                 let parts = self.reinterpret(&[lane], Ty::int(size.min(4)), size.div_ceil(4) as usize);
@@ -27,7 +26,7 @@ impl Lowering<'_> {
         words[0] = size;
 
         let header = Place::new(self.b.push(Op::Input(Source::PrintfBuffer), Ty::Ptr(Space::Global), &[]), 4);
-        let capacity = self.at(header, 4);
+        let capacity = header.offset(&mut self.b, 4);
         let capacity = self.load(capacity, Kind::INT)[0];
         let counter = |op| Op::Atomic(op, MemoryOrder::Relaxed, Scope::Device);
         // Once the buffer has overflowed the counter is left alone, so that it cannot wrap round.
@@ -43,7 +42,7 @@ impl Lowering<'_> {
         let end = self.b.int(IntOp::Add, start, size);
         let fits = self.b.cmp(CmpOp::ULe, end, capacity);
         let offset = self.b.resize(start, Ty::I64, false);
-        let records = self.at(header, HEADER_BYTES as u64);
+        let records = header.offset(&mut self.b, HEADER_BYTES as u64);
         let record = Place::new(self.b.ptr_add(records.pointer, offset), 4);
         // The first record that does not fit still gets its size, which tells the reader where to stop.
         let after_size = self.b.int_imm(IntOp::Add, start, 4);
@@ -51,7 +50,7 @@ impl Lowering<'_> {
         self.when(has_room, |this| this.store(record, &[size]));
         self.when(fits, |this| {
             for (index, &word) in (0..).zip(&words).skip(1) {
-                let place = this.at(record, 4 * index);
+                let place = record.offset(&mut this.b, 4 * index);
                 this.store(place, &[word]);
             }
         });

@@ -1,13 +1,13 @@
 //! Barriers, fences and atomics.
 
-use super::super::builtins::{Builtin, How};
-use super::builtins::Arg;
+use super::super::builtins::{Builtin, Strategy};
+use super::builtins::BuiltinArg;
 use super::*;
 use crate::compiler::ir::{AtomicOp, MemoryOrder, Scope};
 
 impl Lowering<'_> {
     /// A `memory_order`. One that is absent or not constant is the strongest.
-    fn order(&self, arg: Option<&Arg>) -> MemoryOrder {
+    fn order(&self, arg: Option<&BuiltinArg>) -> MemoryOrder {
         match arg.and_then(|arg| self.b.func.constant(arg.1[0])) {
             Some(0) => MemoryOrder::Relaxed,
             Some(2) => MemoryOrder::Acquire,
@@ -18,22 +18,22 @@ impl Lowering<'_> {
     }
 
     /// A `memory_scope`. One that is absent or not constant is the widest.
-    fn scope(&self, arg: Option<&Arg>) -> Scope {
+    fn scope(&self, arg: Option<&BuiltinArg>) -> Scope {
         match arg.and_then(|arg| self.b.func.constant(arg.1[0])) {
             Some(0 | 1 | 4) => Scope::WorkGroup,
             _ => Scope::Device,
         }
     }
 
-    pub(super) fn fence(&mut self, builtin: Builtin, args: &[Arg]) -> Lanes {
+    pub(super) fn fence(&mut self, builtin: Builtin, args: &[BuiltinArg]) -> Lanes {
         let execution = if builtin.name == "sub_group_barrier" { Scope::SubGroup } else { Scope::WorkGroup };
         let barrier = |memory| Op::Barrier { execution, memory };
-        let (op, flags) = match (builtin.how, args) {
-            (How::WaitEvents, _) => {
+        let (op, flags) = match (builtin.strategy, args) {
+            (Strategy::WaitEvents, _) => {
                 (barrier(Scope::WorkGroup), self.b.constant(Ty::I32, ir::LOCAL_FENCE | ir::GLOBAL_FENCE))
             }
-            (How::Barrier, [flags]) => (barrier(Scope::WorkGroup), flags.1[0]),
-            (How::Barrier, _) => (barrier(self.scope(args.get(1))), args[0].1[0]),
+            (Strategy::Barrier, [flags]) => (barrier(Scope::WorkGroup), flags.1[0]),
+            (Strategy::Barrier, _) => (barrier(self.scope(args.get(1))), args[0].1[0]),
             // Programs use `mem_fence` to publish results to other work-groups.
             (_, [flags]) => (Op::Fence(MemoryOrder::AcqRel, Scope::Device), flags.1[0]),
             _ if self.order(args.get(1)) == MemoryOrder::Relaxed => return Lanes::new(),
@@ -62,7 +62,12 @@ impl Lowering<'_> {
         (!stores).then(|| self.b.cast(CastOp::Bitcast, old, ty))
     }
 
-    pub(super) fn atomic_function(&mut self, builtin: Builtin, op: Option<AtomicOp>, args: &[Arg]) -> Lanes {
+    pub(super) fn atomic_function(
+        &mut self,
+        builtin: Builtin,
+        op: Option<AtomicOp>,
+        args: &[BuiltinArg],
+    ) -> Lanes {
         let (ty, pointer, signed) = (builtin.element.ir(), args[0].1[0], builtin.element.is_signed());
         if builtin.name == "atomic_init" {
             self.store(self.pointed_by(pointer, args[0].0), &args[1].1);
@@ -98,7 +103,7 @@ impl Lowering<'_> {
     }
 
     /// `(object, expected, desired, success order, failure order, scope)`
-    pub(super) fn compare_exchange(&mut self, builtin: Builtin, args: &[Arg]) -> Value {
+    pub(super) fn compare_exchange(&mut self, builtin: Builtin, args: &[BuiltinArg]) -> Value {
         let bits = builtin.element.with_sign(false);
         let place = self.pointed_by(args[1].1[0], args[1].0);
         let expected = self.load(place, Kind::Num(bits, 1))[0];
@@ -123,7 +128,7 @@ impl Lowering<'_> {
     }
 
     /// Sets a flag and gives its old state, or clears it if the result is `void`.
-    pub(super) fn atomic_flag(&mut self, args: &[Arg], result: Kind) -> Lanes {
+    pub(super) fn atomic_flag(&mut self, args: &[BuiltinArg], result: Kind) -> Lanes {
         let sets = result != Kind::Void;
         let (op, value) =
             (if sets { AtomicOp::Exchange } else { AtomicOp::Store }, self.b.constant(Ty::I32, sets.into()));

@@ -13,11 +13,6 @@ enum Term {
     Product(Lanes, Lanes),
 }
 
-/// The number that a lane of any type behaves as.
-pub(super) fn element(kind: Kind) -> Scalar {
-    kind.element().unwrap_or(if kind == Kind::Sampler { Scalar::UInt } else { Scalar::ULong })
-}
-
 impl Lowering<'_> {
     pub(super) fn discard(&mut self, expr: ExprId) {
         self.value(expr);
@@ -76,7 +71,8 @@ impl Lowering<'_> {
             Node::Nothing => Lanes::new(),
             Node::Load(object) => self.start(object),
             Node::AddressOf(object) => {
-                Some(self.place(object).pointer).filter(|_| kind != Kind::Void).into_iter().collect()
+                let pointer = self.place(object).pointer;
+                if kind == Kind::Void { Lanes::new() } else { one(pointer) }
             }
             Node::Lane(vector, index) if self.is_private(vector) => {
                 let (lanes, index) = (self.value(vector), self.scalar(index));
@@ -95,7 +91,7 @@ impl Lowering<'_> {
             Node::Vector(parts) => self.tree.list(parts).iter().flat_map(|&part| self.value(part)).collect(),
             Node::Conditional(condition, a, b) => self.conditional(condition, a, b),
             Node::Assign(target, value) => {
-                let (lanes, target) = (self.value(value), self.target(target));
+                let (lanes, target) = (self.value(value), self.lvalue(target));
                 self.write(target, &lanes);
                 lanes
             }
@@ -108,7 +104,7 @@ impl Lowering<'_> {
                 self.value(value)
             }
             _ => {
-                let target = self.target(expr);
+                let target = self.lvalue(expr);
                 self.read(target, kind)
             }
         }
@@ -145,11 +141,12 @@ impl Lowering<'_> {
         });
         let (operation, operand) = operation.expect("an update has an operation");
         let mut operand = Some(self.term(operand));
-        let (kind, target) = (self.tree.kind(target), self.target(target));
+        let (kind, target) = (self.tree.kind(target), self.lvalue(target));
         let old = self.read(target, kind);
         let mut term = Term::Value(old.clone());
         for &link in chain.iter().rev().skip(1) {
-            term = self.apply(link, term, operand.take_if(|_| link == operation));
+            let second = if link == operation { operand.take() } else { None };
+            term = self.apply(link, term, second);
         }
         let new = self.settle(term);
         self.write(target, &new);
@@ -160,7 +157,7 @@ impl Lowering<'_> {
     fn apply(&mut self, expr: ExprId, first: Term, second: Option<Term>) -> Term {
         let Expr { node, ty: Type { kind, .. }, loc, .. } = *self.tree.expr(expr);
         if let Node::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), _, right) = node
-            && element(kind).is_float()
+            && kind.lane_scalar().is_float()
         {
             let second = second.unwrap_or_else(|| self.term(right));
             return Term::Value(self.float_sum(first, second, op == BinaryOp::Sub));
@@ -176,10 +173,10 @@ impl Lowering<'_> {
             Node::Product(_, b) => return Term::Product(a, right(self, b)),
             Node::Binary(op, _, b) => {
                 let b = right(self, b);
-                self.binary(op, element(kind), &a, &b, loc)
+                self.binary(op, kind.lane_scalar(), &a, &b, loc)
             }
             Node::Compare(op, _, b) => {
-                let (ty, b) = (element(self.tree.kind(b)), right(self, b));
+                let (ty, b) = (self.tree.kind(b).lane_scalar(), right(self, b));
                 let lane = |(&a, &b): (&Value, &Value)| {
                     let holds = self.compare(op, ty, a, b);
                     self.b.resize(holds, self.types.ir(kind), kind.is_vector())
@@ -358,7 +355,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn convert(&mut self, lanes: &[Value], from: Kind, to: Kind, loc: Loc) -> Lanes {
-        let (source, target, ty) = (element(from), element(to), self.types.ir(to));
+        let (source, target, ty) = (from.lane_scalar(), to.lane_scalar(), self.types.ir(to));
         if to == Kind::Void || lanes.len() < to.lanes().into() {
             return (0..to.lanes()).map(|_| lanes[0]).collect();
         }

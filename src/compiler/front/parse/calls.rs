@@ -1,6 +1,6 @@
 //! Calls, and the choice among overloads.
 
-use super::builtins::{Builtin, How};
+use super::builtins::{Builtin, Strategy};
 use super::*;
 
 /// The overload that some argument types lead to.
@@ -33,7 +33,7 @@ impl Parser<'_> {
     /// `name "(" arguments ")"`, after the name.
     pub(super) fn call(&mut self, name: Token) -> Result<ExprId> {
         let declared = self.scopes.get(name.sym);
-        let text = &self.diag.origins.symbols.text(name.sym);
+        let text = &self.diag.source_map.symbols.text(name.sym);
         if declared.is_none() && is_special_form(text) {
             let form = text["__builtin_".len()..].to_owned();
             return self.nested(|this| this.special_form(&form, name.loc));
@@ -78,7 +78,7 @@ impl Parser<'_> {
             return;
         };
         let Signature { result, params } = self.signature_of(function).clone();
-        let text = self.diag.origins.symbols.text(name.sym);
+        let text = self.diag.source_map.symbols.text(name.sym);
         let candidates = builtins::candidates(&text, &params, self.dialect, &mut self.tree.types);
         if let Some(same) = candidates.iter().find(|same| same.result == result && same.params[..] == params)
         {
@@ -147,8 +147,11 @@ impl Parser<'_> {
     /// The candidate that is no worse than any other in every argument, and better in one.
     fn choose<'p>(&self, candidates: impl Iterator<Item = &'p [Kind]>, args: &[ExprId]) -> Choice {
         let rank = |(index, params): (usize, &[Kind])| {
+            if params.len() != args.len() {
+                return None;
+            }
             let ranks = args.iter().zip(params).map(|(&arg, &param)| self.rank(arg, param));
-            Some((index, ranks.collect::<Option<Ranks>>().filter(|_| params.len() == args.len())?))
+            Some((index, ranks.collect::<Option<Ranks>>()?))
         };
         let mut viable: Vec<(usize, Ranks)> = candidates.enumerate().filter_map(rank).collect();
         let sound = |candidate: &(usize, Ranks)| !candidate.1.contains(&Rank::IncompatiblePointer);
@@ -184,7 +187,7 @@ impl Parser<'_> {
     fn builtin_candidates(&mut self, name: Token, args: &[ExprId]) -> Vec<builtins::Candidate> {
         let kinds: Vec<Kind> = args.iter().map(|&arg| self.kind(arg)).collect();
         builtins::candidates(
-            &self.diag.origins.symbols.text(name.sym),
+            &self.diag.source_map.symbols.text(name.sym),
             &kinds,
             self.dialect,
             &mut self.tree.types,
@@ -192,7 +195,7 @@ impl Parser<'_> {
     }
 
     fn builtin_call(&mut self, name: Token, args: &[ExprId]) -> Result<ExprId> {
-        let text = self.diag.origins.symbols.text(name.sym);
+        let text = self.diag.source_map.symbols.text(name.sym);
         if let (Some(to), &[arg]) = (text.strip_prefix("as_").and_then(builtins::reinterpreted_type), args) {
             self.check_value_type(to, name.loc)?;
             return self.reinterpret(arg, to, name.loc);
@@ -220,8 +223,8 @@ impl Parser<'_> {
         };
         let list = self.converted_list(args, &resolved.params)?;
         // A conversion with the default rounding is the cast of each lane, which constants can go through.
-        if let How::Convert { saturate: false, rounding: None } =
-            self.tree.builtins[resolved.builtin as usize].how
+        if let Strategy::Convert { saturate: false, rounding: None } =
+            self.tree.builtins[resolved.builtin as usize].strategy
         {
             return self.convert(self.tree.list(list)[0], resolved.result);
         }
@@ -262,7 +265,7 @@ impl Parser<'_> {
                 }
             });
         }
-        let builtin = Builtin { name: "printf", how: How::Printf, element: Scalar::Int, lanes: 1 };
+        let builtin = Builtin { name: "printf", strategy: Strategy::Printf, element: Scalar::Int, lanes: 1 };
         self.builtin_node(builtin, &promoted, Kind::INT, loc)
     }
 }

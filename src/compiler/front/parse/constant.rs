@@ -5,12 +5,12 @@ use super::*;
 
 /// One lane of a constant.
 #[derive(Clone, Copy)]
-enum Lane {
+enum ConstLane {
     Bits(u64),
     Address(Address),
 }
 
-impl Lane {
+impl ConstLane {
     fn bits(self) -> Option<u64> {
         if let Self::Bits(bits) = self { Some(bits) } else { None }
     }
@@ -25,16 +25,7 @@ impl Lane {
     }
 }
 
-type Lanes = SmallVec<[Lane; 2]>;
-
-/// The number that a lane of any type behaves as.
-fn element(kind: Kind) -> Scalar {
-    match kind {
-        Kind::Num(scalar, _) | Kind::Atomic(scalar) => scalar,
-        Kind::Sampler => Scalar::UInt,
-        _ => Scalar::ULong,
-    }
-}
+type ConstLanes = SmallVec<[ConstLane; 2]>;
 
 impl Data {
     fn write(&mut self, offset: u64, bytes: &[u8]) {
@@ -51,21 +42,21 @@ impl Data {
         }
     }
 
-    fn write_lane(&mut self, offset: u64, size: u32, lane: Lane) {
+    fn write_lane(&mut self, offset: u64, size: u32, lane: ConstLane) {
         self.write(offset, &lane.bits().unwrap_or(0).to_le_bytes()[..size as usize]);
-        if let Lane::Address(to) = lane {
+        if let ConstLane::Address(to) = lane {
             self.pointers.insert(offset, to);
         }
     }
 
-    fn read_lane(&self, offset: u64, size: u32) -> Option<Lane> {
+    fn read_lane(&self, offset: u64, size: u32) -> Option<ConstLane> {
         if let Some((&at, &to)) =
             self.pointers.range(offset.saturating_sub(7)..offset + u64::from(size)).next()
         {
-            return (at == offset && size == 8).then_some(Lane::Address(to));
+            return (at == offset && size == 8).then_some(ConstLane::Address(to));
         }
         let bytes = self.bytes.iter().skip(offset as usize).take(size as usize);
-        Some(Lane::Bits(bytes.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+        Some(ConstLane::Bits(bytes.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
     }
 }
 
@@ -83,8 +74,11 @@ impl Parser<'_> {
     pub(super) fn integer_value(&mut self, expr: ExprId) -> Result<Option<i128>> {
         let expr = self.rvalue(expr)?;
         let kind = self.kind(expr);
-        let bits = self.single(expr).and_then(Lane::bits).filter(|_| kind.is_integer());
-        Ok(bits.map(|bits| element(kind).value(bits)))
+        if !kind.is_integer() {
+            return Ok(None);
+        }
+        let bits = self.single(expr).and_then(ConstLane::bits);
+        Ok(bits.map(|bits| kind.lane_scalar().value(bits)))
     }
 
     /// The value of a scalar in constant memory.
@@ -100,7 +94,7 @@ impl Parser<'_> {
                 Init::Bytes(offset, ref bytes) => data.write(offset, bytes),
                 Init::Clear(offset, size) => data.clear(offset, size),
                 Init::Value(offset, expr) => self.write_value(&mut data, offset, expr).ok_or(expr)?,
-                Init::Image(_) => unreachable!("an image replaces the steps that it was made from"),
+                Init::CopyOf(_) => unreachable!("a copy replaces the steps that it was made from"),
             }
         }
         Ok(data)
@@ -118,8 +112,11 @@ impl Parser<'_> {
             );
             return Some(());
         }
-        let size = element(ty.kind).size();
-        for (i, lane) in (0..).zip(self.evaluate(expr).filter(|_| !ty.kind.is_aggregate())?) {
+        if ty.kind.is_aggregate() {
+            return None;
+        }
+        let size = ty.kind.lane_scalar().size();
+        for (i, lane) in (0..).zip(self.evaluate(expr)?) {
             data.write_lane(offset + i * u64::from(size), size, lane);
         }
         Some(())
@@ -127,33 +124,30 @@ impl Parser<'_> {
 
     /// The data that holds an object which never changes, and the object's offset in it.
     fn constant_object(&self, object: ExprId) -> Option<(&Data, u64)> {
-        let Lane::Address(Address { global, addend }) = self.address(object)? else { return None };
+        let ConstLane::Address(Address { global, addend }) = self.address(object)? else { return None };
         let (global, offset) = (&self.tree.globals[global as usize], u64::try_from(addend).ok()?);
         let inside = offset + self.tree.types.size(self.kind(object)) <= global.size;
-        Some((
-            global
-                .data
-                .as_ref()
-                .filter(|_| inside && global.ty.is_read_only() && !global.ty.is_volatile())?,
-            offset,
-        ))
+        if !inside || !global.ty.is_read_only() || global.ty.is_volatile() {
+            return None;
+        }
+        Some((global.data.as_ref()?, offset))
     }
 
-    fn read(&self, object: ExprId) -> Option<Lanes> {
+    fn read(&self, object: ExprId) -> Option<ConstLanes> {
         let Expr { node, ty, .. } = *self.tree.expr(object);
         if let Node::Swizzle(vector, picked) = node {
             let lanes =
                 if self.tree.expr(vector).is_lvalue { self.read(vector)? } else { self.evaluate(vector)? };
             return (0..ty.kind.lanes()).map(|i| lanes.get(usize::from(picked.get(i))).copied()).collect();
         }
-        let ((data, offset), size) = (self.constant_object(object)?, element(ty.kind).size());
+        let ((data, offset), size) = (self.constant_object(object)?, ty.kind.lane_scalar().size());
         (0..ty.kind.lanes().into()).map(|i: u64| data.read_lane(offset + i * u64::from(size), size)).collect()
     }
 
-    fn address(&self, object: ExprId) -> Option<Lane> {
+    fn address(&self, object: ExprId) -> Option<ConstLane> {
         match self.tree.expr(object).node {
             Node::Global(global) if self.tree.globals[global as usize].space() != Space::Local => {
-                Some(Lane::Address(Address { global, addend: 0 }))
+                Some(ConstLane::Address(Address { global, addend: 0 }))
             }
             Node::Deref(pointer) => self.single(pointer),
             Node::Member(whole, offset) => Some(self.address(whole)?.offset(offset.into())),
@@ -165,36 +159,36 @@ impl Parser<'_> {
         }
     }
 
-    fn single(&self, expr: ExprId) -> Option<Lane> {
+    fn single(&self, expr: ExprId) -> Option<ConstLane> {
         self.evaluate(expr)?.first().copied()
     }
 
-    fn evaluate(&self, expr: ExprId) -> Option<Lanes> {
+    fn evaluate(&self, expr: ExprId) -> Option<ConstLanes> {
         let first = |&expr: &ExprId| self.tree.expr(expr).node.first_operand();
         let chain: Exprs = std::iter::successors(Some(expr), first).collect();
-        chain.into_iter().rev().try_fold(Lanes::new(), |first, expr| self.apply(expr, first))
+        chain.into_iter().rev().try_fold(ConstLanes::new(), |first, expr| self.apply(expr, first))
     }
 
     /// Evaluates one node, given its [`Node::first_operand`] if it has one.
-    fn apply(&self, expr: ExprId, first: Lanes) -> Option<Lanes> {
+    fn apply(&self, expr: ExprId, first: ConstLanes) -> Option<ConstLanes> {
         let Expr { node, ty, .. } = *self.tree.expr(expr);
-        let (to, count) = (element(ty.kind), usize::from(ty.kind.lanes()));
-        let from = node.first_operand().map_or(to, |operand| element(self.kind(operand)));
-        let one = |lane| Some(Lanes::from_slice(&[lane]));
+        let (to, count) = (ty.kind.lane_scalar(), usize::from(ty.kind.lanes()));
+        let from = node.first_operand().map_or(to, |operand| self.kind(operand).lane_scalar());
+        let one = |lane| Some(ConstLanes::from_slice(&[lane]));
         let pairs = |second: ExprId, op: &dyn Fn(u64, u64) -> Option<u64>| {
             let pairs = first.iter().zip(self.evaluate(second)?);
-            pairs.map(|(a, b)| op(a.bits()?, b.bits()?).map(Lane::Bits)).collect()
+            pairs.map(|(a, b)| op(a.bits()?, b.bits()?).map(ConstLane::Bits)).collect()
         };
         match node {
-            Node::Const(bits) => one(Lane::Bits(bits)),
+            Node::Const(bits) => one(ConstLane::Bits(bits)),
             Node::Load(object) => self.read(object),
             Node::Swizzle(..) => self.read(expr),
             Node::AddressOf(object) => one(self.address(object)?),
             Node::Offset(_, bytes) => one(first.first()?.offset(self.single(bytes)?.bits()?)),
             Node::Convert(_) => (0..count)
                 .map(|i| match *first.get(i).or(first.first())? {
-                    Lane::Bits(bits) => Some(Lane::Bits(fold::convert(from, to, bits))),
-                    Lane::Address(_) if to == Scalar::Bool => Some(Lane::Bits(1)),
+                    ConstLane::Bits(bits) => Some(ConstLane::Bits(fold::convert(from, to, bits))),
+                    ConstLane::Address(_) if to == Scalar::Bool => Some(ConstLane::Bits(1)),
                     address => matches!(to, Scalar::Long | Scalar::ULong).then_some(address),
                 })
                 .collect(),
@@ -203,25 +197,16 @@ impl Parser<'_> {
                 self.write_value(&mut data, 0, value)?;
                 (0..count as u64).map(|i| data.read_lane(i * u64::from(to.size()), to.size())).collect()
             }
-            Node::Vector(list) => self.tree.list(list).iter().try_fold(Lanes::new(), |mut lanes, &part| {
-                lanes.extend(self.evaluate(part)?);
-                Some(lanes)
-            }),
-            Node::Unary(op, _) => {
-                first.iter().map(|lane| Some(Lane::Bits(fold::unary(op, to, lane.bits()?)))).collect()
+            Node::Vector(list) => {
+                self.tree.list(list).iter().try_fold(ConstLanes::new(), |mut lanes, &part| {
+                    lanes.extend(self.evaluate(part)?);
+                    Some(lanes)
+                })
             }
-            Node::Binary(op, _, second) => match (op, &first[..], self.evaluate(second)?.as_slice()) {
-                (BinaryOp::Add, [a @ Lane::Address(_)], [Lane::Bits(b)]) => one(a.offset(*b)),
-                (BinaryOp::Sub, [a @ Lane::Address(_)], [Lane::Bits(b)]) => one(a.offset(b.wrapping_neg())),
-                (BinaryOp::Sub, [Lane::Address(a)], [Lane::Address(b)]) if a.global == b.global => {
-                    one(Lane::Bits(a.addend.wrapping_sub(b.addend) as u64))
-                }
-                (_, a, b) => a
-                    .iter()
-                    .zip(b)
-                    .map(|(a, b)| fold::binary(op, to, a.bits()?, b.bits()?).map(Lane::Bits))
-                    .collect(),
-            },
+            Node::Unary(op, _) => {
+                first.iter().map(|lane| Some(ConstLane::Bits(fold::unary(op, to, lane.bits()?)))).collect()
+            }
+            Node::Binary(op, _, second) => binary(op, to, &first, &self.evaluate(second)?),
             Node::Product(_, second) => pairs(second, &|a, b| fold::binary(BinaryOp::Mul, to, a, b)),
             Node::Compare(op, _, second) => {
                 let truth = if count > 1 { to.ir().mask() } else { 1 };
@@ -230,17 +215,39 @@ impl Parser<'_> {
             Node::Logical { and, right, .. } if (first.first()?.bits()? != 0) == and => self.evaluate(right),
             Node::Logical { .. } => Some(first),
             Node::Comma(_, second) => self.evaluate(second),
-            Node::Conditional(condition, a, b) => match &self.evaluate(condition)?[..] {
-                [only] => self.evaluate(if only.bits()? != 0 { a } else { b }),
-                tests => {
-                    let arms = self.evaluate(a)?.into_iter().zip(self.evaluate(b)?);
-                    let pick = |(test, (a, b)): (&Lane, _)| {
-                        Some(if test.bits()? >> (to.bits() - 1) != 0 { a } else { b })
-                    };
-                    tests.iter().zip(arms).map(pick).collect()
-                }
-            },
+            Node::Conditional(condition, a, b) => self.choose_lanes(condition, a, b, to),
             _ => None,
         }
     }
+
+    /// `condition ? a : b`. A vector condition tests the top bit of each lane, which is as wide as `element`.
+    fn choose_lanes(&self, condition: ExprId, a: ExprId, b: ExprId, element: Scalar) -> Option<ConstLanes> {
+        let tests = self.evaluate(condition)?;
+        if let [only] = tests[..] {
+            return self.evaluate(if only.bits()? != 0 { a } else { b });
+        }
+        let arms = self.evaluate(a)?.into_iter().zip(self.evaluate(b)?);
+        let pick = |(test, (a, b)): (&ConstLane, _)| {
+            Some(if test.bits()? >> (element.bits() - 1) != 0 { a } else { b })
+        };
+        tests.iter().zip(arms).map(pick).collect()
+    }
+}
+
+/// An address can only be moved, or have another in the same variable taken from it.
+fn binary(op: BinaryOp, element: Scalar, a: &[ConstLane], b: &[ConstLane]) -> Option<ConstLanes> {
+    let lane = match (op, a, b) {
+        (BinaryOp::Add, [a @ ConstLane::Address(_)], [ConstLane::Bits(b)]) => a.offset(*b),
+        (BinaryOp::Sub, [a @ ConstLane::Address(_)], [ConstLane::Bits(b)]) => a.offset(b.wrapping_neg()),
+        (BinaryOp::Sub, [ConstLane::Address(a)], [ConstLane::Address(b)]) if a.global == b.global => {
+            ConstLane::Bits(a.addend.wrapping_sub(b.addend) as u64)
+        }
+        _ => {
+            let fold = |(a, b): (&ConstLane, &ConstLane)| {
+                fold::binary(op, element, a.bits()?, b.bits()?).map(ConstLane::Bits)
+            };
+            return a.iter().zip(b).map(fold).collect();
+        }
+    };
+    Some(ConstLanes::from_slice(&[lane]))
 }

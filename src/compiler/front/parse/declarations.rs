@@ -16,7 +16,7 @@ impl Parser<'_> {
         let opens = matches!(self.ahead(1).sym, sym::LPAREN | sym::VOLATILE);
         let undeclared = self.scopes.get(self.peek()).is_none();
         self.peek() == sym::ASM
-            || (opens && undeclared && self.diag.origins.symbols.bytes(self.peek()) == b"asm")
+            || (opens && undeclared && self.diag.source_map.symbols.bytes(self.peek()) == b"asm")
     }
 
     /// `"_Static_assert" "(" constant ( "," string )? ")" ";"`
@@ -160,7 +160,8 @@ impl Parser<'_> {
     /// A variable in constant, global or local memory.
     fn lasting_variable(&mut self, name: Token, storage: Option<Sym>, ty: Type, align: u32) -> Result<()> {
         let has_linkage = self.function.is_none() || storage == Some(sym::EXTERN);
-        let index = match self.linked.get(&name.sym).filter(|_| has_linkage) {
+        let earlier = if has_linkage { self.linked.get(&name.sym) } else { None };
+        let index = match earlier {
             Some(&Binding::Global(index)) => self.redeclare_global(index, name, ty)?,
             Some(_) => {
                 return Err(

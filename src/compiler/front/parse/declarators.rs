@@ -132,7 +132,8 @@ impl Parser<'_> {
     pub(super) fn array_of(&mut self, element: Type, length: Option<u64>, loc: Loc) -> Result<Type> {
         self.check_type_depth(element.kind, loc)?;
         let opaque = matches!(element.kind, Kind::Image(..) | Kind::Sampler);
-        let Some(layout) = self.tree.types.layout(element).filter(|_| !opaque) else {
+        let layout = if opaque { None } else { self.tree.types.layout(element) };
+        let Some(layout) = layout else {
             return Err(
                 self.error(loc, format_args!("an array cannot have elements of type {}", self.show(element)))
             );

@@ -231,7 +231,7 @@ impl Parser<'_> {
             TokenKind::String => self.string_bytes().and_then(|bytes| self.string(bytes, token.loc)),
             TokenKind::Char => {
                 self.bump();
-                let value = literal::character(self.diag.origins.symbols.bytes(token.sym));
+                let value = literal::character(self.diag.source_map.symbols.bytes(token.sym));
                 let value = value.map_err(|message| self.error(token.loc, message))?;
                 Ok(self.constant(Kind::INT, u64::from(value as u32), token.loc))
             }
@@ -293,7 +293,7 @@ impl Parser<'_> {
 
     fn number(&mut self) -> Result<ExprId> {
         let Token { sym, loc, .. } = self.bump();
-        let text = self.diag.origins.symbols.text(sym);
+        let text = self.diag.source_map.symbols.text(sym);
         let parsed = literal::number(&text).and_then(|number| match number {
             Number::Int { value, ty } => Ok((value, ty)),
             Number::Float { digits, suffix } => {
@@ -321,7 +321,7 @@ impl Parser<'_> {
         let mut bytes = Vec::new();
         while self.token().kind == TokenKind::String {
             let token = self.bump();
-            let piece = match self.diag.origins.symbols.bytes(token.sym) {
+            let piece = match self.diag.source_map.symbols.bytes(token.sym) {
                 [b'L', ..] => Err("wide strings are not supported".into()),
                 spelling => literal::unescape(spelling),
             };

@@ -32,6 +32,43 @@ pub struct NamedLabel {
     pub enclosure: Option<usize>,
 }
 
+impl OpenFunction {
+    fn new(index: u32, result: Kind) -> Self {
+        Self {
+            index,
+            result,
+            locals: Vec::new(),
+            label_count: 0,
+            placed: 0,
+            labels: FxHashMap::default(),
+            gotos: Vec::new(),
+            enclosures: Vec::new(),
+            enclosure: None,
+            in_loop: false,
+            can_break: false,
+            switch: None,
+        }
+    }
+}
+
+/// Adds what one declaration says to what the earlier ones did.
+fn add_declaration(function: &mut Function, specifiers: &Specifiers, attributes: &Attributes) {
+    function.is_kernel |= specifiers.kernel;
+    if specifiers.storage == Some(sym::STATIC) {
+        function.linkage = Linkage::Internal;
+    } else if specifiers.inline && function.linkage == Linkage::External {
+        function.linkage = Linkage::Shared;
+    }
+    let info = &mut function.info;
+    info.required_local_size = attributes.required_local_size.or(info.required_local_size);
+    for text in &attributes.reported {
+        if info.attributes.len() < 1000 && !info.attributes.contains(text) {
+            info.attributes += if info.attributes.is_empty() { "" } else { " " };
+            info.attributes += text;
+        }
+    }
+}
+
 impl Parser<'_> {
     pub(super) fn open(&mut self) -> &mut OpenFunction {
         self.function.as_mut().expect("statements are only read inside a function")
@@ -54,6 +91,28 @@ impl Parser<'_> {
         declarator: &Declarator,
     ) -> Result<u32> {
         let overloadable = declarator.attributes.overloadable || self.dialect.library;
+        let index = self.find_or_add_function(name, signature, overloadable)?;
+        self.scopes.bind(name.sym, self.linked[&name.sym]);
+        let function = &mut self.tree.functions[index as usize];
+        if function.signature != signature {
+            let earlier = function.loc;
+            self.error(name.loc, format_args!("conflicting types for '{}'", self.name(name.sym)));
+            self.diag.note(earlier, "the earlier declaration is here");
+            return Err(Reported);
+        }
+        add_declaration(function, specifiers, &declarator.attributes);
+        if function.is_kernel && function.linkage == Linkage::Internal {
+            self.error(name.loc, "a kernel cannot be static");
+        } else if function.is_kernel && self.signature_of(index).result != Kind::Void {
+            self.error(name.loc, "a kernel must return void");
+        } else if self.diag.source_map.symbols.bytes(name.sym) == b"main" {
+            self.error(name.loc, "a function cannot be called 'main'");
+        }
+        Ok(index)
+    }
+
+    /// The function that a declaration is of: an earlier one, or a new one or overload.
+    fn find_or_add_function(&mut self, name: Token, signature: u32, overloadable: bool) -> Result<u32> {
         let latest = match (self.linked.get(&name.sym), self.scopes.get_here(name.sym)) {
             (Some(&Binding::Function(latest)), None | Some(Binding::Function(_))) => Some(latest),
             (None, None) => None,
@@ -64,7 +123,7 @@ impl Parser<'_> {
             let overloaded = overloadable || self.tree.functions[index as usize].overloadable;
             !overloaded || self.signature_of(index).params == *params
         };
-        let index = match latest.and_then(|latest| self.overloads(latest).find(same)) {
+        Ok(match latest.and_then(|latest| self.overloads(latest).find(same)) {
             Some(index) => index,
             None if latest.is_some_and(|latest| self.overloads(latest).count() == limits::OVERLOADS) => {
                 return Err(self.error(
@@ -89,37 +148,7 @@ impl Parser<'_> {
                 self.linked.insert(name.sym, Binding::Function(index));
                 index
             }
-        };
-        self.scopes.bind(name.sym, self.linked[&name.sym]);
-        let function = &mut self.tree.functions[index as usize];
-        if function.signature != signature {
-            let earlier = function.loc;
-            self.error(name.loc, format_args!("conflicting types for '{}'", self.name(name.sym)));
-            self.diag.note(earlier, "the earlier declaration is here");
-            return Err(Reported);
-        }
-        function.is_kernel |= specifiers.kernel;
-        if specifiers.storage == Some(sym::STATIC) {
-            function.linkage = Linkage::Internal;
-        } else if specifiers.inline && function.linkage == Linkage::External {
-            function.linkage = Linkage::Shared;
-        }
-        let info = &mut function.info;
-        info.required_local_size = declarator.attributes.required_local_size.or(info.required_local_size);
-        for text in &declarator.attributes.reported {
-            if info.attributes.len() < 1000 && !info.attributes.contains(text) {
-                info.attributes += if info.attributes.is_empty() { "" } else { " " };
-                info.attributes += text;
-            }
-        }
-        if function.is_kernel && function.linkage == Linkage::Internal {
-            self.error(name.loc, "a kernel cannot be static");
-        } else if function.is_kernel && self.signature_of(index).result != Kind::Void {
-            self.error(name.loc, "a kernel must return void");
-        } else if self.diag.origins.symbols.bytes(name.sym) == b"main" {
-            self.error(name.loc, "a function cannot be called 'main'");
-        }
-        Ok(index)
+        })
     }
 
     pub(super) fn define_function(&mut self, index: u32, declarator: &Declarator) -> Result<()> {
@@ -146,20 +175,7 @@ impl Parser<'_> {
             info.uniform_work_groups = options.version < 200 || options.uniform_work_groups;
             self.tree.kernels.push(index);
         }
-        self.function = Some(OpenFunction {
-            index,
-            result,
-            locals: Vec::new(),
-            label_count: 0,
-            placed: 0,
-            labels: FxHashMap::default(),
-            gotos: Vec::new(),
-            enclosures: Vec::new(),
-            enclosure: None,
-            in_loop: false,
-            can_break: false,
-            switch: None,
-        });
+        self.function = Some(OpenFunction::new(index, result));
         let mut statements = Vec::new();
         let read = self.scoped(|this| {
             for param in &declarator.params {
@@ -236,7 +252,7 @@ impl Parser<'_> {
             None => {
                 let inner = |ty: &Type| types.pointee(ty.kind).or(types.elements(*ty).map(|found| found.0));
                 let base = std::iter::successors(Some(param.ty), inner).last().unwrap_or(param.ty);
-                types.describe(base.kind.into(), &self.diag.origins.symbols)
+                types.describe(base.kind.into(), &self.diag.source_map.symbols)
             }
         };
         base + &"*".repeat(param.indirections.into())

@@ -1,9 +1,11 @@
 //! Initializers, with designators and brace elision, flattened to steps at byte offsets.
 
+use std::ops::RangeInclusive;
+
 use super::*;
 
-/// From this many steps, a constant initializer of a private variable is copied from constant memory.
-const IMAGE_STEPS: usize = 17;
+/// From this many stores, a constant initializer of a private variable is copied from constant memory.
+const COPIED_FROM_STORES: u64 = 17;
 
 #[derive(Default)]
 struct Steps {
@@ -20,6 +22,11 @@ struct Cursor {
     index: u64,
 }
 
+/// A string counts once for each byte.
+fn count_stores(steps: &[Init]) -> u64 {
+    steps.iter().map(|step| if let Init::Bytes(_, bytes) = step { bytes.len() as u64 } else { 1 }).sum()
+}
+
 impl Parser<'_> {
     /// Reads the initializer of a private variable, and gives its entry in [`Tree::initializers`].
     pub(super) fn initialize_local(&mut self, index: u32) -> Result<u32> {
@@ -29,25 +36,25 @@ impl Parser<'_> {
         if extent > size {
             return Err(self.error(loc, "a flexible array member can only be initialized in constant memory"));
         }
+        let never_changes = ty.is_read_only() || ty.kind == Kind::Sampler;
         let constant = match list[..] {
-            [Init::Value(0, value)] if !ty.kind.is_aggregate() && !ty.is_volatile() => {
+            [Init::Value(0, value)] if never_changes && !ty.kind.is_aggregate() && !ty.is_volatile() => {
                 self.tree.constant(value)
             }
             _ => None,
         };
         let local = &mut self.open().locals[index as usize];
-        (local.ty, local.constant) = (ty, constant.filter(|_| ty.is_read_only() || ty.kind == Kind::Sampler));
-        let weight = |step: &Init| if let Init::Bytes(_, bytes) = step { bytes.len() } else { 1 };
-        let steps: usize = list.iter().map(weight).sum();
-        if steps >= IMAGE_STEPS
-            && size <= 256 * steps as u64
+        (local.ty, local.constant) = (ty, constant);
+        let steps = count_stores(&list);
+        if steps >= COPIED_FROM_STORES
+            && size <= 256 * steps
             && size <= limits::PRIVATE_BYTES
             && let Ok(data) = self.constant_data(&list)
         {
             self.charge_data(size, loc)?;
-            let image = self.add_global(sym::LBRACE, loc, ty.in_space(Space::Constant));
-            self.tree.globals[image as usize].data = Some(data);
-            list = vec![Init::Image(image)];
+            let source = self.add_global(sym::LBRACE, loc, ty.in_space(Space::Constant));
+            self.tree.globals[source as usize].data = Some(data);
+            list = vec![Init::CopyOf(source)];
         }
         self.tree.initializers.push(list);
         Ok(self.tree.initializers.len() as u32 - 1)
@@ -129,7 +136,8 @@ impl Parser<'_> {
             return None;
         };
         let global = &self.tree.globals[index as usize];
-        global.data.as_ref().filter(|_| global.name == sym::EMPTY).map(|data| &data.bytes[..])
+        let is_string_literal = global.name == sym::EMPTY;
+        if is_string_literal { Some(&global.data.as_ref()?.bytes) } else { None }
     }
 
     /// Initializes a whole object from one expression.
@@ -225,9 +233,11 @@ impl Parser<'_> {
         let repeats = if designated { self.designation(path)? } else { 0 };
         let range = (path.len() - 1, steps.list.len());
         let value = if self.peek() == sym::LBRACE { None } else { Some(self.assignment()?) };
-        if let Some(value) = value.filter(|&value| {
-            !designated && path[0].index == 0 && self.string_for(path[0].ty, value).is_some()
-        }) {
+        let is_first = !designated && path[0].index == 0;
+        if is_first
+            && let Some(value) = value
+            && self.string_for(path[0].ty, value).is_some()
+        {
             self.fill(path[0].ty, path[0].offset, value, steps)?;
             path[0].index = u64::MAX / 2;
             return Ok(steps.extent - path[0].offset);
@@ -280,11 +290,7 @@ impl Parser<'_> {
     ) -> Result<()> {
         let stride = self.part(path[0]).map_or(0, |(element, _)| self.tree.types.size(element));
         let once = steps.list[first..].to_vec();
-        let weight = |step: &Init| if let Init::Bytes(_, bytes) = step { bytes.len() as u64 } else { 1 };
-        self.charge_range(
-            repeats.saturating_mul(once.iter().map(weight).sum::<u64>().saturating_sub(1)),
-            loc,
-        )?;
+        self.charge_range(repeats.saturating_mul(count_stores(&once).saturating_sub(1)), loc)?;
         for shift in (1..=repeats).map(|i| i * stride) {
             for step in &once {
                 steps.list.push(match *step {
@@ -294,7 +300,7 @@ impl Parser<'_> {
                     Init::Value(offset, value) => Init::Value(offset + shift, value),
                     Init::Bytes(offset, ref bytes) => Init::Bytes(offset + shift, bytes.clone()),
                     Init::Clear(offset, size) => Init::Clear(offset + shift, size),
-                    Init::Image(_) => unreachable!("an image is made after all the steps"),
+                    Init::CopyOf(_) => unreachable!("a copy is made after all the steps"),
                 });
             }
         }
@@ -332,13 +338,7 @@ impl Parser<'_> {
             } else {
                 let range = self.constant_range()?;
                 self.expect(sym::RBRACKET)?;
-                let cursor =
-                    |index: i128| Some(Cursor { ty, offset, index: u32::try_from(index).ok()?.into() });
-                let last =
-                    cursor(*range.end()).and_then(|last| self.part(last)).filter(|_| !range.is_empty());
-                let first =
-                    cursor(*range.start()).filter(|_| matches!(ty.kind, Kind::Array(_)) && last.is_some());
-                let Some((first, part)) = first.and_then(|first| Some((first, self.part(first)?))) else {
+                let Some((first, part)) = self.first_of_range(ty, offset, &range) else {
                     return Err(self.error(token.loc, format_args!("{} has no such element", self.show(ty))));
                 };
                 path.push(first);
@@ -350,6 +350,22 @@ impl Parser<'_> {
                 return Ok(repeats);
             }
         }
+    }
+
+    /// The cursor and the part at the start of a range of an array's elements, if all of them exist.
+    fn first_of_range(
+        &self,
+        ty: Type,
+        offset: u64,
+        range: &RangeInclusive<i128>,
+    ) -> Option<(Cursor, (Type, u64))> {
+        if !matches!(ty.kind, Kind::Array(_)) || range.is_empty() {
+            return None;
+        }
+        let cursor = |index: i128| Some(Cursor { ty, offset, index: u32::try_from(index).ok()?.into() });
+        self.part(cursor(*range.end())?)?;
+        let first = cursor(*range.start())?;
+        Some((first, self.part(first)?))
     }
 
     /// Forgets what earlier designators put in an object that is now initialized whole.

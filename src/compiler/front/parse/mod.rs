@@ -146,7 +146,7 @@ impl Parser<'_> {
         if sym == sym::SEMI && self.at > 0 && self.token().kind != TokenKind::Other {
             let last = self.tokens[self.at - 1];
             let length =
-                if last.loc.expansion == 0 { self.diag.origins.symbols.bytes(last.sym).len() } else { 0 };
+                if last.loc.expansion == 0 { self.diag.source_map.symbols.bytes(last.sym).len() } else { 0 };
             // A keyword may have been spelled otherwise, so its length is not known.
             let length = if last.sym.is_specifier() { 0 } else { length as u32 };
             return self.error(Loc { offset: last.loc.offset + length, ..last.loc }, "expected ';'");
@@ -163,7 +163,7 @@ impl Parser<'_> {
                 "missing closing quote".into()
             }
             TokenKind::Other => {
-                let bytes = self.diag.origins.symbols.bytes(token.sym).escape_ascii();
+                let bytes = self.diag.source_map.symbols.bytes(token.sym).escape_ascii();
                 format!("unexpected character '{text}' ({bytes})")
             }
             _ if token.sym == sym::PRAGMA_MARK => "this pragma is not allowed here".into(),
@@ -181,12 +181,12 @@ impl Parser<'_> {
     }
 
     fn name(&self, sym: Sym) -> String {
-        self.diag.origins.symbols.text(sym).into_owned()
+        self.diag.source_map.symbols.text(sym).into_owned()
     }
 
     /// A type, in quotes.
     fn show(&self, ty: impl Into<Type>) -> String {
-        format!("'{}'", self.tree.types.describe(ty.into(), &self.diag.origins.symbols))
+        format!("'{}'", self.tree.types.describe(ty.into(), &self.diag.source_map.symbols))
     }
 
     fn error(&mut self, loc: Loc, message: impl Display) -> Reported {

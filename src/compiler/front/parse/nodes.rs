@@ -44,6 +44,21 @@ impl Parser<'_> {
         self.add_with_depth(node, ty.into(), loc, 0)
     }
 
+    /// What a node adds to its operands' [`Expr::cost`].
+    fn own_cost(&self, node: Node) -> u8 {
+        use Node::*;
+        match node {
+            Member(..) | Swizzle(..) | Vector(_) | Convert(_) | Reinterpret(_) | Deref(_) | AddressOf(_) => 0,
+            Load(object) if self.is_register(object) => 0,
+            Binary(BinaryOp::Div | BinaryOp::Rem, ..) | Load(_) | Literal(..) | Statements(..) => {
+                Expr::EFFECTS
+            }
+            Assign(..) | Update { .. } | Call(..) => Expr::EFFECTS,
+            Builtin(index, _) if !self.tree.builtins[index as usize].is_cheap() => Expr::EFFECTS,
+            _ => 1,
+        }
+    }
+
     /// `hidden` is the depth of what the node holds apart from its operands.
     pub(super) fn add_with_depth(&mut self, node: Node, ty: Type, loc: Loc, hidden: u32) -> Result<ExprId> {
         use Node::*;
@@ -70,16 +85,7 @@ impl Parser<'_> {
             Conditional(a, b, c) => &[a, b, c],
             Vector(list) | Call(_, list) | Builtin(_, list) => self.tree.list(list),
         };
-        let mut cost: u8 = match node {
-            Member(..) | Swizzle(..) | Vector(_) | Convert(_) | Reinterpret(_) | Deref(_) | AddressOf(_) => 0,
-            Load(object) if self.is_register(object) => 0,
-            Binary(BinaryOp::Div | BinaryOp::Rem, ..) | Load(_) | Literal(..) | Statements(..) => {
-                Expr::EFFECTS
-            }
-            Assign(..) | Update { .. } | Call(..) => Expr::EFFECTS,
-            Builtin(index, _) if !self.tree.builtins[index as usize].is_cheap() => Expr::EFFECTS,
-            _ => 1,
-        };
+        let mut cost = self.own_cost(node);
         let mut depth = hidden + 1;
         for (i, &operand) in operands.iter().enumerate() {
             let operand = self.tree.expr(operand);

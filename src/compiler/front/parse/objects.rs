@@ -47,7 +47,7 @@ impl Parser<'_> {
     pub(super) fn member(&mut self, whole: ExprId, name: Token) -> Result<ExprId> {
         let ty = self.ty(whole);
         if ty.kind.is_vector() {
-            let text = self.diag.origins.symbols.text(name.sym);
+            let text = self.diag.source_map.symbols.text(name.sym);
             let Some(picked) = components(&text, ty.kind.lanes()) else {
                 let message = format!("'{text}' does not name components of {}", self.show(ty.kind));
                 return Err(self.error(name.loc, message));

@@ -2,7 +2,7 @@
 
 use super::*;
 
-struct Member {
+struct MemberDeclaration {
     name: Option<Token>,
     loc: Loc,
     ty: Type,
@@ -47,7 +47,9 @@ impl Parser<'_> {
                 self.member_declaration(&mut members)?;
             }
             self.attributes(&mut attributes)?;
-            if let Some(name) = name.filter(|_| self.tree.types.record(id).layout.is_some()) {
+            if let Some(name) = name
+                && self.tree.types.record(id).layout.is_some()
+            {
                 return Err(self.tag_conflict(name, "defined"));
             }
             let record = Record { name: name.map(|name| name.sym), is_union, ..Record::default() };
@@ -56,7 +58,7 @@ impl Parser<'_> {
         Ok(Kind::Record(id).into())
     }
 
-    fn member_declaration(&mut self, members: &mut Vec<Member>) -> Result<()> {
+    fn member_declaration(&mut self, members: &mut Vec<MemberDeclaration>) -> Result<()> {
         match self.peek() {
             sym::SEMI => return self.expect(sym::SEMI),
             sym::STATIC_ASSERT => return self.static_assertion(),
@@ -72,7 +74,7 @@ impl Parser<'_> {
             let anonymous = specifiers.spelling.is_none()
                 && matches!(ty.kind, Kind::Record(id) if self.tree.types.record(id).name.is_none());
             if name.is_some() || anonymous {
-                members.push(Member {
+                members.push(MemberDeclaration {
                     name,
                     loc,
                     ty,
@@ -86,10 +88,15 @@ impl Parser<'_> {
         }
     }
 
-    fn lay_out(&mut self, mut record: Record, members: &[Member], attributes: &Attributes) -> Result<Record> {
-        let mut whole = Layout { size: 0, align: attributes.aligned.unwrap_or(1), depth: 1 };
+    fn lay_out(
+        &mut self,
+        mut record: Record,
+        members: &[MemberDeclaration],
+        attributes: &Attributes,
+    ) -> Result<Record> {
+        let mut whole = TypeLayout { size: 0, align: attributes.aligned.unwrap_or(1), depth: 1 };
         for (index, member) in members.iter().enumerate() {
-            let Member { name, loc, ty, .. } = *member;
+            let MemberDeclaration { name, loc, ty, .. } = *member;
             self.check_type_depth(ty.kind, loc)?;
             let types = &self.tree.types;
             let flexible =
@@ -174,7 +181,9 @@ impl Parser<'_> {
             (_, Some(Tag::Enum(scalar))) => scalar,
             _ => None,
         };
-        if let Some(name) = name.filter(|_| defines || earlier.is_none()) {
+        if let Some(name) = name
+            && (defines || earlier.is_none())
+        {
             self.scopes.bind_tag(name.sym, Tag::Enum(scalar));
         }
         Ok(Kind::Num(scalar.unwrap_or(Scalar::UInt), 1).into())

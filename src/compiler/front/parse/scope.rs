@@ -127,7 +127,7 @@ fn predeclared(name: &str, dialect: &Dialect) -> Option<Binding> {
 impl Parser<'_> {
     /// Binds those of the language's own names that the unit mentions, and opens the program scope.
     pub(super) fn predeclare(&mut self) {
-        let symbols = &self.diag.origins.symbols;
+        let symbols = &self.diag.source_map.symbols;
         self.scopes.entries.resize(symbols.all().len(), Entry::default());
         let mut seen = vec![false; symbols.all().len()];
         for token in self.tokens.iter().filter(|&&token| Self::is_identifier(token)) {
@@ -171,7 +171,7 @@ impl Parser<'_> {
         if !self.poisoned.insert(name.sym) && self.diag.failed() {
             return Reported;
         }
-        let (symbols, text) = (&self.diag.origins.symbols, self.name(name.sym));
+        let (symbols, text) = (&self.diag.source_map.symbols, self.name(name.sym));
         let wanted = |&sym: &Sym| match self.scopes.get(sym) {
             Some(binding) => matches!(binding, Binding::Typedef(_)) == as_type,
             None => sym.is_keyword() && (as_type || !sym.is_specifier()),

@@ -85,8 +85,8 @@ impl Parser<'_> {
             for (_, field) in self.member_path(ty.kind, member)? {
                 (ty, offset) = (field.ty, offset.wrapping_add(field.offset));
             }
-            while let Some((element, _)) =
-                self.tree.types.elements(ty).filter(|_| self.peek() == sym::LBRACKET)
+            while self.peek() == sym::LBRACKET
+                && let Some((element, _)) = self.tree.types.elements(ty)
             {
                 self.bump();
                 let index = self.integer_constant()? as u64;
@@ -119,7 +119,8 @@ impl Parser<'_> {
             mask.push(self.constant(Kind::INT, lane as u64, loc));
         }
         let mask = self.vector(Kind::Num(Scalar::Int, picks.len() as u8), &mask, false, loc)?;
-        let builtin = builtins::Builtin { name: "shuffle2", how: builtins::How::Shuffle, element, lanes };
+        let builtin =
+            builtins::Builtin { name: "shuffle2", strategy: builtins::Strategy::Shuffle, element, lanes };
         self.builtin_node(builtin, &[a, b, mask], Kind::Num(element, picks.len() as u8), loc)
     }
 }

@@ -17,14 +17,14 @@ pub struct Specifiers {
 
 /// The keywords of an arithmetic type.
 #[derive(Default, PartialEq)]
-struct Words {
+struct TypeKeywords {
     base: Option<Sym>,
     sign: Option<Sym>,
     shorts: u32,
     longs: u32,
 }
 
-impl Words {
+impl TypeKeywords {
     fn kind(&self) -> Option<Kind> {
         let size = match (self.base, self.shorts, self.longs, self.sign) {
             (Some(sym::VOID), 0, 0, None) => return Some(Kind::Void),
@@ -38,6 +38,54 @@ impl Words {
         };
         Some(Kind::Num(Scalar::integer(size, self.sign != Some(sym::UNSIGNED)), 1))
     }
+}
+
+/// The specifiers that together make a type.
+#[derive(Default)]
+struct TypeSpecifiers {
+    keywords: TypeKeywords,
+    /// From a typedef name, a tag or `typeof`.
+    named: Option<Type>,
+    access: Option<Access>,
+}
+
+enum Keyword {
+    Added,
+    Conflicts,
+    IsNone,
+}
+
+/// Notes a specifier that is one keyword.
+fn add_keyword(word: Sym, out: &mut Specifiers, parts: &mut TypeSpecifiers) -> Keyword {
+    /// A word that may be repeated, but excludes the others of its group.
+    fn choose<T: Copy + PartialEq>(choice: &mut Option<T>, new: T) -> Keyword {
+        if choice.replace(new).is_some_and(|earlier| earlier != new) {
+            Keyword::Conflicts
+        } else {
+            Keyword::Added
+        }
+    }
+    match word {
+        sym::TYPEDEF | sym::EXTERN | sym::STATIC | sym::AUTO | sym::REGISTER => {
+            return choose(&mut out.storage, word);
+        }
+        sym::READ_ONLY => return choose(&mut parts.access, Access::READ),
+        sym::WRITE_ONLY => return choose(&mut parts.access, Access::WRITE),
+        sym::READ_WRITE => return choose(&mut parts.access, Access::all()),
+        sym::SIGNED | sym::UNSIGNED => return choose(&mut parts.keywords.sign, word),
+        sym::VOID | sym::CHAR | sym::INT | sym::FLOAT | sym::DOUBLE => {
+            if parts.keywords.base.replace(word).is_some() {
+                return Keyword::Conflicts;
+            }
+        }
+        sym::SHORT => parts.keywords.shorts += 1,
+        sym::LONG => parts.keywords.longs += 1,
+        sym::INLINE => out.inline = true,
+        sym::KERNEL => out.kernel = true,
+        sym::NORETURN | sym::EXTENSION => {}
+        _ => return Keyword::IsNone,
+    }
+    Keyword::Added
 }
 
 impl Parser<'_> {
@@ -78,88 +126,81 @@ impl Parser<'_> {
         let (storage, inline, kernel, attributes, spelling) = Default::default();
         let mut out =
             Specifiers { loc, ty: Kind::Void.into(), storage, inline, kernel, attributes, spelling };
-        let (mut words, mut named, mut access) = (Words::default(), None::<Type>, None);
-        loop {
-            if self.qualifier(&mut out.ty)? {
-                continue;
-            }
-            let token = self.token();
-            let typed = named.is_some() || words != Words::default();
-            let repeated = match token.sym {
-                sym::ATTRIBUTE => {
-                    self.attributes(&mut out.attributes)?;
-                    continue;
-                }
-                sym::ALIGNAS => {
-                    out.attributes.aligned = out.attributes.aligned.max(self.nested(Self::alignas)?);
-                    continue;
-                }
-                sym::STRUCT | sym::UNION | sym::ENUM | sym::TYPEOF | sym::ATOMIC if !typed => {
-                    named = Some(self.nested(|this| this.compound_specifier(&mut out.spelling))?);
-                    continue;
-                }
-                sym::TYPEDEF | sym::EXTERN | sym::STATIC | sym::AUTO | sym::REGISTER => {
-                    out.storage.replace(token.sym).is_some_and(|earlier| earlier != token.sym)
-                }
-                sym::INLINE | sym::KERNEL | sym::NORETURN | sym::EXTENSION => {
-                    out.inline |= token.sym == sym::INLINE;
-                    out.kernel |= token.sym == sym::KERNEL;
-                    false
-                }
-                sym::READ_ONLY => access.replace(Access::READ).is_some_and(|old| old != Access::READ),
-                sym::WRITE_ONLY => access.replace(Access::WRITE).is_some_and(|old| old != Access::WRITE),
-                sym::READ_WRITE => access.replace(Access::all()).is_some_and(|old| old != Access::all()),
-                sym::VOID | sym::CHAR | sym::INT | sym::FLOAT | sym::DOUBLE => {
-                    words.base.replace(token.sym).is_some()
-                }
-                sym::SIGNED | sym::UNSIGNED => {
-                    words.sign.replace(token.sym).is_some_and(|old| old != token.sym)
-                }
-                sym::SHORT | sym::LONG => {
-                    *if token.sym == sym::SHORT { &mut words.shorts } else { &mut words.longs } += 1;
-                    false
-                }
-                _ if typed => break,
-                _ => match self.scopes.get(token.sym) {
-                    Some(Binding::Typedef(ty)) => {
-                        (named, out.spelling) = (Some(ty), Some(("", token.sym)));
-                        false
-                    }
-                    _ if Self::is_identifier(token) && self.ahead(1).sym != sym::LPAREN => {
-                        return Err(self.undeclared(token, true));
-                    }
-                    _ => return Err(self.expected("a type")),
-                },
-            };
-            if repeated {
-                let word = self.name(token.sym);
-                return Err(
-                    self.error(token.loc, format_args!("'{word}' conflicts with an earlier specifier"))
-                );
-            }
-            self.bump();
-        }
-        let base = match named {
-            Some(named) => Some(named).filter(|_| words == Words::default()),
-            None => words.kind().map(Type::from),
-        };
-        let Some(base) = base else {
-            return Err(self.error(loc, "these type specifiers do not go together"));
-        };
-        if base.space.zip(out.ty.space).is_some_and(|(a, b)| a != b) {
-            return Err(self.error(loc, "a type cannot be in two address spaces"));
-        }
-        out.ty = Type { space: out.ty.space.or(base.space), ..base.inside(out.ty) };
-        match (&mut out.ty.kind, access) {
-            (Kind::Image(_, own), Some(access)) => *own = access,
-            (_, Some(_)) => return Err(self.error(loc, "only an image can have an access qualifier")),
-            _ => {}
-        }
+        let mut parts = TypeSpecifiers::default();
+        while self.specifier(&mut out, &mut parts)? {}
+        out.ty = self.specified_type(parts, out.ty, loc)?;
         if let Some(size) = out.attributes.vector.take() {
             out.ty = self.vector_of(out.ty, size, loc)?;
         }
         self.check_supported(out.ty.kind, loc);
         Ok(out)
+    }
+
+    /// Reads one specifier, and says whether there was one.
+    fn specifier(&mut self, out: &mut Specifiers, parts: &mut TypeSpecifiers) -> Result<bool> {
+        if self.qualifier(&mut out.ty)? {
+            return Ok(true);
+        }
+        let token = self.token();
+        let has_type = parts.named.is_some() || parts.keywords != TypeKeywords::default();
+        match token.sym {
+            sym::ATTRIBUTE => self.attributes(&mut out.attributes)?,
+            sym::ALIGNAS => out.attributes.aligned = out.attributes.aligned.max(self.nested(Self::alignas)?),
+            sym::STRUCT | sym::UNION | sym::ENUM | sym::TYPEOF | sym::ATOMIC if !has_type => {
+                parts.named = Some(self.nested(|this| this.compound_specifier(&mut out.spelling))?);
+            }
+            word => match add_keyword(word, out, parts) {
+                Keyword::Added => _ = self.bump(),
+                Keyword::Conflicts => {
+                    let word = self.name(word);
+                    return Err(
+                        self.error(token.loc, format_args!("'{word}' conflicts with an earlier specifier"))
+                    );
+                }
+                Keyword::IsNone if has_type => return Ok(false),
+                Keyword::IsNone => {
+                    parts.named = Some(self.typedef_name()?);
+                    out.spelling = Some(("", word));
+                }
+            },
+        }
+        Ok(true)
+    }
+
+    fn typedef_name(&mut self) -> Result<Type> {
+        let token = self.token();
+        match self.scopes.get(token.sym) {
+            Some(Binding::Typedef(ty)) => {
+                self.bump();
+                Ok(ty)
+            }
+            _ if Self::is_identifier(token) && self.ahead(1).sym != sym::LPAREN => {
+                Err(self.undeclared(token, true))
+            }
+            _ => Err(self.expected("a type")),
+        }
+    }
+
+    /// The type that the parts make, with the qualifiers and the address space of `qualified`.
+    fn specified_type(&mut self, parts: TypeSpecifiers, qualified: Type, loc: Loc) -> Result<Type> {
+        let base = match parts.named {
+            Some(_) if parts.keywords != TypeKeywords::default() => None,
+            Some(named) => Some(named),
+            None => parts.keywords.kind().map(Type::from),
+        };
+        let Some(base) = base else {
+            return Err(self.error(loc, "these type specifiers do not go together"));
+        };
+        if base.space.zip(qualified.space).is_some_and(|(a, b)| a != b) {
+            return Err(self.error(loc, "a type cannot be in two address spaces"));
+        }
+        let mut ty = Type { space: qualified.space.or(base.space), ..base.inside(qualified) };
+        match (&mut ty.kind, parts.access) {
+            (Kind::Image(_, own), Some(access)) => *own = access,
+            (_, Some(_)) => return Err(self.error(loc, "only an image can have an access qualifier")),
+            _ => {}
+        }
+        Ok(ty)
     }
 
     /// Reports a type that the device lacks. It is still well formed, so parsing goes on.

@@ -145,7 +145,7 @@ impl Evaluator<'_> {
 
     fn unary(&mut self, live: bool) -> Result<Value> {
         let Some((&token, rest)) = self.tokens.split_first() else { return Err(self.expected("a value")) };
-        let symbols = &self.diag.origins.symbols;
+        let symbols = &self.diag.source_map.symbols;
         let value = match token.kind {
             TokenKind::Word => Ok(truth(symbols.bytes(token.sym) == b"true")),
             TokenKind::Char => literal::character(symbols.bytes(token.sym)).map(|c| (c as u64, Scalar::Long)),

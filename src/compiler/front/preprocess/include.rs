@@ -26,15 +26,15 @@ impl<'a> Preprocessor<'a> {
         };
         text.map(Arc::new).map_err(|message| {
             let empty = Arc::new(Text::new(b"").expect("nothing is valid text"));
-            let offset = self.diag.origins.sources.add(name, empty, None);
+            let offset = self.diag.source_map.sources.add(name, empty, None);
             self.diag.fatal(Loc { offset, expansion: 0 }, message)
         })
     }
 
     pub(super) fn open(&mut self, path: String, text: Arc<Text>, included_at: Option<Loc>) {
-        let start = self.diag.origins.sources.add(&path, text.clone(), included_at);
+        let start = self.diag.source_map.sources.add(&path, text.clone(), included_at);
         let lexer = Lexer::new(text, start);
-        self.files.push(OpenFile { lexer, path, at_line_start: true, conditions: Vec::new() });
+        self.files.push(OpenFile { lexer, path, at_line_start: true, conditionals: Vec::new() });
     }
 
     /// The name in `"name"` or `<name>`, and whether it was in quotes.
@@ -112,7 +112,7 @@ impl<'a> Preprocessor<'a> {
             (None, Some(bytes)) => self.decode(&path, bytes)?,
             (None, None) => self.read(&path, loc)?,
         };
-        if self.diag.origins.sources.size() + text.bytes.len() > limits::SOURCE_BYTES {
+        if self.diag.source_map.sources.size() + text.bytes.len() > limits::SOURCE_BYTES {
             let limit = limits::SOURCE_BYTES >> 20;
             return Err(self.diag.fatal(loc, format_args!("included files pass the limit of {limit} MiB")));
         }

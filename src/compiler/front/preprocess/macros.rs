@@ -17,15 +17,15 @@ pub(super) struct Macro {
     /// `None` for an object-like macro.
     params: Option<usize>,
     variadic: bool,
-    body: Vec<Piece>,
+    body: Vec<BodyToken>,
     special: Option<Special>,
     disabled: Cell<bool>,
 }
 
-struct Piece {
+struct BodyToken {
     token: Token,
     role: Role,
-    /// `##` joins it to the next piece.
+    /// `##` joins it to the next token.
     pasted: bool,
 }
 
@@ -35,7 +35,7 @@ enum Role {
     Param(usize),
     /// `#param`.
     Quoted(usize),
-    /// `__VA_OPT__(…)`, whose content is this many pieces after it.
+    /// `__VA_OPT__(…)`, whose content is this many tokens after it.
     Optional(usize),
 }
 
@@ -110,23 +110,55 @@ impl Preprocessor<'_> {
         if function_like {
             (rest, variadic) = self.parameters(&rest[1..], end, &mut params)?;
         }
-        let mut body: Vec<Piece> = Vec::with_capacity(rest.len());
-        // The open `__VA_OPT__` piece, and the parentheses open inside it.
+        let params = function_like.then_some(&params);
+        let body = self.replacement_list(rest, params, variadic, end)?;
+        let params = params.map(FxHashMap::len);
+        let definition = Macro { loc, params, variadic, body, special: None, disabled: false.into() };
+        self.warn_if_redefined(line[0], &definition);
+        self.set_macro(name, Some(definition));
+        Ok(())
+    }
+
+    fn warn_if_redefined(&mut self, name: Token, new: &Macro) {
+        let Some(old) = self.definition(name.sym) else { return };
+        // Portable sources define constants such as `M_PI` in their own way, and mean no harm.
+        if old.loc.offset < self.predefined_end {
+            return;
+        }
+        let key = |item: &BodyToken| (item.token.sym, item.token.spaced, item.role, item.pasted);
+        if old.params != new.params || !old.body.iter().map(key).eq(new.body.iter().map(key)) {
+            let previous = old.loc;
+            self.diag.warning(name.loc, format_args!("macro '{}' is redefined", self.text(name)));
+            self.diag.note(previous, "the previous definition is here");
+        }
+    }
+
+    /// Reads a macro's body. `params` has each parameter's index, if the macro is function-like.
+    fn replacement_list(
+        &mut self,
+        mut rest: &[Token],
+        params: Option<&FxHashMap<Sym, usize>>,
+        variadic: bool,
+        end: Loc,
+    ) -> Result<Vec<BodyToken>> {
+        let index_of = |token: &Token| params?.get(&token.sym).copied();
+        let mut body: Vec<BodyToken> = Vec::with_capacity(rest.len());
+        // The open `__VA_OPT__` token, and the parentheses open inside it.
         let mut optional: Option<(usize, u32)> = None;
         while let [token, tail @ ..] = rest {
             rest = tail;
             let role = match (token.sym, &mut optional) {
-                (sym::PASTE, _) => match body.last_mut().filter(|_| !rest.is_empty()) {
-                    Some(last) => {
+                (sym::PASTE, _) => match body.last_mut() {
+                    Some(last) if !rest.is_empty() => {
                         last.pasted = true;
                         continue;
                     }
-                    None => {
+                    _ => {
                         return Err(self.diag.error(token.loc, "'##' cannot be at either end of a macro"));
                     }
                 },
-                (sym::HASH, _) if function_like => {
-                    let Some(&index) = rest.first().and_then(|next| params.get(&next.sym)) else {
+                (sym::HASH, _) if params.is_some() => {
+                    let Some(index) = rest.first().and_then(index_of) else {
                         return Err(self.diag.error(token.loc, "'#' is not followed by a macro parameter"));
                     };
                     rest = &rest[1..];
@@ -148,9 +180,9 @@ impl Preprocessor<'_> {
                     *open = if token.sym == sym::LPAREN { *open + 1 } else { *open - 1 };
                     Role::Plain
                 }
-                _ => params.get(&token.sym).map_or(Role::Plain, |&index| Role::Param(index)),
+                _ => index_of(token).map_or(Role::Plain, Role::Param),
             };
-            body.push(Piece {
+            body.push(BodyToken {
                 token: Token { spaced: token.spaced && !body.is_empty(), ..*token },
                 role,
                 pasted: false,
@@ -159,21 +191,7 @@ impl Preprocessor<'_> {
         if optional.is_some() {
             return Err(self.diag.error(end, "expected ')' to close __VA_OPT__"));
         }
-        let params = function_like.then_some(params.len());
-        // Portable sources define constants such as `M_PI` in their own way, and mean no harm.
-        if let Some(old) = self.definition(name).filter(|old| old.loc.offset >= self.predefined_end) {
-            let key = |piece: &Piece| (piece.token.sym, piece.token.spaced, piece.role, piece.pasted);
-            if old.params != params || !old.body.iter().map(key).eq(body.iter().map(key)) {
-                let previous = old.loc;
-                self.diag.warning(loc, format_args!("macro '{}' is redefined", self.text(line[0])));
-                self.diag.note(previous, "the previous definition is here");
-            }
-        }
-        self.set_macro(
-            name,
-            Some(Macro { loc, params, variadic, body, special: None, disabled: false.into() }),
-        );
-        Ok(())
+        Ok(body)
     }
 
     /// Reads `a, b, ...)`. Gives the tokens after it, and whether the macro is variadic.
@@ -315,7 +333,7 @@ impl Preprocessor<'_> {
             return Ok(true);
         }
         self.charge(4 + definition.body.len(), name.loc)?;
-        let expansion = self.diag.origins.sources.expand(Expansion { name: name.sym, call: name.loc });
+        let expansion = self.diag.source_map.sources.expand(Expansion { name: name.sym, call: name.loc });
         let mut out = SmallVec::new();
         self.substitute(definition, &mut args, expansion, name.loc, &mut out)?;
         if let Some(first) = out.first_mut() {
@@ -387,13 +405,12 @@ impl Preprocessor<'_> {
         out: &mut SmallVec<[Token; 16]>,
     ) -> Result<()> {
         out.reserve(definition.body.len() + args.tokens.len());
-        let tail = definition.params.filter(|_| definition.variadic).map(|params| params - 1);
-        // Whether `##` comes before this piece, and whether its left operand has any token.
+        // Whether `##` comes before this token, and whether its left operand has any token.
         let (mut pasting, mut has_left) = (false, false);
-        let mut pieces = definition.body.iter();
-        while let Some(piece) = pieces.next() {
-            let mut own = [Token { loc: Loc { expansion, ..piece.token.loc }, ..piece.token }];
-            let tokens: &[Token] = match piece.role {
+        let mut items = definition.body.iter();
+        while let Some(item) = items.next() {
+            let mut own = [Token { loc: Loc { expansion, ..item.token.loc }, ..item.token }];
+            let tokens: &[Token] = match item.role {
                 Role::Plain => &own,
                 Role::Quoted(index) => {
                     own[0].sym = self.quote(&args.tokens[args.written[index].clone()], call)?;
@@ -402,14 +419,15 @@ impl Preprocessor<'_> {
                 }
                 Role::Optional(length) => {
                     if length > 0 && self.expanded_argument(args, args.written.len() - 1, call)?.is_empty() {
-                        let pasted = pieces.nth(length - 1).is_some_and(|last| last.pasted);
+                        let pasted = items.nth(length - 1).is_some_and(|last| last.pasted);
                         (has_left, pasting) = (has_left && pasting, pasted);
                     }
                     continue;
                 }
-                Role::Param(index) if pasting || piece.pasted => {
+                Role::Param(index) if pasting || item.pasted => {
                     // GNU's `, ## __VA_ARGS__` drops the comma when there are no arguments.
-                    if pasting && tail == Some(index) && has_left && out[out.len() - 1].sym == sym::COMMA {
+                    let is_variadic_tail = definition.variadic && definition.params == Some(index + 1);
+                    if pasting && is_variadic_tail && has_left && out[out.len() - 1].sym == sym::COMMA {
                         pasting = false;
                         out.truncate(out.len() - usize::from(args.written[index].is_empty()));
                     }
@@ -420,17 +438,17 @@ impl Preprocessor<'_> {
                     &args.tokens[range]
                 }
             };
-            self.charge(tokens.len() - usize::from(piece.role == Role::Plain), call)?;
+            self.charge(tokens.len() - usize::from(item.role == Role::Plain), call)?;
             has_left &= pasting;
             if let [first, rest @ ..] = tokens {
                 match out.last_mut() {
                     Some(left) if has_left => self.paste(left, *first, own[0].loc)?,
-                    _ => out.push(Token { spaced: piece.token.spaced, ..*first }),
+                    _ => out.push(Token { spaced: item.token.spaced, ..*first }),
                 }
                 out.extend_from_slice(rest);
                 has_left = true;
             }
-            pasting = piece.pasted;
+            pasting = item.pasted;
         }
         Ok(())
     }
@@ -476,8 +494,8 @@ impl Preprocessor<'_> {
     }
 
     fn special(&mut self, special: Special, name: Token, args: &[Token]) -> Result<()> {
-        self.charge(4 + self.diag.origins.sources.expansions(name.loc).count(), name.loc)?;
-        let sources = &self.diag.origins.sources;
+        self.charge(4 + self.diag.source_map.sources.expansions(name.loc).count(), name.loc)?;
+        let sources = &self.diag.source_map.sources;
         let position = || sources.position(sources.root(name.loc).offset);
         let text = match special {
             Special::Pragma => return self.pragma_operator(args, name.loc),

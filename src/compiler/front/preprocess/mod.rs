@@ -16,7 +16,7 @@ use super::diagnostics::{Diagnostics, Result, suggestion};
 use super::lexer::{Lexer, Token, TokenKind};
 use super::source::{Loc, Text};
 use super::symbol::{Sym, Symbols, sym};
-use super::{Dialect, Input, Origin, limits, literal};
+use super::{Dialect, Input, SourceKind, limits, literal};
 
 const DIRECTIVES: [&str; 13] = [
     "if", "ifdef", "ifndef", "elif", "else", "endif", "define", "undef", "include", "line", "error",
@@ -28,11 +28,11 @@ struct OpenFile {
     /// The name that it was found by, which `#line` does not change.
     path: String,
     at_line_start: bool,
-    conditions: Vec<Condition>,
+    conditionals: Vec<Conditional>,
 }
 
 /// An `#if` that has not ended.
-struct Condition {
+struct Conditional {
     loc: Loc,
     taken: bool,
     seen_else: bool,
@@ -79,10 +79,10 @@ pub fn preprocess(input: &Input, dialect: &Dialect, diag: &mut Diagnostics) -> R
         predefined_end: 0,
     };
     let mut tokens = Vec::new();
-    if input.origin != Origin::Binary {
+    if input.kind != SourceKind::Binary {
         preprocessor.define_special();
         preprocessor.run("<built-in>", predefined::text(dialect).as_bytes(), &mut tokens)?;
-        preprocessor.predefined_end = preprocessor.diag.origins.sources.size() as u32;
+        preprocessor.predefined_end = preprocessor.diag.source_map.sources.size() as u32;
         preprocessor.run("<command line>", dialect.options.definitions.as_bytes(), &mut tokens)?;
     }
     let end = preprocessor.run(input.source.name, input.source.bytes, &mut tokens)?;
@@ -113,11 +113,11 @@ impl Preprocessor<'_> {
     }
 
     fn symbols(&mut self) -> &mut Symbols {
-        &mut self.diag.origins.symbols
+        &mut self.diag.source_map.symbols
     }
 
     fn text(&self, token: Token) -> String {
-        self.diag.origins.symbols.text(token.sym).into_owned()
+        self.diag.source_map.symbols.text(token.sym).into_owned()
     }
 
     /// The tokens as they were written.
@@ -127,7 +127,7 @@ impl Preprocessor<'_> {
             if token.spaced && !text.is_empty() {
                 text.push(' ');
             }
-            text.push_str(&self.diag.origins.symbols.text(token.sym));
+            text.push_str(&self.diag.source_map.symbols.text(token.sym));
             if text.len() > 1 << 16 {
                 break;
             }
@@ -142,7 +142,7 @@ impl Preprocessor<'_> {
     #[inline]
     fn lex(&mut self) -> Result<Token> {
         let file = self.files.last_mut().expect("the main file stays open");
-        let token = file.lexer.next(&mut self.diag.origins.symbols);
+        let token = file.lexer.next(&mut self.diag.source_map.symbols);
         if token.kind == TokenKind::OpenComment {
             return Err(self.diag.fatal(token.loc, "unterminated /* comment"));
         }
@@ -162,7 +162,7 @@ impl Preprocessor<'_> {
             match token.kind {
                 TokenKind::Newline => {}
                 TokenKind::End => {
-                    if let Some(open) = self.file().conditions.pop() {
+                    if let Some(open) = self.file().conditionals.pop() {
                         return Err(self.diag.fatal(open.loc, "this conditional has no #endif"));
                     }
                     if self.files.len() == 1 {
@@ -198,7 +198,7 @@ impl Preprocessor<'_> {
     }
 
     fn directive_name(&self, token: Token) -> Option<&'static str> {
-        let name = self.diag.origins.symbols.bytes(token.sym);
+        let name = self.diag.source_map.symbols.bytes(token.sym);
         DIRECTIVES.into_iter().find(|directive| directive.as_bytes() == name)
     }
 
@@ -219,18 +219,7 @@ impl Preprocessor<'_> {
             }
             Some("include") => self.include(angled, &line, name.loc),
             Some(directive @ ("if" | "ifdef" | "ifndef")) => {
-                let holds = match directive {
-                    "if" => self.condition(&line, end),
-                    _ => self
-                        .macro_name(&line, end)
-                        .map(|name| self.is_defined(name) == (directive == "ifdef")),
-                };
-                let taken = holds.unwrap_or(false);
-                self.file().conditions.push(Condition { loc: name.loc, taken, seen_else: false });
-                if !taken {
-                    self.skip_group()?;
-                }
-                holds.map(drop)
+                self.open_conditional(directive, name.loc, &line, end)
             }
             Some(directive @ ("elif" | "else" | "endif")) => {
                 if !self.next_group(directive, name.loc, &line, end)? {
@@ -267,9 +256,23 @@ impl Preprocessor<'_> {
         }
     }
 
+    /// Acts on `#if`, `#ifdef` or `#ifndef`.
+    fn open_conditional(&mut self, directive: &str, loc: Loc, line: &[Token], end: Loc) -> Result<()> {
+        let holds = match directive {
+            "if" => self.condition(line, end),
+            _ => self.macro_name(line, end).map(|name| self.is_defined(name) == (directive == "ifdef")),
+        };
+        let taken = holds.unwrap_or(false);
+        self.file().conditionals.push(Conditional { loc, taken, seen_else: false });
+        if !taken {
+            self.skip_group()?;
+        }
+        holds.map(drop)
+    }
+
     /// Acts on `#elif`, `#else` or `#endif`, and says whether the lines after it count.
     fn next_group(&mut self, directive: &str, loc: Loc, line: &[Token], end: Loc) -> Result<bool> {
-        let Some(open) = self.file().conditions.pop() else {
+        let Some(open) = self.file().conditionals.pop() else {
             return Err(self.diag.error(loc, format_args!("#{directive} without #if")));
         };
         if directive == "endif" {
@@ -280,7 +283,7 @@ impl Preprocessor<'_> {
         }
         let seen_else = directive == "else";
         let enter = !open.taken && (seen_else || self.condition(line, end).unwrap_or(false));
-        self.file().conditions.push(Condition { taken: open.taken || enter, seen_else, ..open });
+        self.file().conditionals.push(Conditional { taken: open.taken || enter, seen_else, ..open });
         Ok(enter)
     }
 
@@ -323,7 +326,7 @@ impl Preprocessor<'_> {
             Some(token) => return Err(self.diag.error(token.loc, "expected a file name in quotes")),
         };
         let name = name.map(|name| String::from_utf8_lossy(&name[..name.len().min(4096)]).replace('\0', " "));
-        self.diag.origins.sources.rename(end.offset, number, name.as_deref());
+        self.diag.source_map.sources.rename(end.offset, number, name.as_deref());
         Ok(())
     }
 }
