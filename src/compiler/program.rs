@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::binary::{Form, ProgramKind, Stored};
 use super::front::{self, Input, SourceFile, SourceKind};
-use super::link::{self, Part};
+use super::link::{self, AnyUnit};
 use super::options::{GENERIC_SPACE, NO_GENERIC_SPACE, Options, Stage, Warnings};
 use super::pipeline::{self, Instruments, PassContext};
 use super::{
@@ -33,7 +33,7 @@ pub struct Program {
     kind: ProgramKind,
     target: Target,
     /// Empty in an executable, which has no more use for them.
-    units: Vec<Part>,
+    units: Vec<AnyUnit>,
     /// What a binary holds of each unit.
     texts: Vec<(Form, String, Arc<[u8]>)>,
     log: String,
@@ -72,6 +72,23 @@ fn features(target: &Target) -> Vec<&'static str> {
     [target.extensions(), target.c_features()].concat()
 }
 
+/// Compiles a unit of a program binary again.
+fn load_unit(form: Form, options: &str, bytes: &[u8], target: &Target) -> Result<AnyUnit, BuildError> {
+    // Whatever this release would warn of, the unit was accepted when it was stored.
+    let options = Options { warnings: Warnings::Hidden, ..parse_options(options, Stage::Compile)? };
+    let unit = match form {
+        Form::OpenClC => {
+            let source = SourceFile { name: "<binary>", bytes };
+            let input = Input { source, headers: &[], files: None, kind: SourceKind::Binary };
+            front::compile(&input, options, target).map(|(unit, _)| AnyUnit::Source(Arc::new(unit)))
+        }
+        Form::Spirv => SpirvModule::read(bytes)
+            .and_then(|module| spirv_in::compile(module, options, target))
+            .map(|(unit, _)| AnyUnit::Spirv(Arc::new(unit))),
+    };
+    unit.map_err(BuildError::Compile)
+}
+
 impl Program {
     fn object(
         source: SourceFile,
@@ -83,18 +100,18 @@ impl Program {
         let files = target.reads_files.then_some(system);
         let input = Input { source, headers, files, kind: SourceKind::Application };
         let (unit, log) = front::compile(&input, options, target).map_err(BuildError::Compile)?;
-        Ok(Self { log, ..Self::of(ProgramKind::Object, vec![Part::Source(Arc::new(unit))], target) })
+        Ok(Self { log, ..Self::of(ProgramKind::Object, vec![AnyUnit::Source(Arc::new(unit))], target) })
     }
 
     fn spirv_object(module: SpirvModule, options: Options, target: &Target) -> Result<Self, BuildError> {
         let (unit, log) = spirv_in::compile(module, options, target).map_err(BuildError::Compile)?;
-        Ok(Self { log, ..Self::of(ProgramKind::Object, vec![Part::Spirv(Arc::new(unit))], target) })
+        Ok(Self { log, ..Self::of(ProgramKind::Object, vec![AnyUnit::Spirv(Arc::new(unit))], target) })
     }
 
-    fn of(kind: ProgramKind, units: Vec<Part>, target: &Target) -> Self {
-        let text = |part: &Part| match part {
-            Part::Source(unit) => (Form::OpenClC, unit.options.text.clone(), unit.text.clone()),
-            Part::Spirv(unit) => (Form::Spirv, part.options().text.clone(), unit.text().clone()),
+    fn of(kind: ProgramKind, units: Vec<AnyUnit>, target: &Target) -> Self {
+        let text = |unit: &AnyUnit| match unit {
+            AnyUnit::Source(source) => (Form::OpenClC, unit.options().text.clone(), source.text.clone()),
+            AnyUnit::Spirv(spirv) => (Form::Spirv, unit.options().text.clone(), spirv.text().clone()),
         };
         let texts = units.iter().map(text).collect();
         Self { kind, target: target.clone(), units, texts, log: String::new(), linked: Arc::default() }
@@ -185,30 +202,13 @@ impl Program {
             )));
         }
         let load = || {
+            let had_generic = stored.features.split_whitespace().any(|feature| feature == GENERIC_SPACE);
             let mut units = Vec::new();
             for &(form, options, bytes) in &stored.units {
-                let input = Input {
-                    source: SourceFile { name: "<binary>", bytes },
-                    headers: &[],
-                    files: None,
-                    kind: SourceKind::Binary,
-                };
                 // A unit that was written without the generic address space may not be valid with it.
-                let had_generic = stored.features.split_whitespace().any(|feature| feature == GENERIC_SPACE);
                 let options =
-                    &if had_generic { options.into() } else { format!("{options} {NO_GENERIC_SPACE}") };
-                // Whatever this release would warn of, the unit was accepted when it was stored.
-                let options =
-                    Options { warnings: Warnings::Hidden, ..parse_options(options, Stage::Compile)? };
-                let unit = match form {
-                    Form::OpenClC => {
-                        front::compile(&input, options, target).map(|(unit, _)| Part::Source(Arc::new(unit)))
-                    }
-                    Form::Spirv => SpirvModule::read(bytes)
-                        .and_then(|module| spirv_in::compile(module, options, target))
-                        .map(|(unit, _)| Part::Spirv(Arc::new(unit))),
-                };
-                units.push(unit.map_err(BuildError::Compile)?);
+                    if had_generic { options.into() } else { format!("{options} {NO_GENERIC_SPACE}") };
+                units.push(load_unit(form, &options, bytes, target)?);
             }
             let program = Self::of(stored.kind, units, target);
             if stored.kind == ProgramKind::Executable { program.into_executable() } else { Ok(program) }

@@ -15,7 +15,7 @@ pub struct Symbol {
 
 /// What must agree between a function's declaration and its definition in another unit.
 #[derive(PartialEq)]
-pub struct Signature {
+pub struct IrSignature {
     pub params: Vec<Ty>,
     pub results: Vec<Ty>,
     /// Of each parameter, and then of the result.
@@ -23,7 +23,7 @@ pub struct Signature {
 }
 
 #[derive(Clone, Copy)]
-pub struct Layout {
+pub struct VariableLayout {
     pub space: Space,
     pub size: u64,
     pub align: u32,

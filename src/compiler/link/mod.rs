@@ -1,17 +1,17 @@
 //! Joins units into one IR module, lowering only what their kernels can reach.
 
 mod library;
-mod part;
+mod unit;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::part::Part;
+pub use self::unit::AnyUnit;
 use crate::compiler::analysis::{InlinedSize, is_reducible, verify};
 use crate::compiler::front::ast::{self, Linkage};
-use crate::compiler::front::linkage::{Layout, Symbol};
+use crate::compiler::front::linkage::{Symbol, VariableLayout};
 use crate::compiler::front::lower::{Request, Resolver};
 use crate::compiler::front::{Loc, limits};
 use crate::compiler::ir::{self, FuncId, GlobalId, Module, Op, Passing, Relocation};
@@ -21,13 +21,38 @@ use crate::compiler::{KernelInfo, Target};
 /// A unit, and a function or variable in it.
 type Item = (usize, u32);
 
+/// The definitions that other units can see, by name.
+#[derive(Default)]
+struct Exports(FxHashMap<String, (Item, Linkage)>);
+
+impl Exports {
+    /// An external definition replaces a shared one. Gives false for a second external one.
+    fn add(&mut self, symbol: &Symbol, item: Item) -> bool {
+        if !symbol.is_defined || symbol.linkage == Linkage::Internal {
+            return true;
+        }
+        let earlier = self.0.get(&symbol.name).map(|&(_, linkage)| linkage);
+        match (earlier, symbol.linkage) {
+            (Some(Linkage::External), Linkage::External) => return false,
+            (None, _) | (_, Linkage::External) => {
+                _ = self.0.insert(symbol.name.clone(), (item, symbol.linkage))
+            }
+            _ => {}
+        }
+        true
+    }
+
+    fn get(&self, name: &str) -> Option<Item> {
+        self.0.get(name).map(|&(item, _)| item)
+    }
+}
+
 struct Linker<'a> {
     target: &'a Target,
     /// The program's units, then the library's.
-    units: Vec<Part>,
-    /// The definitions that other units can see, by name.
-    exported_functions: FxHashMap<String, (Item, Linkage)>,
-    exported_globals: FxHashMap<String, (Item, Linkage)>,
+    units: Vec<AnyUnit>,
+    exported_functions: Exports,
+    exported_globals: Exports,
     module: Module,
     kernel_names: FxHashSet<String>,
     functions: FxHashMap<Item, FuncId>,
@@ -48,12 +73,12 @@ struct Linker<'a> {
 }
 
 /// The error is the build log.
-pub fn link(units: &[Part], target: &Target) -> Result<Module, String> {
+pub fn link(units: &[AnyUnit], target: &Target) -> Result<Module, String> {
     let mut linker = Linker {
         target,
         units: units.to_vec(),
-        exported_functions: FxHashMap::default(),
-        exported_globals: FxHashMap::default(),
+        exported_functions: Exports::default(),
+        exported_globals: Exports::default(),
         module: Module { is_checked: target.checks, ..Module::default() },
         kernel_names: FxHashSet::default(),
         functions: FxHashMap::default(),
@@ -72,9 +97,9 @@ pub fn link(units: &[Part], target: &Target) -> Result<Module, String> {
         linker.export();
     }
     for (index, unit) in units.iter().enumerate() {
-        unit.kernels()
-            .into_iter()
-            .for_each(|(kernel, info, passing)| linker.kernel((index, kernel), info, passing));
+        for (kernel, info, passing) in unit.kernels() {
+            linker.kernel((index, kernel), info, passing);
+        }
     }
     while let Some((item, id, pointers)) = linker.unrelocated.pop() {
         linker.relocate(item, id, pointers);
@@ -98,30 +123,33 @@ impl Linker<'_> {
         }
     }
 
+    /// Finds the definitions that other units can see.
     fn export(&mut self) {
         for (at, unit) in self.units.clone().iter().enumerate() {
             let [functions, globals] = unit.symbols();
-            let functions = functions.into_iter().map(|index| (true, index, unit.function(index)));
-            let globals = globals.into_iter().map(|index| (false, index, unit.variable(index).0));
-            for (is_function, index, Symbol { name, loc, linkage, is_defined }) in functions.chain(globals) {
-                let exported =
-                    if is_function { &mut self.exported_functions } else { &mut self.exported_globals };
-                match (exported.get(&name).map(|earlier| earlier.1), linkage) {
-                    _ if !is_defined || linkage == Linkage::Internal => {}
-                    (Some(Linkage::External), Linkage::External) => {
-                        self.report(at, loc, format_args!("'{name}' is defined in more than one unit"));
-                    }
-                    (None, _) | (_, Linkage::External) => _ = exported.insert(name, ((at, index), linkage)),
-                    _ => {}
+            for index in functions {
+                let symbol = unit.function(index);
+                if !self.exported_functions.add(&symbol, (at, index)) {
+                    self.defined_twice(at, &symbol);
+                }
+            }
+            for index in globals {
+                let (symbol, _) = unit.variable(index);
+                if !self.exported_globals.add(&symbol, (at, index)) {
+                    self.defined_twice(at, &symbol);
                 }
             }
         }
     }
 
+    fn defined_twice(&mut self, unit: usize, Symbol { name, loc, .. }: &Symbol) {
+        self.report(unit, *loc, format_args!("'{name}' is defined in more than one unit"));
+    }
+
     /// Source is checked whole before it is lowered, but SPIR-V only as far as lowering needs.
     fn verify(&mut self) {
         for (function, (at, index)) in self.module.functions.clone().iter().zip(self.definitions.clone()) {
-            if !matches!(self.units[at], Part::Spirv(_)) {
+            if !matches!(self.units[at], AnyUnit::Spirv(_)) {
                 continue;
             }
             let mut verdict = verify(function, &self.module);
@@ -200,8 +228,8 @@ impl Linker<'_> {
         let name = |id: FuncId| self.module.functions[id.index()].name.as_str();
         let cycle: Vec<&str> =
             path.skip_while(|&step| step != function).take(20).chain([function]).map(name).collect();
-        let (message, (unit, index)) =
-            (format!("recursion is not allowed: {}", cycle.join(" -> ")), self.definitions[function.index()]);
+        let message = format!("recursion is not allowed: {}", cycle.join(" -> "));
+        let (unit, index) = self.definitions[function.index()];
         self.report(unit, self.units[unit].function(index).loc, message);
         self.sizes[function.index()] = Some(InlinedSize::default());
     }
@@ -209,7 +237,8 @@ impl Linker<'_> {
     /// Gives the callee of each of the function's calls.
     fn lower(&mut self, function: FuncId) -> Vec<FuncId> {
         let (at, index) = self.definitions[function.index()];
-        let (unit, outer) = (self.units[at].clone(), std::mem::replace(&mut self.current, at));
+        let unit = self.units[at].clone();
+        let outer = std::mem::replace(&mut self.current, at);
         let body = unit.lower(index, self).unwrap_or_else(|error| {
             self.log(error);
             Builder::new(String::new(), &[], &[]).finish()
@@ -235,7 +264,7 @@ impl Linker<'_> {
 
     fn define_global(&mut self, item: Item) -> GlobalId {
         let unit = self.units[item.0].clone();
-        let (Symbol { name, loc, .. }, Layout { space, size, align }) = unit.variable(item.1);
+        let (Symbol { name, loc, .. }, VariableLayout { space, size, align }) = unit.variable(item.1);
         let (id, local_limit) = (GlobalId::new(self.module.globals.len()), self.target.local_memory_size);
         let is_local = space == ir::Space::Local;
         let data_bytes = self.data_bytes + if is_local { 0 } else { size + u64::from(align) };
@@ -300,8 +329,8 @@ impl Resolver for Linker<'_> {
         if is_defined {
             return self.declare(item);
         }
-        let found = self.exported_functions.get(&name).filter(|_| linkage != Linkage::Internal);
-        let id = match found.map(|found| found.0) {
+        let found = if linkage == Linkage::Internal { None } else { self.exported_functions.get(&name) };
+        let id = match found {
             Some((at, defined)) if self.units[at].signature(defined) == unit.signature(index) => {
                 self.declare((at, defined))
             }
@@ -321,7 +350,7 @@ impl Resolver for Linker<'_> {
         }
         let (Symbol { name, linkage, is_defined, .. }, declared) = self.units[self.current].variable(index);
         let mut definition = item;
-        let found = self.exported_globals.get(&name).map(|found| found.0);
+        let found = self.exported_globals.get(&name);
         // All the units that define a shared variable use one of the definitions.
         if !is_defined || (linkage == Linkage::Shared && found.is_some()) {
             let fits = |&(at, index): &Item| {
@@ -346,9 +375,10 @@ impl Resolver for Linker<'_> {
         }
         let found = match library::find(&request, self.target) {
             Ok((unit, index)) => {
-                let is_it = |known: &Part| matches!(known, Part::Source(known) if Arc::ptr_eq(known, &unit));
+                let is_it =
+                    |known: &AnyUnit| matches!(known, AnyUnit::Source(known) if Arc::ptr_eq(known, &unit));
                 let at = self.units.iter().position(is_it).unwrap_or_else(|| {
-                    self.units.push(Part::Source(unit));
+                    self.units.push(AnyUnit::Source(unit));
                     self.units.len() - 1
                 });
                 let id = self.declare((at, index));

@@ -6,7 +6,7 @@ use super::decorations::DecorationFlags;
 use super::types::Shape;
 use super::*;
 use crate::compiler::front::ast::Linkage;
-use crate::compiler::front::linkage::{Layout, Signature, Symbol};
+use crate::compiler::front::linkage::{IrSignature, Symbol, VariableLayout};
 use crate::compiler::front::types::{Kind, Types};
 use crate::compiler::ir::{Space, Ty};
 use crate::compiler::{ArgInfo, ArgKind};
@@ -56,10 +56,10 @@ impl Unit {
         }
     }
 
-    pub fn layout(&self, id: Id) -> Layout {
+    pub fn layout(&self, id: Id) -> VariableLayout {
         let (space, ty) = self.stored(id).expect("it was checked when it was declared");
         let ty = &self.types[&ty];
-        Layout { space, size: ty.size, align: ty.align.max(self.decorations(id).align) }
+        VariableLayout { space, size: ty.size, align: ty.align.max(self.decorations(id).align) }
     }
 
     /// A stored variable's or constant's initial value. The error is for the build log.
@@ -83,10 +83,10 @@ impl Unit {
 
     /// Calls are those of OpenCL C source, which are also what Clang makes: a struct goes as a private pointer to
     /// a copy, and comes back in room that the caller passes first.
-    pub fn signature(&self, id: Id) -> Result<Signature> {
+    pub fn signature(&self, id: Id) -> Result<IrSignature> {
         let function = self.function(id)?;
         let result = self.ty(function.result)?;
-        let mut signature = Signature { params: Vec::new(), results: Vec::new(), sizes: Vec::new() };
+        let mut signature = IrSignature { params: Vec::new(), results: Vec::new(), sizes: Vec::new() };
         let lanes = if result.is_aggregate() { &mut signature.params } else { &mut signature.results };
         lanes.extend(self.lane_types(function.result)?);
         let mut result_size = result.size;

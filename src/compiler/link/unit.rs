@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use crate::compiler::front::ast;
-use crate::compiler::front::linkage::{Layout, Signature, Symbol};
+use crate::compiler::front::linkage::{IrSignature, Symbol, VariableLayout};
 use crate::compiler::front::lower::{self, Resolver};
 use crate::compiler::front::{self, Loc};
 use crate::compiler::ir::{self, Passing};
@@ -12,12 +12,12 @@ use crate::compiler::options::Options;
 use crate::compiler::{KernelInfo, spirv_in};
 
 #[derive(Clone)]
-pub enum Part {
+pub enum AnyUnit {
     Source(Arc<front::Unit>),
     Spirv(Arc<spirv_in::Unit>),
 }
 
-impl Part {
+impl AnyUnit {
     pub fn options(&self) -> &Options {
         match self {
             Self::Source(unit) => &unit.options,
@@ -81,7 +81,7 @@ impl Part {
     }
 
     /// `None` if the function has a type that it cannot have.
-    pub fn signature(&self, index: u32) -> Option<Signature> {
+    pub fn signature(&self, index: u32) -> Option<IrSignature> {
         let tree = match self {
             Self::Source(unit) => &unit.tree,
             Self::Spirv(unit) => return unit.signature(index).ok(),
@@ -90,7 +90,7 @@ impl Part {
         let (declared, (params, results)) =
             (tree.types.signature(function.signature), lower::ir_signature(tree, function));
         let sizes = declared.params.iter().chain([&declared.result]).map(|&kind| tree.types.size(kind));
-        Some(Signature { params, results, sizes: sizes.collect() })
+        Some(IrSignature { params, results, sizes: sizes.collect() })
     }
 
     /// The error is for the build log.
@@ -101,7 +101,7 @@ impl Part {
         }
     }
 
-    pub fn variable(&self, index: u32) -> (Symbol, Layout) {
+    pub fn variable(&self, index: u32) -> (Symbol, VariableLayout) {
         let unit = match self {
             Self::Source(unit) => unit,
             Self::Spirv(unit) => return (unit.symbol(index), unit.layout(index)),
@@ -110,7 +110,7 @@ impl Part {
             &unit.tree.globals[index as usize];
         (
             Symbol { name: unit.name(name), loc, linkage, is_defined },
-            Layout { space: global.space(), size, align },
+            VariableLayout { space: global.space(), size, align },
         )
     }
 
