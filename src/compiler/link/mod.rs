@@ -384,7 +384,8 @@ impl Resolver for Linker<'_> {
                 let id = self.declare((at, index));
                 // Known before it is lowered, so that a body which reaches itself is reported as recursion.
                 self.requests.insert(request.clone(), (id, 0));
-                (id, self.complete(id).instructions)
+                let size = self.complete(id);
+                (id, size.instructions.saturating_add(size.blocks))
             }
             Err(message) => {
                 self.errors.push(self.units[self.current].error(used_at, message));
