@@ -7,10 +7,12 @@ use vulcl::compiler::{Program, System, Target};
 
 use super::file;
 
-/// What code in `src/compiler` must not use: modules of the standard library, crates and calls.
-const MODULES: [&str; 8] = ["thread", "fs", "time", "env", "process", "io", "net", "os"];
+/// What code in `src/compiler` must not use: modules of the standard library, crates, clocks and calls.
+const MODULES: [&str; 7] = ["thread", "fs", "env", "process", "io", "net", "os"];
 const CRATES: [&str; 4] = ["ash", "gpu_allocator", "libc", "log"];
-const CALLS: [&str; 12] = [
+const NAMES: [&str; 14] = [
+    "Instant",
+    "SystemTime",
     ".is_file(",
     ".is_dir(",
     ".is_symlink(",
@@ -51,7 +53,7 @@ fn outside_uses(source: &str) -> Vec<String> {
     uses.retain(|name| MODULES.contains(&name.as_str()));
     uses.extend(names_under("crate", &code).into_iter().filter(|name| name != "compiler"));
     uses.extend(CRATES.into_iter().filter(|name| !names_under(name, &code).is_empty()).map(String::from));
-    uses.extend(CALLS.into_iter().filter(|call| code.contains(call)).map(String::from));
+    uses.extend(NAMES.into_iter().filter(|name| code.contains(name)).map(String::from));
     uses
 }
 
@@ -63,7 +65,8 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn every_way_out_is_seen() {
     for (source, used) in [
-        ("use std::{fmt, time::Instant};", "time"),
+        ("use std::{fmt, fs::File};", "fs"),
+        ("use std::time::{Duration, Instant};", "Instant"),
         ("let a = std::thread::spawn(f);", "thread"),
         ("use crate::vulkan::Limits;", "vulkan"),
         ("fn f(a: ash::vk::Format) {}", "ash"),
