@@ -67,8 +67,8 @@ static int append_memory(Generator *generator, Kind kind, size_t size, cl_mem_fl
 }
 
 static void choose_scheduling(Generator *generator, Step *step) {
-    step->blocks =
-        one_in(generator, step->kind == MAP || step->kind == FREE_SVM ? 2 : generator->blocking_odds);
+    bool is_often_awaited = step->kind == MAP || step->kind == FREE_SVM || step->kind == SEMAPHORE;
+    step->blocks = one_in(generator, is_often_awaited ? 2 : generator->blocking_odds);
     step->has_event = one_in(generator, generator->event_odds);
     if (one_in(generator, 2)) step->gate = pick_object(generator, 1 << GATE);
     if (step->kind != FREE_SVM)
@@ -213,8 +213,11 @@ static Kind pick_kind(Generator *generator, const int weights[KINDS]) {
 static void choose_callbacks(Generator *generator, int first) {
     bool in_callback = false;
     for (int number = first; number <= generator->program->length; number++) {
-        if (one_in(generator, in_callback ? 5 : 12)) in_callback = !in_callback;
-        generator->program->steps[number].in_callback = in_callback;
+        Step *step = &generator->program->steps[number];
+        /* These are the commands that the runtime might itself end from the callback thread. */
+        bool is_delicate = step->kind == SEMAPHORE || step->kind == FREE_SVM;
+        if (one_in(generator, in_callback ? 5 : is_delicate ? 2 : 12)) in_callback = !in_callback;
+        step->in_callback = in_callback;
     }
 }
 

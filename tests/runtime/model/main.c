@@ -22,7 +22,7 @@ static const char USAGE[] =
     "features:";
 
 /* The seconds after which a step counts as hung. */
-enum { PATIENCE = 30 };
+enum { PATIENCE = 20 };
 
 static struct {
     unsigned long seed;
