@@ -6,6 +6,8 @@
 /* A fault that strikes once cannot stop this many tries. */
 enum { TRIES = 4 };
 
+bool is_tracing;
+
 static _Thread_local bool is_application_thread, is_in_callback;
 
 void fail(const Thread *thread, const char *format, ...) {
@@ -61,6 +63,7 @@ static cl_int try_step(Thread *thread, const Step *step) {
     forget_settled(thread);
     if (!device_supports(step) || !is_allowed(&thread->state, step) || uses_failed_mapping(thread, step))
         return CL_SUCCESS;
+    if (is_tracing) print_step(stderr, thread->run->program, step);
     if (is_command(step) && step->recorder == NONE) return enqueue(thread, step);
     cl_int status = act_on_host(thread, step);
     if (status == CL_SUCCESS)

@@ -149,6 +149,9 @@ Command *newest_with_event(Thread *thread);
 
 /* execute.c */
 
+/* Whether to print each step as it begins, and how each command ended. */
+extern bool is_tracing;
+
 void execute(const Program *program);
 void CL_CALLBACK count_event_callback(cl_event event, cl_int status, void *thread);
 _Noreturn void fail(const Thread *thread, const char *format, ...) __attribute__((format(printf, 2, 3)));

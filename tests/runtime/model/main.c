@@ -19,6 +19,7 @@ static const char USAGE[] =
     "  --sweep KIND      run the one program with VULCL_FAULT=KIND=1, then 2, and so on\n"
     "  --shrink SECONDS  the time to spend on making a failing program short (120)\n"
     "  --print           print the one program, and do not run it\n"
+    "  --trace           print each step as it begins, and how each command ended\n"
     "features:";
 
 /* The seconds after which a step counts as hung. */
@@ -56,11 +57,17 @@ static unsigned parse_features(const char *text) {
 
 static void parse_options(int argc, char **argv) {
     static const struct option OPTIONS[] = {
-        {"seed", required_argument, NULL, 's'},    {"commands", required_argument, NULL, 'c'},
-        {"seconds", required_argument, NULL, 't'}, {"steps", required_argument, NULL, 'n'},
-        {"without", required_argument, NULL, 'w'}, {"keep", required_argument, NULL, 'k'},
-        {"sweep", required_argument, NULL, 'f'},   {"shrink", required_argument, NULL, 'r'},
-        {"print", no_argument, NULL, 'p'},         {NULL},
+        {"seed", required_argument, NULL, 's'},
+        {"commands", required_argument, NULL, 'c'},
+        {"seconds", required_argument, NULL, 't'},
+        {"steps", required_argument, NULL, 'n'},
+        {"without", required_argument, NULL, 'w'},
+        {"keep", required_argument, NULL, 'k'},
+        {"sweep", required_argument, NULL, 'f'},
+        {"shrink", required_argument, NULL, 'r'},
+        {"print", no_argument, NULL, 'p'},
+        {"trace", no_argument, NULL, 'v'},
+        {NULL},
     };
     for (int option; (option = getopt_long(argc, argv, "", OPTIONS, NULL)) != -1;) {
         switch (option) {
@@ -73,6 +80,7 @@ static void parse_options(int argc, char **argv) {
         case 'f': options.sweep = optarg; break;
         case 'r': options.shrink_seconds = atof(optarg); break;
         case 'p': options.prints = true; break;
+        case 'v': is_tracing = true; break;
         default: exit_with_usage();
         }
     }

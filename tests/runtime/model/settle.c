@@ -98,6 +98,13 @@ static bool precedes(const Program *program, const Command *old, const Command *
            uses_mapping_of(program, &command->accesses, old);
 }
 
+static void trace_outcome(const Program *program, const Command *command) {
+    static const char *const WORDS[] = {
+        [SUCCEEDED] = "succeeded", [FAILED] = "failed", [EITHER] = "may have failed"};
+    if (command->accesses.count > 0 && command->step->times > 0)
+        fprintf(stderr, "     #%d %s\n", number_of(program, command->step), WORDS[command->outcome]);
+}
+
 static void settle_knowing(Thread *thread, Command *command, Knowledge knowledge) {
     if (command->is_settled) return;
     if (command->outcome == UNDECIDED) decide(thread, command, knowledge);
@@ -107,6 +114,7 @@ static void settle_knowing(Thread *thread, Command *command, Knowledge knowledge
         if (!old->is_settled && precedes(thread->run->program, old, command))
             settle_knowing(thread, old, command->outcome == SUCCEEDED ? HAS_ENDED : MAY_BE_RUNNING);
 
+    if (is_tracing) trace_outcome(thread->run->program, command);
     apply(thread, command->step, command->outcome);
     if (command->outcome != SUCCEEDED) progress->failed_commands++;
     if (command->event) OK(clReleaseEvent(command->event));
@@ -148,7 +156,11 @@ void settle_all(Thread *thread) {
     thread->held_bytes = live_bytes(&thread->state);
 }
 
+/* A command that is known to have ended goes too, lest a new one wait for its event and share its failure. */
 void forget_settled(Thread *thread) {
+    EACH_UNSETTLED(thread, command) {
+        if (command->outcome != UNDECIDED) settle(thread, command);
+    }
     int kept = 0;
     EACH_UNSETTLED(thread, command) {
         Command *place = &thread->pending[kept++];
