@@ -64,7 +64,8 @@ fn the_cache_follows_included_files_and_survives_damage() {
         walkdir::WalkDir::new(&cache).into_iter().flatten().filter(|entry| entry.file_type().is_file())
     {
         let mut bytes = fs::read(entry.path()).unwrap();
-        *bytes.last_mut().unwrap() ^= 1;
+        // Only the digest can tell: the entry still decodes.
+        bytes[0] ^= 1;
         fs::write(entry.path(), bytes).unwrap();
     }
     assert_eq!([1, 1].map(is_cached_with), [false, true]);

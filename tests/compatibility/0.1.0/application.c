@@ -79,7 +79,8 @@ static void run_a_ragged_range(void) {
     close_session(session);
 }
 
-/* It was made on lavapipe 22. A device that lacks one of that one's extensions may refuse it. */
+/* It was made on lavapipe 22, which has the embedded profile. A device that lacks one of that one's
+ * extensions may refuse it. */
 static void run_the_stored_binary(const char *path) {
     static unsigned char bytes[1 << 16];
     FILE *file = fopen(path, "rb");
@@ -91,9 +92,11 @@ static void run_the_stored_binary(const char *path) {
     cl_int status, found[ITEMS];
     cl_program program = clCreateProgramWithBinary(session.context, 1, &device, &size,
                                                    &(const unsigned char *){bytes}, NULL, &status);
-    char driver[256];
-    TRY(clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof driver, driver, NULL));
-    if (status != CL_INVALID_BINARY || strstr(driver, "llvmpipe Mesa 22.")) {
+    char name[256], profile[32];
+    TRY(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL));
+    TRY(clGetDeviceInfo(device, CL_DEVICE_PROFILE, sizeof profile, profile, NULL));
+    int is_its_device = strstr(name, "llvmpipe") && strcmp(profile, "EMBEDDED_PROFILE") == 0;
+    if (status != CL_INVALID_BINARY || is_its_device) {
         TRY(status);
         TRY(run(session, kernel_of(session, program, NULL), ITEMS, NULL, found));
         for (int i = 0; i < ITEMS; i++) REQUIRE(found[i] == ((int[]){2, 3, 5, 7})[i % 4] * 10 + i);
