@@ -63,9 +63,9 @@ thread_local! {
 }
 
 /// Marks a rank as held by this thread for as long as it lives.
-struct Holding(#[cfg(debug_assertions)] u32);
+struct HeldRank(#[cfg(debug_assertions)] u32);
 
-impl Holding {
+impl HeldRank {
     #[cfg(not(debug_assertions))]
     fn new<R: Rank>() -> Self {
         Self()
@@ -88,7 +88,7 @@ impl Holding {
 }
 
 #[cfg(debug_assertions)]
-impl Drop for Holding {
+impl Drop for HeldRank {
     fn drop(&mut self) {
         HELD.set(HELD.get() & !self.0);
     }
@@ -107,7 +107,7 @@ pub fn assert_may_take<R: Rank>() {
 /// A guard of either kind of lock.
 pub struct Guard<G> {
     inner: G,
-    _holding: Holding,
+    _holding: HeldRank,
 }
 
 impl<G: Deref> Deref for Guard<G> {
@@ -135,13 +135,13 @@ impl<R: Rank, T> Mutex<R, T> {
 
     #[track_caller]
     pub fn lock(&self) -> MutexGuard<'_, T> {
-        let _holding = Holding::new::<R>();
+        let _holding = HeldRank::new::<R>();
         Guard { inner: self.0.lock(), _holding }
     }
 
     #[track_caller]
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        let _holding = Holding::new::<R>();
+        let _holding = HeldRank::new::<R>();
         Some(Guard { inner: self.0.try_lock()?, _holding })
     }
 
@@ -161,13 +161,13 @@ pub struct RwLock<R, T>(parking_lot::RwLock<T>, PhantomData<R>);
 impl<R: Rank, T> RwLock<R, T> {
     #[track_caller]
     pub fn read(&self) -> Guard<parking_lot::RwLockReadGuard<'_, T>> {
-        let _holding = Holding::new::<R>();
+        let _holding = HeldRank::new::<R>();
         Guard { inner: self.0.read(), _holding }
     }
 
     #[track_caller]
     pub fn write(&self) -> Guard<parking_lot::RwLockWriteGuard<'_, T>> {
-        let _holding = Holding::new::<R>();
+        let _holding = HeldRank::new::<R>();
         Guard { inner: self.0.write(), _holding }
     }
 }

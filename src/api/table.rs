@@ -100,9 +100,9 @@ entry_points! {
         queue::wait_for_events(queue, count, events);
     "1.0" clEnqueueBarrier(queue: Handle) -> status = Ok(get::<ClQueue>(queue)?.queue.barrier(Default::default()).map(drop)?);
     "1.2" clEnqueueMarkerWithWaitList(queue: Handle) -> command(call) =
-        call.run(CL_COMMAND_MARKER, |queue, order| Ok(queue.marker(order)?));
+        call.run(CL_COMMAND_MARKER, |queue, options| Ok(queue.marker(options)?));
     "1.2" clEnqueueBarrierWithWaitList(queue: Handle) -> command(call) =
-        call.run(CL_COMMAND_BARRIER, |queue, order| Ok(queue.barrier(order)?));
+        call.run(CL_COMMAND_BARRIER, |queue, options| Ok(queue.barrier(options)?));
 
     "1.0" clCreateBuffer(context: Handle, flags: cl_mem_flags, size: usize, host: Data) -> object =
         memory::create_buffer(context, flags, size, host);

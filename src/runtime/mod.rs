@@ -17,7 +17,9 @@ mod enqueue;
 
 mod rust;
 
-pub(crate) use enqueue::{CommandBuffer, Dispatch, MapFlags, Order, Part, Stage};
+pub(crate) use enqueue::{
+    CommandBuffer, CommandBufferStatus, EnqueueOptions, ImageRegion, MapFlags, RecordedLaunch,
+};
 pub use error::{Error, Result, StrayAccess};
 pub use launch::NdRange;
 pub(crate) use memory::{Direction, Rect, Sharing};

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use super::descriptors::Pools;
 use super::faults::chance;
 use super::hazards::{Epoch, Hazards};
-use super::{ALIGNMENT, Allocation, Device, End, Extent, Layout, Location, Pipeline, Point, Result, Use};
+use super::{ALIGNMENT, Allocation, BoxLayout, Device, End, Extent, Location, Pipeline, Point, Result, Use};
 use crate::compiler::Access;
 use crate::settings::Injected;
 
@@ -34,7 +34,7 @@ pub struct StagedBytes {
 impl StagedBytes {
     /// The bytes as one end of a copy of `extent`, with no gaps.
     pub fn packed(&self, extent: Extent) -> End<'_> {
-        (&self.allocation, Layout::packed(self.offset, extent))
+        (&self.allocation, BoxLayout::packed(self.offset, extent))
     }
 
     pub fn host(&self) -> NonNull<u8> {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::features::{self, FeatureSet};
 use super::heap::Heap;
-use super::queue::Queue;
+use super::queue::SubmissionQueue;
 use super::{Adapter, QueueLock, Result};
 use crate::compiler::Sampler;
 use crate::settings::Abilities;
@@ -22,11 +22,11 @@ pub struct Device {
     pub(super) samplers: Mutex<rank::Leaf, FxHashMap<Sampler, vk::Sampler>>,
     pub(super) import: Option<ext::external_memory_host::Device>,
     clock: Option<ext::calibrated_timestamps::Device>,
-    pub(super) queue: Queue,
+    pub(super) queue: SubmissionQueue,
     /// Set while an object waits for the device's memory, of which temporaries must then take none.
     pub is_memory_awaited: AtomicBool,
     /// Last, since the heap frees its memory when it is dropped.
-    _owner: Option<Owner>,
+    _owner: Option<DeviceOwner>,
 }
 
 impl Device {
@@ -35,7 +35,7 @@ impl Device {
         // SAFETY: the device was made with all that we use, and with one queue of this family.
         unsafe {
             let queue = raw.get_device_queue(adapter.queue_family, 0);
-            Self::on(adapter, raw.clone(), queue, Box::new(|submit| submit()), Some(Owner(raw)))
+            Self::on(adapter, raw.clone(), queue, Box::new(|submit| submit()), Some(DeviceOwner(raw)))
         }
     }
 
@@ -46,10 +46,10 @@ impl Device {
         raw: ash::Device,
         queue: vk::Queue,
         queue_lock: QueueLock,
-        owner: Option<Owner>,
+        owner: Option<DeviceOwner>,
     ) -> Result<Arc<Self>> {
         let (instance, heap) = (&adapter.instance.raw, Heap::new(adapter, &raw)?);
-        let queue = Queue::new(&raw, queue, queue_lock)?;
+        let queue = SubmissionQueue::new(&raw, queue, queue_lock)?;
         Ok(Arc::new(Self {
             adapter: adapter.clone(),
             heap: Mutex::new(heap),
@@ -135,9 +135,9 @@ pub(super) unsafe fn functions(adapter: &Adapter, handle: vk::Device) -> ash::De
 }
 
 /// Destroys a Vulkan device that we made.
-pub(super) struct Owner(ash::Device);
+pub(super) struct DeviceOwner(ash::Device);
 
-impl Drop for Owner {
+impl Drop for DeviceOwner {
     fn drop(&mut self) {
         // SAFETY: whatever was made on the device held it, and is gone.
         unsafe { self.0.destroy_device(None) };

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use ash::{khr, vk};
 
 use super::features::Offer;
-use super::image::Image;
-use super::memory::{Backing, Span, buffer_usage};
+use super::image::TiledImage;
+use super::memory::{Backing, BufferSpan, buffer_usage};
 use super::{ALIGNMENT, Allocation, CommandList, Device, Error, ImageSpec, Location, Result, Use};
 use crate::compiler::Access;
 use crate::settings::Abilities;
@@ -83,7 +83,7 @@ impl Allocation {
                 raw.destroy_buffer(buffer, None);
                 return None;
             };
-            let span = Span { buffer, offset: 0, address: 0, host: NonNull::new(pages) }.skip(lead);
+            let span = BufferSpan { buffer, offset: 0, address: 0, host: NonNull::new(pages) }.skip(lead);
             let mut allocation = Self::foreign(device, size, Backing::Imported(memory), span);
             raw.bind_buffer_memory(buffer, memory, 0).ok()?;
             allocation.span.address +=
@@ -113,8 +113,12 @@ impl Allocation {
                 Ok(raw.allocate_memory(&info.push_next(&mut source).push_next(&mut flags), None)?)
             });
             let memory = memory.inspect_err(|_| raw.destroy_buffer(buffer, None))?;
-            let mut allocation =
-                Self::foreign(device, size, Backing::Imported(memory), Span { buffer, ..Span::NONE });
+            let mut allocation = Self::foreign(
+                device,
+                size,
+                Backing::Imported(memory),
+                BufferSpan { buffer, ..BufferSpan::NONE },
+            );
             raw.bind_buffer_memory(buffer, memory, 0)?;
             allocation.span.address =
                 raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
@@ -133,20 +137,20 @@ impl Allocation {
         let info = vk::BufferDeviceAddressInfo::default().buffer(buffer);
         // SAFETY: the caller vouches for the buffer.
         let address = unsafe { device.raw.get_buffer_device_address(&info) };
-        let span = Span { buffer, address, ..Span::NONE };
+        let span = BufferSpan { buffer, address, ..BufferSpan::NONE };
         Arc::new(Self::foreign(device, size, Backing::Borrowed(None), span.skip(offset)))
     }
 
     /// # Safety
-    /// The image is as [`Image::around`] needs it, is in the general layout, and outlives the result.
+    /// The image is as [`TiledImage::around`] needs it, is in the general layout, and outlives the result.
     pub unsafe fn borrow_image(device: &Arc<Device>, image: vk::Image, spec: &ImageSpec) -> Arc<Self> {
-        let mut image = Box::new(Image::around(device, spec, image));
+        let mut image = Box::new(TiledImage::around(device, spec, image));
         *image.has_layout.get_mut() = true;
         Arc::new(Self::foreign(
             device,
             spec.extent().iter().product(),
             Backing::Borrowed(Some(image)),
-            Span::NONE,
+            BufferSpan::NONE,
         ))
     }
 

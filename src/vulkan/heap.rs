@@ -9,7 +9,7 @@ use gpu_allocator::vulkan::{self as general, AllocationScheme};
 use rustc_hash::FxHashMap;
 
 use super::faults::{chance, with_heap_limit};
-use super::memory::{Backing, MAPPED, Span, buffer_usage};
+use super::memory::{Backing, BufferSpan, MAPPED, buffer_usage};
 use super::{ALIGNMENT, Adapter, Device, Error, Location, Result};
 use crate::settings::{Abilities, Injected, settings};
 use crate::system::Pages;
@@ -23,22 +23,22 @@ const SPARE_SHARE: u64 = 32;
 const SHARING_ATTEMPTS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Usage {
+enum BlockUse {
     /// A slab of a pool.
     Slab,
     /// One buffer or image.
     Single,
 }
 
-pub(super) struct Block {
-    span: Span,
+pub(super) struct MemoryBlock {
+    span: BufferSpan,
     memory: general::Allocation,
     /// What stands in for [`Location::Shared`] memory on the host.
     mirror: Option<Pages>,
 }
 
 struct Slab {
-    block: Block,
+    block: MemoryBlock,
     slots: u32,
     free: Vec<u32>,
 }
@@ -65,7 +65,7 @@ pub(super) struct Heap {
     general: general::Allocator,
     pools: FxHashMap<(Location, u64), Pool>,
     /// Large buffers in [`Location::Device`] that were freed, with their sizes, newest first.
-    spare: VecDeque<(u64, Block)>,
+    spare: VecDeque<(u64, MemoryBlock)>,
     /// Bytes of the device's own memory that are given out, and the most that those and the spare ones may be.
     used: u64,
     budget: u64,
@@ -109,12 +109,12 @@ impl Heap {
         device: &Device,
         location: Location,
         needs: vk::MemoryRequirements,
-        usage: Usage,
+        usage: BlockUse,
         dedicated: AllocationScheme,
     ) -> Result<general::Allocation> {
         let alignment = if location == Location::Shared { Pages::granularity() } else { ALIGNMENT };
         let requirements = vk::MemoryRequirements {
-            memory_type_bits: 1 << location.memory_type(&device.adapter, needs, usage == Usage::Slab)?,
+            memory_type_bits: 1 << location.memory_type(&device.adapter, needs, usage == BlockUse::Slab)?,
             alignment: needs.alignment.max(alignment),
             size: needs.size,
         };
@@ -140,7 +140,13 @@ impl Heap {
         }
     }
 
-    fn block(&mut self, device: &Device, location: Location, size: u64, usage: Usage) -> Result<Block> {
+    fn block(
+        &mut self,
+        device: &Device,
+        location: Location,
+        size: u64,
+        usage: BlockUse,
+    ) -> Result<MemoryBlock> {
         if location != Location::Shared {
             return self.bound_block(device, location, size, usage);
         }
@@ -168,7 +174,13 @@ impl Heap {
         result
     }
 
-    fn bound_block(&mut self, device: &Device, location: Location, size: u64, usage: Usage) -> Result<Block> {
+    fn bound_block(
+        &mut self,
+        device: &Device,
+        location: Location,
+        size: u64,
+        usage: BlockUse,
+    ) -> Result<MemoryBlock> {
         let raw = &device.raw;
         // SAFETY: the size is positive, and the buffer is bound once, to memory that meets its requirements.
         unsafe {
@@ -181,12 +193,15 @@ impl Heap {
                 .memory(device, location, needs, usage, AllocationScheme::DedicatedBuffer(buffer))
                 .inspect_err(|_| raw.destroy_buffer(buffer, None))?;
             let reachable = location.is_near(&device.adapter)
-                || (usage == Usage::Slab && device.adapter.can(Abilities::MEMORY_WINDOW));
+                || (usage == BlockUse::Slab && device.adapter.can(Abilities::MEMORY_WINDOW));
             let coherent = memory.memory_properties().contains(MAPPED);
-            let host = memory.mapped_ptr().filter(|_| reachable && coherent).map(NonNull::cast);
+            let host = if reachable && coherent { memory.mapped_ptr().map(NonNull::cast) } else { None };
             let bound = raw.bind_buffer_memory(buffer, memory.memory(), memory.offset());
-            let mut block =
-                Block { span: Span { buffer, offset: 0, address: 0, host }, memory, mirror: None };
+            let mut block = MemoryBlock {
+                span: BufferSpan { buffer, offset: 0, address: 0, host },
+                memory,
+                mirror: None,
+            };
             if let Err(error) = bound {
                 self.free_block(device, block);
                 return Err(error.into());
@@ -197,7 +212,7 @@ impl Heap {
         }
     }
 
-    fn free_block(&mut self, device: &Device, block: Block) {
+    fn free_block(&mut self, device: &Device, block: MemoryBlock) {
         // SAFETY: command lists hold the allocations that they use, so none is using this buffer.
         unsafe { device.raw.destroy_buffer(block.span.buffer, None) };
         self.free_memory(block.memory);
@@ -238,7 +253,7 @@ impl Heap {
     }
 
     /// `size` is a multiple of [`ALIGNMENT`].
-    pub fn take(&mut self, device: &Device, location: Location, size: u64) -> Result<(Span, Backing)> {
+    pub fn take(&mut self, device: &Device, location: Location, size: u64) -> Result<(BufferSpan, Backing)> {
         self.charge(location, size)?;
         let taken = if size > LARGEST_POOLED {
             self.take_block(device, location, size)
@@ -250,16 +265,26 @@ impl Heap {
         Ok(taken)
     }
 
-    fn take_block(&mut self, device: &Device, location: Location, size: u64) -> Result<(Span, Backing)> {
-        let fits = |(spare, _): &(u64, Block)| *spare == size && location == Location::Device;
+    fn take_block(
+        &mut self,
+        device: &Device,
+        location: Location,
+        size: u64,
+    ) -> Result<(BufferSpan, Backing)> {
+        let fits = |(spare, _): &(u64, MemoryBlock)| *spare == size && location == Location::Device;
         let block = match self.spare.iter().position(fits).and_then(|index| self.spare.remove(index)) {
             Some((_, block)) => block,
-            None => self.block(device, location, size, Usage::Single)?,
+            None => self.block(device, location, size, BlockUse::Single)?,
         };
         Ok((block.span, Backing::Block(block)))
     }
 
-    fn take_slot(&mut self, device: &Device, location: Location, class: u64) -> Result<(Span, Backing)> {
+    fn take_slot(
+        &mut self,
+        device: &Device,
+        location: Location,
+        class: u64,
+    ) -> Result<(BufferSpan, Backing)> {
         if self.pools.entry((location, class)).or_default().open.is_empty() {
             self.add_slab(device, location, class)?;
         }
@@ -279,7 +304,7 @@ impl Heap {
         let count = self.pools[&(location, class)].slabs.len().min(8);
         let mut slots = (((128 << 10) << count) / class).max(1) as u32;
         let block = loop {
-            match self.block(device, location, class * u64::from(slots), Usage::Slab) {
+            match self.block(device, location, class * u64::from(slots), BlockUse::Slab) {
                 Err(error) if error.is_shortage() && slots > 1 => slots /= 2,
                 other => break other?,
             }
@@ -302,8 +327,14 @@ impl Heap {
         self.keep_to_budget(device);
         // SAFETY: the image is live.
         let needs = unsafe { device.raw.get_image_memory_requirements(image) };
-        self.memory(device, Location::Device, needs, Usage::Single, AllocationScheme::DedicatedImage(image))
-            .inspect_err(|_| self.refund(Location::Device, size))
+        self.memory(
+            device,
+            Location::Device,
+            needs,
+            BlockUse::Single,
+            AllocationScheme::DedicatedImage(image),
+        )
+        .inspect_err(|_| self.refund(Location::Device, size))
     }
 
     pub fn return_slot(&mut self, device: &Device, location: Location, size: u64, id: u64, slot: u32) {
@@ -321,7 +352,7 @@ impl Heap {
         }
     }
 
-    pub fn return_block(&mut self, device: &Device, location: Location, size: u64, block: Block) {
+    pub fn return_block(&mut self, device: &Device, location: Location, size: u64, block: MemoryBlock) {
         self.refund(location, size);
         if location != Location::Device {
             return self.free_block(device, block);

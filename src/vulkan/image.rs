@@ -1,14 +1,14 @@
 //! Images, their views, and copies to and from them.
 //!
 //! An image's Vulkan format is the unsigned one of its texel size, whatever its channels mean, and it is
-//! always in the general layout. Callers address it like a packed buffer, with a [`Layout`].
+//! always in the general layout. Callers address it like a packed buffer, with a [`BoxLayout`].
 
 use std::sync::atomic::AtomicBool;
 
 use ash::vk::{self, Format};
 
 use super::faults::chance;
-use super::{Allocation, CommandList, Device, End, Extent, Layout, Result};
+use super::{Allocation, BoxLayout, CommandList, Device, End, Extent, Result};
 use crate::compiler::{ImageDimensions, ImageStorage, ImageView};
 use crate::settings::Injected;
 use crate::sync::{Mutex, rank};
@@ -72,7 +72,7 @@ impl ImageSpec {
 }
 
 /// The handles of an [`Allocation`] that is an image.
-pub(super) struct Image {
+pub(super) struct TiledImage {
     pub raw: vk::Image,
     spec: ImageSpec,
     storage: ImageStorage,
@@ -82,7 +82,7 @@ pub(super) struct Image {
     pub has_layout: AtomicBool,
 }
 
-impl Image {
+impl TiledImage {
     /// An image with no memory yet.
     pub fn new(device: &Device, spec: &ImageSpec) -> Result<Self> {
         use vk::ImageUsageFlags as Usage;
@@ -168,7 +168,7 @@ impl Image {
     }
 
     /// The layer and first texel of slice `z` of the box at `layout`.
-    fn locate(&self, layout: Layout, z: u64) -> (vk::ImageSubresourceLayers, vk::Offset3D) {
+    fn locate(&self, layout: BoxLayout, z: u64) -> (vk::ImageSubresourceLayers, vk::Offset3D) {
         let ([row, height, _], offset) = (self.spec.extent(), layout.at([0, 0, z]).offset);
         let (x, y, z) =
             (offset % row / u64::from(self.spec.texel_size), offset / row % height, offset / (row * height));
@@ -200,14 +200,14 @@ pub(super) fn can_copy(from: End, to: End) -> bool {
         (None, Some(image)) => (image, from),
         _ => return true,
     };
-    let Layout { offset, row_pitch, slice_pitch } = layout.shifted(buffer.span.offset);
+    let BoxLayout { offset, row_pitch, slice_pitch } = layout.shifted(buffer.span.offset);
     (offset | row_pitch | slice_pitch).is_multiple_of(image.spec.texel_size.into())
         && row_pitch <= i32::MAX as u64
 }
 
 impl CommandList {
     /// Takes a new image into the general layout.
-    pub(super) fn initialize_layout(&self, image: &Image) {
+    pub(super) fn initialize_layout(&self, image: &TiledImage) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
         let barrier = vk::ImageMemoryBarrier::default()
             .dst_access_mask(

@@ -8,8 +8,8 @@ use ash::vk::{self, MemoryPropertyFlags as Flags};
 use gpu_allocator::vulkan as general;
 
 use super::hazards::Hazards;
-use super::heap::Block;
-use super::image::{Image, ImageSpec};
+use super::heap::MemoryBlock;
+use super::image::{ImageSpec, TiledImage};
 use super::{Adapter, Device, Error, Result};
 use crate::settings::Abilities;
 use crate::sync::{Mutex, rank};
@@ -104,7 +104,7 @@ impl Location {
 
 /// A stretch of a Vulkan buffer.
 #[derive(Clone, Copy)]
-pub(super) struct Span {
+pub(super) struct BufferSpan {
     pub buffer: vk::Buffer,
     pub offset: u64,
     pub address: u64,
@@ -112,11 +112,11 @@ pub(super) struct Span {
 }
 
 // SAFETY: the pointer is only an address in a mapping, which any thread may use.
-unsafe impl Send for Span {}
+unsafe impl Send for BufferSpan {}
 // SAFETY: as above.
-unsafe impl Sync for Span {}
+unsafe impl Sync for BufferSpan {}
 
-impl Span {
+impl BufferSpan {
     /// That of an image.
     pub const NONE: Self = Self { buffer: vk::Buffer::null(), offset: 0, address: 0, host: None };
 
@@ -135,11 +135,11 @@ pub(super) enum Backing {
         slab: u64,
         slot: u32,
     },
-    Block(Block),
+    Block(MemoryBlock),
     Imported(vk::DeviceMemory),
-    Image(Box<Image>, general::Allocation),
+    Image(Box<TiledImage>, general::Allocation),
     /// The host application's buffer or image.
-    Borrowed(Option<Box<Image>>),
+    Borrowed(Option<Box<TiledImage>>),
     Freed,
 }
 
@@ -149,7 +149,7 @@ pub struct Allocation {
     location: Location,
     size: u64,
     backing: Backing,
-    pub(super) span: Span,
+    pub(super) span: BufferSpan,
     pub(super) hazards: Mutex<rank::Leaf, Hazards>,
 }
 
@@ -186,7 +186,7 @@ impl Allocation {
     /// An image, whose size counts its texels with no gaps.
     pub fn new_image(device: &Arc<Device>, spec: &ImageSpec) -> Result<Arc<Self>> {
         let size = spec.extent().iter().product();
-        let image = Box::new(Image::new(device, spec)?);
+        let image = Box::new(TiledImage::new(device, spec)?);
         let memory = device.heap.lock().take_for_image(device, image.raw, size);
         // SAFETY: nothing has used the image.
         let memory = memory.inspect_err(|_| unsafe { image.destroy(device) })?;
@@ -197,14 +197,14 @@ impl Allocation {
             location: Location::Device,
             size,
             backing: Backing::Image(image, memory),
-            span: Span::NONE,
+            span: BufferSpan::NONE,
             hazards: Mutex::default(),
         });
         bound?;
         Ok(allocation)
     }
 
-    pub(super) fn image(&self) -> Option<&Image> {
+    pub(super) fn image(&self) -> Option<&TiledImage> {
         match &self.backing {
             Backing::Image(image, _) | Backing::Borrowed(Some(image)) => Some(image),
             _ => None,
@@ -212,7 +212,7 @@ impl Allocation {
     }
 
     /// Memory that comes from elsewhere, and counts against no limit.
-    pub(super) fn foreign(device: &Arc<Device>, size: u64, backing: Backing, span: Span) -> Self {
+    pub(super) fn foreign(device: &Arc<Device>, size: u64, backing: Backing, span: BufferSpan) -> Self {
         Self {
             device: device.clone(),
             location: Location::Host,
@@ -237,7 +237,7 @@ impl Allocation {
 
     /// Where the host sees this memory, if it does.
     pub fn host(&self) -> Option<NonNull<u8>> {
-        self.window().filter(|_| self.location.is_near(&self.device.adapter))
+        if self.location.is_near(&self.device.adapter) { self.window() } else { None }
     }
 
     /// The same, even if that is over a bus, where each read takes a microsecond.

@@ -35,7 +35,7 @@ pub use instance::adapters;
 pub use memory::{ALIGNMENT, Allocation, Location};
 pub use pipeline::{Pipeline, Shader, Specialization};
 pub use profile::{ImageLimits, SAMPLERS};
-pub use rect::{Extent, Layout};
+pub use rect::{BoxLayout, Extent};
 pub use transfer::{End, PreparedCopy, PreparedFill};
 
 pub use ash::vk;

@@ -99,28 +99,41 @@ impl Shader {
             stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
-        let (raw, entry) =
-            (&self.device.raw, cache().zip(self.key.map(|key| Key::of(("pipeline", key, values)))));
-        let stored = entry.and_then(|(cache, key)| cache.load(key));
+        let raw = self.create_pipeline(info, values)?;
+        Ok(Arc::new(Pipeline { shader: self.clone(), raw, is_used: AtomicBool::new(false) }))
+    }
+
+    /// Goes through the disk cache, if there is one.
+    fn create_pipeline(
+        &self,
+        info: vk::ComputePipelineCreateInfo,
+        values: &Specialization,
+    ) -> Result<vk::Pipeline> {
+        let raw = &self.device.raw;
+        let create = |memory| {
+            // SAFETY: the module and layout are live, and the runtime checked the values against the limits.
+            let pipelines = unsafe { raw.create_compute_pipelines(memory, &[info], None) };
+            Ok(pipelines.map_err(|(_, error)| error)?[0])
+        };
+        let Some((cache, key)) = cache().zip(self.key) else { return create(vk::PipelineCache::null()) };
+        let key = Key::of(("pipeline", key, values));
+        let stored = cache.load(key);
         let contents =
             vk::PipelineCacheCreateInfo::default().initial_data(stored.as_deref().unwrap_or_default());
-        // SAFETY: the module and layout are live, and the runtime checked the values against the limits. Stored
-        // data is whole and came from this driver.
-        let pipelines = unsafe {
-            let memory = entry.and_then(|_| raw.create_pipeline_cache(&contents, None).ok());
-            let start = Instant::now();
-            let pipelines = raw.create_compute_pipelines(memory.unwrap_or_default(), &[info], None);
-            if let Some((cache, key)) = entry.filter(|_| stored.is_none() && pipelines.is_ok()) {
-                cache.store(key, start.elapsed(), || raw.get_pipeline_cache_data(memory?).ok());
-            }
-            raw.destroy_pipeline_cache(memory.unwrap_or_default(), None);
-            pipelines
+        // SAFETY: stored data is whole and came from this driver.
+        let Ok(memory) = (unsafe { raw.create_pipeline_cache(&contents, None) }) else {
+            return create(vk::PipelineCache::null());
         };
-        Ok(Arc::new(Pipeline {
-            shader: self.clone(),
-            raw: pipelines.map_err(|(_, error)| error)?[0],
-            is_used: AtomicBool::new(false),
-        }))
+        let start = Instant::now();
+        let pipeline = create(memory);
+        // SAFETY: the pipeline cache is ours alone.
+        unsafe {
+            if stored.is_none() && pipeline.is_ok() {
+                cache.store(key, start.elapsed(), || raw.get_pipeline_cache_data(memory).ok());
+            }
+            raw.destroy_pipeline_cache(memory, None);
+        }
+        pipeline
     }
 }
 

@@ -12,7 +12,7 @@ use super::{CommandList, Device, Error, Point, QueueLock, Result};
 use crate::settings::{Injected, settings};
 use crate::sync::{Mutex, rank};
 
-pub(super) struct Queue {
+pub(super) struct SubmissionQueue {
     raw: vk::Queue,
     /// Guards `raw` too.
     held_back: Mutex<rank::VulkanQueue, VecDeque<HeldBack>>,
@@ -30,7 +30,7 @@ struct HeldBack {
     buffers: Vec<vk::CommandBuffer>,
 }
 
-impl Queue {
+impl SubmissionQueue {
     pub fn new(device: &ash::Device, raw: vk::Queue, host_lock: QueueLock) -> Result<Self> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);

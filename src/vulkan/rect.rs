@@ -7,13 +7,13 @@ pub type Extent = [u64; 3];
 
 /// Where a box's rows lie.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Layout {
+pub struct BoxLayout {
     pub offset: u64,
     pub row_pitch: u64,
     pub slice_pitch: u64,
 }
 
-impl Layout {
+impl BoxLayout {
     /// Rows and slices with no gaps.
     pub fn packed(offset: u64, [width, height, _]: Extent) -> Self {
         Self { offset, row_pitch: width, slice_pitch: width * height }

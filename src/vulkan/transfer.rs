@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::{Allocation, CommandList, Extent, Layout, Location, Result, StagedBytes, Use};
+use super::{Allocation, BoxLayout, CommandList, Extent, Location, Result, StagedBytes, Use};
 use crate::compiler::Access;
 
 /// The most of a pattern that is written out on the host. The device repeats it from there.
@@ -24,7 +24,7 @@ fn pieces(range: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
 }
 
 /// One end of a copy: a box in an allocation.
-pub type End<'a> = (&'a Arc<Allocation>, Layout);
+pub type End<'a> = (&'a Arc<Allocation>, BoxLayout);
 
 /// What a copy needs: a buffer to pass through, if Vulkan cannot copy between its ends.
 pub struct PreparedCopy(Option<Arc<Allocation>>);
@@ -56,7 +56,7 @@ impl CommandList {
     /// Copies a non-empty box. Both ends lie inside their allocations, and do not overlap.
     pub fn copy(&mut self, prepared: PreparedCopy, from: End, to: End, extent: Extent) {
         let Some(between) = &prepared.0 else { return self.copy_directly(from, to, extent) };
-        let between = (between, Layout::packed(0, extent));
+        let between = (between, BoxLayout::packed(0, extent));
         self.copy_directly(from, between, extent);
         self.copy_directly(between, to, extent);
     }
@@ -131,7 +131,7 @@ impl CommandList {
         };
         let [width, height, depth] = extent;
         self.fill_range(seed, rows, 0..width * count, pattern);
-        let every_slice = Layout { offset: 0, row_pitch: width, slice_pitch: 0 };
+        let every_slice = BoxLayout { offset: 0, row_pitch: width, slice_pitch: 0 };
         for y in (0..height).step_by(*count as usize) {
             let part = [width, (height - y).min(*count), depth];
             self.copy_directly((rows, every_slice), (target, layout.at([0, y, 0])), part);
@@ -167,7 +167,7 @@ impl CommandList {
         if size == 0 {
             return;
         }
-        let at = |offset, size| (target, Layout::packed(range.start + offset, [size, 1, 1]));
+        let at = |offset, size| (target, BoxLayout::packed(range.start + offset, [size, 1, 1]));
         let mut done = size.min(FILL_SEED);
         let seed = seed.expect("the fill was prepared").packed([done, 1, 1]);
         self.copy_directly(seed, at(0, done), [done, 1, 1]);

@@ -7,7 +7,7 @@ use super::queue::ClQueue;
 use crate::api::abi::args::{list, put};
 use crate::api::abi::error::Result;
 use crate::api::abi::handle::{self, Handle};
-use crate::runtime::{Event, Order, Queue};
+use crate::runtime::{EnqueueOptions, Event, Queue};
 
 /// A call that makes a command, for a queue or for a command-buffer.
 pub trait CommandCall {
@@ -15,7 +15,7 @@ pub trait CommandCall {
     fn run(
         self,
         command: cl_command_type,
-        enqueue: impl FnOnce(&Queue, Order) -> Result<Option<Event>>,
+        enqueue: impl FnOnce(&Queue, EnqueueOptions) -> Result<Option<Event>>,
     ) -> Result;
 }
 
@@ -48,7 +48,7 @@ impl CommandCall for Enqueue {
     fn run(
         self,
         command: cl_command_type,
-        enqueue: impl FnOnce(&Queue, Order) -> Result<Option<Event>>,
+        enqueue: impl FnOnce(&Queue, EnqueueOptions) -> Result<Option<Event>>,
     ) -> Result {
         // SAFETY: the maker vouched for the handle.
         let queue = unsafe { handle::get::<ClQueue>(self.queue) }?;
@@ -56,13 +56,13 @@ impl CommandCall for Enqueue {
         let after =
             unsafe { list("event_wait_list", self.list, self.count).and_then(|list| event::get_all(list)) }
                 .map_err(|refusal| refusal.with_code(CL_INVALID_EVENT_WAIT_LIST))?;
-        let order = Order {
+        let options = EnqueueOptions {
             after: &after,
             wants_event: !self.event.is_null(),
             blocking: self.blocking,
             capture: None,
         };
-        if let Some(event) = enqueue(&queue.queue, order)? {
+        if let Some(event) = enqueue(&queue.queue, options)? {
             let event =
                 ClEvent { event, command, context: queue.context.clone(), queue: Some(queue.share()) };
             // SAFETY: the maker vouched for the pointer.

@@ -13,7 +13,7 @@ use crate::api::abi::handle::{self, Handle, Shared};
 use crate::api::abi::info::{Answer, unknown};
 use crate::api::abi::properties::Properties;
 use crate::runtime::{
-    Context, Direction, Error, ImageFormat, ImageRequest, ImageShape, MapFlags, MemFlags, Memory, Part,
+    Context, Direction, Error, ImageFormat, ImageRegion, ImageRequest, ImageShape, MapFlags, MemFlags, Memory,
 };
 
 const SHAPES: [(cl_mem_object_type, ImageShape); 6] = [
@@ -193,12 +193,12 @@ pub struct RawRegion {
 }
 
 impl RawRegion {
-    unsafe fn with<T>(self, work: impl FnOnce(Part) -> Result<T>) -> Result<T> {
+    unsafe fn with<T>(self, work: impl FnOnce(ImageRegion) -> Result<T>) -> Result<T> {
         // SAFETY: they are the application's arguments.
         let (image, origin, region) = unsafe {
             (memory::get(self.image)?, triple("origin", self.origin)?, triple("region", self.region)?)
         };
-        work(Part { image: &image, origin, region })
+        work(ImageRegion { image: &image, origin, region })
     }
 }
 
@@ -211,14 +211,14 @@ pub unsafe fn read_or_write(
 ) -> Result {
     let command = if direction == Direction::ToHost { CL_COMMAND_READ_IMAGE } else { CL_COMMAND_WRITE_IMAGE };
     // SAFETY: they are the application's arguments, and it vouches for its memory.
-    call.run(command, |queue, order| unsafe {
+    call.run(command, |queue, options| unsafe {
         part.with(|part| {
             Ok(queue.transfer_image(
                 direction,
                 part,
                 host.cast_mut().cast(),
                 (row as u64, slice as u64),
-                order,
+                options,
             )?)
         })
     })
@@ -226,7 +226,7 @@ pub unsafe fn read_or_write(
 
 pub unsafe fn fill(call: impl CommandCall, part: RawRegion, colour: *const c_void) -> Result {
     // SAFETY: they are the application's arguments, and the colour has the channels that the image takes.
-    call.run(CL_COMMAND_FILL_IMAGE, |queue, order| unsafe {
+    call.run(CL_COMMAND_FILL_IMAGE, |queue, options| unsafe {
         part.with(|part| {
             if colour.is_null() {
                 return Err(Error::Null("fill_color").into());
@@ -236,15 +236,15 @@ pub unsafe fn fill(call: impl CommandCall, part: RawRegion, colour: *const c_voi
                     if index < count { colour.cast::<u32>().add(index).read_unaligned() } else { 0 }
                 })
             };
-            Ok(queue.fill_image(part, read, order)?)
+            Ok(queue.fill_image(part, read, options)?)
         })
     })
 }
 
 pub unsafe fn copy(call: impl CommandCall, from: RawRegion, to: RawRegion) -> Result {
     // SAFETY: they are the application's arguments.
-    call.run(CL_COMMAND_COPY_IMAGE, |queue, order| unsafe {
-        from.with(|from| to.with(|to| Ok(queue.copy_image(from, to, order)?)))
+    call.run(CL_COMMAND_COPY_IMAGE, |queue, options| unsafe {
+        from.with(|from| to.with(|to| Ok(queue.copy_image(from, to, options)?)))
     })
 }
 
@@ -257,9 +257,9 @@ pub unsafe fn copy_with_buffer(
 ) -> Result {
     let to_image = command == CL_COMMAND_COPY_BUFFER_TO_IMAGE;
     // SAFETY: they are the application's arguments.
-    call.run(command, |queue, order| unsafe {
+    call.run(command, |queue, options| unsafe {
         part.with(|part| {
-            Ok(queue.copy_with_buffer(part, (&memory::get(buffer)?, offset as u64), to_image, order)?)
+            Ok(queue.copy_with_buffer(part, (&memory::get(buffer)?, offset as u64), to_image, options)?)
         })
     })
 }
@@ -273,7 +273,7 @@ pub unsafe fn map(
 ) -> Result<*mut c_void> {
     let mut pointer = std::ptr::null_mut();
     // SAFETY: they are the application's arguments.
-    call.run(CL_COMMAND_MAP_IMAGE, |queue, order| unsafe {
+    call.run(CL_COMMAND_MAP_IMAGE, |queue, options| unsafe {
         part.with(|part| {
             if row.is_null() {
                 return Err(Error::Null("image_row_pitch").into());
@@ -282,7 +282,7 @@ pub unsafe fn map(
             if has_slices && slice.is_null() {
                 return Err(Error::Null("image_slice_pitch").into());
             }
-            let (mapped, event) = queue.map_image(part, MapFlags::from_bits_retain(flags), order)?;
+            let (mapped, event) = queue.map_image(part, MapFlags::from_bits_retain(flags), options)?;
             pointer = mapped.pointer.cast();
             put(row, mapped.pitches.0 as usize);
             put(slice, mapped.pitches.1 as usize);

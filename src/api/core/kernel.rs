@@ -229,8 +229,8 @@ pub fn range_of(
 
 pub unsafe fn launch(call: Enqueue, command: cl_command_type, kernel: Handle, range: RawRange) -> Result {
     // SAFETY: they are the application's arguments.
-    call.run(command, |queue, order| unsafe {
-        Ok(queue.enqueue_kernel(&handle::get::<ClKernel>(kernel)?.kernel, &range.decode()?, order)?)
+    call.run(command, |queue, options| unsafe {
+        Ok(queue.enqueue_kernel(&handle::get::<ClKernel>(kernel)?.kernel, &range.decode()?, options)?)
     })
 }
 

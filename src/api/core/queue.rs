@@ -12,7 +12,7 @@ use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, unknown};
 use crate::api::abi::properties::Properties;
-use crate::runtime::{Context, Error, Order, Queue, QueueOptions};
+use crate::runtime::{Context, EnqueueOptions, Error, Queue, QueueOptions};
 
 pub struct ClQueue {
     pub queue: Queue,
@@ -95,11 +95,11 @@ pub unsafe fn set_property(queue: Handle) -> Result {
 
 pub unsafe fn marker_1_0(queue: Handle, event: *mut Handle) -> Result {
     // SAFETY: they are the application's arguments.
-    unsafe { Enqueue::new(queue, 0, std::ptr::null(), event) }.run(CL_COMMAND_MARKER, |queue, order| {
-        if !order.wants_event {
+    unsafe { Enqueue::new(queue, 0, std::ptr::null(), event) }.run(CL_COMMAND_MARKER, |queue, options| {
+        if !options.wants_event {
             return Err(Error::Null("event").into());
         }
-        Ok(queue.marker(order)?)
+        Ok(queue.marker(options)?)
     })
 }
 
@@ -108,6 +108,6 @@ pub unsafe fn wait_for_events(queue: Handle, count: cl_uint, events: *const Hand
     let (queue, after) = unsafe {
         (handle::get::<ClQueue>(queue)?, event::get_all(required_list("event_list", events, count)?)?)
     };
-    queue.queue.barrier(Order { after: &after, ..Order::default() })?;
+    queue.queue.barrier(EnqueueOptions { after: &after, ..EnqueueOptions::default() })?;
     Ok(())
 }

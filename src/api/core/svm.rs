@@ -59,7 +59,7 @@ pub unsafe fn enqueue_free(
     // SAFETY: they are the application's arguments.
     let (object, pointers) =
         unsafe { (handle::get::<ClQueue>(call.queue())?.share(), list("svm_pointers", pointers, count)?) };
-    call.run(CL_COMMAND_SVM_FREE, |queue, order| {
+    call.run(CL_COMMAND_SVM_FREE, |queue, options| {
         let Some(free) = free else {
             let (table, pointers) =
                 (&object.context.shared, pointers.iter().filter(|pointer| !pointer.is_null()));
@@ -67,7 +67,7 @@ pub unsafe fn enqueue_free(
                 table.lock().get(&pointer.addr()).cloned().ok_or(not_allocated(pointer))
             };
             let memories = pointers.clone().map(find).collect::<Result<Vec<_>, _>>()?;
-            let event = queue.hold_shared(memories, order)?;
+            let event = queue.hold_shared(memories, options)?;
             pointers.for_each(|pointer| drop(table.lock().remove(&pointer.addr())));
             return Ok(event);
         };
@@ -79,14 +79,14 @@ pub unsafe fn enqueue_free(
             // SAFETY: it is the application's callback, with its own data and a queue that is kept alive for it.
             unsafe { free(object.handle(), count, list, user_data.get()) };
         };
-        Ok(queue.free_shared_with(Box::new(callback), order)?)
+        Ok(queue.free_shared_with(Box::new(callback), options)?)
     })
 }
 
 pub unsafe fn copy(call: impl CommandCall, to: *mut c_void, from: *const c_void, size: usize) -> Result {
     // SAFETY: the application vouches for its memory.
-    call.run(CL_COMMAND_SVM_MEMCPY, |queue, order| unsafe {
-        Ok(queue.copy_shared(to.cast(), from.cast_mut().cast(), size as u64, order)?)
+    call.run(CL_COMMAND_SVM_MEMCPY, |queue, options| unsafe {
+        Ok(queue.copy_shared(to.cast(), from.cast_mut().cast(), size as u64, options)?)
     })
 }
 
@@ -98,19 +98,19 @@ pub unsafe fn fill(
     size: usize,
 ) -> Result {
     // SAFETY: the application vouches for its memory.
-    call.run(CL_COMMAND_SVM_MEMFILL, |queue, order| unsafe {
-        Ok(queue.fill_shared(to.cast(), read_pattern(pattern, pattern_size)?, size as u64, order)?)
+    call.run(CL_COMMAND_SVM_MEMFILL, |queue, options| unsafe {
+        Ok(queue.fill_shared(to.cast(), read_pattern(pattern, pattern_size)?, size as u64, options)?)
     })
 }
 
 pub fn map(call: Enqueue, flags: cl_map_flags, pointer: *mut c_void, size: usize) -> Result {
-    call.run(CL_COMMAND_SVM_MAP, |queue, order| {
-        Ok(queue.map_shared(pointer.cast(), MapFlags::from_bits_retain(flags), size as u64, order)?)
+    call.run(CL_COMMAND_SVM_MAP, |queue, options| {
+        Ok(queue.map_shared(pointer.cast(), MapFlags::from_bits_retain(flags), size as u64, options)?)
     })
 }
 
 pub fn unmap(call: Enqueue, pointer: *mut c_void) -> Result {
-    call.run(CL_COMMAND_SVM_UNMAP, |queue, order| Ok(queue.unmap_shared(pointer.cast(), order)?))
+    call.run(CL_COMMAND_SVM_UNMAP, |queue, options| Ok(queue.unmap_shared(pointer.cast(), options)?))
 }
 
 pub unsafe fn migrate(
@@ -121,11 +121,11 @@ pub unsafe fn migrate(
     flags: cl_mem_migration_flags,
 ) -> Result {
     // SAFETY: they are the application's lists, and there is a size for each pointer or none at all.
-    call.run(CL_COMMAND_SVM_MIGRATE_MEM, |queue, order| unsafe {
+    call.run(CL_COMMAND_SVM_MIGRATE_MEM, |queue, options| unsafe {
         let size = |index| if sizes.is_null() { 0 } else { sizes.add(index).read() as u64 };
         let pointers = required_list("svm_pointers", pointers, count)?.iter().enumerate();
         let ranges = pointers.map(|(index, pointer)| (pointer.cast(), size(index)));
-        Ok(queue.migrate_shared(ranges, migrates_to_host(flags)?, order)?)
+        Ok(queue.migrate_shared(ranges, migrates_to_host(flags)?, options)?)
     })
 }
 

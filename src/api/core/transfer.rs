@@ -37,14 +37,14 @@ pub unsafe fn read_or_write(
     let command =
         if direction == Direction::ToHost { CL_COMMAND_READ_BUFFER } else { CL_COMMAND_WRITE_BUFFER };
     // SAFETY: they are the application's arguments, and it vouches for its memory.
-    call.run(command, |queue, order| unsafe {
+    call.run(command, |queue, options| unsafe {
         Ok(queue.transfer(
             direction,
             &memory::get(buffer)?,
             offset as u64,
             size as u64,
             host.cast_mut().cast(),
-            order,
+            options,
         )?)
     })
 }
@@ -62,10 +62,10 @@ pub unsafe fn read_or_write_rect(
         CL_COMMAND_WRITE_BUFFER_RECT
     };
     // SAFETY: they are the application's arguments, and it vouches for its memory.
-    call.run(command, |queue, order| unsafe {
+    call.run(command, |queue, options| unsafe {
         let buffer = (&memory::get(buffer)?, in_buffer.decode("buffer_origin")?);
         let host = (host.cast_mut().cast(), in_host.decode("host_origin")?);
-        Ok(queue.transfer_rect(direction, buffer, host, triple("region", region)?, order)?)
+        Ok(queue.transfer_rect(direction, buffer, host, triple("region", region)?, options)?)
     })
 }
 
@@ -76,12 +76,12 @@ pub unsafe fn copy(
     size: usize,
 ) -> Result {
     // SAFETY: they are the application's handles.
-    call.run(CL_COMMAND_COPY_BUFFER, |queue, order| unsafe {
+    call.run(CL_COMMAND_COPY_BUFFER, |queue, options| unsafe {
         Ok(queue.copy(
             (&memory::get(from)?, from_offset as u64),
             (&memory::get(to)?, to_offset as u64),
             size as u64,
-            order,
+            options,
         )?)
     })
 }
@@ -93,11 +93,11 @@ pub unsafe fn copy_rect(
     region: *const usize,
 ) -> Result {
     // SAFETY: they are the application's arguments.
-    call.run(CL_COMMAND_COPY_BUFFER_RECT, |queue, order| unsafe {
+    call.run(CL_COMMAND_COPY_BUFFER_RECT, |queue, options| unsafe {
         let (source, target) = (memory::get(from)?, memory::get(to)?);
         let (from, to) =
             ((&source, in_source.decode("src_origin")?), (&target, in_target.decode("dst_origin")?));
-        Ok(queue.copy_rect(from, to, triple("region", region)?, order)?)
+        Ok(queue.copy_rect(from, to, triple("region", region)?, options)?)
     })
 }
 
@@ -128,9 +128,9 @@ pub unsafe fn fill(
     size: usize,
 ) -> Result {
     // SAFETY: they are the application's arguments.
-    call.run(CL_COMMAND_FILL_BUFFER, |queue, order| unsafe {
+    call.run(CL_COMMAND_FILL_BUFFER, |queue, options| unsafe {
         let buffer = memory::get(buffer)?;
-        Ok(queue.fill(&buffer, read_pattern(pattern, pattern_size)?, offset as u64, size as u64, order)?)
+        Ok(queue.fill(&buffer, read_pattern(pattern, pattern_size)?, offset as u64, size as u64, options)?)
     })
 }
 
@@ -142,11 +142,11 @@ pub unsafe fn map(
     size: usize,
 ) -> Result<*mut c_void> {
     let mut mapped = std::ptr::null_mut();
-    call.run(CL_COMMAND_MAP_BUFFER, |queue, order| {
+    call.run(CL_COMMAND_MAP_BUFFER, |queue, options| {
         // SAFETY: it is the application's handle.
         let buffer = unsafe { memory::get(buffer) }?;
         let (pointer, event) =
-            queue.map(&buffer, MapFlags::from_bits_retain(flags), offset as u64, size as u64, order)?;
+            queue.map(&buffer, MapFlags::from_bits_retain(flags), offset as u64, size as u64, options)?;
         mapped = pointer.cast();
         Ok(event)
     })?;
@@ -154,9 +154,9 @@ pub unsafe fn map(
 }
 
 pub unsafe fn unmap(call: Enqueue, memory: Handle, pointer: *mut c_void) -> Result {
-    call.run(CL_COMMAND_UNMAP_MEM_OBJECT, |queue, order| {
+    call.run(CL_COMMAND_UNMAP_MEM_OBJECT, |queue, options| {
         // SAFETY: it is the application's handle.
-        Ok(queue.unmap(&unsafe { memory::get(memory) }?, pointer.cast(), order)?)
+        Ok(queue.unmap(&unsafe { memory::get(memory) }?, pointer.cast(), options)?)
     })
 }
 
@@ -167,9 +167,9 @@ pub unsafe fn migrate(
     flags: cl_mem_migration_flags,
 ) -> Result {
     // SAFETY: it is the application's list.
-    call.run(CL_COMMAND_MIGRATE_MEM_OBJECTS, |queue, order| unsafe {
+    call.run(CL_COMMAND_MIGRATE_MEM_OBJECTS, |queue, options| unsafe {
         let objects = required_list("mem_objects", objects, count)?;
         let memories = objects.iter().map(|&object| memory::get(object)).collect::<Result<_>>()?;
-        Ok(queue.migrate(memories, migrates_to_host(flags)?, order)?)
+        Ok(queue.migrate(memories, migrates_to_host(flags)?, options)?)
     })
 }

@@ -17,7 +17,9 @@ use crate::api::core::kernel::{ClKernel, RawRange};
 use crate::api::core::queue::ClQueue;
 use crate::api::core::svm;
 use crate::api::core::transfer::{self, RawRect};
-use crate::runtime::{CommandBuffer, Context, Device, Dispatch, Event, Order, Queue, Stage};
+use crate::runtime::{
+    CommandBuffer, CommandBufferStatus, Context, Device, EnqueueOptions, Event, Queue, RecordedLaunch,
+};
 use crate::sync::{Mutex, rank};
 
 pub(super) const EXTENSION: Extension = Extension {
@@ -38,7 +40,7 @@ functions! {
         event: *mut Handle) -> [-> cl_int] = status(guard("clEnqueueCommandBufferKHR", buffer, || {
         enqueue((count, queues), buffer, (waits, wait_list), event)
     }));
-    clCommandBarrierWithWaitListKHR() -> recorded(call) = call.run(CL_COMMAND_BARRIER, |queue, order| Ok(queue.barrier(order)?));
+    clCommandBarrierWithWaitListKHR() -> recorded(call) = call.run(CL_COMMAND_BARRIER, |queue, options| Ok(queue.barrier(options)?));
     clCommandNDRangeKernelKHR(kernel: Handle, dimensions: cl_uint, offset: Sizes, global: Sizes, local: Sizes)
         -> recorded(call) = call.launch(kernel, RawRange { dimensions, offset, global, local });
     clCommandCopyBufferKHR(from: Handle, to: Handle, from_offset: usize, to_offset: usize, size: usize)
@@ -141,7 +143,7 @@ unsafe fn enqueue(
             _ => only_queue(queue_count, queues)?,
         };
         Enqueue::new(queue, count, events, event)
-            .run(CL_COMMAND_COMMAND_BUFFER_KHR, |queue, order| Ok(queue.replay(&object.buffer, order)?))
+            .run(CL_COMMAND_COMMAND_BUFFER_KHR, |queue, options| Ok(queue.replay(&object.buffer, options)?))
     }
 }
 
@@ -155,9 +157,9 @@ unsafe fn info(buffer: Handle, name: cl_uint, answer: Answer) -> Result {
         CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => answer.uint(object.reference_count()),
         CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => answer.list(&object.properties.0),
         CL_COMMAND_BUFFER_STATE_KHR => answer.uint(match object.buffer.stage() {
-            Stage::Recording => CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
-            Stage::Finalized => CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
-            Stage::Executable => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
+            CommandBufferStatus::Recording => CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
+            CommandBufferStatus::Finalized => CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
+            CommandBufferStatus::Executable => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
         }),
         _ => unknown(name),
     }
@@ -203,7 +205,7 @@ impl Record {
             object.is_mutable() && !self.command.is_null() && fields & mutable_dispatch::ARGUMENTS != 0;
         let point = object.buffer.launch(
             after,
-            Dispatch { kernel: kernel.kernel.clone(), range },
+            RecordedLaunch { kernel: kernel.kernel.clone(), range },
             may_lack_arguments,
         )?;
         // SAFETY: they are the application's pointers.
@@ -221,7 +223,11 @@ impl Record {
 
 impl CommandCall for Record {
     /// Records the command that `enqueue` would enqueue.
-    fn run(self, _: cl_command_type, enqueue: impl FnOnce(&Queue, Order) -> Result<Option<Event>>) -> Result {
+    fn run(
+        self,
+        _: cl_command_type,
+        enqueue: impl FnOnce(&Queue, EnqueueOptions) -> Result<Option<Event>>,
+    ) -> Result {
         let (object, _, after) = self.decode(&[])?;
         if !self.command.is_null() {
             return refuse(

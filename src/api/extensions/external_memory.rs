@@ -96,9 +96,9 @@ unsafe fn hand_over(
     objects: *const Handle,
 ) -> Result {
     // SAFETY: it is the application's list.
-    call.run(command, |queue, order| unsafe {
+    call.run(command, |queue, options| unsafe {
         let memories = list("mem_objects", objects, count)?.iter().map(|&object| memory::get(object));
         let to_us = command == CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR;
-        Ok(queue.hand_over(memories.collect::<Result<_>>()?, to_us, order)?)
+        Ok(queue.hand_over(memories.collect::<Result<_>>()?, to_us, options)?)
     })
 }

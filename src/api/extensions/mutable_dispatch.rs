@@ -14,7 +14,7 @@ use crate::api::abi::info::{Answer, IfKnown, unknown, version};
 use crate::api::abi::properties::Properties;
 use crate::api::core::kernel::{self, ClKernel};
 use crate::api::core::svm;
-use crate::runtime::{Context, Device, Dispatch, Error, NdRange, Stage};
+use crate::runtime::{CommandBufferStatus, Context, Device, Error, NdRange, RecordedLaunch};
 
 pub(super) const EXTENSION: Extension = Extension {
     names: &[("cl_khr_command_buffer_mutable_dispatch", version(0, 9, 5))],
@@ -76,7 +76,7 @@ impl ClCommand {
 unsafe fn apply(
     config: &cl_mutable_dispatch_config_khr,
     allowed: cl_bitfield,
-    dispatch: &mut Dispatch,
+    dispatch: &mut RecordedLaunch,
 ) -> Result {
     // SAFETY: they are the application's lists.
     unsafe {
@@ -139,7 +139,7 @@ unsafe fn update(
 ) -> Result {
     // SAFETY: it is the application's handle.
     let object = unsafe { handle::get::<ClCommandBuffer>(buffer) }?;
-    if !object.is_mutable() || object.buffer.stage() == Stage::Recording {
+    if !object.is_mutable() || object.buffer.stage() == CommandBufferStatus::Recording {
         return refuse(
             CL_INVALID_OPERATION,
             "only a mutable command-buffer can be updated, once it is finalized",

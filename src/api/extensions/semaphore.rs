@@ -132,14 +132,14 @@ unsafe fn create(context: Handle, properties: *const cl_properties) -> Result<Ha
 
 unsafe fn enqueue(call: Enqueue, command: cl_command_type, count: cl_uint, objects: *const Handle) -> Result {
     // SAFETY: it is the application's list.
-    call.run(command, |queue, order| unsafe {
+    call.run(command, |queue, options| unsafe {
         let objects = required_list("sema_objects", objects, count)?.iter();
         let objects =
             objects.map(|&object| handle::get::<ClSemaphore>(object)).collect::<Result<Vec<_>>>()?;
         let semaphores: Vec<_> = objects.iter().map(|object| &object.semaphore).collect();
         Ok(match command {
-            CL_COMMAND_SEMAPHORE_SIGNAL_KHR => queue.signal_semaphores(&semaphores, order),
-            _ => queue.wait_semaphores(&semaphores, order),
+            CL_COMMAND_SEMAPHORE_SIGNAL_KHR => queue.signal_semaphores(&semaphores, options),
+            _ => queue.wait_semaphores(&semaphores, options),
         }?)
     })
 }

@@ -38,9 +38,9 @@ functions! {
     vulclGetBuffer(memory: Handle, buffer: *mut vk::Buffer, offset: *mut u64) -> status = get_buffer(memory, buffer, offset);
     vulclGetImage(memory: Handle, raw: *mut vk::Image, format: *mut vk::Format) -> status = get_image(memory, raw, format);
     vulclEnqueueWait(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =
-        call.run(CL_COMMAND_SEMAPHORE_WAIT_KHR, |queue, order| Ok(queue.timeline(false, timeline, value, order)?));
+        call.run(CL_COMMAND_SEMAPHORE_WAIT_KHR, |queue, options| Ok(queue.timeline(false, timeline, value, options)?));
     vulclEnqueueSignal(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =
-        call.run(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, |queue, order| Ok(queue.timeline(true, timeline, value, order)?));
+        call.run(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, |queue, options| Ok(queue.timeline(true, timeline, value, options)?));
     vulclWaitSubmitted(event: Handle) -> status = Ok(handle::get::<ClEvent>(event)?.event.wait_submitted()?);
     vulclSetMemoryBudget(device: Handle, bytes: cl_ulong) -> status =
         Ok(device::get(device)?.set_memory_budget((bytes != 0).then_some(bytes))?);

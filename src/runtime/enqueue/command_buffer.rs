@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::Order;
+use super::EnqueueOptions;
 use super::device_command::{Capture, Captured};
 use super::replay::{Recording, Replay};
 use crate::runtime::error::{Error, Result};
@@ -13,7 +13,7 @@ use crate::runtime::object::{Arg, Context, Event, Kernel, Memory, Queue};
 use crate::sync::{Mutex, rank};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
+pub enum CommandBufferStatus {
     Recording,
     /// A launch still lacks an argument.
     Finalized,
@@ -22,23 +22,23 @@ pub enum Stage {
 
 /// What a launch was made from, and can be made from again.
 #[derive(Clone)]
-pub struct Dispatch {
+pub struct RecordedLaunch {
     pub kernel: Kernel,
     pub range: NdRange,
 }
 
-struct Entry {
+struct RecordedCommand {
     /// There is none while a launch lacks an argument.
     command: Option<Arc<dyn Captured>>,
-    dispatch: Option<Dispatch>,
+    dispatch: Option<RecordedLaunch>,
     /// A launch's arguments, which its kernel does not keep alive.
     _arguments: Vec<Memory>,
 }
 
 #[derive(Default)]
-struct State {
+struct Contents {
     /// A command's sync point is its index plus one.
-    entries: Vec<Entry>,
+    entries: Vec<RecordedCommand>,
     is_final: bool,
     /// Made anew after each update. Runs that were enqueued before keep the old one.
     recording: Option<Arc<Recording>>,
@@ -47,10 +47,10 @@ struct State {
 pub struct CommandBuffer {
     /// Validates the commands, and runs none.
     queue: Queue,
-    state: Mutex<rank::CommandBuffer, State>,
+    state: Mutex<rank::CommandBuffer, Contents>,
 }
 
-impl State {
+impl Contents {
     fn check_open(&self, after: &[u32]) -> Result<()> {
         if self.is_final {
             return Err(Error::Operation("the command-buffer has been finalized"));
@@ -81,25 +81,29 @@ impl CommandBuffer {
         self.queue.context()
     }
 
-    pub fn stage(&self) -> Stage {
+    pub fn stage(&self) -> CommandBufferStatus {
         let state = self.state.lock();
         match (state.is_final, state.entries.iter().all(|entry| entry.command.is_some())) {
-            (false, _) => Stage::Recording,
-            (true, false) => Stage::Finalized,
-            (true, true) => Stage::Executable,
+            (false, _) => CommandBufferStatus::Recording,
+            (true, false) => CommandBufferStatus::Finalized,
+            (true, true) => CommandBufferStatus::Executable,
         }
     }
 
     fn capture<E>(
         &self,
-        enqueue: impl FnOnce(&Queue, Order) -> Result<Option<Event>, E>,
-    ) -> Result<Entry, E> {
+        enqueue: impl FnOnce(&Queue, EnqueueOptions) -> Result<Option<Event>, E>,
+    ) -> Result<RecordedCommand, E> {
         let captured = Capture::default();
-        enqueue(&self.queue, Order { capture: Some(&captured), ..Order::default() })?;
-        Ok(Entry { command: captured.0.take(), dispatch: None, _arguments: Vec::new() })
+        enqueue(&self.queue, EnqueueOptions { capture: Some(&captured), ..EnqueueOptions::default() })?;
+        Ok(RecordedCommand { command: captured.0.take(), dispatch: None, _arguments: Vec::new() })
     }
 
-    fn add<E: From<Error>>(&self, after: &[u32], entry: impl FnOnce() -> Result<Entry, E>) -> Result<u32, E> {
+    fn add<E: From<Error>>(
+        &self,
+        after: &[u32],
+        entry: impl FnOnce() -> Result<RecordedCommand, E>,
+    ) -> Result<u32, E> {
         self.state.lock().check_open(after)?;
         let entry = entry()?;
         let mut state = self.state.lock();
@@ -112,22 +116,22 @@ impl CommandBuffer {
     pub fn record<E: From<Error>>(
         &self,
         after: &[u32],
-        enqueue: impl FnOnce(&Queue, Order) -> Result<Option<Event>, E>,
+        enqueue: impl FnOnce(&Queue, EnqueueOptions) -> Result<Option<Event>, E>,
     ) -> Result<u32, E> {
         self.add(after, || self.capture(enqueue))
     }
 
-    fn prepare(&self, dispatch: Dispatch, may_lack_arguments: bool) -> Result<Entry> {
-        let Dispatch { kernel, range } = &dispatch;
+    fn prepare(&self, dispatch: RecordedLaunch, may_lack_arguments: bool) -> Result<RecordedCommand> {
+        let RecordedLaunch { kernel, range } = &dispatch;
         let args = kernel.args();
         let command = if may_lack_arguments && args.values.iter().any(|value| matches!(value, Arg::Unset)) {
             self.context().check_owns(kernel.program().context(), "kernel")?;
             kernel.entry(self.queue.slot()).map(|_| None)?
         } else {
-            self.capture(|queue, order| queue.enqueue_kernel(kernel, range, order))?.command
+            self.capture(|queue, options| queue.enqueue_kernel(kernel, range, options))?.command
         };
         let held = |value: &Arg| if let Arg::Memory(memory) = value { memory.upgrade() } else { None };
-        Ok(Entry {
+        Ok(RecordedCommand {
             command,
             dispatch: Some(dispatch),
             _arguments: args.values.iter().filter_map(held).collect(),
@@ -135,12 +139,12 @@ impl CommandBuffer {
     }
 
     /// Records a launch that can be updated, and returns its sync point.
-    pub fn launch(&self, after: &[u32], dispatch: Dispatch, may_lack_arguments: bool) -> Result<u32> {
+    pub fn launch(&self, after: &[u32], dispatch: RecordedLaunch, may_lack_arguments: bool) -> Result<u32> {
         self.add(after, || self.prepare(dispatch, may_lack_arguments))
     }
 
     /// A copy of what the launch with this sync point is now.
-    pub fn dispatch(&self, point: u32) -> Dispatch {
+    pub fn dispatch(&self, point: u32) -> RecordedLaunch {
         self.state.lock().entries[point as usize - 1].dispatch.clone().expect("the command is a launch")
     }
 
@@ -152,7 +156,7 @@ impl CommandBuffer {
     }
 
     /// Replaces the launches with these sync points: all of them, or after an error none.
-    pub fn update(&self, changes: impl IntoIterator<Item = (u32, Dispatch)>) -> Result<()> {
+    pub fn update(&self, changes: impl IntoIterator<Item = (u32, RecordedLaunch)>) -> Result<()> {
         let prepare = |(point, dispatch)| Ok((point as usize - 1, self.prepare(dispatch, true)?));
         let mut entries = changes.into_iter().map(prepare).collect::<Result<Vec<_>>>()?;
         let mut state = self.state.lock();
@@ -165,7 +169,7 @@ impl CommandBuffer {
 }
 
 impl Queue {
-    pub(crate) fn replay(&self, buffer: &CommandBuffer, order: Order) -> Result<Option<Event>> {
+    pub(crate) fn replay(&self, buffer: &CommandBuffer, options: EnqueueOptions) -> Result<Option<Event>> {
         self.context().check_owns(buffer.context(), "the command-buffer")?;
         if self.slot() != buffer.queue.slot() {
             return Err(Error::ForeignDevice {
@@ -176,6 +180,6 @@ impl Queue {
         let recording = buffer.state.lock().recording();
         let unready =
             Error::Operation("the command-buffer is not finalized, or a kernel in it lacks an argument");
-        self.enqueue(Replay::new(recording.ok_or(unready)?, self), order)
+        self.enqueue(Replay::new(recording.ok_or(unready)?, self), options)
     }
 }

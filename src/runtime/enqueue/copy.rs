@@ -1,23 +1,23 @@
 //! Copies on the device.
 
-use super::Order;
+use super::EnqueueOptions;
 use super::device_command::DeviceCommand;
-use super::place::Place;
+use super::endpoint::Endpoint;
 use crate::compiler::Access;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Rect, StorageUse, rect};
 use crate::runtime::object::{Event, Memory, Queue};
-use crate::runtime::schedule::{Batch, Footprint, Record};
+use crate::runtime::schedule::{Batch, Footprint, Recordable};
 use crate::vulkan::{self, Extent, PreparedCopy};
 
 struct Copy {
-    from: Place,
-    to: Place,
+    from: Endpoint,
+    to: Endpoint,
     extent: Extent,
 }
 
 impl DeviceCommand for Copy {
-    fn whole(&self) -> impl Record {
+    fn whole(&self) -> impl Recordable {
         self
     }
 
@@ -26,7 +26,7 @@ impl DeviceCommand for Copy {
     }
 }
 
-impl Record for Copy {
+impl Recordable for Copy {
     type Prepared = PreparedCopy;
 
     fn footprint(&self) -> Footprint<'_> {
@@ -50,14 +50,14 @@ impl Queue {
         from: (&Memory, u64),
         to: (&Memory, u64),
         size: u64,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         let from = self.range_of(from.0, "src_buffer", from.1, size)?;
         let to = self.range_of(to.0, "dst_buffer", to.1, size)?;
         if size == 0 {
-            return self.enqueue_nothing(order);
+            return self.enqueue_nothing(options);
         }
-        self.copy_box(from, to, [size, 1, 1], order)
+        self.copy_box(from, to, [size, 1, 1], options)
     }
 
     pub(crate) fn copy_rect(
@@ -65,7 +65,7 @@ impl Queue {
         from: (&Memory, Rect),
         to: (&Memory, Rect),
         region: Extent,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         let same = std::sync::Arc::ptr_eq(&from.0.0, &to.0.0);
         let from = self.rect_of(from.0, "src_buffer", from.1, region)?;
@@ -74,19 +74,19 @@ impl Queue {
         if same && pitches[0] != pitches[1] {
             return Err(Error::value("the pair of pitches", pitches, "they must be equal within one buffer"));
         }
-        self.copy_box(from, to, region, order)
+        self.copy_box(from, to, region, options)
     }
 
     pub(super) fn copy_box(
         &self,
-        from: Place,
-        to: Place,
+        from: Endpoint,
+        to: Endpoint,
         extent: Extent,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         if from.shares_storage_with(&to) && rect::overlap((from.layout, extent), (to.layout, extent)) {
             return Err(Error::CopyOverlap);
         }
-        self.enqueue_on_device(Copy { from, to, extent }, order)
+        self.enqueue_on_device(Copy { from, to, extent }, options)
     }
 }

@@ -3,16 +3,16 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::Order;
+use super::EnqueueOptions;
 use crate::runtime::error::Result;
 use crate::runtime::memory::{StorageUse, make_resident};
 use crate::runtime::object::{Event, Queue};
-use crate::runtime::schedule::{Batch, Fence, Nothing, Progress, Record, Turn, Work};
+use crate::runtime::schedule::{Batch, Fence, Nothing, Progress, Recordable, Turn, Work};
 use crate::vulkan;
 
 pub trait DeviceCommand: Send + Sync + 'static {
     /// The command as it goes into a batch.
-    fn whole(&self) -> impl Record;
+    fn whole(&self) -> impl Recordable;
 
     fn uses(&self) -> impl Iterator<Item = StorageUse<'_>>;
 
@@ -137,23 +137,23 @@ impl Queue {
         OnDevice { command, slot: self.slot(), takes_slow_path, cursor: 0, has_all_parts: false }
     }
 
-    /// Enqueues the command, or captures it if the order says so.
+    /// Enqueues the command, or captures it if the options say so.
     pub(crate) fn enqueue_on_device(
         &self,
         command: impl DeviceCommand,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
-        self.enqueue_on_device_fenced(command, order, Fence::default())
+        self.enqueue_on_device_fenced(command, options, Fence::default())
     }
 
     pub(crate) fn enqueue_on_device_fenced(
         &self,
         command: impl DeviceCommand,
-        order: Order,
+        options: EnqueueOptions,
         fence: Fence,
     ) -> Result<Option<Event>> {
         let work = self.on_device(command);
-        let Some(capture) = order.capture else { return self.enqueue_fenced(work, order, fence) };
+        let Some(capture) = options.capture else { return self.enqueue_fenced(work, options, fence) };
         capture.0.set(Some(Arc::new(work)));
         Ok(None)
     }

@@ -1,12 +1,12 @@
 //! Acquiring imported memory from its other users, and releasing it to them.
 
-use super::Order;
+use super::EnqueueOptions;
 use super::device_command::DeviceCommand;
 use crate::compiler::Access;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::StorageUse;
 use crate::runtime::object::{Event, Memory, Queue};
-use crate::runtime::schedule::{Batch, Record};
+use crate::runtime::schedule::{Batch, Recordable};
 use crate::vulkan;
 
 struct Handover {
@@ -16,7 +16,7 @@ struct Handover {
 }
 
 impl DeviceCommand for Handover {
-    fn whole(&self) -> impl Record {
+    fn whole(&self) -> impl Recordable {
         self
     }
 
@@ -26,7 +26,7 @@ impl DeviceCommand for Handover {
     }
 }
 
-impl Record for Handover {
+impl Recordable for Handover {
     type Prepared = ();
 
     fn prepare(&self, _: &mut Batch) -> vulkan::Result<()> {
@@ -47,7 +47,7 @@ impl Queue {
         &self,
         memories: Vec<Memory>,
         to_us: bool,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         for memory in &memories {
             let importer = memory.storage().importer;
@@ -58,6 +58,6 @@ impl Queue {
             }
             self.context().check_owns(memory.context(), "a memory object")?;
         }
-        self.enqueue_on_device(Handover { memories, slot: self.slot(), to_us }, order)
+        self.enqueue_on_device(Handover { memories, slot: self.slot(), to_us }, options)
     }
 }

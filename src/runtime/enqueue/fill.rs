@@ -2,14 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::Order;
+use super::EnqueueOptions;
 use super::device_command::DeviceCommand;
-use super::place::Place;
+use super::endpoint::Endpoint;
 use crate::compiler::Access;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::StorageUse;
 use crate::runtime::object::{Event, Memory, Queue};
-use crate::runtime::schedule::{Batch, Footprint, Record};
+use crate::runtime::schedule::{Batch, Footprint, Recordable};
 use crate::vulkan::{self, Extent, PreparedFill};
 
 const LARGEST_PATTERN: usize = 128;
@@ -25,22 +25,22 @@ pub(super) fn check_pattern(pattern: &[u8], offset: u64, size: u64) -> Result<()
 }
 
 pub(super) struct Fill {
-    pub place: Place,
+    pub endpoint: Endpoint,
     pub extent: Extent,
     pub pattern: SmallVec<[u8; 16]>,
 }
 
 impl DeviceCommand for Fill {
-    fn whole(&self) -> impl Record {
+    fn whole(&self) -> impl Recordable {
         self
     }
 
     fn uses(&self) -> impl Iterator<Item = StorageUse<'_>> {
-        std::iter::once(self.place.used(self.extent, Access::WRITE))
+        std::iter::once(self.endpoint.used(self.extent, Access::WRITE))
     }
 }
 
-impl Record for Fill {
+impl Recordable for Fill {
     type Prepared = PreparedFill;
 
     fn footprint(&self) -> Footprint<'_> {
@@ -48,12 +48,12 @@ impl Record for Fill {
     }
 
     fn prepare(&self, batch: &mut Batch) -> vulkan::Result<PreparedFill> {
-        batch.list.prepare_fill(self.place.end(), self.extent, &self.pattern)
+        batch.list.prepare_fill(self.endpoint.end(), self.extent, &self.pattern)
     }
 
     fn record(&self, prepared: PreparedFill, batch: &mut Batch) {
-        batch.hold(self.place.memory.0.clone());
-        batch.list.fill(prepared, self.place.end(), self.extent, &self.pattern);
+        batch.hold(self.endpoint.memory.0.clone());
+        batch.list.fill(prepared, self.endpoint.end(), self.extent, &self.pattern);
     }
 }
 
@@ -64,13 +64,13 @@ impl Queue {
         pattern: &[u8],
         offset: u64,
         size: u64,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
-        let place = self.range_of(buffer, "buffer", offset, size)?;
+        let endpoint = self.range_of(buffer, "buffer", offset, size)?;
         check_pattern(pattern, offset, size)?;
         if size == 0 {
-            return self.enqueue_nothing(order);
+            return self.enqueue_nothing(options);
         }
-        self.enqueue_on_device(Fill { place, extent: [size, 1, 1], pattern: pattern.into() }, order)
+        self.enqueue_on_device(Fill { endpoint, extent: [size, 1, 1], pattern: pattern.into() }, options)
     }
 }

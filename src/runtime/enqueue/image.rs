@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
+use super::endpoint::Endpoint;
 use super::fill::Fill;
-use super::place::Place;
-use super::{MapFlags, Order};
+use super::{EnqueueOptions, MapFlags};
 use crate::compiler::ImageShape;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Direction, rect};
 use crate::runtime::object::{ChannelOrder, Event, ImageInfo, Memory, Queue, host_layout};
-use crate::vulkan::{Extent, Layout};
+use crate::vulkan::{BoxLayout, Extent};
 
 /// Part of an image, in texels.
 #[derive(Clone, Copy)]
-pub struct Part<'a> {
+pub struct ImageRegion<'a> {
     pub image: &'a Memory,
     pub origin: Extent,
     pub region: Extent,
@@ -34,9 +34,9 @@ impl ImageInfo {
 impl Queue {
     fn part_of<'a>(
         &self,
-        Part { image: memory, origin, region }: Part<'a>,
+        ImageRegion { image: memory, origin, region }: ImageRegion<'a>,
         name: &'static str,
-    ) -> Result<(&'a ImageInfo, Place, Extent)> {
+    ) -> Result<(&'a ImageInfo, Endpoint, Extent)> {
         let image = memory.as_image(name)?;
         self.admit(memory, name)?;
         rect::check_region(region)?;
@@ -44,7 +44,7 @@ impl Queue {
         {
             return Err(Error::RegionOutOfBounds { name, origin, region });
         }
-        Ok((image, self.place(memory, image.layout.at(image.in_bytes(origin))), image.in_bytes(region)))
+        Ok((image, self.endpoint(memory, image.layout.at(image.in_bytes(origin))), image.in_bytes(region)))
     }
 
     /// # Safety
@@ -52,51 +52,56 @@ impl Queue {
     pub(crate) unsafe fn transfer_image(
         &self,
         direction: Direction,
-        part: Part,
+        part: ImageRegion,
         host: *mut u8,
         pitches: (u64, u64),
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
-        let (image, place, extent) = self.part_of(part, "image")?;
+        let (image, endpoint, extent) = self.part_of(part, "image")?;
         if pitches.1 != 0 && image.pitches().1 == 0 {
             return Err(Error::value("the slice pitch", pitches.1, "a 1D or 2D image has no slices"));
         }
         let layout = host_layout(image.shape, extent, pitches)
             .map_err(|rule| Error::value("(row_pitch, slice_pitch)", pitches, rule))?;
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.transfer_box(direction, place, (host, layout), extent, order) }
+        unsafe { self.transfer_box(direction, endpoint, (host, layout), extent, options) }
     }
 
     /// `colour` gives the bits of as many channels as it is asked for.
     pub(crate) fn fill_image(
         &self,
-        part: Part,
+        part: ImageRegion,
         colour: impl FnOnce(usize) -> [u32; 4],
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
-        let (image, place, extent) = self.part_of(part, "image")?;
+        let (image, endpoint, extent) = self.part_of(part, "image")?;
         let pattern =
             image.format.pack(colour(if image.format.order == ChannelOrder::Depth { 1 } else { 4 }));
-        self.enqueue_on_device(Fill { place, extent, pattern }, order)
+        self.enqueue_on_device(Fill { endpoint, extent, pattern }, options)
     }
 
-    pub(crate) fn copy_image(&self, from: Part, to: Part, order: Order) -> Result<Option<Event>> {
+    pub(crate) fn copy_image(
+        &self,
+        from: ImageRegion,
+        to: ImageRegion,
+        options: EnqueueOptions,
+    ) -> Result<Option<Event>> {
         let formats = [from.image.as_image("src_image")?.format, to.image.as_image("dst_image")?.format];
         let ((_, from, extent), (_, to, _)) =
             (self.part_of(from, "src_image")?, self.part_of(to, "dst_image")?);
         if formats[0] != formats[1] {
             return Err(Error::FormatMismatch(format!("{formats:?}")));
         }
-        self.copy_box(from, to, extent, order)
+        self.copy_box(from, to, extent, options)
     }
 
     /// Copies between an image and packed rows in a buffer.
     pub(crate) fn copy_with_buffer(
         &self,
-        part: Part,
+        part: ImageRegion,
         (buffer, offset): (&Memory, u64),
         to_image: bool,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         buffer.check_buffer("the buffer")?;
         let (image, in_image, extent) = self.part_of(part, "the image")?;
@@ -105,21 +110,21 @@ impl Queue {
             return Err(Error::MemoryKind { name: "the buffer", expected: "apart from the image" });
         }
         let mut in_buffer = self.range_of(buffer, "the buffer", offset, extent.iter().product())?;
-        in_buffer.layout = Layout::packed(in_buffer.layout.offset, extent);
+        in_buffer.layout = BoxLayout::packed(in_buffer.layout.offset, extent);
         let (from, to) = if to_image { (in_buffer, in_image) } else { (in_image, in_buffer) };
-        self.copy_box(from, to, extent, order)
+        self.copy_box(from, to, extent, options)
     }
 
     pub(crate) fn map_image(
         &self,
-        part: Part,
+        part: ImageRegion,
         flags: MapFlags,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<(MappedImage, Option<Event>)> {
-        let (image, place, extent) = self.part_of(part, "image")?;
+        let (image, endpoint, extent) = self.part_of(part, "image")?;
         let start = image.host_layout.at(image.in_bytes(part.origin)).offset;
         let own = part.image.0.host.map(|host| (host.add(start), image.host_layout));
-        let (mapping, event) = self.map_box(place, extent, own, flags, order)?;
+        let (mapping, event) = self.map_box(endpoint, extent, own, flags, options)?;
         Ok((
             MappedImage { pointer: mapping.pointer.0, pitches: image.pitches_of(mapping.host_layout) },
             event,

@@ -1,15 +1,15 @@
 //! Kernel launches as commands.
 
 use super::device_command::DeviceCommand;
-use super::{Order, event_of};
+use super::{EnqueueOptions, event_of};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::launch::{Launch, NdRange};
 use crate::runtime::memory::StorageUse;
 use crate::runtime::object::{Event, Kernel, Queue};
-use crate::runtime::schedule::{Record, Turn};
+use crate::runtime::schedule::{Recordable, Turn};
 
 impl DeviceCommand for Launch {
-    fn whole(&self) -> impl Record {
+    fn whole(&self) -> impl Recordable {
         Launch::whole(self)
     }
 
@@ -45,7 +45,7 @@ impl Queue {
     /// Nothing checks the kernel's memory accesses. A stray one can change other buffers, and on a device
     /// that shares the host's address space, any memory of the process.
     pub unsafe fn launch(&self, kernel: &Kernel, range: &NdRange, after: &[Event]) -> Result<Event> {
-        event_of(self.enqueue_kernel(kernel, range, Order::after(after)))
+        event_of(self.enqueue_kernel(kernel, range, EnqueueOptions::after(after)))
     }
 
     /// [`Self::launch`] in a context in checked mode, where a kernel can touch only its own objects. In any other
@@ -62,11 +62,11 @@ impl Queue {
         &self,
         kernel: &Kernel,
         range: &NdRange,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         match self.validate_launch(kernel, range)? {
-            Some(launch) => self.enqueue_on_device(launch, order),
-            None => self.enqueue_nothing(order),
+            Some(launch) => self.enqueue_on_device(launch, options),
+            None => self.enqueue_nothing(options),
         }
     }
 }

@@ -3,15 +3,15 @@
 
 use std::sync::Arc;
 
-use super::Order;
-use super::place::Place;
+use super::EnqueueOptions;
+use super::endpoint::Endpoint;
 use super::transfer::ReadOrWrite;
 use crate::compiler::Access;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Claim, ClaimState, Direction, HostBox, HostPointer, Shadow};
 use crate::runtime::object::{Event, Mapping, MemFlags, Memory, Queue};
 use crate::runtime::schedule::{Nothing, Progress, Turn, Work};
-use crate::vulkan::{ALIGNMENT, Extent, Layout};
+use crate::vulkan::{ALIGNMENT, BoxLayout, Extent};
 
 /// Storage up to this size is shadowed whole, however little is mapped.
 const SMALL_STORAGE: u64 = 16 << 20;
@@ -54,16 +54,16 @@ struct Map {
 impl Map {
     /// Reads the bytes that no mapping for writing holds, row by row.
     fn read_around_held(&self) -> Result<()> {
-        let ReadOrWrite { place, host, extent: [width, height, depth], .. } = &self.read;
-        let storage = place.memory.storage();
+        let ReadOrWrite { endpoint, host, extent: [width, height, depth], .. } = &self.read;
+        let storage = endpoint.memory.storage();
         for [y, z] in (0..*depth).flat_map(|z| (0..*height).map(move |y| [y, z])) {
-            let start = place.layout.at([0, y, z]).offset;
+            let start = endpoint.layout.at([0, y, z]).offset;
             for gap in storage.not_held(start..start + width) {
                 let (origin, extent) = ([gap.start - start, y, z], [gap.end - gap.start, 1, 1]);
                 storage
                     .transfer(
-                        place.slot,
-                        place.layout.at(origin),
+                        endpoint.slot,
+                        endpoint.layout.at(origin),
                         &host.at(origin),
                         extent,
                         Direction::ToHost,
@@ -75,7 +75,7 @@ impl Map {
     }
 
     fn read(&self, turn: &mut Turn) -> Result<Progress> {
-        let (read, memory) = (&self.read, &self.read.place.memory);
+        let (read, memory) = (&self.read, &self.read.endpoint.memory);
         let (transfer, bytes) = (read.transfer(), read.host.addresses(read.extent));
         let copies = !self.discards && !transfer.is_in_place();
         if copies && self.is_in_common_copy && memory.storage().is_any_held(read.used().range) {
@@ -90,10 +90,10 @@ impl Map {
 
 impl Work for Map {
     fn advance(&mut self, turn: &mut Turn) -> Result<Progress> {
-        let _resident = self.read.used().for_mapping(self.read.place.slot)?;
+        let _resident = self.read.used().for_mapping(self.read.endpoint.slot)?;
         let progress = self.read(turn)?;
         if let (Progress::Recorded | Progress::Done, Some(claim)) = (&progress, &self.claim) {
-            self.read.place.memory.storage().hand_to_host(claim, turn.event());
+            self.read.endpoint.memory.storage().hand_to_host(claim, turn.event());
         }
         Ok(progress)
     }
@@ -119,7 +119,7 @@ impl Work for Unmap {
         if !self.written.may_be_dirty() {
             return take_place(turn, None);
         }
-        let _resident = self.write.used().for_mapping(self.write.place.slot)?;
+        let _resident = self.write.used().for_mapping(self.write.endpoint.slot)?;
         let progress = transfer_mapped(&self.write, turn)?;
         if let (Progress::Recorded | Progress::Done, Some(claim)) = (&progress, &self.ended.claim) {
             claim.release();
@@ -136,7 +136,7 @@ fn take_place(turn: &mut Turn, bytes: Option<&std::ops::Range<usize>>) -> Result
 /// One device knows nothing of what another is about to write to the host. So where there are several, the
 /// transfer is over before the storage's next map begins.
 fn transfer_mapped(command: &ReadOrWrite, turn: &mut Turn) -> Result<Progress> {
-    if command.place.memory.context().has_one_device() {
+    if command.endpoint.memory.context().has_one_device() {
         return command.advance_resident(turn);
     }
     turn.run_on_host(0, Some(&command.host.addresses(command.extent)), || command.transfer().run())
@@ -145,7 +145,7 @@ fn transfer_mapped(command: &ReadOrWrite, turn: &mut Turn) -> Result<Progress> {
 /// Where the host sees a box.
 struct View {
     pointer: HostPointer,
-    layout: Layout,
+    layout: BoxLayout,
     shadow: Option<Arc<Shadow>>,
     is_in_common_copy: bool,
 }
@@ -157,51 +157,57 @@ impl Queue {
         flags: MapFlags,
         offset: u64,
         size: u64,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<(*mut u8, Option<Event>)> {
-        let place = self.range_of(buffer, "buffer", offset, size)?;
+        let endpoint = self.range_of(buffer, "buffer", offset, size)?;
         if size == 0 {
             return Err(Error::value("size", size, "a mapping cannot be empty"));
         }
-        let own = buffer.0.host.map(|host| (host.add(offset), Layout::packed(0, [size, 1, 1])));
-        self.map_box(place, [size, 1, 1], own, flags, order)
+        let own = buffer.0.host.map(|host| (host.add(offset), BoxLayout::packed(0, [size, 1, 1])));
+        self.map_box(endpoint, [size, 1, 1], own, flags, options)
             .map(|(mapping, event)| (mapping.pointer.0, event))
     }
 
     /// `own` is where the box lies in the memory that the application gave with `USE_HOST_PTR`.
     pub(super) fn map_box(
         &self,
-        place: Place,
+        endpoint: Endpoint,
         extent: Extent,
-        own: Option<(HostPointer, Layout)>,
+        own: Option<(HostPointer, BoxLayout)>,
         flags: MapFlags,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<(Arc<Mapping>, Option<Event>)> {
-        let (memory, access) = (&place.memory, flags.access()?);
+        let (memory, access) = (&endpoint.memory, flags.access()?);
         memory.check_host_access(access)?;
         let View { pointer, layout: host_layout, shadow, is_in_common_copy } = match own {
             Some((pointer, layout)) => View { pointer, layout, shadow: None, is_in_common_copy: true },
-            None => self.view(&place, extent)?,
+            None => self.view(&endpoint, extent)?,
         };
-        let claim = || Claim::new(&memory.0.storage, place.layout, extent, is_in_common_copy);
+        let claim = || Claim::new(&memory.0.storage, endpoint.layout, extent, is_in_common_copy);
         let claim = access.contains(Access::WRITE).then(claim).transpose()?;
-        let mapping =
-            Arc::new(Mapping { pointer, host_layout, layout: place.layout, extent, claim, _shadow: shadow });
+        let mapping = Arc::new(Mapping {
+            pointer,
+            host_layout,
+            layout: endpoint.layout,
+            extent,
+            claim,
+            _shadow: shadow,
+        });
         let map = Map {
             read: self.mapped_transfer(memory, &mapping, Direction::ToHost),
             discards: flags == MapFlags::WRITE_INVALIDATE_REGION,
             is_in_common_copy,
             claim: mapping.claim.as_ref().map(|claim| claim.state.clone()),
         };
-        let event = self.enqueue(map, order)?;
+        let event = self.enqueue(map, options)?;
         memory.add_mapping(mapping.clone());
         Ok((mapping, event))
     }
 
     /// The device's own memory if the host can use it, and otherwise a shadow.
-    fn view(&self, place: &Place, extent: Extent) -> Result<View> {
-        let (storage, span) = (place.memory.storage(), place.layout.span(extent));
-        let layout = Layout { offset: 0, ..place.layout };
+    fn view(&self, endpoint: &Endpoint, extent: Extent) -> Result<View> {
+        let (storage, span) = (endpoint.memory.storage(), endpoint.layout.span(extent));
+        let layout = BoxLayout { offset: 0, ..endpoint.layout };
         let common = |start: HostPointer, shadow| View {
             pointer: start.add(span.start),
             layout,
@@ -209,14 +215,14 @@ impl Queue {
             is_in_common_copy: true,
         };
         // With several devices the contents may move while they are mapped.
-        if let Some(host) = place.end().0.host()
+        if let Some(host) = endpoint.end().0.host()
             && self.context().has_one_device()
         {
             return Ok(common(HostPointer(host.as_ptr()), None));
         }
         let new_shadow = |size| Shadow::new(self.context().memory(), self.slot(), size);
         let is_worth_keeping = storage.size() <= SMALL_STORAGE.max((span.end - span.start) * 4)
-            || place.memory.flags().contains(MemFlags::ALLOC_HOST_PTR);
+            || endpoint.memory.flags().contains(MemFlags::ALLOC_HOST_PTR);
         if is_worth_keeping && storage.shadow.get().is_none() {
             // Another thread may have been first.
             let _ = storage.shadow.set(new_shadow(storage.size())?);
@@ -236,21 +242,26 @@ impl Queue {
         // SAFETY: the transfer holds the memory object and any shadow, one of which has these bytes.
         let host = unsafe { HostBox::new(mapping.pointer.0, mapping.host_layout) };
         ReadOrWrite::new(
-            Place { memory: memory.clone(), slot, layout: mapping.layout },
+            Endpoint { memory: memory.clone(), slot, layout: mapping.layout },
             host,
             mapping.extent,
             direction,
         )
     }
 
-    pub(crate) fn unmap(&self, memory: &Memory, pointer: *mut u8, order: Order) -> Result<Option<Event>> {
+    pub(crate) fn unmap(
+        &self,
+        memory: &Memory,
+        pointer: *mut u8,
+        options: EnqueueOptions,
+    ) -> Result<Option<Event>> {
         self.admit(memory, "memobj")?;
         let found = memory.mappings_at(pointer).filter(|(ended, _)| memory.remove_mapping(ended));
         let (ended, written) =
             found.ok_or_else(|| Error::value("mapped_ptr", pointer, "no mapping of memobj starts there"))?;
         let write = self.mapped_transfer(memory, &written, Direction::ToDevice);
         let unmap = Unmap { write, written: written.clone(), ended: ended.clone() };
-        let event = self.enqueue(unmap, order).inspect_err(|_| memory.add_mapping(ended))?;
+        let event = self.enqueue(unmap, options).inspect_err(|_| memory.add_mapping(ended))?;
         if let Some(claim) = &written.claim {
             claim.withdraw();
         }

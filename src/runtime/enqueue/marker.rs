@@ -1,12 +1,12 @@
 //! Commands that move no data of their own: markers, barriers and migrations.
 
-use super::Order;
+use super::EnqueueOptions;
 use super::device_command::DeviceCommand;
 use crate::compiler::Access;
 use crate::runtime::error::Result;
 use crate::runtime::memory::StorageUse;
 use crate::runtime::object::{Event, Memory, Queue};
-use crate::runtime::schedule::{Batch, Fence, Record};
+use crate::runtime::schedule::{Batch, Fence, Recordable};
 use crate::vulkan;
 
 /// Takes a place in the order, with some memory on its device.
@@ -14,7 +14,7 @@ use crate::vulkan;
 pub(super) struct Marker(pub Vec<Memory>);
 
 impl DeviceCommand for Marker {
-    fn whole(&self) -> impl Record {
+    fn whole(&self) -> impl Recordable {
         self
     }
 
@@ -27,7 +27,7 @@ impl DeviceCommand for Marker {
     }
 }
 
-impl Record for Marker {
+impl Recordable for Marker {
     type Prepared = ();
 
     fn prepare(&self, _: &mut Batch) -> vulkan::Result<()> {
@@ -41,20 +41,20 @@ impl Record for Marker {
 
 impl Queue {
     /// Stands in for a command that has nothing to do.
-    pub(super) fn enqueue_nothing(&self, order: Order) -> Result<Option<Event>> {
-        self.enqueue_on_device(Marker::default(), order)
+    pub(super) fn enqueue_nothing(&self, options: EnqueueOptions) -> Result<Option<Event>> {
+        self.enqueue_on_device(Marker::default(), options)
     }
 
     /// A command that ends after its events or, with none, after all earlier commands.
-    pub(crate) fn marker(&self, order: Order) -> Result<Option<Event>> {
-        let fence = Fence { follows_all: order.after.is_empty(), precedes_all: false };
-        self.enqueue_on_device_fenced(Marker::default(), order, fence)
+    pub(crate) fn marker(&self, options: EnqueueOptions) -> Result<Option<Event>> {
+        let fence = Fence { follows_all: options.after.is_empty(), precedes_all: false };
+        self.enqueue_on_device_fenced(Marker::default(), options, fence)
     }
 
     /// A marker that all later commands wait for.
-    pub(crate) fn barrier(&self, order: Order) -> Result<Option<Event>> {
-        let fence = Fence { follows_all: order.after.is_empty(), precedes_all: true };
-        self.enqueue_on_device_fenced(Marker::default(), order, fence)
+    pub(crate) fn barrier(&self, options: EnqueueOptions) -> Result<Option<Event>> {
+        let fence = Fence { follows_all: options.after.is_empty(), precedes_all: true };
+        self.enqueue_on_device_fenced(Marker::default(), options, fence)
     }
 
     /// Brings memory to this queue's device ahead of its use. The host keeps no copy, so a move there only
@@ -63,7 +63,7 @@ impl Queue {
         &self,
         memories: Vec<Memory>,
         to_host: bool,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         for memory in &memories {
             self.context().check_owns(memory.context(), "a memory object")?;
@@ -71,6 +71,6 @@ impl Queue {
                 self.admit(memory, "a memory object")?;
             }
         }
-        self.enqueue_on_device(Marker(if to_host { Vec::new() } else { memories }), order)
+        self.enqueue_on_device(Marker(if to_host { Vec::new() } else { memories }), options)
     }
 }

@@ -3,6 +3,7 @@
 mod command_buffer;
 mod copy;
 mod device_command;
+mod endpoint;
 mod external;
 mod fill;
 mod host;
@@ -10,15 +11,14 @@ mod image;
 mod kernel;
 mod map;
 mod marker;
-mod order;
-mod place;
+mod options;
 mod replay;
 mod semaphore;
 mod svm;
 mod transfer;
 
-pub use command_buffer::{CommandBuffer, Dispatch, Stage};
-pub use image::Part;
+pub use command_buffer::{CommandBuffer, CommandBufferStatus, RecordedLaunch};
+pub use image::ImageRegion;
 pub use map::MapFlags;
-pub use order::{Order, event_of};
+pub use options::{EnqueueOptions, event_of};
 pub use semaphore::SemaphoreCommand;

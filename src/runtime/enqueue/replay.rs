@@ -11,7 +11,7 @@ use crate::runtime::error::Result;
 use crate::runtime::memory::make_resident;
 use crate::runtime::object::Queue;
 use crate::runtime::schedule::{
-    Batch, CostKey, Costs, Footprint, LONGEST_BATCH, Progress, Record, Scheduler, Turn, Work,
+    Batch, CostKey, Costs, Footprint, LONGEST_BATCH, Progress, Recordable, Scheduler, Turn, Work,
 };
 use crate::trace;
 use crate::vulkan::{self, CommandList};
@@ -127,7 +127,7 @@ struct Baked<'a> {
     list: &'a Arc<CommandList>,
 }
 
-impl Record for Baked<'_> {
+impl Recordable for Baked<'_> {
     type Prepared = ();
 
     fn footprint(&self) -> Footprint<'_> {
@@ -151,7 +151,7 @@ struct LastPart<'a> {
     begun: Instant,
 }
 
-impl Record for LastPart<'_> {
+impl Recordable for LastPart<'_> {
     type Prepared = ();
 
     fn footprint(&self) -> Footprint<'_> {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::device_command::DeviceCommand;
 use super::host::OnHost;
 use super::marker::Marker;
-use super::{Order, event_of};
+use super::{EnqueueOptions, event_of};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::StorageUse;
 use crate::runtime::object::{Event, Payload, Queue, Semaphore, system_error};
-use crate::runtime::schedule::{Batch, Failure, Footprint, Record, Status};
+use crate::runtime::schedule::{Batch, Failure, Footprint, Recordable, Status};
 use crate::system::Counter;
 use crate::vulkan::{self, Point};
 
@@ -20,7 +20,7 @@ pub enum SemaphoreCommand {
 }
 
 impl DeviceCommand for SemaphoreCommand {
-    fn whole(&self) -> impl Record {
+    fn whole(&self) -> impl Recordable {
         self
     }
 
@@ -29,7 +29,7 @@ impl DeviceCommand for SemaphoreCommand {
     }
 }
 
-impl Record for SemaphoreCommand {
+impl Recordable for SemaphoreCommand {
     type Prepared = ();
 
     fn footprint(&self) -> Footprint<'_> {
@@ -72,23 +72,27 @@ impl Payloads {
 
 impl Queue {
     /// Checks all that a command on `semaphores` could be refused for, since pairing them cannot be undone.
-    fn check_semaphores(&self, semaphores: &[&Semaphore], order: Order) -> Result<()> {
+    fn check_semaphores(&self, semaphores: &[&Semaphore], options: EnqueueOptions) -> Result<()> {
         for semaphore in semaphores {
             if semaphore.device() != self.device() {
                 return Err(Error::ForeignQueue("a semaphore"));
             }
             self.context().check_owns(semaphore.context(), "a semaphore")?;
         }
-        self.check_wait_list(order)?;
-        if order.after.iter().any(|event| matches!(event.status(), Status::Failed(_))) {
+        self.check_wait_list(options)?;
+        if options.after.iter().any(|event| matches!(event.status(), Status::Failed(_))) {
             return Err(Error::DependencyFailed);
         }
         self.scheduler().check()
     }
 
     /// Once this has returned, anybody who shares one of the semaphores may enqueue a wait for it.
-    pub(crate) fn signal_semaphores(&self, semaphores: &[&Semaphore], order: Order) -> Result<Option<Event>> {
-        self.check_semaphores(semaphores, order)?;
+    pub(crate) fn signal_semaphores(
+        &self,
+        semaphores: &[&Semaphore],
+        options: EnqueueOptions,
+    ) -> Result<Option<Event>> {
+        self.check_semaphores(semaphores, options)?;
         let plans: Vec<_> = semaphores.iter().map(|semaphore| semaphore.plan_signal()).collect();
         let mut payloads = Payloads::default();
         for (semaphore, _) in semaphores.iter().zip(&plans).filter(|(_, plan)| plan.sets_payload) {
@@ -96,7 +100,7 @@ impl Queue {
         }
         let Payloads { points, counters } = payloads;
         let (is_submitted, is_raised) = (!points.is_empty(), !counters.is_empty());
-        let after = Order::after(order.after);
+        let after = EnqueueOptions::after(options.after);
         let event = event_of(if is_submitted {
             self.enqueue(self.queued_work(SemaphoreCommand::Signal(points)), after)
         } else if is_raised {
@@ -120,13 +124,17 @@ impl Queue {
         } else if is_raised {
             event.wait()?;
         }
-        Ok(order.wants_event.then_some(event))
+        Ok(options.wants_event.then_some(event))
     }
 
     /// Once this has returned, anybody who shares one of the semaphores may enqueue its next signal.
-    pub(crate) fn wait_semaphores(&self, semaphores: &[&Semaphore], order: Order) -> Result<Option<Event>> {
-        self.check_semaphores(semaphores, order)?;
-        let (mut after, mut payloads) = (order.after.to_vec(), Payloads::default());
+    pub(crate) fn wait_semaphores(
+        &self,
+        semaphores: &[&Semaphore],
+        options: EnqueueOptions,
+    ) -> Result<Option<Event>> {
+        self.check_semaphores(semaphores, options)?;
+        let (mut after, mut payloads) = (options.after.to_vec(), Payloads::default());
         for semaphore in semaphores {
             let plan = semaphore.plan_wait();
             let has_payload = plan.resets_payload && !matches!(semaphore.payload, Payload::Events);
@@ -142,11 +150,12 @@ impl Queue {
         }
         payloads.counters.iter().try_for_each(|counter| counter.lower()).map_err(system_error)?;
         if payloads.points.is_empty() {
-            return self.enqueue(self.queued_work(Marker::default()), Order { after: &after, ..order });
+            return self
+                .enqueue(self.queued_work(Marker::default()), EnqueueOptions { after: &after, ..options });
         }
         let wait = self.queued_work(SemaphoreCommand::Wait(payloads.points));
-        let event = event_of(self.enqueue(wait, Order::after(&after)))?;
+        let event = event_of(self.enqueue(wait, EnqueueOptions::after(&after)))?;
         event.wait_submitted()?;
-        Ok(order.wants_event.then_some(event))
+        Ok(options.wants_event.then_some(event))
     }
 }

@@ -1,15 +1,15 @@
 //! The commands on shared virtual memory.
 
+use super::endpoint::Endpoint;
 use super::fill::{Fill, check_pattern};
 use super::host::{Call, OnHost};
 use super::marker::Marker;
-use super::place::Place;
 use super::transfer::ReadOrWrite;
-use super::{MapFlags, Order};
+use super::{EnqueueOptions, MapFlags};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Direction, HostBox, HostPointer, Sharing};
 use crate::runtime::object::{Event, Memory, Queue};
-use crate::vulkan::{Extent, Layout};
+use crate::vulkan::{BoxLayout, Extent};
 
 impl Queue {
     fn check_sharing(&self) -> Result<()> {
@@ -21,23 +21,23 @@ impl Queue {
     pub(super) fn shared_box(
         &self,
         name: &'static str,
-        (pointer, layout): (*mut u8, Layout),
+        (pointer, layout): (*mut u8, BoxLayout),
         extent: Extent,
-        order: Order,
-    ) -> Result<Option<Place>> {
+        options: EnqueueOptions,
+    ) -> Result<Option<Endpoint>> {
         let first = pointer.wrapping_add(layout.offset as usize);
         // A command-buffer runs at another time, and on the device alone.
-        let found = match order.capture {
+        let found = match options.capture {
             Some(_) => Some(self.context().require_shared(name, first)?),
             None => self.context().shared_at(first.addr() as u64),
         };
         let Some((memory, offset)) = found else { return Ok(None) };
         let range = memory.part(name, offset, layout.span(extent).end - layout.offset)?;
-        if order.capture.is_none() && memory.storage().is_claimed(range.clone()) {
+        if options.capture.is_none() && memory.storage().is_claimed(range.clone()) {
             return Ok(None);
         }
         self.admit(&memory, name)?;
-        Ok(Some(self.place(&memory, Layout { offset: range.start, ..layout })))
+        Ok(Some(self.endpoint(&memory, BoxLayout { offset: range.start, ..layout })))
     }
 
     /// # Safety
@@ -47,37 +47,37 @@ impl Queue {
         to: *mut u8,
         from: *mut u8,
         size: u64,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         self.check_sharing()?;
         if to.is_null() || from.is_null() {
             return Err(Error::Null(if to.is_null() { "dst_ptr" } else { "src_ptr" }));
         }
         if size == 0 {
-            return self.enqueue_nothing(order);
+            return self.enqueue_nothing(options);
         }
         if (to.addr().abs_diff(from.addr()) as u64) < size {
             return Err(Error::CopyOverlap);
         }
         let extent = [size, 1, 1];
-        let layout = Layout::packed(0, extent);
+        let layout = BoxLayout::packed(0, extent);
         // SAFETY: the caller vouches for the bytes.
         let (source, target) = unsafe { (HostBox::new(from, layout), HostBox::new(to, layout)) };
-        let from = self.shared_box("src_ptr", (from, layout), extent, order)?;
-        match (from, self.shared_box("dst_ptr", (to, layout), extent, order)?) {
-            (Some(from), Some(to)) => self.copy_box(from, to, extent, order),
+        let from = self.shared_box("src_ptr", (from, layout), extent, options)?;
+        match (from, self.shared_box("dst_ptr", (to, layout), extent, options)?) {
+            (Some(from), Some(to)) => self.copy_box(from, to, extent, options),
             (Some(from), None) => {
-                self.enqueue(ReadOrWrite::new(from, target, extent, Direction::ToHost), order)
+                self.enqueue(ReadOrWrite::new(from, target, extent, Direction::ToHost), options)
             }
             (None, Some(to)) => {
-                self.enqueue(ReadOrWrite::new(to, source, extent, Direction::ToDevice), order)
+                self.enqueue(ReadOrWrite::new(to, source, extent, Direction::ToDevice), options)
             }
             (None, None) => {
                 let copy = move || {
                     source.copy_to(&target, extent);
                     Ok(())
                 };
-                self.enqueue(OnHost(copy), order)
+                self.enqueue(OnHost(copy), options)
             }
         }
     }
@@ -89,7 +89,7 @@ impl Queue {
         to: *mut u8,
         pattern: &[u8],
         size: u64,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         self.check_sharing()?;
         if to.is_null() {
@@ -97,11 +97,13 @@ impl Queue {
         }
         check_pattern(pattern, to.addr() as u64, size)?;
         if size == 0 {
-            return self.enqueue_nothing(order);
+            return self.enqueue_nothing(options);
         }
         let extent = [size, 1, 1];
-        if let Some(place) = self.shared_box("svm_ptr", (to, Layout::packed(0, extent)), extent, order)? {
-            return self.enqueue_on_device(Fill { place, extent, pattern: pattern.into() }, order);
+        if let Some(endpoint) =
+            self.shared_box("svm_ptr", (to, BoxLayout::packed(0, extent)), extent, options)?
+        {
+            return self.enqueue_on_device(Fill { endpoint, extent, pattern: pattern.into() }, options);
         }
         let (to, pattern) = (HostPointer(to), pattern.to_vec());
         let fill = move || {
@@ -111,7 +113,7 @@ impl Queue {
             }
             Ok(())
         };
-        self.enqueue(OnHost(fill), order)
+        self.enqueue(OnHost(fill), options)
     }
 
     pub(crate) fn map_shared(
@@ -119,24 +121,24 @@ impl Queue {
         pointer: *mut u8,
         flags: MapFlags,
         size: u64,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         self.check_sharing()?;
         let (memory, offset) = self.context().require_shared("svm_ptr", pointer)?;
         if memory.storage().sharing == Some(Sharing::Fine) && size > 0 {
             // Mapping such memory is optional, and so is unmapping it.
             flags.access().and(memory.part("svm_ptr", offset, size))?;
-            return self.enqueue_on_device(Marker(vec![memory]), order);
+            return self.enqueue_on_device(Marker(vec![memory]), options);
         }
-        Ok(self.map(&memory, flags, offset, size, order)?.1)
+        Ok(self.map(&memory, flags, offset, size, options)?.1)
     }
 
-    pub(crate) fn unmap_shared(&self, pointer: *mut u8, order: Order) -> Result<Option<Event>> {
+    pub(crate) fn unmap_shared(&self, pointer: *mut u8, options: EnqueueOptions) -> Result<Option<Event>> {
         self.check_sharing()?;
         let (memory, _) = self.context().require_shared("svm_ptr", pointer)?;
         match memory.storage().sharing {
-            Some(Sharing::Fine) => self.enqueue_on_device(Marker(vec![memory]), order),
-            _ => self.unmap(&memory, pointer, order),
+            Some(Sharing::Fine) => self.enqueue_on_device(Marker(vec![memory]), options),
+            _ => self.unmap(&memory, pointer, options),
         }
     }
 
@@ -145,30 +147,34 @@ impl Queue {
         &self,
         ranges: impl Iterator<Item = (*const u8, u64)>,
         to_host: bool,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         self.check_sharing()?;
         let holder = |(pointer, size)| {
             let (memory, offset) = self.context().require_shared("a pointer in svm_pointers", pointer)?;
             memory.part("an allocation", offset, size).and(Ok(memory))
         };
-        self.migrate(ranges.map(holder).collect::<Result<_>>()?, to_host, order)
+        self.migrate(ranges.map(holder).collect::<Result<_>>()?, to_host, options)
     }
 
     /// A marker that keeps `memories` alive until it has run.
-    pub(crate) fn hold_shared(&self, memories: Vec<Memory>, order: Order) -> Result<Option<Event>> {
+    pub(crate) fn hold_shared(
+        &self,
+        memories: Vec<Memory>,
+        options: EnqueueOptions,
+    ) -> Result<Option<Event>> {
         self.check_sharing()?;
         memories.iter().try_for_each(|memory| self.admit(memory, "an allocation"))?;
-        self.enqueue_on_device(Marker(memories), order)
+        self.enqueue_on_device(Marker(memories), options)
     }
 
     /// A command that frees shared memory through a function of the application's.
     pub(crate) fn free_shared_with(
         &self,
         free: Box<dyn FnOnce() + Send>,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         self.check_sharing()?;
-        self.enqueue(Call(Some(free)), order)
+        self.enqueue(Call(Some(free)), options)
     }
 }

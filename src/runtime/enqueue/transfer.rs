@@ -1,32 +1,32 @@
 //! Reads and writes: transfers between a memory object and the host.
 
-use super::Order;
-use super::place::Place;
+use super::EnqueueOptions;
+use super::endpoint::Endpoint;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Direction, HostBox, Rect, StorageUse, Transfer, make_resident};
 use crate::runtime::object::{Event, Memory, Queue};
-use crate::runtime::schedule::{Batch, Footprint, Progress, Record, Turn, Work};
-use crate::vulkan::{self, Extent, Layout};
+use crate::runtime::schedule::{Batch, Footprint, Progress, Recordable, Turn, Work};
+use crate::vulkan::{self, BoxLayout, Extent};
 
 pub(super) struct ReadOrWrite {
-    pub place: Place,
+    pub endpoint: Endpoint,
     pub host: HostBox,
     pub extent: Extent,
     pub direction: Direction,
 }
 
 impl ReadOrWrite {
-    pub fn new(place: Place, host: HostBox, extent: Extent, direction: Direction) -> Self {
-        Self { host: host.located(place.memory.context().memory(), extent), place, extent, direction }
+    pub fn new(endpoint: Endpoint, host: HostBox, extent: Extent, direction: Direction) -> Self {
+        Self { host: host.located(endpoint.memory.context().memory(), extent), endpoint, extent, direction }
     }
 
     pub fn transfer(&self) -> Transfer<'_> {
-        let Place { memory, slot, layout } = &self.place;
+        let Endpoint { memory, slot, layout } = &self.endpoint;
         memory.storage().transfer(*slot, *layout, &self.host, self.extent, self.direction)
     }
 
     pub fn used(&self) -> StorageUse<'_> {
-        self.place.used(self.extent, self.direction.access())
+        self.endpoint.used(self.extent, self.direction.access())
     }
 
     /// Whether the host carries it out: because that is quicker now, or because it is too large for a batch.
@@ -46,33 +46,33 @@ impl ReadOrWrite {
         turn.run_on_host(conflict, Some(&self.host.addresses(self.extent)), || transfer.run())
     }
 
-    fn recording(&self) -> Holding<'_> {
-        Holding { transfer: self.transfer(), memory: &self.place.memory }
+    fn recording(&self) -> ObjectTransfer<'_> {
+        ObjectTransfer { transfer: self.transfer(), memory: &self.endpoint.memory }
     }
 }
 
 impl Work for ReadOrWrite {
     fn record_at_once(&self, turn: &mut Turn) -> Result<Option<u64>> {
-        if !self.place.memory.context().has_one_device() || self.runs_on_host(turn) {
+        if !self.endpoint.memory.context().has_one_device() || self.runs_on_host(turn) {
             return Ok(None);
         }
         turn.try_record(&self.recording())
     }
 
     fn advance(&mut self, turn: &mut Turn) -> Result<Progress> {
-        let _resident = make_resident(self.place.slot, std::iter::once(self.used()))?;
+        let _resident = make_resident(self.endpoint.slot, std::iter::once(self.used()))?;
         self.advance_resident(turn)
     }
 }
 
 /// A transfer that keeps its memory object alive.
-struct Holding<'a> {
+struct ObjectTransfer<'a> {
     transfer: Transfer<'a>,
     memory: &'a Memory,
 }
 
-impl<'a> Record for Holding<'a> {
-    type Prepared = <Transfer<'a> as Record>::Prepared;
+impl<'a> Recordable for ObjectTransfer<'a> {
+    type Prepared = <Transfer<'a> as Recordable>::Prepared;
 
     fn footprint(&self) -> Footprint<'_> {
         self.transfer.footprint()
@@ -91,19 +91,20 @@ impl<'a> Record for Holding<'a> {
 impl Queue {
     /// Copies from a buffer into `bytes`, after the commands before it.
     pub fn read(&self, buffer: &Memory, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        let order = Order { blocking: true, ..Order::default() };
+        let options = EnqueueOptions { blocking: true, ..EnqueueOptions::default() };
         // SAFETY: the call blocks until the bytes are no longer used.
         unsafe {
-            self.transfer(Direction::ToHost, buffer, offset, bytes.len() as u64, bytes.as_mut_ptr(), order)
+            self.transfer(Direction::ToHost, buffer, offset, bytes.len() as u64, bytes.as_mut_ptr(), options)
         }
         .map(drop)
     }
 
     /// Copies `bytes` into a buffer, after the commands before it.
     pub fn write(&self, buffer: &Memory, offset: u64, bytes: &[u8]) -> Result<()> {
-        let (order, host) = (Order { blocking: true, ..Order::default() }, bytes.as_ptr().cast_mut());
+        let (options, host) =
+            (EnqueueOptions { blocking: true, ..EnqueueOptions::default() }, bytes.as_ptr().cast_mut());
         // SAFETY: the bytes are only read, and the call blocks until that is over.
-        unsafe { self.transfer(Direction::ToDevice, buffer, offset, bytes.len() as u64, host, order) }
+        unsafe { self.transfer(Direction::ToDevice, buffer, offset, bytes.len() as u64, host, options) }
             .map(drop)
     }
 
@@ -116,12 +117,18 @@ impl Queue {
         offset: u64,
         size: u64,
         host: *mut u8,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
-        let place = self.range_of(buffer, "buffer", offset, size)?;
+        let endpoint = self.range_of(buffer, "buffer", offset, size)?;
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            self.transfer_box(direction, place, (host, Layout::packed(0, [size, 1, 1])), [size, 1, 1], order)
+            self.transfer_box(
+                direction,
+                endpoint,
+                (host, BoxLayout::packed(0, [size, 1, 1])),
+                [size, 1, 1],
+                options,
+            )
         }
     }
 
@@ -133,12 +140,12 @@ impl Queue {
         (buffer, rect): (&Memory, Rect),
         (host, host_rect): (*mut u8, Rect),
         region: Extent,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
-        let place = self.rect_of(buffer, "buffer", rect, region)?;
+        let endpoint = self.rect_of(buffer, "buffer", rect, region)?;
         let layout = host_rect.layout("the host's memory", region, (usize::MAX - host.addr()) as u64)?;
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.transfer_box(direction, place, (host, layout), region, order) }
+        unsafe { self.transfer_box(direction, endpoint, (host, layout), region, options) }
     }
 
     /// # Safety
@@ -146,25 +153,26 @@ impl Queue {
     pub(super) unsafe fn transfer_box(
         &self,
         direction: Direction,
-        place: Place,
-        (host, layout): (*mut u8, Layout),
+        endpoint: Endpoint,
+        (host, layout): (*mut u8, BoxLayout),
         extent: Extent,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         if host.is_null() {
             return Err(Error::Null("ptr"));
         }
-        place.memory.check_host_access(direction.access())?;
+        endpoint.memory.check_host_access(direction.access())?;
         if extent.contains(&0) {
-            return self.enqueue_nothing(order);
+            return self.enqueue_nothing(options);
         }
-        let elsewhere = |shared: &Place| !shared.shares_storage_with(&place);
-        if let Some(shared) = self.shared_box("ptr", (host, layout), extent, order)?.filter(elsewhere) {
-            let (from, to) = if direction == Direction::ToHost { (place, shared) } else { (shared, place) };
-            return self.copy_box(from, to, extent, order);
+        let elsewhere = |shared: &Endpoint| !shared.shares_storage_with(&endpoint);
+        if let Some(shared) = self.shared_box("ptr", (host, layout), extent, options)?.filter(elsewhere) {
+            let (from, to) =
+                if direction == Direction::ToHost { (endpoint, shared) } else { (shared, endpoint) };
+            return self.copy_box(from, to, extent, options);
         }
         // SAFETY: the caller vouches for the bytes.
         let host = unsafe { HostBox::new(host, layout) };
-        self.enqueue(ReadOrWrite::new(place, host, extent, direction), order)
+        self.enqueue(ReadOrWrite::new(endpoint, host, extent, direction), options)
     }
 }

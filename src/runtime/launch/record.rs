@@ -12,7 +12,7 @@ use super::reports::Reports;
 use super::slices::{regions_within, split};
 use super::{Launch, strays};
 use crate::compiler::{Access, Source};
-use crate::runtime::schedule::{Batch, CostKey, Footprint, Record};
+use crate::runtime::schedule::{Batch, CostKey, Footprint, Recordable};
 use crate::trace;
 use crate::vulkan::{self, ALIGNMENT, Allocation, DeviceKind, Location, PreparedImages, StagedBytes, Use};
 
@@ -159,7 +159,7 @@ impl Dispatches<'_> {
     }
 }
 
-impl Record for Dispatches<'_> {
+impl Recordable for Dispatches<'_> {
     type Prepared = Resources;
 
     fn footprint(&self) -> Footprint<'_> {

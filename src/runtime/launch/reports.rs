@@ -10,7 +10,7 @@ use crate::runtime::error::Error;
 use crate::runtime::schedule::Batch;
 use crate::settings::settings;
 use crate::system;
-use crate::vulkan::{self, Allocation, Extent, Layout, Location, StagedBytes};
+use crate::vulkan::{self, Allocation, BoxLayout, Extent, Location, StagedBytes};
 
 /// The printf buffer's count and capacity, and padding.
 const PRINTF_HEADER: Extent = [16, 1, 1];
@@ -45,7 +45,7 @@ impl Printf {
     fn collect(self, launch: &Launch, batch: &mut Batch) {
         let extent = [printf_size(), 1, 1];
         batch.list.copy_directly(
-            (&self.buffer, Layout::packed(0, extent)),
+            (&self.buffer, BoxLayout::packed(0, extent)),
             self.output.packed(extent),
             extent,
         );
@@ -82,7 +82,7 @@ impl Reports {
     /// Records what must come before the kernel, and gives their addresses.
     pub fn begin(&self, batch: &mut Batch) -> RunInputs {
         if let Some(Printf { buffer, header, .. }) = &self.printf {
-            let start = (buffer, Layout::packed(0, PRINTF_HEADER));
+            let start = (buffer, BoxLayout::packed(0, PRINTF_HEADER));
             batch.list.copy_directly(header.packed(PRINTF_HEADER), start, PRINTF_HEADER);
         }
         RunInputs {

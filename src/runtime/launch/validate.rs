@@ -41,7 +41,7 @@ pub struct Launch {
 
 /// What a kernel's arguments stand for at one launch.
 #[derive(Default)]
-struct Resolved {
+struct ResolvedArgs {
     memories: Memories,
     is_wild: bool,
     /// The indexes of the buffers that are gone, which is no fault unless the kernel uses them.
@@ -80,7 +80,7 @@ impl Queue {
     pub(crate) fn validate_launch(&self, kernel: &Kernel, range: &NdRange) -> Result<Option<Launch>> {
         self.context().check_owns(kernel.program().context(), "kernel")?;
         let (entry, args, limits) = (kernel.entry(self.slot())?, kernel.args(), self.device().limits());
-        let mut resolved = Resolved::default();
+        let mut resolved = ResolvedArgs::default();
         self.resolve_arguments(kernel, &args, &mut resolved)?;
         if let Some(local) = range.local
             && self.context().options().checked
@@ -128,7 +128,7 @@ impl Queue {
         }))
     }
 
-    fn resolve_arguments(&self, kernel: &Kernel, args: &Args, resolved: &mut Resolved) -> Result<()> {
+    fn resolve_arguments(&self, kernel: &Kernel, args: &Args, resolved: &mut ResolvedArgs) -> Result<()> {
         for (index, value) in args.values.iter().enumerate() {
             match value {
                 Arg::Unset => return Err(missing(kernel, index, "is not set")),

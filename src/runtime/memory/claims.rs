@@ -13,17 +13,17 @@ use rangemap::RangeMap;
 use super::Storage;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::schedule::EventState;
-use crate::vulkan::{Extent, Layout};
+use crate::vulkan::{BoxLayout, Extent};
 
 #[derive(Default)]
 pub(super) struct Claims {
-    claimed: Owners,
-    held: Owners,
+    claimed: Claimants,
+    held: Claimants,
 }
 
 /// One map for writing.
 pub struct ClaimState {
-    layout: Layout,
+    layout: BoxLayout,
     extent: Extent,
     /// Whether it is mapped in the host's one copy of the storage, and not in a shadow of its own.
     is_in_common_copy: bool,
@@ -52,20 +52,20 @@ impl ClaimState {
 }
 
 #[derive(Clone)]
-struct Owner(Arc<ClaimState>);
+struct Claimant(Arc<ClaimState>);
 
-impl PartialEq for Owner {
+impl PartialEq for Claimant {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
-impl Eq for Owner {}
+impl Eq for Claimant {}
 
 #[derive(Default)]
-struct Owners(RangeMap<u64, Owner>);
+struct Claimants(RangeMap<u64, Claimant>);
 
-impl Owners {
+impl Claimants {
     /// The parts of `range` that have an owner, in rising order.
     fn within(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         let owned = self.0.overlapping(range.clone()).filter(|(_, owner)| owner.0.counts());
@@ -73,7 +73,7 @@ impl Owners {
     }
 
     fn insert(&mut self, claim: &Arc<ClaimState>) {
-        claim.runs().for_each(|run| self.0.insert(run, Owner(claim.clone())));
+        claim.runs().for_each(|run| self.0.insert(run, Claimant(claim.clone())));
     }
 
     fn remove(&mut self, claim: &Arc<ClaimState>) {
@@ -94,7 +94,7 @@ pub struct Claim {
 impl Claim {
     pub fn new(
         storage: &Arc<Storage>,
-        layout: Layout,
+        layout: BoxLayout,
         extent: Extent,
         is_in_common_copy: bool,
     ) -> Result<Self> {

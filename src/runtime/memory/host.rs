@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use super::Devices;
 use crate::runtime::error::Result;
 use crate::sync::{Mutex, rank};
-use crate::vulkan::{self, Allocation, End, Extent, Layout, Location};
+use crate::vulkan::{self, Allocation, BoxLayout, End, Extent, Location};
 
 /// An address in host memory. Whoever makes one vouches for the bytes behind it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ impl HostPointer {
 #[derive(Clone)]
 pub struct HostBox {
     base: HostPointer,
-    layout: Layout,
+    layout: BoxLayout,
     /// The shadow that holds all of the box, if one does.
     shadow: Option<Arc<Shadow>>,
 }
@@ -36,7 +36,7 @@ pub struct HostBox {
 impl HostBox {
     /// # Safety
     /// The bytes that are later named through `layout` must be valid, and not in other use, at that time.
-    pub unsafe fn new(base: *mut u8, layout: Layout) -> Self {
+    pub unsafe fn new(base: *mut u8, layout: BoxLayout) -> Self {
         Self { base: HostPointer(base), layout, shadow: None }
     }
 
@@ -72,7 +72,7 @@ impl HostBox {
     pub fn pinned(&self, device: &Arc<vulkan::Device>) -> Option<End<'_>> {
         let shadow = self.shadow.as_ref().filter(|shadow| shadow.allocation.is_on(device))?;
         let offset = self.base.add(self.layout.offset).0.addr() - shadow.host().0.addr();
-        Some((&shadow.allocation, Layout { offset: offset as u64, ..self.layout }))
+        Some((&shadow.allocation, BoxLayout { offset: offset as u64, ..self.layout }))
     }
 
     pub fn copy_to(&self, target: &Self, extent: Extent) {

@@ -38,13 +38,13 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::vulkan::Layout;
+    use crate::vulkan::BoxLayout;
 
     proptest! {
         #[test]
         fn pieces_cover_each_byte_once(extent in [1u64..12, 1..12, 1..12], size in 1u64..400) {
             let pieces = Pieces::new(extent, size);
-            let whole = Layout::packed(0, extent);
+            let whole = BoxLayout::packed(0, extent);
             let mut seen = vec![0; extent.iter().product::<u64>() as usize];
             while let Some((origin, part)) = pieces.take() {
                 prop_assert!(part.iter().product::<u64>() <= size);

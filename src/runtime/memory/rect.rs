@@ -1,7 +1,7 @@
 //! Rectangles as the application describes them: checked into layouts, and tested for overlap.
 
 use crate::runtime::error::{Error, Result};
-use crate::vulkan::{Extent, Layout};
+use crate::vulkan::{BoxLayout, Extent};
 
 /// One end of a rectangular transfer. A pitch of zero means no gap.
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +21,7 @@ pub(crate) fn check_region(region: Extent) -> Result<()> {
 
 impl Rect {
     /// The layout of `region` in `name`, which has `limit` bytes.
-    pub(crate) fn layout(self, name: &'static str, region: Extent, limit: u64) -> Result<Layout> {
+    pub(crate) fn layout(self, name: &'static str, region: Extent, limit: u64) -> Result<BoxLayout> {
         check_region(region)?;
         let outside = || Error::RegionOutOfBounds { name, origin: self.origin, region };
         let row_pitch = if self.row_pitch == 0 { region[0] } else { self.row_pitch };
@@ -39,20 +39,20 @@ impl Rect {
         };
         let offset = offset_of(self.origin).ok_or_else(outside)?;
         match offset_of([region[0], region[1] - 1, region[2] - 1]).and_then(|span| offset.checked_add(span)) {
-            Some(end) if end <= limit => Ok(Layout { offset, row_pitch, slice_pitch }),
+            Some(end) if end <= limit => Ok(BoxLayout { offset, row_pitch, slice_pitch }),
             _ => Err(outside()),
         }
     }
 }
 
 /// Whether two boxes in the same memory share a byte.
-pub(crate) fn overlap(a: (Layout, Extent), b: (Layout, Extent)) -> bool {
+pub(crate) fn overlap(a: (BoxLayout, Extent), b: (BoxLayout, Extent)) -> bool {
     let (first, second) = (a.0.span(a.1), b.0.span(b.1));
     if first.end <= second.start || second.end <= first.start {
         return false;
     }
     // Each box's runs rise, so one merging pass finds any pair that meets.
-    let runs = |(layout, extent): (Layout, Extent)| {
+    let runs = |(layout, extent): (BoxLayout, Extent)| {
         layout.runs(layout, extent).map(|(start, _, size)| start..start + size).peekable()
     };
     let (mut a, mut b) = (runs(a), runs(b));
@@ -76,7 +76,7 @@ mod tests {
 
     use super::*;
 
-    fn bytes(layout: Layout, [width, height, depth]: Extent) -> HashSet<u64> {
+    fn bytes(layout: BoxLayout, [width, height, depth]: Extent) -> HashSet<u64> {
         let points =
             (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])));
         points.map(|point| layout.at(point).offset).collect()
@@ -87,7 +87,7 @@ mod tests {
         fn overlap_is_exact(extent in [1u64..4, 1..4, 1..4], ends in [[0u64..40, 0..5, 0..3], [0u64..40, 0..5, 0..3]]) {
             let [a, b] = ends.map(|[offset, gap, spare_rows]| {
                 let row_pitch = extent[0] + gap;
-                Layout { offset, row_pitch, slice_pitch: row_pitch * (extent[1] + spare_rows) }
+                BoxLayout { offset, row_pitch, slice_pitch: row_pitch * (extent[1] + spare_rows) }
             });
             prop_assert_eq!(overlap((a, extent), (b, extent)), !bytes(a, extent).is_disjoint(&bytes(b, extent)));
         }

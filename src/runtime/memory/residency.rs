@@ -10,7 +10,7 @@ use super::{Direction, HostBox, Storage};
 use crate::compiler::Access;
 use crate::runtime::error::{Error, Result};
 use crate::sync::MutexGuard;
-use crate::vulkan::{Extent, Layout};
+use crate::vulkan::{BoxLayout, Extent};
 
 /// How much of a copy between devices passes through the host at a time.
 const BOUNCE: u64 = 64 << 20;
@@ -81,7 +81,7 @@ impl Storage {
         let parts = if self.host_slot == Some(to) { self.not_held(range) } else { vec![range] };
         parts.into_iter().try_for_each(|part| {
             let extent = [part.end - part.start, 1, 1];
-            let layout = Layout::packed(part.start, extent);
+            let layout = BoxLayout::packed(part.start, extent);
             bounce((self, from, layout), (self, to, layout), extent)
         })
     }
@@ -94,7 +94,7 @@ impl Storage {
         let used = StorageUse { storage, range: start..start + self.size(), access: Access::READ };
         let _resident = make_resident(source_slot, std::iter::once(used))?;
         bounce(
-            (storage, source_slot, Layout::packed(start, self.extent)),
+            (storage, source_slot, BoxLayout::packed(start, self.extent)),
             (self, slot, self.layout()),
             self.extent,
         )
@@ -102,7 +102,7 @@ impl Storage {
 }
 
 /// A box in the copy that a storage has on the device in a slot.
-type Replica<'a> = (&'a Storage, usize, Layout);
+type Replica<'a> = (&'a Storage, usize, BoxLayout);
 
 /// Copies a box through the host, after all that has been recorded for either end.
 fn bounce(from: Replica, to: Replica, extent: Extent) -> Result<()> {
@@ -112,7 +112,7 @@ fn bounce(from: Replica, to: Replica, extent: Extent) -> Result<()> {
     let pieces = Pieces::new(extent, BOUNCE);
     while let Some((origin, extent)) = pieces.take() {
         // SAFETY: a piece fits in the vector's capacity, and is written before it is read.
-        let host = unsafe { HostBox::new(buffer.as_mut_ptr(), Layout::packed(0, extent)) };
+        let host = unsafe { HostBox::new(buffer.as_mut_ptr(), BoxLayout::packed(0, extent)) };
         for ((storage, slot, layout), direction) in [(from, Direction::ToHost), (to, Direction::ToDevice)] {
             storage.transfer(slot, layout.at(origin), &host, extent, direction).run()?;
         }

@@ -10,9 +10,9 @@ use super::HostBox;
 use super::pieces::Pieces;
 use crate::compiler::Access;
 use crate::runtime::error::{Error, Result};
-use crate::runtime::schedule::{Batch, Footprint, HostUse, Record, Scheduler};
+use crate::runtime::schedule::{Batch, Footprint, HostUse, Recordable, Scheduler};
 use crate::sync::{Mutex, rank};
-use crate::vulkan::{self, Allocation, End, Extent, Layout, Location, PreparedCopy, StagedBytes};
+use crate::vulkan::{self, Allocation, BoxLayout, End, Extent, Location, PreparedCopy, StagedBytes};
 
 /// Transfers up to this size are staged whole, inside a batch.
 const INLINE: u64 = 256 << 10;
@@ -165,7 +165,7 @@ impl Transfer<'_> {
     }
 
     fn feed(&self, chunk: &mut Chunk, (origin, extent): (Extent, Extent)) -> Result<()> {
-        let staged = (&chunk.memory, Layout::packed(0, extent));
+        let staged = (&chunk.memory, BoxLayout::packed(0, extent));
         if self.direction == Direction::ToDevice {
             self.host.at(origin).copy_to(&HostBox::within(staged), extent);
         }
@@ -179,7 +179,7 @@ impl Transfer<'_> {
         let Some((serial, origin, extent)) = chunk.pending.take() else { return Ok(()) };
         self.scheduler.wait_until_run(serial)?;
         if self.direction == Direction::ToHost {
-            HostBox::within((&chunk.memory, Layout::packed(0, extent)))
+            HostBox::within((&chunk.memory, BoxLayout::packed(0, extent)))
                 .copy_to(&self.host.at(origin), extent);
         }
         Ok(())
@@ -193,7 +193,7 @@ pub enum Route {
     Staged(StagedBytes),
 }
 
-impl Record for Transfer<'_> {
+impl Recordable for Transfer<'_> {
     type Prepared = Route;
 
     fn footprint(&self) -> Footprint<'_> {
@@ -256,7 +256,7 @@ struct ChunkCopy<'a> {
     extent: Extent,
 }
 
-impl Record for ChunkCopy<'_> {
+impl Recordable for ChunkCopy<'_> {
     type Prepared = ();
 
     fn prepare(&self, _: &mut Batch) -> vulkan::Result<()> {

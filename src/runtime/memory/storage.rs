@@ -7,9 +7,9 @@ use super::host::Shadows;
 use super::residency::Residency;
 use super::{Direction, HostBox, Shadow, Transfer};
 use crate::runtime::error::Result;
-use crate::runtime::schedule::{Batch, Record, Scheduler};
+use crate::runtime::schedule::{Batch, Recordable, Scheduler};
 use crate::sync::{Mutex, rank};
-use crate::vulkan::{self, Allocation, Extent, ImageSpec, Layout, Location, PreparedFill};
+use crate::vulkan::{self, Allocation, BoxLayout, Extent, ImageSpec, Location, PreparedFill};
 
 /// The devices that a context's memory can be on. A device's index here is its *slot*.
 pub struct Devices {
@@ -49,15 +49,15 @@ struct Zeroing<'a> {
     extent: Extent,
 }
 
-impl Record for Zeroing<'_> {
+impl Recordable for Zeroing<'_> {
     type Prepared = PreparedFill;
 
     fn prepare(&self, batch: &mut Batch) -> vulkan::Result<PreparedFill> {
-        batch.list.prepare_fill((self.allocation, Layout::packed(0, self.extent)), self.extent, &[0])
+        batch.list.prepare_fill((self.allocation, BoxLayout::packed(0, self.extent)), self.extent, &[0])
     }
 
     fn record(&self, prepared: PreparedFill, batch: &mut Batch) {
-        batch.list.fill(prepared, (self.allocation, Layout::packed(0, self.extent)), self.extent, &[0]);
+        batch.list.fill(prepared, (self.allocation, BoxLayout::packed(0, self.extent)), self.extent, &[0]);
     }
 }
 
@@ -140,8 +140,8 @@ impl Storage {
         self.extent.iter().product()
     }
 
-    pub fn layout(&self) -> Layout {
-        Layout::packed(0, self.extent)
+    pub fn layout(&self) -> BoxLayout {
+        BoxLayout::packed(0, self.extent)
     }
 
     pub(super) fn is_tiled(&self) -> bool {
@@ -195,7 +195,7 @@ impl Storage {
     pub fn transfer<'a>(
         &'a self,
         slot: usize,
-        layout: Layout,
+        layout: BoxLayout,
         host: &'a HostBox,
         extent: Extent,
         direction: Direction,

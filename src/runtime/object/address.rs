@@ -9,13 +9,13 @@ use crate::runtime::error::{Error, Result};
 use crate::sync::{RwLock, rank};
 
 /// A device's slot, and an address on that device.
-type Key = (usize, u64);
+type DeviceAddress = (usize, u64);
 
 /// A context's shared virtual memory and buffers with fixed addresses.
 #[derive(Default)]
 pub struct Directory {
     /// Each object by its start, with its end.
-    objects: RwLock<rank::Object, BTreeMap<Key, (u64, WeakMemory)>>,
+    objects: RwLock<rank::Object, BTreeMap<DeviceAddress, (u64, WeakMemory)>>,
     /// The slot of the device whose addresses shared virtual memory has, once there is any.
     pub home: OnceLock<usize>,
 }
@@ -23,7 +23,7 @@ pub struct Directory {
 /// Keeps an object in its context's directory.
 pub struct Listing {
     context: Context,
-    keys: Vec<Key>,
+    keys: Vec<DeviceAddress>,
 }
 
 impl Drop for Listing {
@@ -53,7 +53,7 @@ impl Memory {
 
     /// Enters the object in the directory, for the devices in `slots`.
     pub(crate) fn list(&self, slots: impl Iterator<Item = usize>) {
-        let keys: Vec<Key> = slots.map(|slot| (slot, self.address(slot))).collect();
+        let keys: Vec<DeviceAddress> = slots.map(|slot| (slot, self.address(slot))).collect();
         let entries = keys.iter().map(|&key| (key, (key.1 + self.size(), self.downgrade())));
         self.context().directory().objects.write().extend(entries);
         self.0.listing.get_or_init(|| Listing { context: self.context().clone(), keys });
@@ -65,7 +65,9 @@ impl Memory {
         let slots = 0..context.devices().len();
         slots.clone().try_for_each(|slot| self.storage().allocate(slot))?;
         // Shared virtual memory is listed already.
-        self.list(slots.filter(|_| !self.is_shared()));
+        if !self.is_shared() {
+            self.list(slots);
+        }
         Ok(())
     }
 

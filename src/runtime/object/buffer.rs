@@ -89,8 +89,8 @@ impl Memory {
         let home =
             context.devices().iter().position(|device| size <= device.limits().allocation_size).unwrap_or(0);
         let mut storage = Storage::new(context.memory(), [size, 1, 1]);
-        let kept = NonNull::new(host).filter(|_| flags.contains(MemFlags::USE_HOST_PTR));
-        let importable = kept.filter(|_| context.has_one_device());
+        let kept = if flags.contains(MemFlags::USE_HOST_PTR) { NonNull::new(host) } else { None };
+        let importable = if context.has_one_device() { kept } else { None };
         // SAFETY: the caller keeps the bytes valid.
         match importable
             .and_then(|host| unsafe { Allocation::import(&context.scheduler(0).device, host, size) })

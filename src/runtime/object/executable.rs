@@ -14,20 +14,20 @@ use crate::runtime::memory::{Direction, HostBox, Transfer};
 use crate::runtime::schedule::{Costs, Scheduler, Throughput};
 use crate::sync::{Mutex, RwLock, rank};
 use crate::trace;
-use crate::vulkan::{Allocation, Layout, Location, Pipeline, Shader, Specialization};
+use crate::vulkan::{Allocation, BoxLayout, Location, Pipeline, Shader, Specialization};
 
 pub struct Executable {
     pub compiled: Arc<compiler::Program>,
     scheduler: Arc<Scheduler>,
     /// The start of the names of this program's files in the dump folder.
     dump: Option<PathBuf>,
-    data: OnceLock<Data>,
+    data: OnceLock<ProgramData>,
     key: OnceLock<Key>,
-    kernels: Box<[Slot]>,
+    kernels: Box<[Variants]>,
 }
 
 #[derive(Default)]
-struct Slot {
+struct Variants {
     /// By the formats of the image arguments and the values of the samplers.
     variants: RwLock<rank::Leaf, FxHashMap<Assumptions, Arc<KernelCode>>>,
     /// The only variant of a kernel with neither, which a launch can find with no lock.
@@ -36,7 +36,7 @@ struct Slot {
     compiling: Mutex<rank::Compilation, ()>,
 }
 
-pub struct Data {
+pub struct ProgramData {
     pub allocation: Arc<Allocation>,
     pub address: u64,
 }
@@ -67,7 +67,7 @@ impl Executable {
     ) -> Arc<Self> {
         let count =
             if compiled.kind() == compiler::ProgramKind::Executable { compiled.kernels().len() } else { 0 };
-        let kernels = (0..count).map(|_| Slot::default()).collect();
+        let kernels = (0..count).map(|_| Variants::default()).collect();
         Arc::new(Self {
             compiled,
             scheduler: scheduler.clone(),
@@ -147,7 +147,10 @@ impl Executable {
     fn module(&self, kernel: usize, assumptions: &Assumptions) -> Result<KernelModule, compiler::BuildError> {
         let compile = || self.compiled.specialized_module(kernel, assumptions);
         // A checked module has source lines, which its key would not cover.
-        let Some(cache) = cache().filter(|_| !self.compiled.target().checks) else { return compile() };
+        if self.compiled.target().checks {
+            return compile();
+        }
+        let Some(cache) = cache() else { return compile() };
         // A binary holds the options and the preprocessed source, and so every included file.
         let program = self
             .key
@@ -173,8 +176,8 @@ impl Executable {
         let address = allocation.address().next_multiple_of(image.align);
         let (mut bytes, extent) = (image.relocated(address), [image.size(), 1, 1]);
         // SAFETY: the vector outlives the transfer.
-        let host = &unsafe { HostBox::new(bytes.as_mut_ptr(), Layout::packed(0, extent)) };
-        let layout = Layout::packed(address - allocation.address(), extent);
+        let host = &unsafe { HostBox::new(bytes.as_mut_ptr(), BoxLayout::packed(0, extent)) };
+        let layout = BoxLayout::packed(address - allocation.address(), extent);
         Transfer {
             scheduler: &self.scheduler,
             device: (&allocation, layout),
@@ -184,11 +187,11 @@ impl Executable {
         }
         .initialize()?;
         // Another thread may have been first.
-        let _ = self.data.set(Data { allocation, address });
+        let _ = self.data.set(ProgramData { allocation, address });
         Ok(())
     }
 
-    pub fn data(&self) -> Option<&Data> {
+    pub fn data(&self) -> Option<&ProgramData> {
         self.data.get()
     }
 

@@ -9,7 +9,7 @@ use super::{Context, Device, ImageFormat, MemFlags, Memory, MemoryState};
 use crate::compiler::{Features, ImageShape};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{HostBox, HostPointer, Storage};
-use crate::vulkan::{Extent, ImageSpec, Layout};
+use crate::vulkan::{BoxLayout, Extent, ImageSpec};
 
 /// The alignment, in texels, of the rows and the host pointer of a 2D image made from a buffer.
 pub const IMAGE_ALIGNMENT: u32 = 1;
@@ -33,14 +33,14 @@ pub struct ImageInfo {
     pub format: ImageFormat,
     pub size: Extent,
     /// Where its rows lie in the storage.
-    pub(crate) layout: Layout,
+    pub(crate) layout: BoxLayout,
     /// Where they lie for the application: from its own pointer if it keeps one.
-    pub(crate) host_layout: Layout,
+    pub(crate) host_layout: BoxLayout,
 }
 
 impl ImageInfo {
     /// The row and slice pitches that OpenCL gives for `layout`.
-    pub(crate) fn pitches_of(&self, layout: Layout) -> (u64, u64) {
+    pub(crate) fn pitches_of(&self, layout: BoxLayout) -> (u64, u64) {
         match self.shape {
             ImageShape::D1Array => (layout.row_pitch, layout.row_pitch),
             ImageShape::D2Array | ImageShape::D3 => (layout.row_pitch, layout.slice_pitch),
@@ -58,7 +58,7 @@ pub fn host_layout(
     shape: ImageShape,
     extent: Extent,
     (row, slice): (u64, u64),
-) -> Result<Layout, &'static str> {
+) -> Result<BoxLayout, &'static str> {
     let [width, height, depth] = extent;
     let row_pitch = if row == 0 { width } else { row };
     let rows = if shape == ImageShape::D1Array { 1 } else { height };
@@ -73,7 +73,7 @@ pub fn host_layout(
         _ => (row_pitch, slice_pitch),
     };
     match slice_pitch.checked_mul(depth) {
-        Some(total) if total <= isize::MAX as u64 => Ok(Layout { offset: 0, row_pitch, slice_pitch }),
+        Some(total) if total <= isize::MAX as u64 => Ok(BoxLayout { offset: 0, row_pitch, slice_pitch }),
         _ => Err("the image must fit in memory"),
     }
 }
@@ -132,7 +132,7 @@ impl ImageRequest<'_> {
     }
 
     /// Checks what all images must meet. Gives the box of bytes, and its layout with the given pitches.
-    pub(crate) fn check(&self, context: &Context) -> Result<(Extent, Layout)> {
+    pub(crate) fn check(&self, context: &Context) -> Result<(Extent, BoxLayout)> {
         if !ImageFormat::offered(self.shape).any(|offered| offered == self.format) {
             return Err(Error::UnsupportedFormat(format!("{:?}", self.format)));
         }
@@ -209,7 +209,7 @@ impl Memory {
         flags: MemFlags,
         request: &ImageRequest,
         extent: Extent,
-        given: Layout,
+        given: BoxLayout,
     ) -> Result<Self> {
         context.check_owns(self.context(), "mem_object")?;
         let ImageRequest { shape, format, size, .. } = *request;

@@ -6,14 +6,14 @@ use rustc_hash::FxHashMap;
 
 use super::Memory;
 use crate::runtime::memory::{Claim, HostPointer, Shadow};
-use crate::vulkan::{Extent, Layout};
+use crate::vulkan::{BoxLayout, Extent};
 
 pub struct Mapping {
     pub pointer: HostPointer,
     /// From `pointer` on.
-    pub host_layout: Layout,
+    pub host_layout: BoxLayout,
     /// In the storage.
-    pub layout: Layout,
+    pub layout: BoxLayout,
     pub extent: Extent,
     /// Set if it is for writing.
     pub claim: Option<Claim>,

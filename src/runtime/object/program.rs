@@ -50,14 +50,12 @@ impl Build {
 
     /// A binary that holds an executable needs no build.
     fn executable(&self) -> Option<&Arc<Executable>> {
-        self.result.as_ref().filter(|_| {
-            matches!(self.status, BuildStatus::None | BuildStatus::Succeeded)
-                && self.kind() == Some(ProgramKind::Executable)
-        })
+        let is_usable = matches!(self.status, BuildStatus::None | BuildStatus::Succeeded);
+        if is_usable && self.kind() == Some(ProgramKind::Executable) { self.result.as_ref() } else { None }
     }
 }
 
-enum Origin {
+enum ProgramOrigin {
     Source(Vec<u8>),
     /// The bytes that were given, and the module with its specialization constants as they have been set.
     Spirv(Vec<u8>, Mutex<rank::Object, SpirvModule>),
@@ -71,7 +69,7 @@ enum Origin {
 
 /// The call that is building, which decides what its errors are called.
 #[derive(Clone, Copy)]
-enum Stage {
+enum BuildKind {
     Build,
     Compile,
     Link,
@@ -83,7 +81,7 @@ pub struct Program(Arc<Inner>);
 
 struct Inner {
     context: Context,
-    origin: Origin,
+    origin: ProgramOrigin,
     devices: Vec<Device>,
     /// One for each of `devices`.
     builds: Mutex<rank::Object, Vec<Build>>,
@@ -92,7 +90,7 @@ struct Inner {
 }
 
 impl Program {
-    fn new(context: &Context, origin: Origin, devices: &[Device]) -> Self {
+    fn new(context: &Context, origin: ProgramOrigin, devices: &[Device]) -> Self {
         let builds = Mutex::new(vec![Build::default(); devices.len()]);
         Self(Arc::new(Inner {
             context: context.clone(),
@@ -105,19 +103,19 @@ impl Program {
 
     /// A program that is not built yet.
     pub fn from_source(context: &Context, source: impl Into<Vec<u8>>) -> Self {
-        Self::new(context, Origin::Source(source.into()), context.devices())
+        Self::new(context, ProgramOrigin::Source(source.into()), context.devices())
     }
 
     /// A program of kernel SPIR-V that is not built yet.
     pub fn from_spirv(context: &Context, bytes: impl Into<Vec<u8>>) -> Result<Self> {
         let bytes = bytes.into();
         let module = Mutex::new(SpirvModule::read(&bytes).map_err(Error::Spirv)?);
-        Ok(Self::new(context, Origin::Spirv(bytes, module), context.devices()))
+        Ok(Self::new(context, ProgramOrigin::Spirv(bytes, module), context.devices()))
     }
 
     /// Gives a specialization constant its value in later builds. A Boolean one takes one byte.
     pub fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
-        let Origin::Spirv(_, module) = &self.0.origin else { return Err(Error::NotSpirv) };
+        let ProgramOrigin::Spirv(_, module) = &self.0.origin else { return Err(Error::NotSpirv) };
         module.lock().specialize(id, value).map_err(|error| match error {
             SpecializationError::UnknownId => Error::SpecId(id),
             SpecializationError::Size(size) => Error::SpecSize { id, size, given: value.len() },
@@ -143,7 +141,7 @@ impl Program {
         let loaded: Vec<_> = binaries.iter().enumerate().map(load).collect();
         let loaded = loaded.into_iter().collect::<Result<Vec<_>>>()?;
         let devices: Vec<_> = binaries.iter().map(|(device, _)| device.clone()).collect();
-        let program = Self::new(context, Origin::Binaries(loaded.clone()), &devices);
+        let program = Self::new(context, ProgramOrigin::Binaries(loaded.clone()), &devices);
         for ((build, compiled), slot) in program.0.builds.lock().iter_mut().zip(loaded).zip(slots) {
             build.result = Some(Executable::new(compiled, context.scheduler(slot), None));
         }
@@ -160,18 +158,19 @@ impl Program {
     }
 
     pub(crate) fn source(&self) -> Option<&[u8]> {
-        if let Origin::Source(source) = &self.0.origin { Some(source) } else { None }
+        if let ProgramOrigin::Source(source) = &self.0.origin { Some(source) } else { None }
     }
 
     pub(crate) fn spirv(&self) -> Option<&[u8]> {
-        if let Origin::Spirv(bytes, _) = &self.0.origin { Some(bytes) } else { None }
+        if let ProgramOrigin::Spirv(bytes, _) = &self.0.origin { Some(bytes) } else { None }
     }
 
     /// Whether its kernels' arguments can be queried, which the application must ask for when it compiles.
     pub(crate) fn has_arg_info(&self) -> bool {
         let asked =
             |build: &Build| build.options.split_whitespace().any(|option| option == "-cl-kernel-arg-info");
-        matches!(self.0.origin, Origin::Link { arg_info: true }) || self.0.builds.lock().iter().any(asked)
+        matches!(self.0.origin, ProgramOrigin::Link { arg_info: true })
+            || self.0.builds.lock().iter().any(asked)
     }
 
     fn index(&self, device: &Device) -> Result<usize> {
@@ -190,33 +189,32 @@ impl Program {
 
     pub(crate) fn build_for(&self, devices: &[Device], options: &str) -> Result<()> {
         match &self.0.origin {
-            Origin::Source(bytes) => self.run(Stage::Build, devices, options, |_, target| {
+            ProgramOrigin::Source(bytes) => self.run(BuildKind::Build, devices, options, |_, target| {
                 compiler::Program::build(SourceFile { name: SOURCE_NAME, bytes }, options, target, &Native)
             }),
-            Origin::Spirv(_, module) => {
+            ProgramOrigin::Spirv(_, module) => {
                 let module = module.lock().clone();
-                self.run(Stage::Build, devices, options, |_, target| {
+                self.run(BuildKind::Build, devices, options, |_, target| {
                     compiler::Program::build_spirv(&module, options, target, &Native)
                 })
             }
-            Origin::Binaries(loaded) => {
-                self.run(Stage::Build, devices, options, |index, _| loaded[index].rebuild(options, &Native))
-            }
-            Origin::Link { .. } => {
+            ProgramOrigin::Binaries(loaded) => self
+                .run(BuildKind::Build, devices, options, |index, _| loaded[index].rebuild(options, &Native)),
+            ProgramOrigin::Link { .. } => {
                 Err(Error::Operation("a program that was made by linking cannot be built"))
             }
         }
     }
 
     pub(crate) fn compile(&self, devices: &[Device], options: &str, headers: &[SourceFile]) -> Result<()> {
-        if let Origin::Spirv(_, module) = &self.0.origin {
+        if let ProgramOrigin::Spirv(_, module) = &self.0.origin {
             let module = module.lock().clone();
-            return self.run(Stage::Compile, devices, options, |_, target| {
+            return self.run(BuildKind::Compile, devices, options, |_, target| {
                 compiler::Program::compile_spirv(&module, options, target, &Native)
             });
         }
         let bytes = self.source().ok_or(Error::Operation("the program has no source to compile"))?;
-        self.run(Stage::Compile, devices, options, |_, target| {
+        self.run(BuildKind::Compile, devices, options, |_, target| {
             compiler::Program::compile(
                 SourceFile { name: SOURCE_NAME, bytes },
                 headers,
@@ -263,8 +261,8 @@ impl Program {
             return Err(Error::Operation("no input program is a compiled object or a library"));
         }
         let arg_info = inputs.iter().all(|input| input.has_arg_info());
-        let program = Self::new(context, Origin::Link { arg_info }, devices);
-        let result = program.run(Stage::Link, &linkable, options, |index, target| {
+        let program = Self::new(context, ProgramOrigin::Link { arg_info }, devices);
+        let result = program.run(BuildKind::Link, &linkable, options, |index, target| {
             let inputs: Vec<_> = parts[index].iter().map(|part| &*part.compiled).collect();
             compiler::Program::link(&inputs, options, target, &Native)
         });
@@ -274,7 +272,7 @@ impl Program {
     /// Runs `make` for each device, given its index, and records the outcome.
     fn run(
         &self,
-        stage: Stage,
+        stage: BuildKind,
         devices: &[Device],
         options: &str,
         make: impl Fn(usize, &Target) -> Result<compiler::Program, BuildError>,
@@ -361,7 +359,7 @@ impl Program {
     }
 }
 
-impl Stage {
+impl BuildKind {
     fn error(self, error: BuildError) -> Error {
         match (self, error) {
             (Self::Build, BuildError::Options(log)) => Error::BuildOptions(log),

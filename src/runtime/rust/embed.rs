@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::compiler::{Access, ImageShape};
-use crate::runtime::enqueue::{Order, SemaphoreCommand, event_of};
+use crate::runtime::enqueue::{EnqueueOptions, SemaphoreCommand, event_of};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::Storage;
 use crate::runtime::object::{
     self, Context, Device, Event, ImageInfo, ImageRequest, MemFlags, Memory, MemoryState, Queue,
 };
-use crate::runtime::schedule::{Batch, Fence, Record};
+use crate::runtime::schedule::{Batch, Fence, Recordable};
 use crate::settings;
 use crate::vulkan::{self, Adapter, Allocation, Point, Use, Wants, vk};
 
@@ -243,7 +243,7 @@ impl Memory {
 /// An image's first use, which gives it the general layout.
 struct FirstUse<'a>(&'a Arc<Allocation>);
 
-impl Record for FirstUse<'_> {
+impl Recordable for FirstUse<'_> {
     type Prepared = ();
 
     fn prepare(&self, _: &mut Batch) -> vulkan::Result<()> {
@@ -265,7 +265,7 @@ impl Queue {
     /// The semaphore is a timeline of the adopted device, and outlives the command.
     pub unsafe fn wait_for(&self, semaphore: vk::Semaphore, value: u64, after: &[Event]) -> Result<Event> {
         // SAFETY: the caller's promise is passed on.
-        event_of(unsafe { self.timeline(false, semaphore, value, Order::after(after)) })
+        event_of(unsafe { self.timeline(false, semaphore, value, EnqueueOptions::after(after)) })
     }
 
     /// Sets the host's timeline semaphore to `value` once the earlier commands have run.
@@ -277,7 +277,7 @@ impl Queue {
     /// As for [`Self::wait_for`], and the semaphore's values rise.
     pub unsafe fn signal(&self, semaphore: vk::Semaphore, value: u64, after: &[Event]) -> Result<Event> {
         // SAFETY: the caller's promise is passed on.
-        event_of(unsafe { self.timeline(true, semaphore, value, Order::after(after)) })
+        event_of(unsafe { self.timeline(true, semaphore, value, EnqueueOptions::after(after)) })
     }
 
     /// # Safety
@@ -287,7 +287,7 @@ impl Queue {
         signals: bool,
         semaphore: vk::Semaphore,
         value: u64,
-        order: Order,
+        options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         self.context().hosts_device()?;
         if semaphore == vk::Semaphore::null() {
@@ -297,6 +297,10 @@ impl Queue {
         let points = vec![unsafe { Point::on_timeline(semaphore, value) }];
         let command = if signals { SemaphoreCommand::Signal(points) } else { SemaphoreCommand::Wait(points) };
         // Out of order too, a signal follows all earlier commands, and a wait precedes all later ones.
-        self.enqueue_on_device_fenced(command, order, Fence { follows_all: signals, precedes_all: !signals })
+        self.enqueue_on_device_fenced(
+            command,
+            options,
+            Fence { follows_all: signals, precedes_all: !signals },
+        )
     }
 }

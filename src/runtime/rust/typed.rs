@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use crate::compiler::ImageShape;
-use crate::runtime::enqueue::{Order, Part, event_of};
+use crate::runtime::enqueue::{EnqueueOptions, ImageRegion, event_of};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::Direction;
 use crate::runtime::object::{
@@ -85,12 +85,18 @@ impl<T: Pod> Buffer<T> {
 
     /// Enqueues setting every element, whose size must be a power of two up to 128.
     pub fn fill(&self, queue: &Queue, value: T, after: &[Event]) -> Result<Event> {
-        event_of(queue.fill(&self.0, bytemuck::bytes_of(&value), 0, self.0.size(), Order::after(after)))
+        event_of(queue.fill(
+            &self.0,
+            bytemuck::bytes_of(&value),
+            0,
+            self.0.size(),
+            EnqueueOptions::after(after),
+        ))
     }
 
     /// Enqueues a copy of every element to the start of `target`.
     pub fn copy_to(&self, queue: &Queue, target: &Self, after: &[Event]) -> Result<Event> {
-        event_of(queue.copy((&self.0, 0), (&target.0, 0), self.0.size(), Order::after(after)))
+        event_of(queue.copy((&self.0, 0), (&target.0, 0), self.0.size(), EnqueueOptions::after(after)))
     }
 }
 
@@ -178,10 +184,16 @@ impl Image {
         if size as u64 != self.0.size() {
             return Err(Error::value("the number of bytes", size, "it must be that of the whole image"));
         }
-        let part = Part { image: &self.0, origin: [0; 3], region: self.0.as_image("image")?.size };
+        let part = ImageRegion { image: &self.0, origin: [0; 3], region: self.0.as_image("image")?.size };
         // SAFETY: the bytes are enough, and the call blocks until they are no longer used.
         unsafe {
-            queue.transfer_image(direction, part, host, (0, 0), Order { blocking: true, ..Order::default() })
+            queue.transfer_image(
+                direction,
+                part,
+                host,
+                (0, 0),
+                EnqueueOptions { blocking: true, ..EnqueueOptions::default() },
+            )
         }
         .map(drop)
     }

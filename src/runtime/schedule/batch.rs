@@ -9,16 +9,16 @@ use super::backlog::Motion;
 use super::command::Woken;
 use super::cost::Tally;
 use super::spares::Spares;
-use super::{EventState, QueueState, Record, clock};
+use super::{EventState, QueueState, Recordable, clock};
 use crate::runtime::error::{Error, Result};
 use crate::sync::{Mutex, rank};
 use crate::trace;
 use crate::vulkan::{self, CommandList, Device};
 
 /// A start and an end on the host's clock, in nanoseconds.
-pub type Span = (u64, u64);
+pub type TimeSpan = (u64, u64);
 
-type Step = Box<dyn FnOnce() -> Result<()> + Send>;
+type HostStep = Box<dyn FnOnce() -> Result<()> + Send>;
 
 pub struct Batch {
     pub list: CommandList,
@@ -28,9 +28,9 @@ pub struct Batch {
     pub block: Vec<u8>,
     /// For the trace, each region with its two timestamps.
     pub traced: Vec<(String, u32, u32)>,
-    steps: Vec<Step>,
+    steps: Vec<HostStep>,
     held: Vec<Arc<dyn Any + Send + Sync>>,
-    endings: Vec<Ending>,
+    deliveries: Vec<Delivery>,
     /// The queues with a command here.
     queues: Vec<Arc<QueueState>>,
     /// Why the driver did not take it.
@@ -52,7 +52,7 @@ pub(super) enum Receiver {
     Part { parts: Arc<Parts>, on_time: Option<Box<dyn FnOnce(Option<u64>) + Send>> },
 }
 
-struct Ending {
+struct Delivery {
     receiver: Receiver,
     steps: Range<usize>,
     timestamps: Option<(u32, u32)>,
@@ -74,7 +74,7 @@ impl Parts {
         self.0.lock().failure.clone().map_or(Ok(()), Err)
     }
 
-    fn add(&self, result: Result<()>, span: Option<Span>) {
+    fn add(&self, result: Result<()>, span: Option<TimeSpan>) {
         let mut state = self.0.lock();
         state.failure = state.failure.take().or(result.err());
         state.start = state.start.or(span.map(|(start, _)| start));
@@ -91,7 +91,7 @@ impl Batch {
             traced: Vec::new(),
             steps: Vec::new(),
             held: Vec::new(),
-            endings: Vec::new(),
+            deliveries: Vec::new(),
             queues: Vec::new(),
             rejection: None,
             weight: 0,
@@ -114,7 +114,7 @@ impl Batch {
     }
 
     /// Adds something whose end nobody hears of.
-    pub fn add(&mut self, record: &impl Record) -> vulkan::Result<()> {
+    pub fn add(&mut self, record: &impl Recordable) -> vulkan::Result<()> {
         let prepared = record.prepare(self)?;
         record.record(prepared, self);
         Ok(())
@@ -123,7 +123,7 @@ impl Batch {
     /// Adds all or part of a command of `queue`. After an error, nothing has been added.
     pub(super) fn add_command(
         &mut self,
-        record: &impl Record,
+        record: &impl Recordable,
         queue: &Arc<QueueState>,
         receiver: Option<Receiver>,
         is_timed: bool,
@@ -147,7 +147,7 @@ impl Batch {
         let has_news = is_timed || !steps.is_empty();
         match receiver {
             Some(Receiver::Part { .. }) if !has_news => {}
-            Some(receiver) => self.endings.push(Ending { receiver, steps, timestamps, result: Ok(()) }),
+            Some(receiver) => self.deliveries.push(Delivery { receiver, steps, timestamps, result: Ok(()) }),
             None => {}
         }
         if !self.queues.iter().any(|known| Arc::ptr_eq(known, queue)) {
@@ -158,14 +158,14 @@ impl Batch {
 
     /// Whether anything waits for its retirement.
     pub(super) fn is_awaited(&self) -> bool {
-        !self.endings.is_empty() || !self.steps.is_empty() || !self.traced.is_empty()
+        !self.deliveries.is_empty() || !self.steps.is_empty() || !self.traced.is_empty()
     }
 
     /// Notes that it will never run, so that nothing more is built on it. Its events end when it retires.
     pub(super) fn reject(&mut self, error: Error) {
         self.list.abandon();
-        for ending in &self.endings {
-            if let Receiver::Event { event, .. } = &ending.receiver {
+        for delivery in &self.deliveries {
+            if let Receiver::Event { event, .. } = &delivery.receiver {
                 event.mark_rejected();
             }
         }
@@ -186,7 +186,7 @@ impl Batch {
             Ok(()) => self.run_steps(),
             Err(error) => {
                 self.steps.clear();
-                self.endings.iter_mut().for_each(|ending| ending.result = Err(error.clone()));
+                self.deliveries.iter_mut().for_each(|delivery| delivery.result = Err(error.clone()));
             }
         }
         let is_reusable = self.list.reset().is_ok();
@@ -203,7 +203,7 @@ impl Batch {
                 trace::on_device(track, &name, start, end);
             }
         }
-        for Ending { receiver, timestamps, result, .. } in self.endings.drain(..) {
+        for Delivery { receiver, timestamps, result, .. } in self.deliveries.drain(..) {
             receiver.receive(result, timestamps.and_then(span), woken);
         }
         is_reusable
@@ -212,8 +212,8 @@ impl Batch {
     fn run_steps(&mut self) {
         for (index, step) in self.steps.drain(..).enumerate() {
             let Err(error) = Error::catch(step) else { continue };
-            match self.endings.iter_mut().find(|ending| ending.steps.contains(&index)) {
-                Some(ending) => ending.result = Err(error),
+            match self.deliveries.iter_mut().find(|delivery| delivery.steps.contains(&index)) {
+                Some(delivery) => delivery.result = Err(error),
                 None => self.queues.iter().for_each(|queue| queue.note_rejection(&error)),
             }
         }
@@ -221,7 +221,7 @@ impl Batch {
 }
 
 impl Receiver {
-    fn receive(self, result: Result<()>, span: Option<Span>, woken: &mut Woken) {
+    fn receive(self, result: Result<()>, span: Option<TimeSpan>, woken: &mut Woken) {
         match self {
             Self::Event { ref event, parts: None, .. } => event.end(result, span, woken),
             Self::Event { ref event, parts: Some(ref parts), .. } => {

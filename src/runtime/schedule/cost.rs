@@ -43,9 +43,9 @@ pub struct CostKey<'a> {
 
 /// The kinds of launch in a batch.
 #[derive(Default)]
-pub struct Tally(Vec<Count>);
+pub struct Tally(Vec<Runs>);
 
-struct Count {
+struct Runs {
     costs: Arc<Costs>,
     signature: u64,
     runs: u32,
@@ -55,14 +55,14 @@ impl Tally {
     pub fn add(&mut self, CostKey { costs, signature }: CostKey) {
         match self.0.last_mut() {
             Some(last) if Arc::ptr_eq(&last.costs, costs) && last.signature == signature => last.runs += 1,
-            _ => self.0.push(Count { costs: costs.clone(), signature, runs: 1 }),
+            _ => self.0.push(Runs { costs: costs.clone(), signature, runs: 1 }),
         }
     }
 
     /// Learns from the time of the whole batch, if it ran, and starts afresh.
     pub fn close(&mut self, time: Option<Duration>) {
         if let Some(time) = time {
-            let key = |count: &Count| (Arc::as_ptr(&count.costs), count.signature);
+            let key = |count: &Runs| (Arc::as_ptr(&count.costs), count.signature);
             self.0.sort_unstable_by_key(key);
             for same in self.0.chunk_by(|a, b| key(a) == key(b)) {
                 let runs: u32 = same.iter().map(|count| count.runs).sum();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::batch::Span;
+use super::batch::TimeSpan;
 use super::command::{self, Command, Woken};
 use super::{QueueState, callbacks};
 use crate::clock::now;
@@ -70,7 +70,7 @@ pub(super) enum Readiness {
     Failed,
 }
 
-type Callback = Box<dyn FnOnce(Status) + Send>;
+type StatusCallback = Box<dyn FnOnce(Status) + Send>;
 
 pub struct EventState {
     /// A user event has none.
@@ -79,11 +79,11 @@ pub struct EventState {
     generation: u64,
     /// The command's batch will never run, so the event is about to fail.
     is_rejected: AtomicBool,
-    state: Mutex<rank::Event, State>,
+    state: Mutex<rank::Event, Lifecycle>,
     changed: Condvar,
 }
 
-struct State {
+struct Lifecycle {
     status: Status,
     /// A batch whose retirement ends the command or lets it go on, or zero.
     serial: u64,
@@ -93,7 +93,7 @@ struct State {
     failure: Option<u64>,
     times: Times,
     dependants: Vec<Command>,
-    callbacks: Vec<(Status, Callback)>,
+    callbacks: Vec<(Status, StatusCallback)>,
     /// Events of no command that end as this one does.
     followers: Vec<Arc<EventState>>,
 }
@@ -114,7 +114,7 @@ impl EventState {
             generation: queue.as_ref().map_or(0, |queue| queue.generation()),
             queue,
             is_rejected: AtomicBool::new(false),
-            state: Mutex::new(State {
+            state: Mutex::new(Lifecycle {
                 status,
                 serial: 0,
                 can_be_followed: false,
@@ -242,7 +242,7 @@ impl EventState {
 
     /// Calls back, on the callbacks' thread, once the event has come as far as `awaited`: with that status, or
     /// with the failure.
-    pub fn on(&self, awaited: Status, callback: Callback) {
+    pub fn on(&self, awaited: Status, callback: StatusCallback) {
         let mut state = self.state.lock();
         if state.status.stage() < awaited.stage() {
             state.callbacks.push((awaited, callback));
@@ -273,7 +273,7 @@ impl EventState {
         self.is_rejected.store(true, Ordering::Release);
     }
 
-    fn readiness_in(&self, state: &State, dependant: &QueueState) -> Readiness {
+    fn readiness_in(&self, state: &Lifecycle, dependant: &QueueState) -> Readiness {
         let is_on_same_device =
             || self.queue.as_ref().is_some_and(|own| Arc::ptr_eq(&own.scheduler, &dependant.scheduler));
         match state.status {
@@ -305,12 +305,12 @@ impl EventState {
         woken.extend(self.state.lock().dependants.drain(..).map(Command::woken));
     }
 
-    fn advance(&self, state: &mut State, status: Status, woken: &mut Woken) {
+    fn advance(&self, state: &mut Lifecycle, status: Status, woken: &mut Woken) {
         if self.is_profiled() && state.times.submit == 0 {
             state.times.submit = now();
         }
         state.callbacks.sort_by_key(|(awaited, _)| awaited.stage());
-        let is_due = |(awaited, _): &mut (Status, Callback)| awaited.stage() <= status.stage();
+        let is_due = |(awaited, _): &mut (Status, StatusCallback)| awaited.stage() <= status.stage();
         for (awaited, callback) in state.callbacks.extract_if(.., is_due) {
             post(callback, awaited, &status);
         }
@@ -339,7 +339,7 @@ impl EventState {
     }
 
     /// Ends a command that ran over `span`, if that is known, and otherwise since it was submitted.
-    pub(super) fn end(&self, result: Result<()>, span: Option<Span>, woken: &mut Woken) {
+    pub(super) fn end(&self, result: Result<()>, span: Option<TimeSpan>, woken: &mut Woken) {
         let queue = self.queue.as_ref().expect("only commands end in this way");
         let status = match result {
             Ok(()) => Status::Complete,
@@ -365,14 +365,14 @@ impl EventState {
     }
 }
 
-fn post(callback: Callback, awaited: Status, reached: &Status) {
+fn post(callback: StatusCallback, awaited: Status, reached: &Status) {
     let status = if let Status::Failed(_) = reached { reached.clone() } else { awaited };
     callbacks::post(Box::new(move || callback(status)));
 }
 
 impl Times {
     /// Calibration is a little off, so the span moves as a whole to where it can have been.
-    fn set_span(&mut self, span: Option<Span>, previous_end: u64) {
+    fn set_span(&mut self, span: Option<TimeSpan>, previous_end: u64) {
         let present = now();
         let (start, end) = span.unwrap_or((self.submit, present));
         self.start = start.max(self.submit).max(previous_end).min(present);

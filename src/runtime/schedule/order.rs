@@ -18,7 +18,7 @@ pub struct Fence {
 }
 
 /// What a new command waits for.
-pub struct Request<L> {
+pub struct Prerequisites<L> {
     pub wait_list: L,
     pub fence: Fence,
     pub needs_event: bool,
@@ -50,7 +50,7 @@ impl QueueOrder {
     pub fn enqueue<'a>(
         &self,
         work: impl Work,
-        request: Request<impl Iterator<Item = &'a Arc<EventState>>>,
+        request: Prerequisites<impl Iterator<Item = &'a Arc<EventState>>>,
     ) -> Result<Option<Arc<EventState>>> {
         let (queue, fence) = (&self.queue, request.fence);
         queue.scheduler.check()?;

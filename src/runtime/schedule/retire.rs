@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::command::{self, Command, Woken};
-use super::scheduler::State;
+use super::scheduler::Batches;
 use super::{Scheduler, exit};
 use crate::runtime::error::Result;
 use crate::sync::{assert_may_take, rank};
@@ -165,7 +165,7 @@ impl Scheduler {
     }
 
     /// Charges each batch that has run since the last look with all the time that it can have had.
-    fn time_finished_batches(&self, state: &mut State) {
+    fn time_finished_batches(&self, state: &mut Batches) {
         let (finished, now, last_timed) = (self.device.known_finished(), Instant::now(), state.last_timed);
         for batch in state.in_flight.iter_mut().take_while(|batch| batch.list.serial() <= finished) {
             if let Some(submitted) = batch.submitted.take()

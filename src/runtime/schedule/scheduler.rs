@@ -14,7 +14,7 @@ use super::command::Command;
 use super::host_writes::HostWrites;
 use super::pace::Pace;
 use super::spares::Spares;
-use super::{Batch, Footprint, Record, exit};
+use super::{Batch, Footprint, Recordable, exit};
 use crate::runtime::error::{Error, Result};
 use crate::sync::{Condvar, Mutex, MutexGuard, rank};
 use crate::trace;
@@ -38,7 +38,7 @@ const RESUBMISSIONS: usize = 3;
 const RESUBMISSION_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct Batches {
     pub open: Option<Box<Batch>>,
     pub in_flight: VecDeque<Box<Batch>>,
     #[expect(clippy::vec_box, reason = "batches move between these lists")]
@@ -64,7 +64,7 @@ pub struct Scheduler {
     pub device: Arc<vulkan::Device>,
     pub spares: Arc<Spares>,
     pub pace: Arc<Pace>,
-    pub(super) state: Mutex<rank::Scheduler, State>,
+    pub(super) state: Mutex<rank::Scheduler, Batches>,
     pub(super) busy: Condvar,
     pub(super) retirement: Mutex<rank::Retirement, ()>,
     pub(super) allocating: Mutex<rank::Allocation, ()>,
@@ -80,7 +80,7 @@ pub struct Scheduler {
 /// The right to put one recording into the open batch.
 pub(super) struct Vacancy<'a> {
     scheduler: &'a Scheduler,
-    state: MutexGuard<'a, State>,
+    state: MutexGuard<'a, Batches>,
     footprint: Footprint<'a>,
     estimate: Duration,
 }
@@ -166,7 +166,7 @@ impl Scheduler {
 
     /// Submits work that belongs to no command, and returns its batch. Nobody could be told later that it did not
     /// run, so it is not left in the open batch.
-    pub fn submit_now(&self, record: &impl Record) -> Result<u64> {
+    pub fn submit_now(&self, record: &impl Recordable) -> Result<u64> {
         self.check()?;
         let mut state = self.state.lock();
         let added = self.open_batch(&mut state)?.add(record);
@@ -176,7 +176,7 @@ impl Scheduler {
         batch.rejection.clone().map_or(self.check(), Err).map(|()| batch.list.serial())
     }
 
-    fn open_batch<'a>(&self, state: &'a mut State) -> vulkan::Result<&'a mut Batch> {
+    fn open_batch<'a>(&self, state: &'a mut Batches) -> vulkan::Result<&'a mut Batch> {
         if state.open.is_none() {
             let mut batch = match state.free.pop() {
                 Some(batch) => batch,
@@ -195,7 +195,7 @@ impl Scheduler {
 
     /// Whether the device has nothing left to run. While launches come thick and fast, it is asked only now and
     /// then, so that they share submissions.
-    fn is_idle(&self, state: &mut State) -> bool {
+    fn is_idle(&self, state: &mut Batches) -> bool {
         if state.in_flight.is_empty() {
             return true;
         }
@@ -214,7 +214,7 @@ impl Scheduler {
     }
 
     /// Closes the open batch. It is in flight from then on, whether the driver takes it or not.
-    pub(super) fn submit(&self, state: &mut State) {
+    pub(super) fn submit(&self, state: &mut Batches) {
         let Some(mut batch) = state.open.take() else { return };
         let serial = batch.list.serial();
         if self.check().is_ok() {
@@ -237,7 +237,7 @@ impl Scheduler {
         }
     }
 
-    fn hand_to_driver(&self, state: &mut State, list: &mut CommandList) -> vulkan::Result<()> {
+    fn hand_to_driver(&self, state: &mut Batches, list: &mut CommandList) -> vulkan::Result<()> {
         list.end()?;
         // SAFETY: serials rise under the state's lock, and the batch stays in flight until it has run.
         let submit = || unsafe { self.device.submit(list) };
@@ -259,7 +259,7 @@ impl Scheduler {
         self.free_spares_in(&mut self.state.lock());
     }
 
-    fn free_spares_in(&self, state: &mut State) {
+    fn free_spares_in(&self, state: &mut Batches) {
         state.free.clear();
         self.spares.free();
         self.device.free_spare_memory();

@@ -7,7 +7,7 @@ use super::backlog::Motion;
 use super::batch::{Parts, Receiver};
 use super::command::Woken;
 use super::queue::Snapshot;
-use super::{EventState, Progress, QueueState, Record, Scheduler};
+use super::{EventState, Progress, QueueState, Recordable, Scheduler};
 use crate::runtime::error::{Error, Result};
 use crate::vulkan;
 
@@ -76,7 +76,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Records the whole command, unless it would have to wait or fail.
-    pub fn try_record(&mut self, record: &impl Record) -> Result<Option<u64>> {
+    pub fn try_record(&mut self, record: &impl Recordable) -> Result<Option<u64>> {
         match self.add_whole(record) {
             Ok(serial) => Ok(Some(serial)),
             Err(Obstacle::Driver(error)) if !error.is_shortage() => Err(error.into()),
@@ -85,7 +85,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Records the whole command, or its last part.
-    pub fn record(&mut self, record: &impl Record) -> Result<Progress> {
+    pub fn record(&mut self, record: &impl Recordable) -> Result<Progress> {
         match self.check_congestion().and_then(|()| self.add_whole(record)) {
             Ok(_) => Ok(Progress::Recorded),
             Err(obstacle) => obstacle.into_wait().map(Progress::WaitsFor),
@@ -96,7 +96,7 @@ impl<'a> Turn<'a> {
     /// how long the device took over it.
     pub fn record_part(
         &mut self,
-        record: &impl Record,
+        record: &impl Recordable,
         on_time: Option<Box<dyn FnOnce(Option<u64>) + Send>>,
     ) -> Result<Option<u64>> {
         let is_first = self.parts.is_none();
@@ -120,7 +120,7 @@ impl<'a> Turn<'a> {
         self.scheduler().congestion().map(Obstacle::Batch).map_or(Ok(()), Err)
     }
 
-    fn add_whole(&mut self, record: &impl Record) -> Result<u64, Obstacle> {
+    fn add_whole(&mut self, record: &impl Recordable) -> Result<u64, Obstacle> {
         let receiver = self.event.map(|event| Receiver::Event {
             event: event.clone(),
             parts: self.parts.clone(),
@@ -132,7 +132,7 @@ impl<'a> Turn<'a> {
 
     fn add(
         &mut self,
-        record: &impl Record,
+        record: &impl Recordable,
         receiver: Option<Receiver>,
         is_timed: bool,
     ) -> Result<u64, Obstacle> {

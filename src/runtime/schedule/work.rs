@@ -39,7 +39,7 @@ pub enum Progress {
 }
 
 /// Something that goes into a batch, whole or not at all.
-pub trait Record {
+pub trait Recordable {
     /// The memory and the Vulkan objects that recording needs.
     type Prepared;
 
@@ -56,7 +56,7 @@ pub trait Record {
     fn record(&self, prepared: Self::Prepared, batch: &mut Batch);
 }
 
-impl<R: Record> Record for &R {
+impl<R: Recordable> Recordable for &R {
     type Prepared = R::Prepared;
 
     fn footprint(&self) -> Footprint<'_> {
@@ -105,7 +105,7 @@ pub struct Nothing {
     pub holds_dependants: bool,
 }
 
-impl Record for Nothing {
+impl Recordable for Nothing {
     type Prepared = ();
 
     fn footprint(&self) -> Footprint<'_> {

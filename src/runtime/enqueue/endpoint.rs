@@ -4,17 +4,17 @@ use crate::compiler::Access;
 use crate::runtime::error::Result;
 use crate::runtime::memory::{Rect, StorageUse};
 use crate::runtime::object::{Memory, Queue};
-use crate::vulkan::{End, Extent, Layout};
+use crate::vulkan::{BoxLayout, End, Extent};
 
 /// Where a box starts in a memory object's storage, on the device in a slot.
 #[derive(Clone)]
-pub struct Place {
+pub struct Endpoint {
     pub memory: Memory,
     pub slot: usize,
-    pub layout: Layout,
+    pub layout: BoxLayout,
 }
 
-impl Place {
+impl Endpoint {
     pub fn end(&self) -> End<'_> {
         (self.memory.storage().on(self.slot), self.layout)
     }
@@ -29,8 +29,8 @@ impl Place {
 }
 
 impl Queue {
-    pub(super) fn place(&self, memory: &Memory, layout: Layout) -> Place {
-        Place { memory: memory.clone(), slot: self.slot(), layout }
+    pub(super) fn endpoint(&self, memory: &Memory, layout: BoxLayout) -> Endpoint {
+        Endpoint { memory: memory.clone(), slot: self.slot(), layout }
     }
 
     pub(super) fn range_of(
@@ -39,10 +39,10 @@ impl Queue {
         name: &'static str,
         offset: u64,
         size: u64,
-    ) -> Result<Place> {
+    ) -> Result<Endpoint> {
         buffer.check_buffer(name)?;
         self.admit(buffer, name)?;
-        Ok(self.place(buffer, Layout::packed(buffer.part(name, offset, size)?.start, [size, 1, 1])))
+        Ok(self.endpoint(buffer, BoxLayout::packed(buffer.part(name, offset, size)?.start, [size, 1, 1])))
     }
 
     pub(super) fn rect_of(
@@ -51,9 +51,9 @@ impl Queue {
         name: &'static str,
         rect: Rect,
         region: Extent,
-    ) -> Result<Place> {
+    ) -> Result<Endpoint> {
         buffer.check_buffer(name)?;
         self.admit(buffer, name)?;
-        Ok(self.place(buffer, rect.layout(name, region, buffer.size())?.shifted(buffer.offset())))
+        Ok(self.endpoint(buffer, rect.layout(name, region, buffer.size())?.shifted(buffer.offset())))
     }
 }

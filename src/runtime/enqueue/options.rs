@@ -4,12 +4,12 @@ use super::device_command::Capture;
 use crate::faults::strikes;
 use crate::runtime::error::Result;
 use crate::runtime::object::{Event, Queue};
-use crate::runtime::schedule::{Fence, Request, Work};
+use crate::runtime::schedule::{Fence, Prerequisites, Work};
 use crate::settings::Injected;
 
 /// What a command waits for, and how its caller hears of it.
 #[derive(Clone, Copy, Default)]
-pub struct Order<'a> {
+pub struct EnqueueOptions<'a> {
     pub after: &'a [Event],
     pub wants_event: bool,
     pub blocking: bool,
@@ -17,45 +17,45 @@ pub struct Order<'a> {
     pub capture: Option<&'a Capture>,
 }
 
-impl<'a> Order<'a> {
+impl<'a> EnqueueOptions<'a> {
     /// A command that waits for `after`, and has an event.
     pub(crate) fn after(after: &'a [Event]) -> Self {
         Self { after, wants_event: true, ..Self::default() }
     }
 }
 
-/// The event of a command whose order wanted one.
+/// The event of a command whose options asked for one.
 pub fn event_of(enqueued: Result<Option<Event>>) -> Result<Event> {
     Ok(enqueued?.expect("an event was asked for"))
 }
 
 impl Queue {
-    /// There is an event if the order wants one.
-    pub(crate) fn enqueue(&self, work: impl Work, order: Order) -> Result<Option<Event>> {
-        self.enqueue_fenced(work, order, Fence::default())
+    /// There is an event if the options ask for one.
+    pub(crate) fn enqueue(&self, work: impl Work, options: EnqueueOptions) -> Result<Option<Event>> {
+        self.enqueue_fenced(work, options, Fence::default())
     }
 
     pub(crate) fn enqueue_fenced(
         &self,
         work: impl Work,
-        order: Order,
+        options: EnqueueOptions,
         fence: Fence,
     ) -> Result<Option<Event>> {
-        assert!(order.capture.is_none(), "a command-buffer cannot hold this command");
-        self.check_wait_list(order)?;
+        assert!(options.capture.is_none(), "a command-buffer cannot hold this command");
+        self.check_wait_list(options)?;
         assert!(!strikes(Injected::Panic), "VULCL_FAULT asked for this panic");
-        let wait_list = order.after.iter().map(|event| &event.state);
-        let needs_event = order.wants_event || order.blocking;
-        let event = self.order.enqueue(work, Request { wait_list, fence, needs_event })?;
+        let wait_list = options.after.iter().map(|event| &event.state);
+        let needs_event = options.wants_event || options.blocking;
+        let event = self.order.enqueue(work, Prerequisites { wait_list, fence, needs_event })?;
         match &event {
-            Some(event) if order.blocking => event.wait()?,
+            Some(event) if options.blocking => event.wait()?,
             _ => self.scheduler().throttle(),
         }
-        Ok(if order.wants_event { event.map(|state| Event::new(self.context(), state)) } else { None })
+        Ok(if options.wants_event { event.map(|state| Event::new(self.context(), state)) } else { None })
     }
 
-    pub(super) fn check_wait_list(&self, order: Order) -> Result<()> {
+    pub(super) fn check_wait_list(&self, options: EnqueueOptions) -> Result<()> {
         let check = |event: &Event| self.context().check_owns(event.context(), "an event in the wait list");
-        order.after.iter().try_for_each(check)
+        options.after.iter().try_for_each(check)
     }
 }
