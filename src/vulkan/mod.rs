@@ -14,6 +14,7 @@ mod hazards;
 mod heap;
 mod host;
 mod image;
+mod inspect;
 mod instance;
 mod memory;
 mod pipeline;

@@ -220,19 +220,18 @@ impl Queue {
         {
             return Ok(common(HostPointer(host.as_ptr()), None));
         }
-        let new_shadow = |size| Shadow::new(self.context().memory(), self.slot(), size);
         let is_worth_keeping = storage.size() <= SMALL_STORAGE.max((span.end - span.start) * 4)
             || endpoint.memory.flags().contains(MemFlags::ALLOC_HOST_PTR);
-        if is_worth_keeping && storage.shadow.get().is_none() {
-            // Another thread may have been first.
-            let _ = storage.shadow.set(new_shadow(storage.size())?);
-        }
-        if let Some(whole) = storage.shadow.get() {
-            return Ok(common(whole.host(), Some(whole.clone())));
+        let whole = match storage.shadow() {
+            None if is_worth_keeping => Some(storage.make_shadow(self.slot())?),
+            known => known,
+        };
+        if let Some(whole) = whole {
+            return Ok(common(whole.host(), Some(whole)));
         }
         // The pointer is aligned as the device's address is.
         let lead = span.start % ALIGNMENT;
-        let shadow = new_shadow(lead + span.end - span.start)?;
+        let shadow = Shadow::new(self.context().memory(), self.slot(), lead + span.end - span.start)?;
         Ok(View { pointer: shadow.host().add(lead), layout, shadow: Some(shadow), is_in_common_copy: false })
     }
 

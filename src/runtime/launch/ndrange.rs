@@ -288,7 +288,6 @@ mod tests {
             group_size: [1024, 1024, 64],
             group_invocations: 1024,
             subgroup_size: 32,
-            ..DispatchLimits::default()
         }
     }
 

@@ -104,7 +104,10 @@ impl Queue {
         let only_region = plan.whole();
         let mut pipelines = [const { None }; 8];
         let pipeline = |local_size| {
-            code.pipeline(Specialization { local_size, dynamic_local_size, padded: plan.padded })
+            code.pipeline(
+                self.scheduler(),
+                Specialization { local_size, dynamic_local_size, padded: plan.padded },
+            )
         };
         if only_region.is_some() {
             pipelines[0] = Some(pipeline(plan.local)?);

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 
 use super::Devices;
 use crate::runtime::error::Result;
+use crate::runtime::schedule::Evictable;
 use crate::sync::{Mutex, rank};
 use crate::vulkan::{self, Allocation, BoxLayout, End, Extent, Location};
 
@@ -117,5 +118,26 @@ impl Shadow {
 impl Drop for Shadow {
     fn drop(&mut self) {
         self.registry.0.lock().remove(&self.host().0.addr());
+    }
+}
+
+/// The shadow of a whole storage. It is kept between mappings, since pinning memory is slow.
+#[derive(Default)]
+pub struct KeptShadow(Mutex<rank::Object, Option<Arc<Shadow>>>);
+
+impl KeptShadow {
+    pub fn get(&self) -> Option<Arc<Shadow>> {
+        self.0.lock().clone()
+    }
+
+    /// Keeps `shadow`, unless another thread has been first.
+    pub fn get_or_insert(&self, shadow: Arc<Shadow>) -> Arc<Shadow> {
+        self.0.lock().get_or_insert(shadow).clone()
+    }
+}
+
+impl Evictable for KeptShadow {
+    fn evict(&self) {
+        self.0.lock().take_if(|shadow| Arc::strong_count(shadow) == 1);
     }
 }

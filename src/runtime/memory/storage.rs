@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::claims::Claims;
-use super::host::Shadows;
+use super::host::{KeptShadow, Shadows};
 use super::residency::Residency;
 use super::{Direction, HostBox, Shadow, Transfer};
 use crate::runtime::error::Result;
@@ -41,6 +41,13 @@ impl Devices {
         self.schedulers[slot].submit_now(&Zeroing { allocation, extent })?;
         self.schedulers[slot].throttle();
         Ok(())
+    }
+}
+
+/// A context's kernels may have made the workspaces very large.
+impl Drop for Devices {
+    fn drop(&mut self) {
+        self.schedulers.iter().for_each(|scheduler| scheduler.spares.free_workspaces());
     }
 }
 
@@ -86,8 +93,7 @@ pub struct Storage {
     /// Not kept up if there is only one device.
     pub(super) residency: Mutex<rank::Residency, Residency>,
     pub(super) claims: Mutex<rank::Object, Claims>,
-    /// Stands in for all of the storage, and is kept since pinning memory is slow.
-    pub shadow: OnceLock<Arc<Shadow>>,
+    shadow: OnceLock<Arc<KeptShadow>>,
     /// The slot of the device that imported this from a file descriptor.
     pub importer: Option<usize>,
     /// Set if this is shared virtual memory.
@@ -184,6 +190,22 @@ impl Storage {
     pub fn initialize(&mut self, slot: usize, host: &HostBox) -> Result<()> {
         self.make_first_copy(slot)?;
         self.transfer(slot, self.layout(), host, self.extent, Direction::ToDevice).initialize()
+    }
+
+    /// The shadow of all of the storage, if there is one.
+    pub fn shadow(&self) -> Option<Arc<Shadow>> {
+        self.shadow.get()?.get()
+    }
+
+    /// Makes that shadow, in memory that the device in `slot` can reach.
+    pub fn make_shadow(&self, slot: usize) -> Result<Arc<Shadow>> {
+        let shadow = Shadow::new(&self.devices, slot, self.size())?;
+        let kept = self.shadow.get_or_init(|| {
+            let kept = Arc::<KeptShadow>::default();
+            self.devices.schedulers[slot].spares.add_cache(Arc::<KeptShadow>::downgrade(&kept));
+            kept
+        });
+        Ok(kept.get_or_insert(shadow))
     }
 
     /// The copy that [`Self::allocate`] made.

@@ -90,11 +90,14 @@ impl Memory {
             context.devices().iter().position(|device| size <= device.limits().allocation_size).unwrap_or(0);
         let mut storage = Storage::new(context.memory(), [size, 1, 1]);
         let kept = if flags.contains(MemFlags::USE_HOST_PTR) { NonNull::new(host) } else { None };
-        let importable = if context.has_one_device() { kept } else { None };
-        // SAFETY: the caller keeps the bytes valid.
-        match importable
-            .and_then(|host| unsafe { Allocation::import(&context.scheduler(0).device, host, size) })
-        {
+        let imported = match kept {
+            // SAFETY: the caller keeps the bytes valid.
+            Some(host) if context.has_one_device() => unsafe {
+                Allocation::import(&context.scheduler(0).device, host, size)
+            },
+            _ => None,
+        };
+        match imported {
             Some(imported) => storage.adopt(0, imported),
             None if !host.is_null() => {
                 // SAFETY: the caller vouches for the bytes.

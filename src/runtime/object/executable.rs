@@ -213,14 +213,19 @@ fn has_loops(module: &[u32]) -> bool {
 }
 
 impl KernelCode {
-    pub fn pipeline(&self, values: Specialization) -> Result<Arc<Pipeline>> {
+    pub fn pipeline(&self, scheduler: &Scheduler, values: Specialization) -> Result<Arc<Pipeline>> {
         if let Some((_, pipeline)) = self.first_pipeline.get().filter(|first| first.0 == values) {
             return Ok(pipeline.clone());
         }
         if let Some(pipeline) = self.pipelines.read().get(&values) {
             return Ok(pipeline.clone());
         }
-        let pipeline = trace::span("build", &"pipeline", || self.shader.specialize(&values))?;
+        let create = || trace::span("build", &"pipeline", || self.shader.specialize(&values));
+        let pipeline = match create() {
+            // Only now, since the driver's compiler would otherwise hold up every allocation.
+            Err(error) if error.is_shortage() => scheduler.allocate(|_| create())?,
+            other => other?,
+        };
         self.first_pipeline.get_or_init(|| (values, pipeline.clone()));
         Ok(self.pipelines.write().entry(values).or_insert(pipeline).clone())
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::Scheduler;
+use super::weak_list::push_weak;
 use crate::sync::{Mutex, rank};
 use crate::system;
 use crate::vulkan::DeviceKind;
@@ -17,9 +18,7 @@ static DRIVERS_GONE: AtomicBool = AtomicBool::new(false);
 
 /// Has the exit wait for a new scheduler's work.
 pub fn watch(scheduler: &Arc<Scheduler>) {
-    let mut schedulers = SCHEDULERS.lock();
-    schedulers.retain(|scheduler| scheduler.strong_count() > 0);
-    schedulers.push(Arc::downgrade(scheduler));
+    push_weak(&mut SCHEDULERS.lock(), Arc::downgrade(scheduler));
     if scheduler.device.adapter.kind != DeviceKind::Cpu {
         system::at_exit(note_drivers_gone);
     }

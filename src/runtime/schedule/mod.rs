@@ -19,6 +19,7 @@ mod retire;
 mod scheduler;
 mod spares;
 mod turn;
+mod weak_list;
 mod work;
 
 pub use batch::Batch;
@@ -29,5 +30,6 @@ pub use order::{Fence, Prerequisites, QueueOrder};
 pub use pace::Throughput;
 pub use queue::QueueState;
 pub use scheduler::{LONGEST_BATCH, Scheduler};
+pub use spares::Evictable;
 pub use turn::Turn;
 pub use work::{Footprint, HostUse, Nothing, Progress, Recordable, Work};

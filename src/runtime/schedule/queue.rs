@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
+use super::weak_list::push_weak;
 use super::{EventState, Scheduler};
 use crate::runtime::error::Error;
 use crate::sync::{Mutex, rank};
@@ -79,13 +80,7 @@ impl QueueState {
     }
 
     pub(super) fn note_awaited(&self, event: &Arc<EventState>) {
-        let mut awaited = self.awaited.lock();
-        if awaited.len() == awaited.capacity() {
-            awaited.retain(|event| event.strong_count() > 0);
-            let kept = awaited.len();
-            awaited.reserve(kept);
-        }
-        awaited.push(Arc::downgrade(event));
+        push_weak(&mut self.awaited.lock(), Arc::downgrade(event));
     }
 
     pub(super) fn note_failure(&self, error: &Error) {

@@ -1,7 +1,8 @@
 //! Memory that commands need for themselves. It is kept for the next, and given back when memory is short.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use super::weak_list::push_weak;
 use crate::sync::{Mutex, rank};
 use crate::vulkan::{self, Allocation, Device, Location};
 
@@ -15,6 +16,13 @@ pub struct Spares {
     pub printf: Workspace,
     /// Idle staging memory for large transfers, all of one size.
     chunks: Mutex<rank::Spares, Vec<Arc<Allocation>>>,
+    caches: Mutex<rank::Spares, Vec<Weak<dyn Evictable>>>,
+}
+
+/// Memory that an object keeps only to save time.
+pub trait Evictable: Send + Sync {
+    /// Frees it, unless it is in use.
+    fn evict(&self);
 }
 
 impl Spares {
@@ -27,9 +35,19 @@ impl Spares {
         self.chunks.lock().push(chunk);
     }
 
+    pub fn add_cache(&self, cache: Weak<dyn Evictable>) {
+        push_weak(&mut self.caches.lock(), cache);
+    }
+
     /// What a batch still uses is freed when that retires.
     pub fn free(&self) {
         self.chunks.lock().clear();
+        let caches = self.caches.lock().clone();
+        caches.iter().filter_map(Weak::upgrade).for_each(|cache| cache.evict());
+        self.free_workspaces();
+    }
+
+    pub fn free_workspaces(&self) {
         *self.scratch.0.lock() = Kept::default();
         *self.printf.0.lock() = Kept::default();
     }
