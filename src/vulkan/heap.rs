@@ -158,7 +158,9 @@ impl Heap {
                 Ok(block) => block,
                 error => break error,
             };
-            if block.memory.mapped_ptr().is_some_and(|host| host.addr().get() as u64 == block.span.address) {
+            let mapped = block.memory.mapped_ptr().map(NonNull::cast);
+            if mapped.is_some_and(|host| host.addr().get() as u64 == block.span.address) {
+                block.span.host = mapped;
                 break Ok(block);
             }
             block.mirror = Pages::at(block.span.address, size);

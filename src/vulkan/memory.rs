@@ -240,7 +240,12 @@ impl Allocation {
         if self.location.is_near(&self.device.adapter) { self.window() } else { None }
     }
 
-    /// The same, even if that is over a bus, where each read takes a microsecond.
+    /// Whether the driver maps it at its device address.
+    pub fn has_one_address(&self) -> bool {
+        self.window().is_some_and(|host| host.addr().get() as u64 == self.address())
+    }
+
+    /// Where the host has it mapped, even if that is over a bus, where each read takes a microsecond.
     pub fn window(&self) -> Option<NonNull<u8>> {
         self.span.host
     }

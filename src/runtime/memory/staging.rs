@@ -60,13 +60,15 @@ impl Transfer<'_> {
 
     /// Whether the host's bytes are the device's own, so that there is nothing to copy.
     pub fn is_in_place(&self) -> bool {
-        self.device.0.host().is_some() && HostBox::within(self.device).is(self.host, self.extent)
+        self.device.0.window().is_some() && HostBox::within(self.device).is(self.host, self.extent)
     }
 
     /// Whether the host should move the bytes itself, once the device has finished with them.
     pub fn is_direct(&self) -> bool {
         let most = if self.direction == Direction::ToHost { WINDOW_READ } else { WINDOW_WRITE };
-        self.device.0.host().is_some() || (self.device.0.window().is_some() && self.size() <= most)
+        self.device.0.host().is_some()
+            || (self.device.0.window().is_some() && self.size() <= most)
+            || self.is_in_place()
     }
 
     fn pinned(&self) -> Option<End<'_>> {

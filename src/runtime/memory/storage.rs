@@ -80,8 +80,7 @@ pub enum Sharing {
 impl Sharing {
     /// That of an allocation in [`Location::Shared`].
     pub fn of(allocation: &Allocation) -> Self {
-        let is_same = allocation.host().is_some_and(|host| host.addr().get() as u64 == allocation.address());
-        if is_same { Self::Fine } else { Self::Coarse }
+        if allocation.host().is_some() && allocation.has_one_address() { Self::Fine } else { Self::Coarse }
     }
 }
 
@@ -130,7 +129,7 @@ impl Storage {
         let mut storage = Self::new(devices, [size, 1, 1]);
         devices.clear(slot, &allocation, storage.extent)?;
         let sharing = Sharing::of(&allocation);
-        if sharing == Sharing::Fine {
+        if allocation.has_one_address() {
             storage.host_slot = Some(slot);
         } else if devices.zeroes_memory {
             // SAFETY: the host has pages there, which nothing else knows of yet. They too have had other users.
