@@ -88,6 +88,7 @@ scenarios! {
         out_of_device_memory: [limit!("64M")], [limit!("64M"), STAGED];
         temporaries_held_by_loops: [limit!("64M")];
         temporaries_held_by_reads: [limit!("64M")], [limit!("64M"), STAGED];
+        memory_comes_back_from_a_streamed_read: [limit!("32M"), STAGED, DELAYED];
         scratch_is_given_back: [limit!("64M")];
         replays_run_once: [limit!("32M")];
         gated_replays_run_once: [limit!("32M")];

@@ -53,6 +53,22 @@ SCENARIO(temporaries_held_by_reads) {
     use_temporaries(kernel, malloc(MIB));
 }
 
+/* With a limit of 32M. The read is streamed by another thread, whose batches hold the buffer after it has
+ * ended. */
+SCENARIO(memory_comes_back_from_a_streamed_read) {
+    enum { SIZE = 24 * MIB, READ = 300 * KIB };
+    static char found[READ];
+    open_devices();
+    cl_kernel kernel = make_incrementer();
+    for (int i = 0; i < 50; i++) {
+        cl_mem buffer = MAKE(clCreateBuffer, context, 0, SIZE, NULL);
+        OK(launch(kernel, buffer, READ / 4, NULL));
+        OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, READ, found, NO_EVENTS));
+        OK(clReleaseMemObject(buffer));
+    }
+    OK(clFinish(queue));
+}
+
 /* With a limit of 64M. Each kernel wants 34 MB for its private arrays, and so does the last buffer. */
 SCENARIO(scratch_is_given_back) {
     enum { ITEMS = 4096, KERNELS = 4 };
