@@ -17,8 +17,13 @@ impl Scheduler {
             return Ok(result?);
         }
         let ticket = backlog::next_ticket();
-        let remedies: [&dyn Fn(); 3] =
-            [&|| {}, &|| self.wait(self.flush()), &|| backlog::wait_for_older(ticket)];
+        let wait_for_batches = || self.wait(self.flush());
+        let wait_for_commands = || {
+            backlog::wait_for_older(ticket);
+            // A streamed transfer leaves its batches for others to retire.
+            wait_for_batches();
+        };
+        let remedies: [&dyn Fn(); 3] = [&|| {}, &wait_for_batches, &wait_for_commands];
         self.device.is_memory_awaited.store(true, Ordering::SeqCst);
         for wait in remedies {
             wait();
