@@ -42,6 +42,6 @@ runs! {
 #[test]
 fn a_failure_at_each_point_in_turn() {
     for kind in ["host_memory", "device_memory", "pipeline", "recording", "submission", "batch", "wait"] {
-        run(&MODEL, &["--seed", "1", "--steps", "25", "--sweep", kind], &[STAGED]);
+        run(&MODEL, &["--seed", "390", "--steps", "25", "--sweep", kind], &[STAGED]);
     }
 }

@@ -124,8 +124,8 @@ static void add(Generator *generator, Kind kind) {
     const Step *step = &generator->program->steps[number];
     bool is_blank = device_bytes(step) > 0 && !(step->flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR));
     if (is_blank && !one_in(generator, volume(step->region) > MIB ? 2 : 10)) cover(generator, FILL, number);
-    if (kind == MAP && step->flags == CL_MAP_WRITE_INVALIDATE_REGION && !one_in(generator, 4))
-        cover(generator, HOST_WRITE, number);
+    bool is_discarded = step->flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    if (is_write_map(step) && !one_in(generator, is_discarded ? 4 : 2)) cover(generator, HOST_WRITE, number);
     if (kind == COMMAND_BUFFER) record_commands(generator, number);
 }
 
