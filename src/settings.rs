@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use log::LevelFilter;
 
-use crate::compiler::Features;
+use crate::compiler::{Features, Quirks};
 use crate::masks;
 
 bitflags::bitflags! {
@@ -172,6 +172,9 @@ settings! {
     mask: Mask = mask, "VULCL_MASK", "",
         "A comma-separated list of device features to treat as absent, or of [small devices](devices.md) to \
          stand in for, from the list below. `unified_memory` makes any device transfer through staging memory, as a discrete GPU does.";
+    quirks: Quirks = quirks, "VULCL_QUIRKS", "",
+        "A comma-separated list of drivers' faults, from the list below, to work around as if the device had them. \
+         It is for testing the workarounds, and for trying them on a new driver.";
     limits: Ceilings = ceilings, "VULCL_LIMITS", "",
         "Lowers device limits: a comma-separated list of `group_count=N`, `group_size=N`, \
          `push_constants=SIZE`, `local_memory=SIZE`, `read_images=N`, `write_images=N`, and `heap=SIZE`, \
@@ -263,6 +266,20 @@ fn mask(text: &str) -> Parsed<Mask> {
         }
     }
     Ok(mask)
+}
+
+fn quirks(text: &str) -> Parsed<Quirks> {
+    let quirk = |name: &String| {
+        Quirks::from_name(&name.to_uppercase())
+            .ok_or_else(|| format!("`{name}` is not one of {}", quirk_names()))
+    };
+    list(text)?.iter().map(quirk).collect()
+}
+
+fn quirk_names() -> String {
+    let names: Vec<_> =
+        Quirks::all().iter_names().map(|(name, _)| format!("`{}`", name.to_lowercase())).collect();
+    names.join(", ")
 }
 
 fn maskable() -> String {
@@ -378,7 +395,8 @@ fn settings_manual() -> String {
         let default = if default.is_empty() { String::new() } else { format!("`{default}`") };
         writeln!(page, "| `{name}` | {default} | {help} |").expect("a string takes any text");
     }
-    page + &format!("\n## What `VULCL_MASK` takes\n\n{}.\n", maskable())
+    page += &format!("\n## What `VULCL_MASK` takes\n\n{}.\n", maskable());
+    page + &format!("\n## What `VULCL_QUIRKS` takes\n\n{}.\n", quirk_names())
 }
 
 #[cfg(test)]
@@ -405,6 +423,7 @@ mod tests {
     fn a_wrong_value_is_named() {
         for (name, value) in [
             ("VULCL_MASK", "flaot64"),
+            ("VULCL_QUIRKS", "loop_cap,lop_cap"),
             ("VULCL_MEMORY_LIMIT", "99999999999999G"),
             ("VULCL_LIMITS", "group_count=0"),
             ("VULCL_STRICT", "maybe"),

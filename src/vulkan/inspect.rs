@@ -137,7 +137,8 @@ impl<'a> Answers<'a> {
     fn target(&self, images: Option<&ImageLimits>) -> Result<Target, String> {
         let (own, ceilings, driver) = (&self.core.limits, ceilings(), &self.extended.driver);
         let mut features = self.features(images.is_some())?;
-        let quirks = quirks::quirks(driver.driver_id, &text(driver.driver_info_as_c_str()), features);
+        let quirks = quirks::quirks(driver.driver_id, &text(driver.driver_info_as_c_str()), features)
+            | settings().quirks;
         if settings().strict && quirks.contains(Quirks::FLUSHES_F64_DENORMALS) {
             features -= Features::FLOAT64;
         }
