@@ -22,7 +22,9 @@ use super::lower::{
     checks, entry, generic, images, inline, legalize, promote, split_accesses, sub_groups, work_items,
 };
 use super::opt;
-use super::quirks::{byte_swap, f64_rounding, float_zero, idle_loads, loop_cap, wide_compare};
+use super::quirks::{
+    byte_swap, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, wide_compare,
+};
 use super::target::{Features, Quirks, Target};
 pub use super::transform::PassContext;
 use super::transform::{fold_constant_load, make_reducible, remove_dead_code, rewrite};
@@ -114,6 +116,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "majority",         Optimizing, |f, _| Ok(opt::rebuild_majorities(f))),
 
         row(Kernel, "byte-swap",        Quirk(Quirks::BROKEN_BYTE_SWAP),    |f, _| Ok(byte_swap::hide_byte_swaps(f))),
+        row(Kernel, "narrow-negation",  Quirk(Quirks::BROKEN_NARROW_NEGATION), |f, _| Ok(narrow_negation::hide_negations(f))),
         row(Kernel, "wide-compare",     Quirk(Quirks::BROKEN_WIDE_COMPARE), |f, _| Ok(wide_compare::hide_wide_comparisons(f))),
         row(Kernel, "float-zero",       Quirk(Quirks::FOLDS_FLOAT_ZERO),    |f, _| Ok(float_zero::hide_float_zeros(f))),
         row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),

@@ -123,6 +123,9 @@ bitflags! {
         const SLOW_COMPILER = 1 << 15;
         /// Code that swaps the lowest two bytes of an integer gives an undefined value (NVIDIA).
         const BROKEN_BYTE_SWAP = 1 << 16;
+        /// An 8- or 16-bit negation that is then read as a signed number does not wrap, so the least number becomes
+        /// positive (NVIDIA).
+        const BROKEN_NARROW_NEGATION = 1 << 18;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
         /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or

@@ -8,5 +8,6 @@ pub mod float_zero;
 pub mod idle_loads;
 pub mod loop_cap;
 pub mod loop_results;
+pub mod narrow_negation;
 mod opaque;
 pub mod wide_compare;
