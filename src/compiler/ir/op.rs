@@ -448,7 +448,7 @@ impl Op {
             Self::Load(access) => access.volatile,
             Self::Image(op) => op == ImageOp::Store,
             Self::Texel(texel) => texel.kind == TexelKind::Write,
-            Self::LoadWide { .. } | Self::Element(_) | Self::Address => false,
+            Self::BlockParam | Self::LoadWide { .. } | Self::Element(_) | Self::Address => false,
             _ => !self.is_pure(),
         }
     }
