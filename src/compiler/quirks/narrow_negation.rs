@@ -41,11 +41,12 @@ fn reads_narrow_sign(func: &Function, op: Op, args: &[Value], operand: Value) ->
     reads_sign && may_be_negation(func, operand)
 }
 
+/// The driver makes some unsigned comparisons into tests of the sign.
 fn reads_as_signed(op: Op) -> bool {
     matches!(
         op,
         Op::Cast(CastOp::SExt | CastOp::SToF)
-            | Op::Cmp(CmpOp::SLt | CmpOp::SLe)
+            | Op::Cmp(CmpOp::SLt | CmpOp::SLe | CmpOp::ULt | CmpOp::ULe)
             | Op::Int(IntOp::AShr | IntOp::SDiv | IntOp::SMin | IntOp::SMax)
     )
 }

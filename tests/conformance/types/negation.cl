@@ -26,3 +26,10 @@ kernel void k(global const $T *in, global int *out) {
     while ((($E) & $B) && fuel-- > 0) {}
     out[get_global_id(0)] = fuel;
 }
+
+//! case compared_as_unsigned
+//! int[] = 9, 9, 9, 9 -> -1, -1, 0, 0
+kernel void k(global const $T *in, global int *out) {
+    $T x = in[get_global_id(0)], y = out[get_global_id(0)];
+    out[get_global_id(0)] = ((u$T2)((u$T)($E)) >= (u$T2)($B)).x;
+}
