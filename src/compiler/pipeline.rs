@@ -15,7 +15,7 @@ use super::back::{self, Lowered};
 use super::data::DataImage;
 use super::emulate::{atomics, int64, narrow_integers};
 use super::ir::{Cfg, FuncId, Function, Module, Ty};
-use super::kernel::KernelModule;
+use super::kernel::{KernelModule, Source};
 use super::lower::argument_block::{self, ArgumentBlock};
 use super::lower::memory::{self, Array, scratch};
 use super::lower::{
@@ -23,7 +23,8 @@ use super::lower::{
 };
 use super::opt;
 use super::quirks::{
-    byte_swap, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, wide_compare,
+    byte_swap, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, private_constants,
+    wide_compare,
 };
 use super::target::{Features, Quirks, Target};
 pub use super::transform::PassContext;
@@ -126,6 +127,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "memory",           Always,     lower_memory),
         row(Kernel, "clear-memory",     Checked,    |f, s| replace(f, |f| checks::clear_memory(&f, &s.arrays, s.target()))),
         row(Kernel, "scratch",          Always,     move_to_scratch),
+        row(Kernel, "private-constants", Quirk(Quirks::CRASHES_ON_PRIVATE_CONSTANTS), hide_private_constants),
         row(Kernel, "narrow-integers",  When(lacks_narrow_integers), |f, s| replace(f, |f| narrow_integers::widen_integers(&f, s.target()))),
         row(Kernel, "int64",            When(|s| !s.target().has(Features::INT64)), |f, _| replace(f, int64::split_int64)),
     ]
@@ -183,9 +185,12 @@ fn insert_checks(func: &mut Function, state: &mut State) -> Outcome {
 }
 
 fn lay_out_arguments(func: &mut Function, state: &mut State) -> Outcome {
-    let later_inputs = scratch::inputs(func, state.target());
+    let mut later_inputs = scratch::inputs(func, state.target()).to_vec();
+    if state.target().quirks.contains(Quirks::CRASHES_ON_PRIVATE_CONSTANTS) && !func.slots.is_empty() {
+        later_inputs.push(Source::WorkDim);
+    }
     state.arguments =
-        Some(argument_block::lay_out_arguments(func, &state.context, later_inputs, &mut state.interface));
+        Some(argument_block::lay_out_arguments(func, &state.context, &later_inputs, &mut state.interface));
     Ok(true)
 }
 
@@ -198,6 +203,11 @@ fn lower_memory(func: &mut Function, state: &mut State) -> Outcome {
 fn move_to_scratch(func: &mut Function, state: &mut State) -> Outcome {
     let arguments = state.arguments.as_ref().ok_or("argument-block must run before scratch")?;
     Ok(scratch::move_arrays(func, &mut state.arrays, arguments, state.context.target, &mut state.interface))
+}
+
+fn hide_private_constants(func: &mut Function, state: &mut State) -> Outcome {
+    let arguments = state.arguments.as_ref().ok_or("argument-block must run before private-constants")?;
+    Ok(private_constants::hide_private_constants(func, arguments))
 }
 
 fn lacks_narrow_integers(state: &State) -> bool {

@@ -126,6 +126,8 @@ bitflags! {
         /// An 8- or 16-bit negation that is then read as a signed number does not wrap, so the least number becomes
         /// positive (NVIDIA).
         const BROKEN_NARROW_NEGATION = 1 << 18;
+        /// The compiler can crash once it finds that loads from a private array give constants (NVIDIA).
+        const CRASHES_ON_PRIVATE_CONSTANTS = 1 << 19;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
         /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or

@@ -121,6 +121,10 @@ impl ArgumentBlock {
         bytes::extract(b, &parts, offset.into(), ty)
     }
 
+    pub fn has(&self, source: Source) -> bool {
+        self.offsets.contains_key(&source)
+    }
+
     /// An input as an integer. That of a by-value argument is its address.
     pub fn read(&self, b: &mut Builder, source: Source, ty: Ty) -> Value {
         let offset = self.offsets[&source];

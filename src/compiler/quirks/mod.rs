@@ -10,4 +10,5 @@ pub mod loop_cap;
 pub mod loop_results;
 pub mod narrow_negation;
 mod opaque;
+pub mod private_constants;
 pub mod wide_compare;
