@@ -23,8 +23,8 @@ use super::lower::{
 };
 use super::opt;
 use super::quirks::{
-    byte_swap, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, private_constants,
-    wide_compare,
+    byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation,
+    private_constants, wide_compare,
 };
 use super::target::{Features, Quirks, Target};
 pub use super::transform::PassContext;
@@ -127,7 +127,8 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "memory",           Always,     lower_memory),
         row(Kernel, "clear-memory",     Checked,    |f, s| replace(f, |f| checks::clear_memory(&f, &s.arrays, s.target()))),
         row(Kernel, "scratch",          Always,     move_to_scratch),
-        row(Kernel, "private-constants", Quirk(Quirks::CRASHES_ON_PRIVATE_CONSTANTS), hide_private_constants),
+        row(Kernel, "chosen-index",     Quirk(Quirks::BROKEN_CHOSEN_INDEX), |f, s| Ok(chosen_index::hide_chosen_indices(f, placed(&s.arguments)?))),
+        row(Kernel, "private-constants", Quirk(Quirks::CRASHES_ON_PRIVATE_CONSTANTS), |f, s| Ok(private_constants::hide_private_constants(f, placed(&s.arguments)?))),
         row(Kernel, "narrow-integers",  When(lacks_narrow_integers), |f, s| replace(f, |f| narrow_integers::widen_integers(&f, s.target()))),
         row(Kernel, "int64",            When(|s| !s.target().has(Features::INT64)), |f, _| replace(f, int64::split_int64)),
     ]
@@ -186,7 +187,8 @@ fn insert_checks(func: &mut Function, state: &mut State) -> Outcome {
 
 fn lay_out_arguments(func: &mut Function, state: &mut State) -> Outcome {
     let mut later_inputs = scratch::inputs(func, state.target()).to_vec();
-    if state.target().quirks.contains(Quirks::CRASHES_ON_PRIVATE_CONSTANTS) && !func.slots.is_empty() {
+    let hides_after_lowering = Quirks::BROKEN_CHOSEN_INDEX | Quirks::CRASHES_ON_PRIVATE_CONSTANTS;
+    if state.target().quirks.intersects(hides_after_lowering) && !func.slots.is_empty() {
         later_inputs.push(Source::WorkDim);
     }
     state.arguments =
@@ -194,20 +196,19 @@ fn lay_out_arguments(func: &mut Function, state: &mut State) -> Outcome {
     Ok(true)
 }
 
+fn placed(arguments: &Option<ArgumentBlock>) -> Result<&ArgumentBlock, String> {
+    arguments.as_ref().ok_or_else(|| "argument-block must run first".into())
+}
+
 fn lower_memory(func: &mut Function, state: &mut State) -> Outcome {
-    let arguments = state.arguments.as_ref().ok_or("argument-block must run before memory")?;
+    let arguments = placed(&state.arguments)?;
     state.arrays = memory::lower_memory(func, &state.context, arguments, &mut state.interface)?;
     Ok(true)
 }
 
 fn move_to_scratch(func: &mut Function, state: &mut State) -> Outcome {
-    let arguments = state.arguments.as_ref().ok_or("argument-block must run before scratch")?;
+    let arguments = placed(&state.arguments)?;
     Ok(scratch::move_arrays(func, &mut state.arrays, arguments, state.context.target, &mut state.interface))
-}
-
-fn hide_private_constants(func: &mut Function, state: &mut State) -> Outcome {
-    let arguments = state.arguments.as_ref().ok_or("argument-block must run before private-constants")?;
-    Ok(private_constants::hide_private_constants(func, arguments))
 }
 
 fn lacks_narrow_integers(state: &State) -> bool {

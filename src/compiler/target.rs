@@ -128,6 +128,9 @@ bitflags! {
         const BROKEN_NARROW_NEGATION = 1 << 18;
         /// The compiler can crash once it finds that loads from a private array give constants (NVIDIA).
         const CRASHES_ON_PRIVATE_CONSTANTS = 1 << 19;
+        /// A store into a private array can go to the wrong element, if its index is a choice between constants
+        /// (NVIDIA).
+        const BROKEN_CHOSEN_INDEX = 1 << 20;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
         /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or

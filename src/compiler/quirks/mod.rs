@@ -3,6 +3,7 @@
 //! Those that only choose between instructions or library bodies are in `back/` and `shaders/`.
 
 pub mod byte_swap;
+pub mod chosen_index;
 pub mod f64_rounding;
 pub mod float_zero;
 pub mod idle_loads;

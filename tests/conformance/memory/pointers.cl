@@ -170,3 +170,32 @@ kernel void k(global int *out) {
     l[0] = p[0] = 0;
     out[0] = (uintptr_t)out % 128, out[1] = (uintptr_t)aligned_l % 64 + l[0], out[2] = (uintptr_t)aligned_p % 32 + p[0];
 }
+
+// The pointer is a choice between two constants, and the store must go to the struct that it names.
+//! case chosen_struct_in_a_loop
+//! range 4 local 4
+//! int[4] = 9 -> 0
+typedef struct { short first, second; int flag; ulong a[4]; } Record;
+kernel void k(global int *v) {
+    int id = get_local_id(0), trips = 0;
+    Record s = {.a = {0, 0, id + 1}}, t = {0}, *chosen = &t;
+    short key = s.first;
+    s.first ^= 1;
+    if (s.second % s.a[2]) chosen->flag = 0;
+    do {
+        chosen->second -= 0;
+        chosen = (uchar)key % 3 == 0 ? &s : &t;
+    } while (++trips < 4);
+    if (!chosen->flag) chosen->first = 0;
+    v[id] = t.first;
+}
+
+//! case chosen_element
+//! range 4
+//! int[4] = i -> i % 2 ? 700 + i : 70 + 1000 * i
+kernel void k(global int *v) {
+    int x = v[get_global_id(0)], a[4] = {0};
+    a[x & 1 ? 0 : 3] = x;
+    a[1 + (x % 2 != 0)] = 7;
+    v[get_global_id(0)] = a[0] + 10 * a[1] + 100 * a[2] + 1000 * a[3];
+}
