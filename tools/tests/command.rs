@@ -75,3 +75,30 @@ fn compile_checks_and_writes() {
     fs::write(folder.path().join("k.cl"), "").unwrap();
     assert!(compile(2, &["-o", "k.spv"]).contains("has no kernel to write"));
 }
+
+#[test]
+fn compile_prints_skips_and_times_passes() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "kernel void k(global int *v) { for (int i = 0; i < 3; i++) v[i] = i; }";
+    fs::write(folder.path().join("k.cl"), source).unwrap();
+    let compile = |code, arguments: &str| {
+        exits_with(code, vulcl(folder.path()).args(["compile", "k.cl"]).args(arguments.split(' ')))
+    };
+    let assembly = compile(0, "--emit spvasm");
+    assert!(assembly.contains("OpEntryPoint GLCompute") && !assembly.contains("OpLoopMerge"), "{assembly}");
+    assert!(compile(0, "--emit spvasm --skip unroll,majority").contains("OpLoopMerge"));
+    assert!(compile(2, "--skip inline").contains("possible values"));
+
+    let listing = compile(0, "--print-after unroll,memory");
+    let (unrolled, lowered) = listing.split_once("// After memory").unwrap();
+    assert!(unrolled.starts_with("// After unroll") && !unrolled.contains("= address"), "{listing}");
+    assert_eq!((unrolled.matches("store.").count(), lowered.matches("= address").count()), (3, 3));
+    assert!(compile(2, "--print-after nothing").contains("possible values"));
+
+    let table = compile(0, "--time-passes");
+    let milliseconds = |name: &str| -> f64 {
+        let row = table.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_else(|| panic!("{table}"));
+        row.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    assert!(0.0 < milliseconds("inline") && milliseconds("inline") < milliseconds("total"), "{table}");
+}
