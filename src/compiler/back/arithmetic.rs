@@ -32,34 +32,8 @@ fn apply(w: &mut Writer, form: Form, ty: Ty, args: &[Id]) -> Id {
 /// Emits a pure operation, where `from` is its first operand's type.
 pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
     match op {
-        Op::Int(op @ (IntOp::UMulHi | IntOp::SMulHi)) => {
-            let half = w.scalar(ty);
-            let pair = w.shared_type(Opcode::TypeStruct, &[half, half]);
-            let code = if op == IntOp::UMulHi { Opcode::UMulExtended } else { Opcode::SMulExtended };
-            let product = w.value(code, pair, args);
-            w.value(Opcode::CompositeExtract, half, &[product, 1])
-        }
-        Op::Int(op @ (IntOp::UDot | IntOp::SDot | IntOp::SUDot)) => {
-            w.require(Capability::DotProduct);
-            w.require(Capability::DotProductInput4x8BitPacked);
-            apply(
-                w,
-                int(op, ty),
-                ty,
-                &[args[0], args[1], PackedVectorFormat::PackedVectorFormat4x8Bit as u32],
-            )
-        }
-        Op::Int(op) => apply(w, int(op, ty), ty, args),
-        Op::Bit(BitOp::Clz) => {
-            let operands = [w.word(31), apply(w, Extended(Glsl::FindUMsb), ty, args)];
-            apply(w, Core(Opcode::ISub), ty, &operands)
-        }
-        Op::Bit(BitOp::Ctz) => {
-            let operands = [w.word(32), apply(w, Extended(Glsl::FindILsb), ty, args)];
-            apply(w, Extended(Glsl::UMin), ty, &operands)
-        }
-        Op::Bit(BitOp::Popcount) => apply(w, Core(Opcode::BitCount), ty, args),
-        Op::Bit(BitOp::Reverse) => apply(w, Core(Opcode::BitReverse), ty, args),
+        Op::Int(op) => emit_int(w, op, ty, args),
+        Op::Bit(op) => emit_bit(w, op, args),
         Op::Float(op, mode) => {
             let id = apply(w, float(op), ty, args);
             if mode == FloatMode::Strict {
@@ -90,6 +64,41 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
             if w.splits_int64 { words } else { apply(w, Core(Opcode::Bitcast), ty, &[words]) }
         }
         _ => unreachable!("the passes leave no {op}"),
+    }
+}
+
+fn emit_int(w: &mut Writer, op: IntOp, ty: Ty, args: &[Id]) -> Id {
+    match op {
+        IntOp::UMulHi | IntOp::SMulHi => {
+            let half = w.scalar(ty);
+            let pair = w.shared_type(Opcode::TypeStruct, &[half, half]);
+            let code = if op == IntOp::UMulHi { Opcode::UMulExtended } else { Opcode::SMulExtended };
+            let product = w.value(code, pair, args);
+            w.value(Opcode::CompositeExtract, half, &[product, 1])
+        }
+        IntOp::UDot | IntOp::SDot | IntOp::SUDot => {
+            w.require(Capability::DotProduct);
+            w.require(Capability::DotProductInput4x8BitPacked);
+            let format = PackedVectorFormat::PackedVectorFormat4x8Bit as u32;
+            apply(w, int(op, ty), ty, &[args[0], args[1], format])
+        }
+        _ => apply(w, int(op, ty), ty, args),
+    }
+}
+
+/// GLSL's searches give -1 for zero.
+fn emit_bit(w: &mut Writer, op: BitOp, args: &[Id]) -> Id {
+    match op {
+        BitOp::Clz => {
+            let operands = [w.word(31), apply(w, Extended(Glsl::FindUMsb), Ty::I32, args)];
+            apply(w, Core(Opcode::ISub), Ty::I32, &operands)
+        }
+        BitOp::Ctz => {
+            let operands = [w.word(32), apply(w, Extended(Glsl::FindILsb), Ty::I32, args)];
+            apply(w, Extended(Glsl::UMin), Ty::I32, &operands)
+        }
+        BitOp::Popcount => apply(w, Core(Opcode::BitCount), Ty::I32, args),
+        BitOp::Reverse => apply(w, Core(Opcode::BitReverse), Ty::I32, args),
     }
 }
 

@@ -254,16 +254,14 @@ impl<'a> Memory<'a> {
         let mut args = args.to_vec();
         if op == AtomicOp::FAdd {
             lane = Ty::float(lane.size());
-            w.require(if lane == Ty::F32 {
-                Capability::AtomicFloat32AddEXT
-            } else {
-                Capability::AtomicFloat64AddEXT
-            });
             let float = w.scalar(lane);
             args[1] = w.value(Opcode::Bitcast, float, &[args[1]]);
         }
-        if lane == Ty::I64 {
-            w.require(Capability::Int64Atomics);
+        match lane {
+            Ty::F32 => w.require(Capability::AtomicFloat32AddEXT),
+            Ty::F64 => w.require(Capability::AtomicFloat64AddEXT),
+            Ty::I64 => w.require(Capability::Int64Atomics),
+            _ => {}
         }
         let scope = if self.space(inst) == Space::Local { scope.min(Scope::WorkGroup) } else { scope };
         let fence_order =

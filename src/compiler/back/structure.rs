@@ -155,20 +155,8 @@ pub fn structure(func: &Function, quirks: Quirks) -> Result<Structure<'_>, Strin
             Token::Pass(edge) => s.step(Step::Pass(edge)),
             Token::Return => s.end(Ending::Return),
             Token::Exit(label) => s.exit(label, only_returns(func, label)),
-            Token::Else => s.next_arm(|ending, arm| {
-                if let Ending::If { arms, .. } = ending {
-                    arms[1] = arm;
-                }
-            }),
-            Token::Case(values, is_default) => s.next_arm(|ending, arm| {
-                if let Ending::Switch { cases, default, .. } = ending {
-                    if is_default {
-                        *default = arm;
-                    } else {
-                        cases.extend(values.into_iter().map(|value| (value, arm)));
-                    }
-                }
-            }),
+            Token::Else => s.start_else(),
+            Token::Case(values, is_default) => s.start_case(values, is_default),
             Token::Scope(block) if !outline.exited.contains(&block) => is_construct.push(false),
             Token::End if is_construct.pop() == Some(true) => s.close(),
             Token::End => {}
@@ -276,12 +264,25 @@ impl<'a> Structurer<'a> {
         self.frames.last().expect("a construct is open")
     }
 
-    /// Ends the arm in hand, and starts another, which `attach` adds to the header's ending.
-    fn next_arm(&mut self, attach: impl FnOnce(&mut Ending, NodeId)) {
+    /// Ends the arm in hand and starts another. Gives that, and the header's ending to attach it to.
+    fn next_arm(&mut self) -> (NodeId, &mut Ending) {
         let Frame { header, merge, .. } = *self.innermost();
         self.jump(merge);
-        let arm = self.start_new();
-        attach(&mut self.out.nodes[header].ending, arm);
+        (self.start_new(), &mut self.out.nodes[header].ending)
+    }
+
+    fn start_else(&mut self) {
+        if let (arm, Ending::If { arms, .. }) = self.next_arm() {
+            arms[1] = arm;
+        }
+    }
+
+    fn start_case(&mut self, values: Vec<u64>, is_default: bool) {
+        match self.next_arm() {
+            (arm, Ending::Switch { default, .. }) if is_default => *default = arm,
+            (arm, Ending::Switch { cases, .. }) => cases.extend(values.into_iter().map(|value| (value, arm))),
+            _ => unreachable!("a case stands in a switch"),
+        }
     }
 
     fn close(&mut self) {

@@ -205,7 +205,9 @@ impl Writer {
                 }
             }
             12 => {
-                let cases = (0..4).filter(|_| self.g.below(4) > 0).collect();
+                let mut cases = vec![0, 1, 2, 3];
+                // Each has its own chance of being left out.
+                cases.retain(|_| self.g.below(4) > 0);
                 let (outer, value) = (std::mem::replace(&mut self.cases, cases), self.g.scalar(1).0);
                 let body = self.block(Position { can_break: true, ..inner }, 4);
                 self.cases = outer;
