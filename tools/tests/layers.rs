@@ -18,6 +18,13 @@ const FORBIDDEN: &[(&str, &[&str])] = &[
 const ORDER: &[(&str, &[&str])] = &[
     ("runtime", &["error", "schedule", "memory", "object", "launch", "enqueue", "rust"]),
     ("api", &["abi", "core", "extensions", "table"]),
+    ("compiler", COMPILER_ORDER),
+];
+
+#[rustfmt::skip]
+const COMPILER_ORDER: &[&str] = &[
+    "image", "assumptions", "kernel", "ir", "analysis", "binary", "data", "options", "system", "target", "transform",
+    "front", "printf", "spirv_in", "link", "opt", "lower", "emulate", "quirks", "back", "pipeline", "program", "tests",
 ];
 
 /// A path from the crate's root, or one that starts with the name of another crate.
