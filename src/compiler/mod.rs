@@ -52,4 +52,4 @@ pub use kernel::*;
 pub use program::*;
 pub use spirv_in::{SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS, SpecializationError, SpirvModule};
 pub use system::System;
-pub use target::*;
+pub use target::{Features, Quirks, Target};

@@ -8,7 +8,8 @@ use spirv::{
 use super::arithmetic;
 use super::writer::{Id, Section, Writer, string};
 use crate::compiler::ir::Ty;
-use crate::compiler::{ENTRY_POINT, Features, KernelModule, Target, spec_id};
+use crate::compiler::kernel::spec_id;
+use crate::compiler::{ENTRY_POINT, Features, KernelModule, Target};
 
 /// The extension that brings a capability, and the minor version of SPIR-V that took it in.
 const EXTENSIONS: [(Capability, &str, u8); 11] = [

@@ -11,9 +11,10 @@ use super::memory::Memory;
 use super::structure::{Condition, Ending, NodeId, Step, Structure};
 use super::writer::{Id, Writer, literal};
 use super::{Lowered, arithmetic, group};
+use crate::compiler::Target;
 use crate::compiler::analysis::DominatorTree;
 use crate::compiler::ir::*;
-use crate::compiler::{Target, spec_id};
+use crate::compiler::kernel::spec_id;
 
 struct Emitter<'a> {
     w: &'a mut Writer,

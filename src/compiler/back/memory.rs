@@ -5,8 +5,9 @@ use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, 
 
 use super::writer::{Id, Writer};
 use crate::compiler::ir::*;
+use crate::compiler::kernel::spec_id;
 use crate::compiler::lower::memory::Array;
-use crate::compiler::{Features, Quirks, Target, spec_id};
+use crate::compiler::{Features, Quirks, Target};
 
 pub struct Memory<'a> {
     func: &'a Function,

@@ -92,3 +92,9 @@ kernel void k($T4 x, global $T4 *out) {
     out[3] = smoothstep(($T)0, ($T)1, x);
     out[4] = mad(x, ($T4)2, ($T4)1);
 }
+
+// 47 * 47 is odd, and a half of that size is not.
+//! case half_fma_rounds_once
+//! needs cl_khr_fp16
+//! float[] = 47, -2200 -> 9, -2200
+kernel void k(global float *v) { v[0] = fma((half)v[0], (half)v[0], (half)v[1]); }
