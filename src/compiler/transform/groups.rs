@@ -110,7 +110,7 @@ impl Builder {
     }
 
     /// A generic pointer as one into `space`, or null if it points elsewhere.
-    pub fn to_space(&mut self, pointer: Value, space: Space) -> Value {
+    pub fn pointer_in_space(&mut self, pointer: Value, space: Space) -> Value {
         let is_there = self.push(Op::InSpace(space), Ty::Bool, &[pointer]);
         let (there, null) =
             (self.cast(CastOp::Space, pointer, Ty::Ptr(space)), self.constant(Ty::Ptr(space), 0));

@@ -56,7 +56,7 @@ impl Lowering<'_> {
             Strategy::Flag => self.atomic_flag(args, result),
             Strategy::Group => self.group_function(builtin, args),
             Strategy::Lanes => self.lane_function(builtin.name, args),
-            Strategy::ToSpace(space) => one(self.b.to_space(args[0].1[0], space)),
+            Strategy::ToSpace(space) => one(self.b.pointer_in_space(args[0].1[0], space)),
             Strategy::FenceFlags => one(self.b.fence_flags(args[0].1[0])),
             Strategy::Clock(scope) => {
                 let ticks = self.b.push(Op::Clock(scope), Ty::I64, &[]);
