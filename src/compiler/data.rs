@@ -67,7 +67,8 @@ impl DataImage {
         self.bytes.get(usize::try_from(offset).ok()?..)
     }
 
-    pub(super) fn offset_of(&self, global: super::ir::GlobalId) -> u64 {
+    /// Where a variable starts in the buffer.
+    pub fn offset_of(&self, global: super::ir::GlobalId) -> u64 {
         self.offsets[global.index()]
     }
 }

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::analysis::{is_reducible, observes_work_group, verify};
 use super::assumptions::Assumptions;
-use super::back::{self, Lowered};
+use super::back;
+pub use super::back::Lowered;
 use super::data::DataImage;
 use super::emulate::{atomics, int64, narrow_integers};
 use super::ir::{Cfg, FuncId, Function, Module, Ty};
@@ -215,6 +216,8 @@ fn lacks_narrow_integers(state: &State) -> bool {
     !state.target().has_type(Ty::I8) || !state.target().has_type(Ty::I16)
 }
 
+pub type Observer<'a> = dyn Fn(&str, &Function) + 'a;
+
 /// The means to study a compilation. The default does nothing.
 #[derive(Default)]
 pub struct Instruments<'a> {
@@ -223,6 +226,8 @@ pub struct Instruments<'a> {
     /// The names of the passes after which the function is added to `listing`.
     pub print_after: Vec<&'a str>,
     pub listing: String,
+    /// Is given a pass's name and its function, each time that it has changed one.
+    pub observer: Option<&'a Observer<'a>>,
     /// Gives the time since any fixed moment. With none, `times` stays empty.
     pub clock: Option<&'a dyn Fn() -> Duration>,
     /// The sum for each pass, and for the driver's own steps, in the order in which they first ran.
@@ -270,6 +275,9 @@ impl<'a, 'b> Driver<'a, 'b> {
         if has_changed {
             self.can_fold = self.instruments.time("(dead code)", || remove_dead_code(func));
             self.verify(func, pass.name);
+            if let Some(observer) = self.instruments.observer {
+                observer(pass.name, func);
+            }
         }
         // The early stages see many functions many times, and print only what they change.
         if self.instruments.print_after.contains(&pass.name) && (has_changed || pass.stage == Stage::Kernel) {
@@ -370,7 +378,7 @@ pub fn lower_kernel(context: PassContext, instruments: &mut Instruments) -> Resu
 
 /// Runs the named passes in turn on a function of the context's module, whatever their conditions say, and cleans up
 /// after each. The function must be as those passes expect: for most, reducible and with no call.
-pub fn run_passes(names: &[&str], mut func: Function, context: PassContext) -> Result<Function, String> {
+pub fn run_passes(names: &[&str], mut func: Function, context: PassContext) -> Result<Lowered, String> {
     let mut instruments = Instruments::default();
     let mut driver = Driver::new(context, &mut instruments);
     for name in names {
@@ -380,7 +388,7 @@ pub fn run_passes(names: &[&str], mut func: Function, context: PassContext) -> R
             .ok_or_else(|| format!("no pass is named {name}"))?;
         driver.run(pass, &mut func)?;
     }
-    Ok(func)
+    Ok(Lowered { func, arrays: driver.state.arrays, interface: driver.state.interface })
 }
 
 /// Runs all the passes, and writes the SPIR-V.

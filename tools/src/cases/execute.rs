@@ -37,20 +37,19 @@ impl KernelCase {
         ensure!(!name.contains(';'), "the case must choose among the kernels {names}");
         let kernel = session.kernel(program, name)?;
         let mut buffers = Vec::new();
-        for (index, argument) in (0..).zip(&self.args) {
+        for ((index, argument), bytes) in (0..).zip(&self.args).zip(self.argument_bytes()?) {
+            let mut buffer = None;
             match argument {
                 Argument::Null => session.set_arg(&kernel, index, Arg::NullBuffer)?,
                 Argument::Local(size) => session.set_arg(&kernel, index, Arg::Local(*size))?,
-                Argument::Value(members) => {
-                    session.set_arg(&kernel, index, Arg::Value(&lay_out(members, &self.range)?))?
-                }
-                Argument::Buffer(data) => {
-                    let before = [data.initial_bytes(&self.range)?, vec![POISON; GUARD]].concat();
-                    let buffer = session.buffer(&before)?;
-                    session.set_arg(&kernel, index, Arg::Buffer(&buffer))?;
-                    buffers.push((index, data, before, buffer));
+                Argument::Value(_) => session.set_arg(&kernel, index, Arg::Value(&bytes))?,
+                Argument::Buffer(_) => {
+                    let guarded = [bytes, vec![POISON; GUARD]].concat();
+                    let (made, _) = buffer.insert((session.buffer(&guarded)?, guarded.len()));
+                    session.set_arg(&kernel, index, Arg::Buffer(made))?;
                 }
             }
+            buffers.push(buffer);
         }
         let run = || Ok(session.wait(&session.launch(&kernel, &self.range)?)?);
         if let Some(expected) = self.refused {
@@ -67,14 +66,31 @@ impl KernelCase {
             expected.sort_unstable();
             ensure!(lines == expected, "the kernel printed {lines:?}, expected {expected:?}");
         }
+        let read = |buffer: &Option<(Object, usize)>| match buffer {
+            Some((buffer, size)) => session.read(buffer, *size),
+            None => Ok(Vec::new()),
+        };
+        self.check_buffers(&buffers.iter().map(read).collect::<Result<Vec<_>, _>>()?)
+    }
+
+    /// Each argument's bytes before the launch. A null or `local` one has none.
+    pub fn argument_bytes(&self) -> Result<Vec<Vec<u8>>> {
+        let bytes = |argument: &Argument| match argument {
+            Argument::Null | Argument::Local(_) => Ok(Vec::new()),
+            Argument::Value(members) => lay_out(members, &self.range),
+            Argument::Buffer(data) => data.initial_bytes(&self.range),
+        };
+        self.args.iter().map(bytes).collect()
+    }
+
+    /// Checks the buffers among the arguments' bytes after the launch. Any bytes past their data must be poison.
+    pub fn check_buffers(&self, after: &[Vec<u8>]) -> Result<()> {
         let mut faults = Vec::new();
-        for (index, data, before, buffer) in buffers {
-            let after = session.read(&buffer, before.len())?;
-            faults.extend(
-                data.compare(&before, &after, &self.range)?
-                    .iter()
-                    .map(|fault| format!("argument {index}: {fault}")),
-            );
+        for (index, (argument, after)) in self.args.iter().zip(after).enumerate() {
+            if let Argument::Buffer(data) = argument {
+                let differences = data.compare(&data.initial_bytes(&self.range)?, after, &self.range)?;
+                faults.extend(differences.iter().map(|fault| format!("argument {index}: {fault}")));
+            }
         }
         let count = faults.len();
         ensure!(count == 0, "{}\n{count} wrong in all", faults[..count.min(12)].join("\n"));
@@ -107,7 +123,7 @@ impl Data {
                 faults.push(format!("[{index}] is {}, expected {}", scalar.show(is), scalar.show(expected)));
             }
         }
-        if after[after.len() - GUARD..] != [POISON; GUARD] {
+        if after[before.len()..].iter().any(|&byte| byte != POISON) {
             faults.push("written past its end".into());
         }
         Ok(faults)

@@ -8,7 +8,7 @@ mod expr;
 mod format;
 mod value;
 
-pub use format::KernelCase;
+pub use format::{Argument, KernelCase, POISON, parse_file};
 
 use crate::client::{Driver, Session};
 use anyhow::{Context, Result, ensure};

@@ -1,5 +1,7 @@
-//! The IR's text form.
+//! The IR's text form, and the passes' file tests, which are written in it.
 
+mod interpreter;
+mod passes;
 mod round_trip;
 mod syntax;
 
@@ -11,6 +13,6 @@ fn trial(name: impl Into<String>, test: impl FnOnce() -> anyhow::Result<()> + Se
 }
 
 fn main() {
-    let trials = [syntax::trials(), round_trip::trials()];
+    let trials = [syntax::trials(), round_trip::trials(), passes::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

@@ -1,12 +1,14 @@
-//! Printing and then parsing gives the same IR, for every conformance case.
+//! Printing and then parsing gives the same IR, for every conformance case and after every pass.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use libtest_mimic::Trial;
 use vulcl::Native;
 use vulcl::compiler::ir::{BlockId, Cfg, Function, Module, Value};
-use vulcl::compiler::{Features, Program, Quirks, SourceFile, Target};
+use vulcl::compiler::pipeline::{Instruments, lower_kernel};
+use vulcl::compiler::{Assumptions, Features, Program, Quirks, SourceFile, Target};
 use vulcl_tools::cases::{self, Body};
 
 use super::trial;
@@ -30,10 +32,28 @@ fn every_case(target: &Target) -> Result<()> {
         let source = SourceFile { name: &case.name, bytes: kernel.source.as_bytes() };
         let program = Program::build(source, &kernel.options, target, &Native)?;
         check_module(program.ir()).with_context(|| case.name.clone())?;
-        count += 1;
+        for kernel in 0..program.kernels().len() {
+            count += check_passes(&program, kernel).with_context(|| case.name.clone())?;
+        }
     }
-    ensure!(count > 0, "no case was built");
+    ensure!(count > 0, "no pass was seen");
     Ok(())
+}
+
+/// Gives the number of functions that were checked.
+fn check_passes(program: &Program, kernel: usize) -> Result<usize> {
+    let outcomes = RefCell::new(Vec::new());
+    let observer = |pass: &str, func: &Function| {
+        outcomes.borrow_mut().push(check_function(func).with_context(|| format!("after {pass}")));
+    };
+    let mut instruments = Instruments { observer: Some(&observer), ..Instruments::default() };
+    lower_kernel(program.pass_context(kernel, &Assumptions::default()), &mut instruments)
+        .map_err(Error::msg)?;
+    Ok(outcomes.take().into_iter().collect::<Result<Vec<()>>>()?.len())
+}
+
+fn check_function(func: &Function) -> Result<()> {
+    compare(func, &func.to_string().parse().map_err(|error| anyhow!("{error}\n{func}"))?)
 }
 
 fn check_module(module: &Module) -> Result<()> {

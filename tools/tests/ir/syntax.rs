@@ -17,7 +17,7 @@ pub fn trials() -> Vec<Trial> {
 fn names_and_numbers() -> Result<()> {
     let written = "
         f -> (i8, f32) {
-        entry(x: i8):    ; a comment
+        entry(x: i8):    // a comment
             sum: i8 = add x, -2:i8
             jump exit(1.5:f32)
         exit(y: f32) unroll 4:

@@ -5,7 +5,7 @@
 //! function0 look_up -> () {
 //!     slot0: 4 bytes, align 4
 //! block0(out: global*, index: i64):
-//!     entry: constant* = ptradd global0:constant*, index    ; a comment
+//!     entry: constant* = ptradd global0:constant*, index    // a comment
 //!     v3: i32 = load.align4 entry
 //!     store.align4 slot0, v3
 //!     v5: bool = ult v3, 0x2:i32

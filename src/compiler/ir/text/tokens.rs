@@ -54,7 +54,7 @@ impl<'a> Iterator for Tokens<'a> {
     fn next(&mut self) -> Option<&'a str> {
         let rest = self.rest.trim_start();
         let length = match rest.chars().next()? {
-            ';' => return None,
+            '/' if rest.starts_with("//") => return None,
             '"' => rest[1..].find('"').map_or(rest.len(), |end| end + 2),
             '-' if rest.starts_with("->") => 2,
             first if is_in_word(first) => rest.find(|letter| !is_in_word(letter)).unwrap_or(rest.len()),
