@@ -4,7 +4,7 @@ use super::ir::{Module, Space};
 
 /// The initial contents of a program's data buffer, whose address must be aligned to `align`.
 #[derive(Clone, Debug, Default)]
-pub struct DataImage {
+pub struct DataSegment {
     pub align: u64,
     /// The bytes of the variables in the global address space.
     pub variable_size: u64,
@@ -15,36 +15,37 @@ pub struct DataImage {
     pointers: Vec<usize>,
 }
 
-impl DataImage {
+impl DataSegment {
     /// Lays out the globals of a linked module.
     pub fn of(module: &Module) -> Self {
-        let mut image = Self { align: 16, ..Self::default() };
+        let mut segment = Self { align: 16, ..Self::default() };
         let mut size = 0u64;
         for global in &module.globals {
             if global.space == Space::Local {
-                image.offsets.push(0);
+                segment.offsets.push(0);
                 continue;
             }
-            image.align = image.align.max(global.align.into());
+            segment.align = segment.align.max(global.align.into());
             size = size.next_multiple_of(global.align.max(4).into());
-            image.offsets.push(size);
+            segment.offsets.push(size);
             size += global.size.max(1);
-            image.variable_size += if global.space == Space::Global { global.size } else { 0 };
+            segment.variable_size += if global.space == Space::Global { global.size } else { 0 };
         }
-        image.bytes = vec![0; size.next_multiple_of(4) as usize];
-        for (global, &start) in module.globals.iter().zip(&image.offsets) {
+        segment.bytes = vec![0; size.next_multiple_of(4) as usize];
+        for (global, &start) in module.globals.iter().zip(&segment.offsets) {
             let start = start as usize;
             if global.space != Space::Local {
-                image.bytes[start..start + global.init.len()].copy_from_slice(&global.init);
+                segment.bytes[start..start + global.init.len()].copy_from_slice(&global.init);
             }
             for relocation in &global.relocations {
                 let at = start + relocation.offset as usize;
-                let target = image.offsets[relocation.target.index()].wrapping_add_signed(relocation.addend);
-                image.bytes[at..at + 8].copy_from_slice(&target.to_le_bytes());
-                image.pointers.push(at);
+                let target =
+                    segment.offsets[relocation.target.index()].wrapping_add_signed(relocation.addend);
+                segment.bytes[at..at + 8].copy_from_slice(&target.to_le_bytes());
+                segment.pointers.push(at);
             }
         }
-        image
+        segment
     }
 
     /// The buffer's size, which is zero when the program has no data.

@@ -111,7 +111,7 @@ pub struct KernelModule {
     pub access: Vec<Access>,
     /// How the kernel uses memory through pointers that cannot be traced to an argument or variable.
     pub untraced_access: Access,
-    /// How the kernel uses the program's [`super::DataImage`].
+    /// How the kernel uses the program's [`super::DataSegment`].
     pub data_access: Access,
     /// Bytes of local memory that the kernel declares: a multiple of 16.
     pub static_local_size: u32,
@@ -162,7 +162,7 @@ pub enum Source {
     EnqueuedLocalSize(u8),
     /// 32 bits.
     WorkDim,
-    /// 64 bits: the address of the program's [`super::DataImage`].
+    /// 64 bits: the address of the program's [`super::DataSegment`].
     ProgramData,
     /// 64 bits: the address of the printf buffer. Its first 32-bit word counts the bytes that kernels
     /// asked for and starts at zero, its second is the capacity, and records follow from byte 16.

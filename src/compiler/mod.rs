@@ -45,7 +45,7 @@ mod tests;
 
 pub use assumptions::{ArgAssumption, Assumptions};
 pub use binary::ProgramKind;
-pub use data::DataImage;
+pub use data::DataSegment;
 pub use front::SourceFile;
 pub use image::*;
 pub use kernel::*;

@@ -13,7 +13,7 @@ use super::analysis::{is_reducible, observes_work_group, verify};
 use super::assumptions::Assumptions;
 use super::back;
 pub use super::back::Lowered;
-use super::data::DataImage;
+use super::data::DataSegment;
 use super::emulate::{atomics, int64, narrow_integers};
 use super::ir::{Cfg, FuncId, Function, Module, Ty};
 use super::kernel::{KernelModule, Source};
@@ -422,7 +422,7 @@ pub(super) fn compile_kernel(
 /// Compiles the kernels that may pass a limit, and gives each with its index.
 pub(super) fn compile_doubtful(
     module: &Module,
-    data: &DataImage,
+    data: &DataSegment,
     target: &Target,
 ) -> Result<Vec<(usize, KernelModule)>, String> {
     let assumptions = &Assumptions::default();

@@ -10,7 +10,7 @@ use super::link::{self, AnyUnit};
 use super::options::{GENERIC_SPACE, NO_GENERIC_SPACE, Options, Stage, Warnings};
 use super::pipeline::{self, Instruments, PassContext};
 use super::{
-    Assumptions, DataImage, KernelInfo, KernelModule, SpirvModule, System, Target, ir, printf, spirv_in,
+    Assumptions, DataSegment, KernelInfo, KernelModule, SpirvModule, System, Target, ir, printf, spirv_in,
 };
 
 /// Why there is no program. The text is the build log.
@@ -46,7 +46,7 @@ struct Linked {
     module: ir::Module,
     kernels: Vec<KernelInfo>,
     kernel_indices: FxHashMap<String, usize>,
-    data: DataImage,
+    data: DataSegment,
     /// The kernels that the build had to compile, to know that they are within the limits.
     compiled: FxHashMap<usize, KernelModule>,
 }
@@ -123,7 +123,7 @@ impl Program {
             .map_err(|log| BuildError::Link(self.log.clone() + &log))?;
         let kernels: Vec<_> = module.kernels.iter().map(|kernel| kernel.info.clone()).collect();
         let kernel_indices = kernels.iter().map(|kernel| kernel.name.clone()).zip(0..).collect();
-        let data = DataImage::of(&module);
+        let data = DataSegment::of(&module);
         let compiled = pipeline::compile_doubtful(&module, &data, &self.target)
             .map_err(|reason| BuildError::Link(format!("{}error: {reason}\n", self.log)))?;
         let compiled = compiled.into_iter().collect();
@@ -260,7 +260,7 @@ impl Program {
         &self.linked.module
     }
 
-    pub fn data(&self) -> &DataImage {
+    pub fn data(&self) -> &DataSegment {
         &self.linked.data
     }
 

@@ -9,7 +9,7 @@ use super::back::structure::{Condition, Ending, Step, structure};
 use super::ir::*;
 use super::pipeline::{Instruments, PassContext, lower_kernel};
 use super::transform::Builder;
-use super::{ArgInfo, ArgKind, Assumptions, DataImage, KernelInfo, Quirks, Target};
+use super::{ArgInfo, ArgKind, Assumptions, DataSegment, KernelInfo, Quirks, Target};
 
 const VOLATILE: MemAccess = MemAccess { align: 4, volatile: true };
 const TRACE_LENGTH: usize = 200;
@@ -158,7 +158,7 @@ fn structured_code_follows_the_same_paths() {
         let module = random_module(seed);
         let context = PassContext {
             module: &module,
-            data: &DataImage::of(&module),
+            data: &DataSegment::of(&module),
             kernel: &module.kernels[0],
             assumptions: &Assumptions::default(),
             target: &Target::default(),

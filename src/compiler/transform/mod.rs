@@ -17,7 +17,7 @@ pub use reducible::make_reducible;
 pub use rewrite::{Rule, Site, rewrite, rewrite_matching, rewrite_with, simplify, splice, splice_unchanged};
 
 use super::assumptions::Assumptions;
-use super::data::DataImage;
+use super::data::DataSegment;
 use super::ir::{Kernel, Module};
 use super::target::Target;
 
@@ -25,7 +25,7 @@ use super::target::Target;
 #[derive(Clone, Copy)]
 pub struct PassContext<'a> {
     pub module: &'a Module,
-    pub data: &'a DataImage,
+    pub data: &'a DataSegment,
     /// The kernel that is being compiled.
     pub kernel: &'a Kernel,
     pub assumptions: &'a Assumptions,

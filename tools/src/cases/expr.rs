@@ -234,37 +234,11 @@ fn binary(operator: &str, a: Number, b: Number) -> Result<Number> {
         ("<=", ..) => Int((less || equal).into()),
         (">", ..) => Int(greater.into()),
         (">=", ..) => Int((greater || equal).into()),
-        ("min", ..) => {
-            if less {
-                a
-            } else {
-                b
-            }
-        }
-        ("max", ..) => {
-            if greater {
-                a
-            } else {
-                b
-            }
-        }
+        ("min", ..) if less => a,
+        ("max", ..) if greater => a,
+        ("min" | "max", ..) => b,
         ("pow", ..) => Float(a.float()?.powf(b.float()?)),
-        (_, Int(a), Int(b)) => Int(match operator {
-            "+" => Some(a.wrapping_add(b)),
-            "-" => Some(a.wrapping_sub(b)),
-            "*" => Some(a.wrapping_mul(b)),
-            "/" => a.checked_div(b),
-            "%" => a.checked_rem(b),
-            "&" => Some(a & b),
-            "|" => Some(a | b),
-            "^" => Some(a ^ b),
-            "<<" => u32::try_from(b).ok().and_then(|b| a.checked_shl(b)),
-            ">>" => u32::try_from(b).ok().and_then(|b| a.checked_shr(b)),
-            "&&" => Some((a != 0 && b != 0).into()),
-            "||" => Some((a != 0 || b != 0).into()),
-            _ => None,
-        }
-        .with_context(undefined)?),
+        (_, Int(a), Int(b)) => Int(on_integers(operator, a, b).with_context(undefined)?),
         ("+", ..) => Float(a.float()? + b.float()?),
         ("-", ..) => Float(a.float()? - b.float()?),
         ("*", ..) => Float(a.float()? * b.float()?),
@@ -272,6 +246,24 @@ fn binary(operator: &str, a: Number, b: Number) -> Result<Number> {
         ("%", ..) => Float(a.float()? % b.float()?),
         _ => bail!(undefined()),
     })
+}
+
+fn on_integers(operator: &str, a: i128, b: i128) -> Option<i128> {
+    match operator {
+        "+" => Some(a.wrapping_add(b)),
+        "-" => Some(a.wrapping_sub(b)),
+        "*" => Some(a.wrapping_mul(b)),
+        "/" => a.checked_div(b),
+        "%" => a.checked_rem(b),
+        "&" => Some(a & b),
+        "|" => Some(a | b),
+        "^" => Some(a ^ b),
+        "<<" => u32::try_from(b).ok().and_then(|b| a.checked_shl(b)),
+        ">>" => u32::try_from(b).ok().and_then(|b| a.checked_shr(b)),
+        "&&" => Some((a != 0 && b != 0).into()),
+        "||" => Some((a != 0 || b != 0).into()),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

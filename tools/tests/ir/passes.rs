@@ -9,7 +9,7 @@ use libtest_mimic::Trial;
 use vulcl::compiler::analysis::verify;
 use vulcl::compiler::ir::{FuncId, Function, Kernel, Module, Op, Passing, Space};
 use vulcl::compiler::pipeline::{Lowered, PASSES, PassContext, run_passes};
-use vulcl::compiler::{ArgInfo, ArgKind, Assumptions, DataImage, Features, KernelInfo, Source, Target};
+use vulcl::compiler::{ArgInfo, ArgKind, Assumptions, DataSegment, Features, KernelInfo, Source, Target};
 use vulcl_tools::cases::{Argument, KernelCase, parse_file};
 
 use super::{interpreter, trial};
@@ -56,7 +56,7 @@ fn run_case(pass: &str, case: &KernelCase) -> Result<()> {
         verify(func, &module).map_err(Error::msg)?;
     }
     let kernel = module.kernels.first().cloned().unwrap_or_else(|| kernel_of(case));
-    let (data, target) = (DataImage::of(&module), target_of(case, &module)?);
+    let (data, target) = (DataSegment::of(&module), target_of(case, &module)?);
     let assumptions = Assumptions::default();
     let context = PassContext {
         module: &module,

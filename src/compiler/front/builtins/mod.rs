@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::table::{FAMILIES, Family, GENERIC, LIBRARY, MODERN};
-use super::Dialect;
+use super::dialect::Dialect;
 use super::types::*;
 use crate::compiler::Access;
 use crate::compiler::ir::{AtomicOp, BitOp, FloatMode, FloatOp, IntOp, Op, Scope, Space, WorkItemQuery};

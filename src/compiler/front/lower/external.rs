@@ -1,7 +1,7 @@
 //! The built-ins and operators of OpenCL C, for a front end that has values and no syntax tree.
 
-use super::super::Dialect;
 use super::super::builtins::{self as table, Builtin, Candidate, Strategy};
+use super::super::dialect::Dialect;
 use super::builtins::BuiltinArg;
 use super::*;
 use crate::compiler::Target;

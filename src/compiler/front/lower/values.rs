@@ -187,9 +187,12 @@ impl Lowering<'_> {
                 let b = self.scalar(right);
                 Lanes::from_slice(&[self.b.int(if and { IntOp::And } else { IntOp::Or }, a[0], b)])
             }
-            Node::Logical { and, right, .. } => self.diamond(a[0], |this, holds| match holds == and {
-                true => this.value(right),
-                false => Lanes::from_slice(&[this.b.constant(Ty::Bool, holds.into())]),
+            Node::Logical { and, right, .. } => self.diamond(a[0], |this, holds| {
+                if holds == and {
+                    this.value(right)
+                } else {
+                    Lanes::from_slice(&[this.b.constant(Ty::Bool, holds.into())])
+                }
             }),
             Node::Offset(_, bytes) => {
                 let bytes = right(self, bytes)[0];

@@ -163,9 +163,10 @@ impl Parser<'_> {
         };
         let beaten =
             |other: &Ranks| other != ranks && ranks.iter().zip(other).all(|(own, other)| own <= other);
-        match viable.iter().all(|(index, other)| index == best || beaten(other)) {
-            true => Choice::One(*best, ranks.clone()),
-            false => Choice::Ambiguous,
+        if viable.iter().all(|(index, other)| index == best || beaten(other)) {
+            Choice::One(*best, ranks.clone())
+        } else {
+            Choice::Ambiguous
         }
     }
 

@@ -4,12 +4,10 @@ use super::*;
 
 impl Parser<'_> {
     pub(super) fn check_half(&mut self, loc: Loc) -> Result<()> {
-        match self.dialect.half {
-            true => Ok(()),
-            false => {
-                Err(self.error(loc, "values of type 'half' require cl_khr_fp16, which the device lacks"))
-            }
+        if !self.dialect.half {
+            return Err(self.error(loc, "values of type 'half' require cl_khr_fp16, which the device lacks"));
         }
+        Ok(())
     }
 
     /// The value of an expression: an object is read, and an array becomes a pointer.

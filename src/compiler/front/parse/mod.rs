@@ -33,11 +33,12 @@ pub use self::special_forms::is_special_form;
 use self::specifiers::Specifiers;
 use super::ast::*;
 use super::diagnostics::{Diagnostics, Reported, Result, suggestion};
+use super::dialect::Dialect;
 use super::lexer::{Token, TokenKind};
 use super::source::Loc;
 use super::symbol::{Sym, sym};
 use super::types::*;
-use super::{Dialect, builtins, fold, limits};
+use super::{builtins, fold, limits};
 use crate::compiler::ir::{Space, Unroll};
 
 type Exprs = SmallVec<[ExprId; 4]>;

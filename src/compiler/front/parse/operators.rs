@@ -204,9 +204,10 @@ impl Parser<'_> {
                 let (a, b) = (self.convert(a, Kind::LONG)?, self.convert(b, Kind::LONG)?);
                 let distance = self.binary_node(BinaryOp::Sub, a, b, loc)?;
                 // The division is exact, so a shift will do.
-                let (op, by) = match stride.is_power_of_two() {
-                    true => (BinaryOp::Shr, stride.ilog2().into()),
-                    false => (BinaryOp::Div, stride),
+                let (op, by) = if stride.is_power_of_two() {
+                    (BinaryOp::Shr, stride.ilog2().into())
+                } else {
+                    (BinaryOp::Div, stride)
                 };
                 let by = self.constant(Kind::LONG, by, loc);
                 return self.binary_node(op, distance, by, loc);

@@ -205,9 +205,10 @@ impl Parser<'_> {
             let Some(mut ty) = holding(low, high, &[4, 8]) else {
                 return Err(self.error(name.loc, "no integer type holds all of this enumeration's values"));
             };
-            match Scalar::Int.range().contains(&value) {
-                true => ty = Scalar::Int,
-                false => wide.push((name.sym, value)),
+            if Scalar::Int.range().contains(&value) {
+                ty = Scalar::Int;
+            } else {
+                wide.push((name.sym, value));
             }
             self.declare(name, constant(value, ty))?;
             if !self.eat(sym::COMMA) || self.peek() == sym::RBRACE {

@@ -248,9 +248,10 @@ impl Parser<'_> {
     /// address space, so that it can declare a private copy.
     fn type_or_expression(&mut self) -> Result<Type> {
         self.expect(sym::LPAREN)?;
-        let ty = match self.starts_type(self.token()) {
-            true => self.type_name()?,
-            false => self.expression().map(|expr| Type { space: None, ..self.ty(expr) })?,
+        let ty = if self.starts_type(self.token()) {
+            self.type_name()?
+        } else {
+            self.expression().map(|expr| Type { space: None, ..self.ty(expr) })?
         };
         self.expect(sym::RPAREN)?;
         Ok(ty)
@@ -260,9 +261,10 @@ impl Parser<'_> {
     fn alignas(&mut self) -> Result<Option<u32>> {
         let loc = self.bump().loc;
         self.expect(sym::LPAREN)?;
-        let value = match self.starts_type(self.token()) {
-            true => self.type_name().map(|ty| self.tree.types.align(ty).into())?,
-            false => self.integer_constant()?,
+        let value = if self.starts_type(self.token()) {
+            self.type_name().map(|ty| self.tree.types.align(ty).into())?
+        } else {
+            self.integer_constant()?
         };
         self.expect(sym::RPAREN)?;
         (value != 0).then(|| self.alignment(value, loc)).transpose()

@@ -20,9 +20,10 @@ fn normalized(path: &Path) -> PathBuf {
 
 impl<'a> Preprocessor<'a> {
     pub(super) fn decode(&mut self, name: &str, bytes: &[u8]) -> Result<Arc<Text>> {
-        let text = match bytes.len() > limits::SOURCE_BYTES {
-            true => Err(format!("the source is larger than the limit of {} MiB", limits::SOURCE_BYTES >> 20)),
-            false => Text::new(bytes).map_err(String::from),
+        let text = if bytes.len() > limits::SOURCE_BYTES {
+            Err(format!("the source is larger than the limit of {} MiB", limits::SOURCE_BYTES >> 20))
+        } else {
+            Text::new(bytes).map_err(String::from)
         };
         text.map(Arc::new).map_err(|message| {
             let empty = Arc::new(Text::new(b"").expect("nothing is valid text"));

@@ -13,10 +13,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::macros::Macro;
 use super::diagnostics::{Diagnostics, Result, suggestion};
+use super::dialect::Dialect;
+use super::input::{Input, SourceKind};
 use super::lexer::{Lexer, Token, TokenKind};
 use super::source::{Loc, Text};
 use super::symbol::{Sym, Symbols, sym};
-use super::{Dialect, Input, SourceKind, limits, literal};
+use super::{limits, literal};
 
 const DIRECTIVES: [&str; 13] = [
     "if", "ifdef", "ifndef", "elif", "else", "endif", "define", "undef", "include", "line", "error",
