@@ -9,7 +9,9 @@ use libtest_mimic::Trial;
 use vulcl::compiler::analysis::verify;
 use vulcl::compiler::ir::{FuncId, Function, Kernel, Module, Op, Passing, Space};
 use vulcl::compiler::pipeline::{Lowered, PASSES, PassContext, run_passes};
-use vulcl::compiler::{ArgInfo, ArgKind, Assumptions, DataSegment, Features, KernelInfo, Source, Target};
+use vulcl::compiler::{
+    ArgInfo, ArgKind, Assumptions, DataSegment, Features, KernelInfo, Quirks, Source, Target,
+};
 use vulcl_tools::cases::{Argument, KernelCase, parse_file};
 
 use super::{interpreter, trial};
@@ -87,6 +89,9 @@ fn target_of(case: &KernelCase, module: &Module) -> Result<Target> {
         Target { sub_group_size: SUB_GROUP_SIZE, checks: module.is_checked, ..Target::default() };
     for name in directive(case, "without").unwrap_or_default() {
         target.features -= Features::from_name(name).with_context(|| format!("{name} is no feature"))?;
+    }
+    for name in directive(case, "quirks").unwrap_or_default() {
+        target.quirks |= Quirks::from_name(name).with_context(|| format!("{name} is no quirk"))?;
     }
     Ok(target)
 }
