@@ -30,6 +30,9 @@ macro_rules! limit {
 
 use {fault, limit};
 
+/// Debian's layer times out in a wait for a timeline value that was skipped, as that of a failed batch is.
+const FAILED_BATCH: Settings = &[("VULCL_FAULT", "batch=4"), NO_LAYER[0], NO_LAYER[1]];
+
 /// Each scenario runs once for each bracket, with all the settings in it.
 macro_rules! scenarios {
     ($($file:ident { $($name:ident: $($settings:expr),+;)* })*) => {$(
@@ -98,8 +101,8 @@ scenarios! {
         out_of_host_memory: [fault!("host_memory=1")];
         refused_submission: [fault!("submission=1")], [fault!("submission=/2"), STAGED];
         failed_wait: [fault!("wait=1")], [fault!("wait=/2"), STAGED];
-        failed_batch_fails_its_event: [fault!("batch=4")], [fault!("batch=4"), STAGED];
-        failed_batch_fails_the_next_read: [fault!("batch=4")], [fault!("batch=4"), STAGED];
+        failed_batch_fails_its_event: [FAILED_BATCH], [FAILED_BATCH, STAGED];
+        failed_batch_fails_the_next_read: [FAILED_BATCH], [FAILED_BATCH, STAGED];
         lost_device: [fault!("device_lost=5")], [fault!("device_lost=5"), STAGED];
         new_context_after_a_loss: [fault!("device_lost=1")], [fault!("device_lost=5"), STAGED];
         panic: [fault!("panic=1")], [fault!("panic=1"), STAGED];
