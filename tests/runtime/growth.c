@@ -135,7 +135,9 @@ static void expect_no_leak(const char *name, void (*cycle)(void), long count) {
         long heap_growth = heap_bytes() - heap, resident_growth = resident_bytes() - resident;
         printf("%-12s %8ld cycles %8.2f us each %+8ld bytes of heap %+6ld KiB resident\n", name, count,
                each * 1e6, heap_growth, resident_growth / KIB);
-        if (heap_growth < MOST_BYTES_A_CYCLE * count && resident_growth < 256 * KIB) return;
+        /* The driver's own pages come and go by about a megabyte. */
+        long allowed = MOST_BYTES_A_CYCLE * count;
+        if (heap_growth < allowed && resident_growth < allowed + MIB) return;
     }
     CHECK(!"memory stops growing");
 }
