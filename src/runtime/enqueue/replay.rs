@@ -165,7 +165,7 @@ impl Recordable for LastPart<'_> {
     fn record(&self, (): (), batch: &mut Batch) {
         let (costs, begun) = (self.recording.costs.clone(), self.begun);
         batch.afterwards(move || {
-            costs.learn(0, begun.elapsed());
+            costs.learn(0, begun.elapsed(), 1);
             Ok(())
         });
     }

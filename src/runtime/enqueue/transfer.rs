@@ -8,6 +8,9 @@ use crate::runtime::object::{Event, Memory, Queue};
 use crate::runtime::schedule::{Batch, Footprint, Progress, Recordable, Turn, Work};
 use crate::vulkan::{self, BoxLayout, Extent};
 
+/// The most bytes that the host copies while it holds the queue.
+const BRIEF: u64 = 32 << 10;
+
 pub(super) struct ReadOrWrite {
     pub endpoint: Endpoint,
     pub host: HostBox,
@@ -53,10 +56,17 @@ impl ReadOrWrite {
 
 impl Work for ReadOrWrite {
     fn record_at_once(&self, turn: &mut Turn) -> Result<Option<u64>> {
-        if !self.endpoint.memory.context().has_one_device() || self.runs_on_host(turn) {
+        if !self.endpoint.memory.context().has_one_device() {
             return Ok(None);
         }
-        turn.try_record(&self.recording())
+        let transfer = self.transfer();
+        if turn.is_clear() && transfer.is_direct() && transfer.size() <= BRIEF {
+            let (conflict, bytes) = (transfer.last_conflict(), self.host.addresses(self.extent));
+            if let Some(serial) = turn.try_on_host(conflict, &bytes, || transfer.copy_whole()) {
+                return Ok(Some(serial));
+            }
+        }
+        if self.runs_on_host(turn) { Ok(None) } else { turn.try_record(&self.recording()) }
     }
 
     fn advance(&mut self, turn: &mut Turn) -> Result<Progress> {

@@ -24,7 +24,7 @@ pub struct Dispatches<'a> {
 
 /// What one run of a launch needs for itself.
 pub struct Resources {
-    reports: Reports,
+    reports: Option<Box<Reports>>,
     scratch: Option<Scratch>,
     /// For checked mode, the table of the launch's objects.
     objects: Option<StagedBytes>,
@@ -53,7 +53,7 @@ impl Launch {
     }
 
     /// Launches of a kernel are taken to last alike if their ranges and their scalars have the same magnitudes.
-    fn signature(&self) -> u64 {
+    fn signature(&self) -> u32 {
         let mut hasher = FxHasher::default();
         hasher.write_u32(self.items().leading_zeros());
         if self.code.has_loops {
@@ -62,7 +62,7 @@ impl Launch {
                 hasher.write_u32(value.leading_zeros());
             }
         }
-        hasher.finish()
+        hasher.finish() as u32
     }
 
     fn take_scratch(&self, batch: &Batch) -> vulkan::Result<Option<Scratch>> {
@@ -98,12 +98,17 @@ impl Launch {
         });
         let others = [
             (self.entry.executable.data().map(|data| &data.allocation), module.data_access | Access::READ),
-            (resources.reports.printf_buffer(), Access::WRITE),
+            (resources.reports.as_ref().and_then(|reports| reports.printf_buffer()), Access::WRITE),
             (resources.scratch.as_ref().map(|scratch| &scratch.allocation), Access::WRITE),
             (self.code.harmless.as_ref(), Access::READ),
         ];
+        let is_exclusive = self.is_wild || !module.untraced_access.is_empty();
+        // Most launches are this simple, and go measurably faster for it.
+        if !is_exclusive && others.iter().all(|(allocation, _)| allocation.is_none()) {
+            return batch.list.declare(arguments);
+        }
         let others = others.iter().filter_map(|&(allocation, access)| Some(Use::whole(allocation?, access)));
-        if self.is_wild || !module.untraced_access.is_empty() {
+        if is_exclusive {
             batch.list.declare_exclusive(arguments.chain(others));
         } else {
             batch.list.declare(arguments.chain(others));
@@ -206,7 +211,8 @@ impl Recordable for Dispatches<'_> {
     fn record(&self, resources: Resources, batch: &mut Batch) {
         let (launch, module) = (self.launch, &self.launch.code.module);
         launch.memories().for_each(|(memory, _)| batch.hold(memory.0.clone()));
-        let mut run = resources.reports.begin(batch);
+        let mut run =
+            resources.reports.as_ref().map_or_else(RunInputs::default, |reports| reports.begin(batch));
         launch.declare_hazards(batch, &resources);
         let Resources { reports, scratch, objects, mut tails, images } = resources;
         batch.list.bind_images(&launch.code.shader, images);
@@ -228,6 +234,8 @@ impl Recordable for Dispatches<'_> {
                 tails.skip(launch.tail_size().next_multiple_of(ALIGNMENT));
             }
         });
-        reports.collect(launch, batch);
+        if let Some(reports) = reports {
+            reports.collect(launch, batch);
+        }
     }
 }

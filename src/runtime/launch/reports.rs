@@ -49,13 +49,13 @@ impl Printf {
             self.output.packed(extent),
             extent,
         );
-        let (output, entry, context) = (self.output, launch.entry.clone(), launch.context.clone());
+        let (output, entry, context) = (self.output, launch.entry.clone(), launch.listener.clone());
         batch.afterwards(move || {
             // SAFETY: the staging memory has this size, and the device has finished with it.
             let bytes = unsafe { std::slice::from_raw_parts(output.host().as_ptr(), printf_size() as usize) };
             let (text, overflowed) = entry.executable.format_printf(bytes);
             system::print(&text);
-            if overflowed {
+            if overflowed && let Some(context) = context {
                 let name = &entry.info().name;
                 context.report(format!("kernel `{name}` lost printf output: raise VULCL_PRINTF_BUFFER"));
             }
@@ -65,14 +65,18 @@ impl Printf {
 }
 
 impl Reports {
-    pub fn allocate(launch: &Launch, batch: &mut Batch) -> vulkan::Result<Self> {
+    /// Most kernels have nothing to report.
+    pub fn allocate(launch: &Launch, batch: &mut Batch) -> vulkan::Result<Option<Box<Self>>> {
+        if !launch.code.prints && !launch.can_fail() {
+            return Ok(None);
+        }
         let printf = launch.code.prints.then(|| Printf::allocate(batch)).transpose()?;
         let mut zeros = |size| batch.list.stage(Location::Host, &[0; stray_record::SIZE][..size]);
-        Ok(Self {
+        Ok(Some(Box::new(Self {
             printf,
             fault: launch.code.reports_faults.then(|| zeros(size_of::<u32>())).transpose()?,
             strays: launch.checks_with(Source::StrayRecord).then(|| zeros(stray_record::SIZE)).transpose()?,
-        })
+        })))
     }
 
     pub fn printf_buffer(&self) -> Option<&Arc<Allocation>> {

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::NdRange;
+use super::memories::Memories;
 use super::ndrange::{DispatchLimits, Plan, Region, Rules};
 use crate::compiler::{
     Access, ArgAssumption, ArgKind, Assumptions, Binding, ImageStorage, ImageTraits, KernelModule, Source,
@@ -18,11 +17,9 @@ use crate::vulkan::{DeviceKind, ImageLimits, Limits, Pipeline, Specialization};
 const SCRATCH: u64 = 128 << 20;
 const SCRATCH_DISCRETE: u64 = 1 << 30;
 
-/// The memory objects among the arguments, by rising index, and then those that a kernel reaches indirectly.
-type Memories = SmallVec<[(u32, Memory); 24]>;
-
 pub struct Launch {
-    pub(super) context: Context,
+    /// For a kernel that prints, the context that hears of lost text.
+    pub(super) listener: Option<Context>,
     pub(super) slot: usize,
     pub(super) entry: KernelOnDevice,
     pub(super) code: Arc<KernelCode>,
@@ -117,7 +114,7 @@ impl Queue {
             }
         }
         Ok(Some(Launch {
-            context: self.context().clone(),
+            listener: code.prints.then(|| self.context().clone()),
             slot: self.slot(),
             entry: entry.clone(),
             code,

@@ -135,6 +135,15 @@ impl Transfer<'_> {
         })
     }
 
+    /// Carries a direct transfer out, on this thread. Its [`Self::last_conflict`] must have run.
+    pub fn copy_whole(&self) {
+        if !self.is_in_place() {
+            let device = HostBox::within(self.device);
+            let (from, to) = self.direction.order(self.host, &device);
+            from.copy_to(to, self.extent);
+        }
+    }
+
     fn copy_directly(&self, pieces: &Pieces) -> Result<()> {
         let device = HostBox::within(self.device);
         let (from, to) = self.direction.order(self.host, &device);

@@ -4,6 +4,7 @@
 //! each kind of launch in it is charged with the whole of that time, which errs towards smaller batches.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -12,25 +13,39 @@ use crate::sync::{RwLock, rank};
 
 /// A launch that turns out faster is believed by at most this factor at a time.
 const TRUST: u32 = 4;
+/// How much of a batch's measured time may have passed before it was seen to have run.
+const LATENESS: Duration = Duration::from_millis(2);
 /// With more signatures than this, all are forgotten.
 const MOST_SIGNATURES: usize = 4096;
 
 /// The time of one run of a kernel or a command-buffer, by a signature of what decides it.
 #[derive(Default)]
-pub struct Costs(RwLock<rank::Leaf, FxHashMap<u64, Duration>>);
+pub struct Costs {
+    times: RwLock<rank::Leaf, FxHashMap<u32, Duration>>,
+    /// The entry that was learnt last, for reading with no lock: its signature above its nanoseconds, or zero.
+    latest: AtomicU64,
+}
 
 impl Costs {
-    pub fn estimate(&self, signature: u64) -> Option<Duration> {
-        self.0.read().get(&signature).copied()
+    pub fn estimate(&self, signature: u32) -> Option<Duration> {
+        let latest = self.latest.load(Ordering::Relaxed);
+        if latest != 0 && (latest >> 32) as u32 == signature {
+            return Some(Duration::from_nanos((latest as u32).into()));
+        }
+        self.times.read().get(&signature).copied()
     }
 
-    pub fn learn(&self, signature: u64, time: Duration) {
-        let mut times = self.0.write();
+    /// Learns that this many runs were seen to have ended after `time`.
+    pub fn learn(&self, signature: u32, time: Duration, runs: u32) {
+        let (least, most) = (time.saturating_sub(LATENESS) / runs, time / runs);
+        let mut times = self.times.write();
         if times.len() > MOST_SIGNATURES {
             times.clear();
         }
-        let known = times.entry(signature).or_default();
-        *known = time.max(*known / TRUST);
+        let known = times.entry(signature).or_insert(most);
+        *known = (*known).clamp(least, most).max(*known / TRUST);
+        let nanoseconds = u32::try_from(known.as_nanos()).unwrap_or(u32::MAX);
+        self.latest.store(u64::from(signature) << 32 | u64::from(nanoseconds), Ordering::Relaxed);
     }
 }
 
@@ -38,7 +53,7 @@ impl Costs {
 #[derive(Clone, Copy)]
 pub struct CostKey<'a> {
     pub costs: &'a Arc<Costs>,
-    pub signature: u64,
+    pub signature: u32,
 }
 
 /// The kinds of launch in a batch.
@@ -47,7 +62,7 @@ pub struct Tally(Vec<Runs>);
 
 struct Runs {
     costs: Arc<Costs>,
-    signature: u64,
+    signature: u32,
     runs: u32,
 }
 
@@ -66,7 +81,7 @@ impl Tally {
             self.0.sort_unstable_by_key(key);
             for same in self.0.chunk_by(|a, b| key(a) == key(b)) {
                 let runs: u32 = same.iter().map(|count| count.runs).sum();
-                same[0].costs.learn(same[0].signature, time / runs);
+                same[0].costs.learn(same[0].signature, time, runs);
             }
         }
         self.0.clear();

@@ -57,22 +57,45 @@ impl<'a> Turn<'a> {
         self.scheduler().check()
     }
 
-    /// Runs `work` on this thread once the turn is clear, batch `conflict` has retired, and no batch is about to
-    /// change the host's `bytes`.
+    /// The last batch that must retire before the host does the command's work: one that it depends on, `conflict`,
+    /// or one that is about to change the host's `bytes`.
+    fn last_before_host(&self, conflict: u64, bytes: Option<&Range<usize>>) -> u64 {
+        let writer = bytes.map_or(0, |bytes| self.scheduler().last_writer_of(bytes));
+        self.after.max(conflict).max(writer)
+    }
+
+    /// Runs `work` on this thread, once the host may.
     pub fn run_on_host(
         &mut self,
         conflict: u64,
         bytes: Option<&Range<usize>>,
         work: impl FnOnce() -> Result<()>,
     ) -> Result<Progress> {
-        let writer = bytes.map_or(0, |bytes| self.scheduler().last_writer_of(bytes));
-        let last = self.after.max(conflict).max(writer);
+        let last = self.last_before_host(conflict, bytes);
         if !self.scheduler().has_retired(last) {
             return Ok(Progress::WaitsFor(last));
         }
         self.check_dependencies()?;
         self.event().running(self.woken);
         work().map(|()| Progress::Done)
+    }
+
+    /// Runs brief `work` and ends the command, unless it would have to wait or fail. Gives the batch that it followed.
+    pub fn try_on_host(&mut self, conflict: u64, bytes: &Range<usize>, work: impl FnOnce()) -> Option<u64> {
+        let last = self.last_before_host(conflict, Some(bytes));
+        if !self.scheduler().has_retired(last) || self.check_dependencies().is_err() {
+            return None;
+        }
+        if let Some(event) = self.event
+            && self.queue.is_profiled
+        {
+            event.running(self.woken);
+        }
+        work();
+        if let Some(event) = self.event {
+            event.end(Ok(()), None, self.woken);
+        }
+        Some(last)
     }
 
     /// Records the whole command, unless it would have to wait or fail.

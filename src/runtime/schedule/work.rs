@@ -13,8 +13,8 @@ pub trait Work: Send + 'static {
         false
     }
 
-    /// Records all of the command if that needs no waiting, and returns its batch. This is the fast path of the
-    /// enqueuing thread, which holds its queue's lock and may have made no event.
+    /// Records or does all of the command if that needs no waiting, and returns its batch. This is the fast path of
+    /// the enqueuing thread, which holds its queue's lock and may have made no event.
     fn record_at_once(&self, _: &mut Turn) -> Result<Option<u64>> {
         Ok(None)
     }
