@@ -35,6 +35,7 @@ mod clock;
 #[doc(hidden)]
 pub mod compiler;
 mod faults;
+mod float_environment;
 mod masks;
 mod native;
 mod runtime;

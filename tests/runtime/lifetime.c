@@ -1,5 +1,6 @@
 /* The library in the life of its process: idling, forking and exiting. */
 #include "common.h"
+#include <fenv.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -122,4 +123,22 @@ SCENARIO(forks) {
     use_opencl();
     in_child(be_refused);
     still_works();
+}
+
+/* A driver folds constants on the calling thread, and lavapipe's own threads inherit that thread's controls. */
+SCENARIO(float_controls_stay_the_applications) {
+    static const cl_int ONE = 0x3f800000;
+    OK(fesetround(FE_UPWARD));
+    feenableexcept(FE_ALL_EXCEPT);
+    open_devices();
+    cl_kernel kernel = make_kernel("kernel void k(global float *v) {\n"
+                                   "    v[0] += 1e-9f;\n"
+                                   "    v[1] = (float)get_local_size(0) + 1e-9f;\n"
+                                   "}");
+    cl_mem buffer = filled(8, ONE);
+    SET(kernel, 0, buffer);
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, &(size_t){1}, 0, NULL, NULL));
+    expect_all(buffer, 8, ONE);
+    EQUAL(fegetround(), FE_UPWARD);
+    fedisableexcept(FE_ALL_EXCEPT);
 }

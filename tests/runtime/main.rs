@@ -30,8 +30,6 @@ macro_rules! limit {
 
 use {fault, limit};
 
-/// Debian's layer times out in a wait for a timeline value that was skipped, as that of a failed batch is.
-const FAILED_BATCH: Settings = &[("VULCL_FAULT", "batch=4"), NO_LAYER[0], NO_LAYER[1]];
 
 /// Each scenario runs once for each bracket, with all the settings in it.
 macro_rules! scenarios {
@@ -101,8 +99,8 @@ scenarios! {
         out_of_host_memory: [fault!("host_memory=1")];
         refused_submission: [fault!("submission=1")], [fault!("submission=/2"), STAGED];
         failed_wait: [fault!("wait=1")], [fault!("wait=/2"), STAGED];
-        failed_batch_fails_its_event: [FAILED_BATCH], [FAILED_BATCH, STAGED];
-        failed_batch_fails_the_next_read: [FAILED_BATCH], [FAILED_BATCH, STAGED];
+        failed_batch_fails_its_event: [fault!("batch=4")], [fault!("batch=4"), STAGED];
+        failed_batch_fails_the_next_read: [fault!("batch=4")], [fault!("batch=4"), STAGED];
         lost_device: [fault!("device_lost=5")], [fault!("device_lost=5"), STAGED];
         new_context_after_a_loss: [fault!("device_lost=1")], [fault!("device_lost=5"), STAGED];
         panic: [fault!("panic=1")], [fault!("panic=1"), STAGED];
@@ -130,6 +128,7 @@ scenarios! {
         exit_with_work_queued: [PLAIN], [STAGED];
         exit_keeps_to_its_grace: [NO_LAYER];
         calls_at_exit: [NO_LAYER], [NO_LAYER, STAGED];
+        float_controls_stay_the_applications: [PLAIN];
         forks: [PLAIN], [STAGED];
     }
     images {

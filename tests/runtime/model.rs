@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use crate::programs::{Settings, compile, run};
-use crate::{DELAYED, NO_LAYER, STAGED, TWO_DEVICES, fault, limit};
+use crate::{DELAYED, STAGED, TWO_DEVICES, fault, limit};
 
 static MODEL: LazyLock<PathBuf> = LazyLock::new(|| compile("tests/runtime/model"));
 
@@ -12,8 +12,7 @@ const NO_WINDOW: Settings = &[("VULCL_MASK", "unified_memory,memory_window")];
 const TIGHT: Settings = limit!("32M");
 const VISIBLE_FAULTS: Settings = fault!("host_memory=/53,device_memory=/31,recording=/17,pipeline=/3");
 const HIDDEN_FAULTS: Settings = fault!("submission=/7,wait=/11");
-/// With no layer, for the reason that [`crate::FAILED_BATCH`] gives.
-const FAILING_BATCHES: Settings = &[("VULCL_FAULT", "batch=/41"), NO_LAYER[0], NO_LAYER[1]];
+const FAILING_BATCHES: Settings = fault!("batch=/41");
 
 macro_rules! runs {
     ($($name:ident: $seed:literal, $settings:expr;)*) => {$(
@@ -45,5 +44,5 @@ fn a_failure_at_each_point_in_turn() {
     for kind in ["host_memory", "device_memory", "pipeline", "recording", "submission", "wait"] {
         run(&MODEL, &["--seed", "390", "--steps", "25", "--sweep", kind], &[STAGED]);
     }
-    run(&MODEL, &["--seed", "390", "--steps", "25", "--sweep", "batch"], &[STAGED, NO_LAYER]);
+    run(&MODEL, &["--seed", "390", "--steps", "25", "--sweep", "batch"], &[STAGED]);
 }

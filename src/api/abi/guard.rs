@@ -6,6 +6,7 @@ use opencl_sys::*;
 
 use super::error::{Refusal, Result};
 use super::handle::{self, Handle};
+use crate::float_environment::DefaultFloatEnvironment;
 use crate::runtime::Error;
 use crate::system;
 
@@ -34,8 +35,10 @@ pub fn guard<T>(function: &str, subject: Handle, body: impl FnOnce() -> Result<T
         log::error!("{function}: the process is exiting, and the Vulkan driver has shut down");
         return Err(CL_OUT_OF_RESOURCES);
     }
-    crate::trace::span("api", &function, || Error::catch(body))
-        .map_err(|refusal| report(function, subject, refusal))
+    let environment = DefaultFloatEnvironment::enter();
+    let result = crate::trace::span("api", &function, || Error::catch(body));
+    drop(environment);
+    result.map_err(|refusal| report(function, subject, refusal))
 }
 
 /// Releases, waits and plain queries do without the driver once all work has ended.

@@ -95,11 +95,11 @@ impl NdRange {
     }
 
     fn planned(&self, local: [u64; 3], padded: bool, limits: &DispatchLimits) -> Plan {
-        let groups = [0, 1, 2].map(|axis| self.global[axis].div_ceil(local[axis]));
+        let ([width, height, depth], [x, y, z]) = (self.global, local);
         Plan {
             range: *self,
-            local: local.map(|size| size as u32),
-            groups,
+            local: [x as u32, y as u32, z as u32],
+            groups: [width.div_ceil(x), height.div_ceil(y), depth.div_ceil(z)],
             padded,
             group_count: limits.group_count,
         }
@@ -108,15 +108,15 @@ impl NdRange {
     /// Whole sub-groups, in few shapes so that few pipelines are built, whatever they leave over.
     fn filling_size(&self, limits: &DispatchLimits) -> [u64; 3] {
         let mut room = 1 << CHOSEN_GROUP.min(limits.group_invocations.into()).ilog2();
-        let limit = limits.group_size.map(|size| 1u64 << size.ilog2());
-        let mut local = [0, 1, 2].map(|axis| {
+        let limit = |axis: usize| 1u64 << limits.group_size[axis].ilog2();
+        let mut local = [1; 3];
+        for (axis, size) in local.iter_mut().enumerate().take(self.dimensions) {
             // A row of 32 leaves room for several rows, which share their neighbours' cache lines.
             let most = if axis == 0 { room.min(32) } else { room };
-            let size = self.global[axis].clamp(1, most).next_power_of_two().min(limit[axis]);
-            room /= size;
-            size
-        });
-        local[0] = (local[0] * room).min(limit[0]);
+            *size = self.global[axis].clamp(1, most).next_power_of_two().min(limit(axis));
+            room >>= size.ilog2();
+        }
+        local[0] = (local[0] * room).min(limit(0));
         local
     }
 
@@ -208,9 +208,13 @@ impl Plan {
                 return None;
             }
         }
-        let (groups, size) =
-            (self.groups.map(|count| count as u32), self.range.global.map(|size| size as u32));
-        Some(Region { first_group: [0; 3], groups, size, shape: 0 })
+        let narrow = |[x, y, z]: [u64; 3]| [x as u32, y as u32, z as u32];
+        Some(Region {
+            first_group: [0; 3],
+            groups: narrow(self.groups),
+            size: narrow(self.range.global),
+            shape: 0,
+        })
     }
 
     /// Makes each region one row of at most `most` groups, and gives the length of the longest.

@@ -118,6 +118,11 @@ impl Scheduler {
 
     /// Only a lost device ends the wait early: after any other error the batch may still be running.
     fn wait_for_device(&self, serial: u64, polling: Duration) {
+        // The timeline never has a rejected batch's value.
+        let serial = self.rejected.lock().get(&serial).copied().unwrap_or(serial);
+        if self.has_retired(serial) {
+            return;
+        }
         let (serial, start) = (serial.min(self.accepted.load(Ordering::Acquire)), Instant::now());
         while self.device.known_finished() < serial {
             let look = self.device.finished().and_then(|finished| {
@@ -148,9 +153,13 @@ impl Scheduler {
                 self.submit(&mut state);
             }
             drop(state);
+            let was_rejected = batch.rejection.is_some();
             let is_reusable = batch.finish(self.check(), self.track, &mut woken);
             state = self.state.lock();
             self.retired.store(serial, Ordering::Release);
+            if was_rejected {
+                self.rejected.lock().remove(&serial);
+            }
             if serial.is_power_of_two() {
                 exit::settle_before_newer_handlers();
             }

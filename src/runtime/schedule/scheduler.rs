@@ -33,7 +33,7 @@ const TRACED_COMMANDS: u64 = 16;
 const MAX_IN_FLIGHT: u64 = 64;
 /// How long launches may gather in a batch while the device is idle: several times what a submission takes.
 const GATHERING: Duration = Duration::from_micros(200);
-/// How often a submission is repeated for want of memory, and how long it waits for earlier ones each time.
+/// How often a submission, or the making of a batch, is repeated for want of memory, and how long it waits for earlier ones each time.
 const RESUBMISSIONS: usize = 3;
 const RESUBMISSION_WAIT: Duration = Duration::from_secs(1);
 
@@ -72,6 +72,8 @@ pub struct Scheduler {
     pub(super) closed: AtomicU64,
     pub(super) accepted: AtomicU64,
     pub(super) retired: AtomicU64,
+    /// For each rejected batch in flight, the last before it that the driver took.
+    pub(super) rejected: Mutex<rank::Leaf, BTreeMap<u64, u64>>,
     is_lost: AtomicBool,
     /// The device's track in the trace.
     pub(super) track: u32,
@@ -98,6 +100,7 @@ impl Scheduler {
             closed: AtomicU64::new(0),
             accepted: AtomicU64::new(0),
             retired: AtomicU64::new(0),
+            rejected: Mutex::default(),
             is_lost: AtomicBool::new(false),
             track: trace::new_track(),
         });
@@ -169,9 +172,16 @@ impl Scheduler {
     pub fn submit_now(&self, record: &impl Recordable) -> Result<u64> {
         self.check()?;
         let mut state = self.state.lock();
-        let added = self.open_batch(&mut state)?.add(record);
+        // A transfer that gave up between its pieces would be half done.
+        let mut retries = 0..RESUBMISSIONS;
+        while let Err(error) = self.open_batch(&mut state).and_then(|batch| batch.add(record)) {
+            self.submit(&mut state);
+            if !error.is_shortage() || retries.next().is_none() {
+                return Err(error.into());
+            }
+            self.make_room(&mut state);
+        }
         self.submit(&mut state);
-        added?;
         let batch = state.in_flight.back().expect("a batch was just closed");
         batch.rejection.clone().map_or(self.check(), Err).map(|()| batch.list.serial())
     }
@@ -222,6 +232,7 @@ impl Scheduler {
             match trace::span("submit", &"submission", || self.hand_to_driver(state, &mut batch.list)) {
                 Ok(()) => self.accepted.store(serial, Ordering::Release),
                 Err(error @ (vulkan::Error::OutOfDeviceMemory | vulkan::Error::OutOfHostMemory)) => {
+                    self.rejected.lock().insert(serial, self.accepted.load(Ordering::Relaxed));
                     batch.reject(Error::Driver(format!("the driver refused a batch of commands: {error}")))
                 }
                 Err(error) => self.lose(error),
@@ -244,14 +255,19 @@ impl Scheduler {
         for _ in 0..RESUBMISSIONS {
             match submit() {
                 Err(vulkan::Error::OutOfDeviceMemory | vulkan::Error::OutOfHostMemory) => {
-                    self.free_spares_in(state);
-                    // A loss shows in the next try.
-                    let _ = self.device.sleep_until(self.accepted.load(Ordering::Relaxed), RESUBMISSION_WAIT);
+                    self.make_room(state)
                 }
                 other => return other,
             }
         }
         submit()
+    }
+
+    /// Does for a shortage what can be done under the state's lock, where no batch can retire.
+    fn make_room(&self, state: &mut Batches) {
+        self.free_spares_in(state);
+        // A loss shows in the next try.
+        let _ = self.device.sleep_until(self.accepted.load(Ordering::Relaxed), RESUBMISSION_WAIT);
     }
 
     /// Frees all the memory that is kept only for reuse.

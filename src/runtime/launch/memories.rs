@@ -1,0 +1,45 @@
+//! The list of a launch's memory objects.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+
+use crate::runtime::object::Memory;
+
+type List = Vec<(u32, Memory)>;
+
+thread_local! {
+    static SPARE: Cell<List> = const { Cell::new(Vec::new()) };
+}
+
+/// The memory objects among the arguments, by rising index, and then those that a kernel reaches indirectly.
+///
+/// A launch must not allocate, and one with room for them inside it is slow to move. So each takes over the
+/// room of the thread's last one. The thread's storage is gone if an exit handler is calling.
+pub(super) struct Memories(List);
+
+impl Default for Memories {
+    fn default() -> Self {
+        Self(SPARE.try_with(Cell::take).unwrap_or_default())
+    }
+}
+
+impl Drop for Memories {
+    fn drop(&mut self) {
+        self.0.clear();
+        let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.0)));
+    }
+}
+
+impl Deref for Memories {
+    type Target = List;
+
+    fn deref(&self) -> &List {
+        &self.0
+    }
+}
+
+impl DerefMut for Memories {
+    fn deref_mut(&mut self) -> &mut List {
+        &mut self.0
+    }
+}
