@@ -125,7 +125,8 @@ SCENARIO(forks) {
     still_works();
 }
 
-/* A driver folds constants on the calling thread, and lavapipe's own threads inherit that thread's controls. */
+/* A driver folds constants on the calling thread, and lavapipe's own threads inherit that thread's controls.
+ */
 SCENARIO(float_controls_stay_the_applications) {
     static const cl_int ONE = 0x3f800000;
     OK(fesetround(FE_UPWARD));

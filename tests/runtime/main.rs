@@ -30,7 +30,6 @@ macro_rules! limit {
 
 use {fault, limit};
 
-
 /// Each scenario runs once for each bracket, with all the settings in it.
 macro_rules! scenarios {
     ($($file:ident { $($name:ident: $($settings:expr),+;)* })*) => {$(
