@@ -41,8 +41,7 @@ runs! {
 
 #[test]
 fn a_failure_at_each_point_in_turn() {
-    for kind in ["host_memory", "device_memory", "pipeline", "recording", "submission", "wait"] {
+    for kind in ["host_memory", "device_memory", "pipeline", "recording", "submission", "batch", "wait"] {
         run(&MODEL, &["--seed", "390", "--steps", "25", "--sweep", kind], &[STAGED]);
     }
-    run(&MODEL, &["--seed", "390", "--steps", "25", "--sweep", "batch"], &[STAGED]);
 }
