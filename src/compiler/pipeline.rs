@@ -25,7 +25,7 @@ use super::lower::{
 use super::opt;
 use super::quirks::{
     byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation,
-    private_constants, wide_compare,
+    private_constants, wide_compare, wide_division,
 };
 use super::target::{Features, Quirks, Target};
 pub use super::transform::PassContext;
@@ -120,6 +120,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "byte-swap",        Quirk(Quirks::BROKEN_BYTE_SWAP),    |f, _| Ok(byte_swap::hide_byte_swaps(f))),
         row(Kernel, "narrow-negation",  Quirk(Quirks::BROKEN_NARROW_NEGATION), |f, _| Ok(narrow_negation::hide_negations(f))),
         row(Kernel, "wide-compare",     Quirk(Quirks::BROKEN_WIDE_COMPARE), |f, _| Ok(wide_compare::hide_wide_comparisons(f))),
+        row(Kernel, "wide-division",    Quirk(Quirks::MIXES_UP_WIDE_DIVISIONS), |f, _| Ok(wide_division::separate_divisions(f))),
         row(Kernel, "float-zero",       Quirk(Quirks::FOLDS_FLOAT_ZERO),    |f, _| Ok(float_zero::hide_float_zeros(f))),
         row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),
         row(Kernel, "loop-cap",         Quirk(Quirks::LOOP_CAP),            |f, s| Ok(loop_cap::guard_loops(f, &s.interface))),

@@ -131,6 +131,9 @@ bitflags! {
         /// A store into a private array can go to the wrong element, if its index is a choice between constants
         /// (NVIDIA).
         const BROKEN_CHOSEN_INDEX = 1 << 20;
+        /// Of two 64-bit divisions in one block, both can give the second's result: they call one subroutine, and
+        /// the first's result is left in its registers (NVIDIA).
+        const MIXES_UP_WIDE_DIVISIONS = 1 << 21;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
         /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or

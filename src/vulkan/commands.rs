@@ -288,7 +288,7 @@ impl CommandList {
         let uses = uses.map(|next| {
             if next.allocation.image().is_some() { Use { range: 0..u64::MAX, ..next } } else { next }
         });
-        if self.exclusive || uses.clone().any(|next| self.needs_barrier(&next)) {
+        if self.exclusive || (self.busy && uses.clone().any(|next| self.needs_barrier(&next))) {
             self.barrier();
         }
         uses.for_each(|next| self.note(&next));
@@ -304,7 +304,9 @@ impl CommandList {
 
     fn needs_barrier(&self, next: &Use) -> bool {
         let Some(own) = &self.baked else {
-            return next.allocation.hazards.lock().needs_barrier(self.epoch, next);
+            let allocation = next.allocation;
+            return allocation.last_list.load(Ordering::Relaxed) == self.epoch.serial
+                && allocation.hazards.lock().needs_barrier(self.epoch, next);
         };
         own.get(&Arc::as_ptr(next.allocation).addr()).is_some_and(|own| own.needs_barrier(self.epoch, next))
     }
@@ -314,7 +316,10 @@ impl CommandList {
             Some(own) => {
                 own.entry(Arc::as_ptr(next.allocation).addr()).or_default().note(self.epoch, 0, next)
             }
-            None => next.allocation.hazards.lock().note(self.epoch, self.device.known_finished(), next),
+            None => {
+                next.allocation.last_list.store(self.epoch.serial, Ordering::Relaxed);
+                next.allocation.hazards.lock().note(self.epoch, self.device.known_finished(), next)
+            }
         };
         if !is_first {
             return;

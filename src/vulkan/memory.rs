@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk::{self, MemoryPropertyFlags as Flags};
 use gpu_allocator::vulkan as general;
@@ -151,6 +151,8 @@ pub struct Allocation {
     backing: Backing,
     pub(super) span: BufferSpan,
     pub(super) hazards: Mutex<rank::Leaf, Hazards>,
+    /// The last list with a use of it, which spares a list's first use a look at the hazards.
+    pub(super) last_list: AtomicU64,
 }
 
 impl Allocation {
@@ -163,6 +165,7 @@ impl Allocation {
             size,
             backing,
             span,
+            last_list: AtomicU64::new(0),
             hazards: Mutex::default(),
         }))
     }
@@ -198,6 +201,7 @@ impl Allocation {
             size,
             backing: Backing::Image(image, memory),
             span: BufferSpan::NONE,
+            last_list: AtomicU64::new(0),
             hazards: Mutex::default(),
         });
         bound?;
@@ -219,6 +223,7 @@ impl Allocation {
             size,
             backing,
             span,
+            last_list: AtomicU64::new(0),
             hazards: Mutex::default(),
         }
     }

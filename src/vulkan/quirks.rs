@@ -20,6 +20,7 @@ pub fn quirks(driver: vk::DriverId, info: &str, features: Features) -> Quirks {
                 | Quirks::BROKEN_NARROW_NEGATION
                 | Quirks::CRASHES_ON_PRIVATE_CONSTANTS
                 | Quirks::BROKEN_CHOSEN_INDEX
+                | Quirks::MIXES_UP_WIDE_DIVISIONS
         }
         vk::DriverId::MESA_LLVMPIPE if mesa_major(info).is_some_and(|major| major >= MENDED_LAVAPIPE) => {
             let mut quirks = safe | Quirks::BROKEN_F64_ROUNDING | Quirks::FLUSHES_F64_DENORMALS;

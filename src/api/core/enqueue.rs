@@ -52,12 +52,19 @@ impl CommandCall for Enqueue {
     ) -> Result {
         // SAFETY: the maker vouched for the handle.
         let queue = unsafe { handle::get::<ClQueue>(self.queue) }?;
-        // SAFETY: the maker vouched for the list.
-        let after =
-            unsafe { list("event_wait_list", self.list, self.count).and_then(|list| event::get_all(list)) }
-                .map_err(|refusal| refusal.with_code(CL_INVALID_EVENT_WAIT_LIST))?;
+        let listed;
+        let after: &[Event] = if self.count == 0 && self.list.is_null() {
+            &[]
+        } else {
+            // SAFETY: the maker vouched for the list.
+            listed = unsafe {
+                list("event_wait_list", self.list, self.count).and_then(|list| event::get_all(list))
+            }
+            .map_err(|refusal| refusal.with_code(CL_INVALID_EVENT_WAIT_LIST))?;
+            &listed
+        };
         let options = EnqueueOptions {
-            after: &after,
+            after,
             wants_event: !self.event.is_null(),
             blocking: self.blocking,
             capture: None,

@@ -13,3 +13,4 @@ pub mod narrow_negation;
 mod opaque;
 pub mod private_constants;
 pub mod wide_compare;
+pub mod wide_division;

@@ -191,3 +191,16 @@ kernel void k(global const $T2 *in, global $T2 *out) {
     divide(in[0], in[1], out);
     divide(($T2)(7, ($T)((ulong)1 << (8 * sizeof($T) - 1))), ($T2)(0, -1), out + 4);
 }
+
+//! case two_wide_remainders_in_a_loop
+//! options -cl-opt-disable
+//! range 4 local 4
+//! long[4] = 9 -> 0
+kernel void k(global long *v) {
+    local ulong zeros[4];
+    int id = get_local_id(0);
+    zeros[id] = 0;
+    ulong2 pair = (ulong2)(1, 0x72e0);
+    for (int i = 0; i < 1; i++) pair = pair % ((pair.yx & 63) + 1) - 1;
+    v[id] = pair.x ^ zeros[id];
+}
