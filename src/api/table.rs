@@ -230,9 +230,9 @@ entry_points! {
     "1.0" clGetKernelWorkGroupInfo(kernel: Handle, device: Handle, name: cl_uint) -> query(answer) =
         kernel::work_group_info(kernel, device, name, answer);
     "2.1" clGetKernelSubGroupInfo(kernel: Handle, device: Handle, name: cl_uint, bytes: usize, input: ConstData)
-        -> query(answer) = sub_group::info(kernel, device, name, sub_group::Input { bytes, value: input }, answer);
+        -> query(answer) = sub_group::info(kernel, device, name, sub_group::QueryInput { bytes, value: input }, answer);
     "2.0" clGetKernelSubGroupInfoKHR(kernel: Handle, device: Handle, name: cl_uint, bytes: usize, input: ConstData)
-        -> query(answer) = sub_group::info(kernel, device, name, sub_group::Input { bytes, value: input }, answer);
+        -> query(answer) = sub_group::info(kernel, device, name, sub_group::QueryInput { bytes, value: input }, answer);
     "3.1" clGetKernelSuggestedLocalWorkSize(queue: Handle, kernel: Handle, dimensions: cl_uint, offset: Sizes, global: Sizes,
         out: *mut usize) -> status =
         kernel::suggest_local_size(queue, kernel, RawRange { dimensions, offset, global, local: null() }, out);

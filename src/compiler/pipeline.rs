@@ -38,7 +38,7 @@ const ROUNDS: usize = 12;
 /// When a pass runs. All but the last stage are for each function that the kernel reaches, callees first, so that a
 /// function is optimized once however often it is used.
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum PassStage {
     /// Before its callees are looked at, so that those behind constant conditions never are.
     Prepare,
     Inline,
@@ -52,7 +52,7 @@ enum Stage {
 
 /// Whether a pass runs.
 #[derive(Clone, Copy)]
-enum Condition {
+enum PassCondition {
     Always,
     /// Unless it is left out, or the kernel was built with `-cl-opt-disable`.
     Optimizing,
@@ -66,25 +66,25 @@ type Outcome = Result<bool, String>;
 
 /// A row of the table. A pass that runs at several points has a row for each, under one name.
 pub struct Pass {
-    stage: Stage,
+    stage: PassStage,
     pub name: &'static str,
-    condition: Condition,
+    condition: PassCondition,
     run: fn(&mut Function, &mut State) -> Outcome,
 }
 
 impl Pass {
     /// Whether it changes only speed, and so can be left out.
     pub fn is_optimization(&self) -> bool {
-        matches!(self.condition, Condition::Optimizing)
+        matches!(self.condition, PassCondition::Optimizing)
     }
 }
 
 /// Every pass, in the order in which they run.
 #[rustfmt::skip]
 pub static PASSES: &[Pass] = {
-    use Condition::*;
-    use Stage::*;
-    const fn row(stage: Stage, name: &'static str, condition: Condition, run: fn(&mut Function, &mut State) -> Outcome) -> Pass {
+    use PassCondition::*;
+    use PassStage::*;
+    const fn row(stage: PassStage, name: &'static str, condition: PassCondition, run: fn(&mut Function, &mut State) -> Outcome) -> Pass {
         Pass { stage, name, condition, run }
     }
     &[
@@ -261,13 +261,13 @@ impl<'a, 'b> Driver<'a, 'b> {
 
     fn applies(&self, pass: &Pass) -> bool {
         match pass.condition {
-            Condition::Always => true,
-            Condition::Optimizing => {
+            PassCondition::Always => true,
+            PassCondition::Optimizing => {
                 self.state.context.kernel.optimize && !self.instruments.skip.contains(&pass.name)
             }
-            Condition::Checked => self.state.target().checks,
-            Condition::Quirk(quirk) => self.state.target().quirks.contains(quirk),
-            Condition::When(holds) => holds(&self.state),
+            PassCondition::Checked => self.state.target().checks,
+            PassCondition::Quirk(quirk) => self.state.target().quirks.contains(quirk),
+            PassCondition::When(holds) => holds(&self.state),
         }
     }
 
@@ -281,7 +281,9 @@ impl<'a, 'b> Driver<'a, 'b> {
             }
         }
         // The early stages see many functions many times, and print only what they change.
-        if self.instruments.print_after.contains(&pass.name) && (has_changed || pass.stage == Stage::Kernel) {
+        if self.instruments.print_after.contains(&pass.name)
+            && (has_changed || pass.stage == PassStage::Kernel)
+        {
             _ = write!(self.instruments.listing, "// After {}\n{func}", pass.name);
         }
         Ok(has_changed)
@@ -296,7 +298,7 @@ impl<'a, 'b> Driver<'a, 'b> {
         }
     }
 
-    fn run_stage(&mut self, stage: Stage, func: &mut Function) -> Result<(), String> {
+    fn run_stage(&mut self, stage: PassStage, func: &mut Function) -> Result<(), String> {
         for pass in PASSES.iter().filter(|pass| pass.stage == stage) {
             if self.applies(pass) {
                 self.run(pass, func)?;
@@ -305,10 +307,10 @@ impl<'a, 'b> Driver<'a, 'b> {
         Ok(())
     }
 
-    /// Runs one round of [`Stage::Improve`], and gives whether there is anything new to fold.
+    /// Runs one round of [`PassStage::Improve`], and gives whether there is anything new to fold.
     fn improve(&mut self, func: &mut Function) -> Outcome {
         let could_fold = self.can_fold;
-        for pass in PASSES.iter().filter(|pass| pass.stage == Stage::Improve) {
+        for pass in PASSES.iter().filter(|pass| pass.stage == PassStage::Improve) {
             if self.applies(pass) && (self.run(pass, func)? || could_fold) {
                 return Ok(true);
             }
@@ -321,17 +323,17 @@ impl<'a, 'b> Driver<'a, 'b> {
             return Err(format!("'{}' has no body", func.name));
         }
         self.verify(&func, "the front end");
-        self.run_stage(Stage::Prepare, &mut func)?;
+        self.run_stage(PassStage::Prepare, &mut func)?;
         Ok(Caller { id, callees_left: func.callees().collect(), func })
     }
 
     fn finish(&mut self, func: &mut Function) -> Result<(), String> {
-        self.run_stage(Stage::Inline, func)?;
+        self.run_stage(PassStage::Inline, func)?;
         for _ in 0..ROUNDS {
             if !self.improve(func)? {
                 break;
             }
-            self.run_stage(Stage::Refold, func)?;
+            self.run_stage(PassStage::Refold, func)?;
         }
         Ok(())
     }
@@ -373,7 +375,7 @@ pub fn lower_kernel(context: PassContext, instruments: &mut Instruments) -> Resu
     let mut driver = Driver::new(context, instruments);
     let mut func = driver.flatten()?;
     driver.state.finished = FxHashMap::default();
-    driver.run_stage(Stage::Kernel, &mut func)?;
+    driver.run_stage(PassStage::Kernel, &mut func)?;
     Ok(Lowered { func, arrays: driver.state.arrays, interface: driver.state.interface })
 }
 

@@ -11,7 +11,7 @@ use super::front::types::Scalar;
 /// The most that a width or precision can ask for.
 const WIDEST: usize = 1 << 12;
 
-struct Argument {
+struct PrintedValue {
     element: Scalar,
     lanes: Vec<u64>,
 }
@@ -20,14 +20,14 @@ fn word(bytes: &mut &[u8]) -> Option<u32> {
     Some(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?))
 }
 
-fn argument(record: &mut &[u8]) -> Option<Argument> {
+fn argument(record: &mut &[u8]) -> Option<PrintedValue> {
     let descriptor = word(record)?;
     let element = *Scalar::ELEMENTS.get(descriptor as usize & 0xff)?;
     let lane = |_| {
         let (low, high) = (word(record)?, if element.size() == 8 { word(record)? } else { 0 });
         Some((u64::from(high) << 32 | u64::from(low)) & element.ir().mask())
     };
-    Some(Argument { element, lanes: (0..descriptor >> 8).map(lane).collect::<Option<_>>()? })
+    Some(PrintedValue { element, lanes: (0..descriptor >> 8).map(lane).collect::<Option<_>>()? })
 }
 
 /// The text of a buffer, and whether any was lost. `string` gives the constant bytes from an address on.
@@ -35,7 +35,7 @@ pub fn format<'a>(mut buffer: &[u8], string: impl Fn(u64) -> Option<&'a [u8]>) -
     let Some(mut header) = buffer.split_off(..HEADER_BYTES) else { return (Vec::new(), false) };
     let (used, capacity) = word(&mut header).zip(word(&mut header)).unwrap_or_default();
     let mut records = &buffer[..buffer.len().min(used.min(capacity) as usize)];
-    let string = |argument: &Argument| {
+    let string = |argument: &PrintedValue| {
         if argument.element != Scalar::ULong {
             return None;
         }
@@ -71,8 +71,8 @@ struct Specification {
 fn print<'a>(
     out: &mut Vec<u8>,
     mut format: &[u8],
-    args: &mut impl Iterator<Item = Argument>,
-    string: impl Fn(&Argument) -> Option<&'a [u8]>,
+    args: &mut impl Iterator<Item = PrintedValue>,
+    string: impl Fn(&PrintedValue) -> Option<&'a [u8]>,
 ) {
     while let Some(at) = memchr::memchr(b'%', format) {
         out.extend_from_slice(&format[..at]);
@@ -112,7 +112,7 @@ fn print<'a>(
 
 impl Specification {
     /// Reads what follows a `%`.
-    fn read(format: &mut &[u8], args: &mut impl Iterator<Item = Argument>) -> Self {
+    fn read(format: &mut &[u8], args: &mut impl Iterator<Item = PrintedValue>) -> Self {
         let eat = |format: &mut &[u8], text: &str| {
             format.strip_prefix(text.as_bytes()).map(|rest| *format = rest).is_some()
         };

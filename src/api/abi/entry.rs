@@ -47,7 +47,7 @@ macro_rules! entry_point {
     ($mode:ident $version:literal $name:ident ($($parameter:ident: $type:ty),*) recorded $call:ident = $body:expr) => {
         entry_point!($mode $version $name (buffer: Handle, queue: Handle, properties: *const cl_properties,
             $($parameter: $type,)* count: cl_uint, list: *const cl_uint, point: *mut cl_uint, command: *mut Handle) status = {
-            let $call = Record { buffer, queue, properties, count, list, point, command };
+            let $call = RecordingCall { buffer, queue, properties, count, list, point, command };
             $body
         });
     };

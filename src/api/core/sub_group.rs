@@ -12,12 +12,12 @@ use crate::api::abi::info::{Answer, unknown};
 use crate::runtime::Device;
 
 /// The input of a query, which is a list of sizes.
-pub struct Input {
+pub struct QueryInput {
     pub bytes: usize,
     pub value: *const c_void,
 }
 
-impl Input {
+impl QueryInput {
     unsafe fn sizes(&self, most: usize) -> Result<Vec<usize>> {
         if self.value.is_null() {
             return refuse(CL_INVALID_VALUE, "input_value is null");
@@ -58,7 +58,7 @@ pub unsafe fn info(
     kernel: Handle,
     device: Handle,
     name: cl_kernel_sub_group_info,
-    input: Input,
+    input: QueryInput,
     answer: Answer,
 ) -> Result {
     // SAFETY: they are the application's arguments.

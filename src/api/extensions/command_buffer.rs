@@ -166,7 +166,7 @@ unsafe fn info(buffer: Handle, name: cl_uint, answer: Answer) -> Result {
 }
 
 /// The arguments that every recording call has, as the application gave them.
-struct Record {
+struct RecordingCall {
     buffer: Handle,
     queue: Handle,
     properties: *const cl_properties,
@@ -177,7 +177,7 @@ struct Record {
     command: *mut Handle,
 }
 
-impl Record {
+impl RecordingCall {
     fn decode(&self, known: &[cl_properties]) -> Result<(Ref<ClCommandBuffer>, Properties, &[u32])> {
         // SAFETY: they are the application's arguments.
         unsafe {
@@ -221,7 +221,7 @@ impl Record {
     }
 }
 
-impl CommandCall for Record {
+impl CommandCall for RecordingCall {
     /// Records the command that `enqueue` would enqueue.
     fn run(
         self,

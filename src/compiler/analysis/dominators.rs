@@ -7,17 +7,17 @@ use crate::compiler::ir::{BlockId, Cfg, Function};
 /// A tree rooted at block 0 that grows at its leaves and answers ancestor queries in logarithmic time,
 /// with the skip pointers of Myers, "An applicative random-access stack" (1983).
 pub struct DominatorTree {
-    nodes: Vec<Node>,
+    nodes: Vec<TreeNode>,
 }
 
 #[derive(Clone, Copy)]
-struct Node {
+struct TreeNode {
     parent: BlockId,
     skip: BlockId,
     depth: u32,
 }
 
-const ROOT: Node = Node { parent: Function::ENTRY, skip: Function::ENTRY, depth: 0 };
+const ROOT: TreeNode = TreeNode { parent: Function::ENTRY, skip: Function::ENTRY, depth: 0 };
 
 impl Default for DominatorTree {
     fn default() -> Self {
@@ -38,7 +38,7 @@ impl DominatorTree {
         tree
     }
 
-    fn node(&self, block: BlockId) -> Node {
+    fn node(&self, block: BlockId) -> TreeNode {
         self.nodes[block.index()]
     }
 
@@ -50,7 +50,7 @@ impl DominatorTree {
             self.nodes.resize(block.index() + 1, ROOT);
         }
         let skip = if doubles { skipped.skip } else { parent };
-        self.nodes[block.index()] = Node { parent, skip, depth: above.depth + 1 };
+        self.nodes[block.index()] = TreeNode { parent, skip, depth: above.depth + 1 };
     }
 
     /// The immediate dominator. The root is its own.

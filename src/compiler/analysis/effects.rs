@@ -9,7 +9,7 @@ use crate::compiler::kernel::{Access, KernelInfo, Source};
 
 /// What a device pointer may point into.
 #[derive(Clone, Copy, PartialEq)]
-enum Object {
+enum Pointee {
     Argument(usize),
     Data,
     /// Memory that the runtime gives to this dispatch for its own use.
@@ -17,15 +17,15 @@ enum Object {
     Untraced,
 }
 
-fn objects(func: &Function, origins: &Origins, pointer: Value) -> Vec<Object> {
+fn objects(func: &Function, origins: &Origins, pointer: Value) -> Vec<Pointee> {
     let object = |&root: &Value| match func.inst(root).op {
-        Op::Input(Source::Buffer(index)) => Object::Argument(index as usize),
-        Op::Global(_) => Object::Data,
-        Op::Input(_) => Object::Runtime,
-        _ => Object::Untraced,
+        Op::Input(Source::Buffer(index)) => Pointee::Argument(index as usize),
+        Op::Global(_) => Pointee::Data,
+        Op::Input(_) => Pointee::Runtime,
+        _ => Pointee::Untraced,
     };
     match origins.roots(pointer) {
-        [] => vec![Object::Untraced],
+        [] => vec![Pointee::Untraced],
         roots => roots.iter().map(object).collect(),
     }
 }
@@ -59,23 +59,23 @@ impl MemoryEffects {
         for (&group, &access) in &groups {
             for object in objects(func, origins, group) {
                 match object {
-                    Object::Argument(index) => effects.arguments[index] |= access,
-                    Object::Data => effects.program_data |= access,
-                    Object::Untraced => effects.untraced |= access,
-                    Object::Runtime => {}
+                    Pointee::Argument(index) => effects.arguments[index] |= access,
+                    Pointee::Data => effects.program_data |= access,
+                    Pointee::Untraced => effects.untraced |= access,
+                    Pointee::Runtime => {}
                 }
             }
         }
         // Two arguments may be one buffer, unless either is `restrict`.
         let may_be_aliased =
             (0..info.args.len()).any(|index| effects.writes(index) && !info.args[index].is_restrict);
-        let is_stable = |object: &Object| match *object {
+        let is_stable = |object: &Pointee| match *object {
             _ if effects.untraced.contains(Access::WRITE) => false,
-            Object::Argument(index) => {
+            Pointee::Argument(index) => {
                 !effects.writes(index) && (info.args[index].is_restrict || !may_be_aliased)
             }
-            Object::Data => !effects.program_data.contains(Access::WRITE),
-            Object::Runtime | Object::Untraced => false,
+            Pointee::Data => !effects.program_data.contains(Access::WRITE),
+            Pointee::Runtime | Pointee::Untraced => false,
         };
         let read_only =
             groups.into_keys().filter(|&group| objects(func, origins, group).iter().all(is_stable));

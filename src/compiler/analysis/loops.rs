@@ -3,7 +3,7 @@
 use crate::compiler::ir::*;
 
 #[derive(Clone, Copy, Default)]
-struct Node {
+struct Membership {
     is_header: bool,
     /// The innermost loop that holds the block. For a header, that is the one around its own.
     parent: Option<BlockId>,
@@ -16,12 +16,12 @@ struct Node {
 
 /// How loops nest.
 pub struct LoopAnalysis {
-    nodes: Vec<Node>,
+    nodes: Vec<Membership>,
 }
 
 impl LoopAnalysis {
     pub fn of(cfg: &Cfg) -> Self {
-        let mut nodes = vec![Node::default(); cfg.block_count()];
+        let mut nodes = vec![Membership::default(); cfg.block_count()];
         // Inner loops come first. A walk back from a latch then steps over each of them, to its header.
         for &header in cfg.order.iter().rev() {
             let mut work: Vec<BlockId> = cfg.latches(header).collect();
@@ -44,7 +44,7 @@ impl LoopAnalysis {
         Self { nodes }
     }
 
-    fn node(&self, block: BlockId) -> Node {
+    fn node(&self, block: BlockId) -> Membership {
         self.nodes[block.index()]
     }
 

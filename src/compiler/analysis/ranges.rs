@@ -33,7 +33,7 @@ impl Interval {
 }
 
 /// `value op bound` holds in the blocks that `block` dominates.
-struct Guard {
+struct KnownComparison {
     block: BlockId,
     op: CmpOp,
     bound: Value,
@@ -47,7 +47,7 @@ pub struct ValueRanges<'a> {
     loops: LoopAnalysis,
     /// The most work-items along each side of a group.
     sides: [u32; 3],
-    guards: FxHashMap<Value, Vec<Guard>>,
+    guards: FxHashMap<Value, Vec<KnownComparison>>,
     /// Each with the latch of its loop.
     counters: FxHashMap<Value, (InductionVariable, BlockId)>,
 }
@@ -62,7 +62,8 @@ impl<'a> ValueRanges<'a> {
                 && matches!(op, CmpOp::SLt | CmpOp::SLe | CmpOp::ULt | CmpOp::ULe)
                 && cfg.preds(then.to) == [id]
             {
-                let guard = Guard { block: then.to, op, bound: args[1], within: loops.innermost(id) };
+                let guard =
+                    KnownComparison { block: then.to, op, bound: args[1], within: loops.innermost(id) };
                 guards.entry(args[0]).or_default().push(guard);
             }
             if let Some(simple) = SimpleLoop::at(func, cfg, id) {
@@ -74,7 +75,7 @@ impl<'a> ValueRanges<'a> {
         Self { func, dominators: DominatorTree::of(cfg), loops, sides, guards, counters }
     }
 
-    fn holds(&self, guard: &Guard, at: BlockId) -> bool {
+    fn holds(&self, guard: &KnownComparison, at: BlockId) -> bool {
         self.dominators.dominates(guard.block, at)
             && guard.within.is_none_or(|header| self.loops.contains(header, at))
     }

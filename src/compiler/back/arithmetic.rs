@@ -11,14 +11,14 @@ pub fn glsl(w: &mut Writer) -> Id {
     w.once(Opcode::ExtInstImport, &[], Writer::id)
 }
 
-enum Form {
+enum SpirvOperation {
     Core(Opcode),
     Extended(Glsl),
 }
 
-use Form::{Core, Extended};
+use SpirvOperation::{Core, Extended};
 
-fn apply(w: &mut Writer, form: Form, ty: Ty, args: &[Id]) -> Id {
+fn apply(w: &mut Writer, form: SpirvOperation, ty: Ty, args: &[Id]) -> Id {
     let ty = w.scalar(ty);
     match form {
         Core(code) => w.value(code, ty, args),
@@ -102,7 +102,7 @@ fn emit_bit(w: &mut Writer, op: BitOp, args: &[Id]) -> Id {
     }
 }
 
-fn int(op: IntOp, ty: Ty) -> Form {
+fn int(op: IntOp, ty: Ty) -> SpirvOperation {
     Core(match op {
         IntOp::And if ty == Ty::Bool => Opcode::LogicalAnd,
         IntOp::Or if ty == Ty::Bool => Opcode::LogicalOr,
@@ -132,7 +132,7 @@ fn int(op: IntOp, ty: Ty) -> Form {
     })
 }
 
-fn float(op: FloatOp) -> Form {
+fn float(op: FloatOp) -> SpirvOperation {
     match op {
         FloatOp::Add => Core(Opcode::FAdd),
         FloatOp::Sub => Core(Opcode::FSub),

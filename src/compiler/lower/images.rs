@@ -25,7 +25,7 @@ struct ImageArg {
     traits: ImageTraits,
 }
 
-struct Resolver<'a> {
+struct ImageLowering<'a> {
     info: &'a KernelInfo,
     bindings: &'a mut Vec<Binding>,
     /// The words of texels that were loaded from buffers.
@@ -41,7 +41,7 @@ pub fn resolve_images(
     if !func.placed().any(|(_, inst)| matches!(inst.op, Op::Image(_))) {
         return Ok(false);
     }
-    let mut resolver = Resolver { info, bindings, loaded: FxHashMap::default(), unresolved: false };
+    let mut resolver = ImageLowering { info, bindings, loaded: FxHashMap::default(), unresolved: false };
     *func = rewrite(func, |b, site| resolver.inst(b, site));
     if resolver.unresolved {
         return Err(format!(
@@ -52,7 +52,7 @@ pub fn resolve_images(
     Ok(true)
 }
 
-impl Resolver<'_> {
+impl ImageLowering<'_> {
     fn image(&self, handle: u64) -> Option<ImageArg> {
         let ArgKind::Image { shape, access } = self.info.args.get(handle as u32 as usize)?.kind else {
             return None;

@@ -31,7 +31,7 @@ impl Member {
 }
 
 /// One joined access.
-struct Chunk {
+struct WideAccess {
     offset: i64,
     size: u32,
     lane: Ty,
@@ -41,31 +41,31 @@ struct Chunk {
 }
 
 #[derive(Default)]
-struct Plan {
+struct Vectorizer {
     /// Whether vectors of `I64` exist.
     has_wide_lanes: bool,
     /// Whether local memory can be seen as vectors.
     has_local_views: bool,
     /// A joined access is checked as one, so it must start and end with its members, and stand on one line.
     is_checked: bool,
-    chunks: Vec<Chunk>,
+    chunks: Vec<WideAccess>,
     /// Per member, its chunk and its offset.
     members: FxHashMap<Value, (usize, i64)>,
 }
 
 /// The accesses to one kind of memory that may still be joined with later ones.
 #[derive(Default)]
-struct Runs {
+struct AccessRuns {
     are_stores: bool,
     by_base: FxHashMap<Value, Vec<Member>>,
 }
 
 pub fn vectorize_accesses(func: &mut Function, target: &Target) -> bool {
-    let mut plan = Plan {
+    let mut plan = Vectorizer {
         has_wide_lanes: target.has_type(Ty::I64),
         has_local_views: target.has(Features::EXPLICIT_LOCAL_LAYOUT),
         is_checked: target.checks,
-        ..Plan::default()
+        ..Vectorizer::default()
     };
     for block in &func.blocks {
         plan.scan(func, block);
@@ -77,10 +77,10 @@ pub fn vectorize_accesses(func: &mut Function, target: &Target) -> bool {
     true
 }
 
-impl Plan {
+impl Vectorizer {
     /// Finds the accesses of one block that can be joined.
     fn scan(&mut self, func: &Function, block: &Block) {
-        let mut open: [Runs; 3] = Default::default();
+        let mut open: [AccessRuns; 3] = Default::default();
         for &value in &block.insts {
             let inst = func.inst(value);
             let (Op::Load(access) | Op::Store(access)) = inst.op else {
@@ -138,7 +138,7 @@ impl Plan {
     }
 
     /// Plans the chunks of these runs, which no later access can join.
-    fn close(&mut self, runs: &mut Runs) {
+    fn close(&mut self, runs: &mut AccessRuns) {
         for (_, mut run) in std::mem::take(&mut runs.by_base) {
             let best = *run.iter().max_by_key(|member| member.align).expect("a run has a member");
             let size = best.align.min(WIDEST);
@@ -179,11 +179,11 @@ impl Plan {
             && members.iter().all(|m| m.ty == first);
         let lane = if is_natural { first } else { Ty::int(size.min(4)) };
         self.members.extend(members.iter().map(|member| (member.value, (self.chunks.len(), member.offset))));
-        self.chunks.push(Chunk { offset, size, lane, left: members.len(), parts: SmallVec::new() });
+        self.chunks.push(WideAccess { offset, size, lane, left: members.len(), parts: SmallVec::new() });
     }
 }
 
-impl Chunk {
+impl WideAccess {
     fn lane_offsets(&self) -> impl Iterator<Item = i64> + use<> {
         (self.offset..self.offset + i64::from(self.size)).step_by(self.lane.size() as usize)
     }

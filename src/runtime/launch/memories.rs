@@ -5,17 +5,17 @@ use std::ops::{Deref, DerefMut};
 
 use crate::runtime::object::Memory;
 
-type List = Vec<(u32, Memory)>;
+type IndexedMemories = Vec<(u32, Memory)>;
 
 thread_local! {
-    static SPARE: Cell<List> = const { Cell::new(Vec::new()) };
+    static SPARE: Cell<IndexedMemories> = const { Cell::new(Vec::new()) };
 }
 
 /// The memory objects among the arguments, by rising index, and then those that a kernel reaches indirectly.
 ///
 /// A launch must not allocate, and one with room for them inside it is slow to move. So each takes over the
 /// room of the thread's last one. The thread's storage is gone if an exit handler is calling.
-pub(super) struct Memories(List);
+pub(super) struct Memories(IndexedMemories);
 
 impl Default for Memories {
     fn default() -> Self {
@@ -31,15 +31,15 @@ impl Drop for Memories {
 }
 
 impl Deref for Memories {
-    type Target = List;
+    type Target = IndexedMemories;
 
-    fn deref(&self) -> &List {
+    fn deref(&self) -> &IndexedMemories {
         &self.0
     }
 }
 
 impl DerefMut for Memories {
-    fn deref_mut(&mut self) -> &mut List {
+    fn deref_mut(&mut self) -> &mut IndexedMemories {
         &mut self.0
     }
 }

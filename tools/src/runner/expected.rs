@@ -98,10 +98,8 @@ impl Expected {
 fn first_reason(outcome: &Outcome) -> String {
     let mut lines = outcome.log.lines().map(str::trim).filter(|line| !line.is_empty());
     let tells = |line: &&str| ["error", "fail"].iter().any(|word| line.to_lowercase().contains(word));
-    let telling = lines
-        .clone()
-        .find(tells)
-        .filter(|_| outcome.status != Status::Timeout && outcome.status != Status::Crash);
+    let was_cut_short = matches!(outcome.status, Status::Timeout | Status::Crash);
+    let telling = if was_cut_short { None } else { lines.clone().find(tells) };
     telling
         .or(lines.next_back())
         .unwrap_or("no output")

@@ -35,7 +35,9 @@ impl Schedule<'_> {
         let progress = ProgressBar::new(tests.len() as u64).with_style(style);
         let next = AtomicUsize::new(0);
         let work = || {
-            while let Some(test) = tests.get(next.fetch_add(1, Relaxed)).filter(|_| !self.must_stop()) {
+            while !self.must_stop()
+                && let Some(test) = tests.get(next.fetch_add(1, Relaxed))
+            {
                 progress.set_message(test.name.clone());
                 let Some(outcome) = self.run_one(test)? else { break };
                 self.folder.append(&test.name, &outcome)?;

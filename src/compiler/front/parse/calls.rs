@@ -13,7 +13,7 @@ pub struct Resolved {
 
 /// How far an argument is from a parameter, nearest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+enum ConversionRank {
     Exact,
     Promotion,
     Conversion,
@@ -21,7 +21,7 @@ enum Rank {
     IncompatiblePointer,
 }
 
-type Ranks = SmallVec<[Rank; 8]>;
+type Ranks = SmallVec<[ConversionRank; 8]>;
 
 enum Choice {
     None,
@@ -46,7 +46,7 @@ impl Parser<'_> {
         for arg in &mut args {
             *arg = self.rvalue(*arg)?;
         }
-        let Some(Binding::Function(latest)) = declared else { return self.builtin_call(name, &args) };
+        let Some(Declared::Function(latest)) = declared else { return self.builtin_call(name, &args) };
         let function = &self.tree.functions[latest as usize];
         if !function.overloadable && function.next_overload.is_none() && !is_builtin {
             return self.function_call(latest, &args, name.loc);
@@ -55,7 +55,7 @@ impl Parser<'_> {
         match self.choose(overloads.iter().map(|&index| &self.signature_of(index).params[..]), &args) {
             Choice::One(index, ranks) => {
                 // A declaration hides the built-in of its name unless it says that it is an overload.
-                let inexact = ranks.iter().any(|&rank| rank != Rank::Exact);
+                let inexact = ranks.iter().any(|&rank| rank != ConversionRank::Exact);
                 if is_builtin
                     && inexact
                     && function.overloadable
@@ -118,28 +118,28 @@ impl Parser<'_> {
         Ok(self.list(&args?))
     }
 
-    fn rank(&self, arg: ExprId, to: Kind) -> Option<Rank> {
+    fn rank(&self, arg: ExprId, to: Kind) -> Option<ConversionRank> {
         use Scalar::*;
         let (from, types) = (self.kind(arg), &self.tree.types);
         Some(match (from, to) {
-            _ if from == to => Rank::Exact,
+            _ if from == to => ConversionRank::Exact,
             (Kind::Num(a, 1), Kind::Num(b, 1)) => match (a, b) {
-                (Float, Double) | (Half, Float) => Rank::Promotion,
-                _ if a.promoted() == b => Rank::Promotion,
-                _ => Rank::Conversion,
+                (Float, Double) | (Half, Float) => ConversionRank::Promotion,
+                _ if a.promoted() == b => ConversionRank::Promotion,
+                _ => ConversionRank::Conversion,
             },
-            (Kind::Num(_, 1), Kind::Num(..)) => Rank::Splat,
-            (_, Kind::Pointer(_) | Kind::Event) if self.is_null(arg) => Rank::Conversion,
-            (Kind::Pointer(_), Kind::BOOL) => Rank::Conversion,
-            (_, Kind::Sampler) if from.is_integer() => Rank::Conversion,
+            (Kind::Num(_, 1), Kind::Num(..)) => ConversionRank::Splat,
+            (_, Kind::Pointer(_) | Kind::Event) if self.is_null(arg) => ConversionRank::Conversion,
+            (Kind::Pointer(_), Kind::BOOL) => ConversionRank::Conversion,
+            (_, Kind::Sampler) if from.is_integer() => ConversionRank::Conversion,
             _ => match types.pointee(from).zip(types.pointee(to))? {
                 (a, b) if !Self::space_within(a, b) => return None,
-                (a, b) if !b.qualifiers.contains(a.qualifiers) => Rank::IncompatiblePointer,
-                (a, b) if self.compatible(a.kind, b.kind) && a.space == b.space => Rank::Promotion,
+                (a, b) if !b.qualifiers.contains(a.qualifiers) => ConversionRank::IncompatiblePointer,
+                (a, b) if self.compatible(a.kind, b.kind) && a.space == b.space => ConversionRank::Promotion,
                 (a, b) if self.compatible(a.kind, b.kind) || a.kind == Kind::Void || b.kind == Kind::Void => {
-                    Rank::Conversion
+                    ConversionRank::Conversion
                 }
-                _ => Rank::IncompatiblePointer,
+                _ => ConversionRank::IncompatiblePointer,
             },
         })
     }
@@ -154,7 +154,7 @@ impl Parser<'_> {
             Some((index, ranks.collect::<Option<Ranks>>()?))
         };
         let mut viable: Vec<(usize, Ranks)> = candidates.enumerate().filter_map(rank).collect();
-        let sound = |candidate: &(usize, Ranks)| !candidate.1.contains(&Rank::IncompatiblePointer);
+        let sound = |candidate: &(usize, Ranks)| !candidate.1.contains(&ConversionRank::IncompatiblePointer);
         if viable.iter().any(sound) {
             viable.retain(sound);
         }

@@ -69,7 +69,7 @@ impl Parser<'_> {
 
     fn typedef(&mut self, name: Token, declarator: &Declarator) -> Result<()> {
         let aligned = declarator.attributes.aligned.map(|align| align.ilog2() as u8);
-        let binding = Binding::Typedef(Type { aligned: aligned.or(declarator.ty.aligned), ..declarator.ty });
+        let binding = Declared::Typedef(Type { aligned: aligned.or(declarator.ty.aligned), ..declarator.ty });
         if self.scopes.get_here(name.sym) == Some(binding) { Ok(()) } else { self.declare(name, binding) }
     }
 
@@ -143,7 +143,7 @@ impl Parser<'_> {
             self.check_half(name.loc)?;
         }
         let index = self.add_local(ty, align);
-        self.declare(name, Binding::Local(index))?;
+        self.declare(name, Declared::Local(index))?;
         if !self.eat(sym::ASSIGN) {
             return self.check_complete(ty, name.loc).map(drop);
         }
@@ -162,7 +162,7 @@ impl Parser<'_> {
         let has_linkage = self.function.is_none() || storage == Some(sym::EXTERN);
         let earlier = if has_linkage { self.linked.get(&name.sym) } else { None };
         let index = match earlier {
-            Some(&Binding::Global(index)) => self.redeclare_global(index, name, ty)?,
+            Some(&Declared::Global(index)) => self.redeclare_global(index, name, ty)?,
             Some(_) => {
                 return Err(
                     self.error(name.loc, format_args!("'{}' is already a function", self.name(name.sym)))
@@ -172,7 +172,7 @@ impl Parser<'_> {
                 let index = self.add_global(name.sym, name.loc, ty);
                 self.tree.globals[index as usize].is_defined = false;
                 if has_linkage {
-                    self.linked.insert(name.sym, Binding::Global(index));
+                    self.linked.insert(name.sym, Declared::Global(index));
                 }
                 // A sampler is a plain constant, which headers define in every unit.
                 if has_linkage && storage != Some(sym::STATIC) {
@@ -183,8 +183,8 @@ impl Parser<'_> {
                 index
             }
         };
-        if !has_linkage || self.scopes.get_here(name.sym) != Some(Binding::Global(index)) {
-            self.declare(name, Binding::Global(index))?;
+        if !has_linkage || self.scopes.get_here(name.sym) != Some(Declared::Global(index)) {
+            self.declare(name, Declared::Global(index))?;
         }
         let global = &mut self.tree.globals[index as usize];
         global.align = global.align.max(align);

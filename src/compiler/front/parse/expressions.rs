@@ -239,7 +239,7 @@ impl Parser<'_> {
             _ if token.sym == sym::LPAREN => {
                 self.bump();
                 let name = self.token();
-                let names_function = matches!(self.scopes.get(name.sym), None | Some(Binding::Function(_)));
+                let names_function = matches!(self.scopes.get(name.sym), None | Some(Declared::Function(_)));
                 if Self::is_identifier(name)
                     && names_function
                     && self.ahead(1).sym == sym::RPAREN
@@ -267,20 +267,20 @@ impl Parser<'_> {
     fn named(&mut self) -> Result<ExprId> {
         let name = self.bump();
         match self.scopes.get(name.sym) {
-            Some(Binding::Local(index)) => {
+            Some(Declared::Local(index)) => {
                 let ty = self.open().locals[index as usize].ty;
                 Ok(self.leaf(Node::Local(index), ty, name.loc))
             }
-            Some(Binding::Global(index)) => {
+            Some(Declared::Global(index)) => {
                 Ok(self.leaf(Node::Global(index), self.tree.globals[index as usize].ty, name.loc))
             }
-            Some(Binding::Constant(bits, ty)) => Ok(self.constant(Kind::Num(ty, 1), bits, name.loc)),
-            Some(Binding::Typedef(_)) => Err(self.error(
+            Some(Declared::Constant(bits, ty)) => Ok(self.constant(Kind::Num(ty, 1), bits, name.loc)),
+            Some(Declared::Typedef(_)) => Err(self.error(
                 name.loc,
                 format_args!("expected an expression, found the type '{}'", self.name(name.sym)),
             )),
             _ if self.peek() == sym::LPAREN => self.call(name),
-            Some(Binding::Function(_)) => Err(self.error(name.loc, "pointers to functions are not allowed")),
+            Some(Declared::Function(_)) => Err(self.error(name.loc, "pointers to functions are not allowed")),
             None => match (self.name(name.sym).as_str(), &self.function) {
                 ("__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__", Some(open)) => {
                     let function = self.tree.functions[open.index as usize].name;

@@ -114,7 +114,7 @@ impl Parser<'_> {
     /// The function that a declaration is of: an earlier one, or a new one or overload.
     fn find_or_add_function(&mut self, name: Token, signature: u32, overloadable: bool) -> Result<u32> {
         let latest = match (self.linked.get(&name.sym), self.scopes.get_here(name.sym)) {
-            (Some(&Binding::Function(latest)), None | Some(Binding::Function(_))) => Some(latest),
+            (Some(&Declared::Function(latest)), None | Some(Declared::Function(_))) => Some(latest),
             (None, None) => None,
             _ => return Err(self.error(name.loc, format_args!("redefinition of '{}'", self.name(name.sym)))),
         };
@@ -145,7 +145,7 @@ impl Parser<'_> {
                     body: None,
                     builtin: None,
                 });
-                self.linked.insert(name.sym, Binding::Function(index));
+                self.linked.insert(name.sym, Declared::Function(index));
                 index
             }
         })
@@ -184,7 +184,7 @@ impl Parser<'_> {
                     this.check_half(param.loc)?;
                 }
                 let local = this.add_local(param.ty, this.tree.types.align(param.ty));
-                param.name.map_or(Ok(()), |name| this.declare(name, Binding::Local(local)))?;
+                param.name.map_or(Ok(()), |name| this.declare(name, Declared::Local(local)))?;
             }
             this.block_items(&mut statements)
         });

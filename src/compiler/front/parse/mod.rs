@@ -28,7 +28,7 @@ use smallvec::SmallVec;
 use self::attributes::Attributes;
 pub use self::attributes::is_attribute;
 use self::declarators::Declarator;
-use self::scope::{Binding, Scopes, Tag};
+use self::scope::{Declared, Scopes, Tag};
 pub use self::special_forms::is_special_form;
 use self::specifiers::Specifiers;
 use super::ast::*;
@@ -51,7 +51,7 @@ struct Parser<'a> {
     tree: Tree,
     scopes: Scopes,
     /// Functions and variables with linkage, whichever scope declared them.
-    linked: FxHashMap<Sym, Binding>,
+    linked: FxHashMap<Sym, Declared>,
     /// Names from text that an error made us skip. That they are undeclared is no news.
     poisoned: FxHashSet<Sym>,
     function: Option<functions::OpenFunction>,

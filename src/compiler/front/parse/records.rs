@@ -195,7 +195,7 @@ impl Parser<'_> {
             let mut types = sizes.iter().map(|&size| Scalar::integer(size, low < 0));
             types.find(|ty| ty.range().contains(&low) && ty.range().contains(&high))
         };
-        let constant = |value: i128, ty: Scalar| Binding::Constant(value as u64 & ty.ir().mask(), ty);
+        let constant = |value: i128, ty: Scalar| Declared::Constant(value as u64 & ty.ir().mask(), ty);
         let (mut next, mut low, mut high, mut wide) = (0, 0, 0, Vec::new());
         loop {
             let name = self.identifier()?;

@@ -4,7 +4,7 @@ use super::*;
 use crate::compiler::Access;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Binding {
+pub enum Declared {
     Local(u32),
     Global(u32),
     /// The latest of its overloads.
@@ -23,7 +23,7 @@ pub enum Tag {
 /// A name's meanings, each with the depth of its scope. The language's own names are at depth 0.
 #[derive(Clone, Copy, Default)]
 struct Entry {
-    binding: Option<(Binding, u32)>,
+    binding: Option<(Declared, u32)>,
     tag: Option<(Tag, u32)>,
 }
 
@@ -43,12 +43,12 @@ impl Scopes {
         self.starts.len() as u32
     }
 
-    pub fn get(&self, name: Sym) -> Option<Binding> {
+    pub fn get(&self, name: Sym) -> Option<Declared> {
         Some(self.entries.get(name.index())?.binding?.0)
     }
 
     /// The name's meaning, if the innermost scope gave it.
-    pub fn get_here(&self, name: Sym) -> Option<Binding> {
+    pub fn get_here(&self, name: Sym) -> Option<Declared> {
         self.entries.get(name.index())?.binding.filter(|found| found.1 == self.depth()).map(|found| found.0)
     }
 
@@ -61,7 +61,7 @@ impl Scopes {
         &mut self.entries[name.index()]
     }
 
-    pub fn bind(&mut self, name: Sym, binding: Binding) {
+    pub fn bind(&mut self, name: Sym, binding: Declared) {
         self.entry(name).binding = Some((binding, self.depth()));
     }
 
@@ -79,10 +79,10 @@ const ENQUEUE_NAMES: &str = "queue_t ndrange_t clk_event_t kernel_enqueue_flags_
     get_kernel_max_sub_group_size_for_ndrange CLK_NULL_QUEUE CLK_NULL_EVENT";
 
 /// The meaning of a name that needs no declaration.
-fn predeclared(name: &str, dialect: &Dialect) -> Option<Binding> {
+fn predeclared(name: &str, dialect: &Dialect) -> Option<Declared> {
     use Scalar::*;
-    let ty = |kind: Kind| Some(Binding::Typedef(kind.into()));
-    let int = |value| Some(Binding::Constant(value, Int));
+    let ty = |kind: Kind| Some(Declared::Typedef(kind.into()));
+    let int = |value| Some(Declared::Constant(value, Int));
     let size = |name| match name {
         "size_t" | "uintptr_t" => Some(ULong),
         "ptrdiff_t" | "intptr_t" => Some(Long),
@@ -90,8 +90,8 @@ fn predeclared(name: &str, dialect: &Dialect) -> Option<Binding> {
     };
     match name {
         "bool" | "_Bool" => return ty(Kind::BOOL),
-        "true" => return Some(Binding::Constant(1, Bool)),
-        "false" => return Some(Binding::Constant(0, Bool)),
+        "true" => return Some(Declared::Constant(1, Bool)),
+        "false" => return Some(Declared::Constant(0, Bool)),
         "sampler_t" => return ty(Kind::Sampler),
         "event_t" => return ty(Kind::Event),
         "cl_mem_fence_flags" => return ty(Kind::Num(UInt, 1)),
@@ -153,7 +153,7 @@ impl Parser<'_> {
     }
 
     /// Binds a name that the innermost scope must not have yet.
-    pub(super) fn declare(&mut self, name: Token, binding: Binding) -> Result<()> {
+    pub(super) fn declare(&mut self, name: Token, binding: Declared) -> Result<()> {
         if self.scopes.get_here(name.sym).is_some() {
             return Err(self.error(name.loc, format_args!("redefinition of '{}'", self.name(name.sym))));
         }
@@ -162,7 +162,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn starts_type(&self, token: Token) -> bool {
-        token.sym.is_specifier() || matches!(self.scopes.get(token.sym), Some(Binding::Typedef(_)))
+        token.sym.is_specifier() || matches!(self.scopes.get(token.sym), Some(Declared::Typedef(_)))
     }
 
     /// Reports a name that means nothing, and suggests a type's or else another thing's.
@@ -173,7 +173,7 @@ impl Parser<'_> {
         }
         let (symbols, text) = (&self.diag.source_map.symbols, self.name(name.sym));
         let wanted = |&sym: &Sym| match self.scopes.get(sym) {
-            Some(binding) => matches!(binding, Binding::Typedef(_)) == as_type,
+            Some(binding) => matches!(binding, Declared::Typedef(_)) == as_type,
             None => sym.is_keyword() && (as_type || !sym.is_specifier()),
         };
         let widths = ["", "2", "3", "4", "8", "16"];

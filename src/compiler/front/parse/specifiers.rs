@@ -170,7 +170,7 @@ impl Parser<'_> {
     fn typedef_name(&mut self) -> Result<Type> {
         let token = self.token();
         match self.scopes.get(token.sym) {
-            Some(Binding::Typedef(ty)) => {
+            Some(Declared::Typedef(ty)) => {
                 self.bump();
                 Ok(ty)
             }

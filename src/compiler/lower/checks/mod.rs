@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::clear::clear_memory;
 pub use self::conversions::saturate_conversions;
-use self::objects::{Extent, Object, Objects, memory_of};
+use self::objects::{Object, ObjectSize, Objects, memory_of};
 use super::work_items;
 use crate::compiler::analysis::{Tracing, ValueRanges};
 use crate::compiler::ir::*;
@@ -206,8 +206,8 @@ impl Checker<'_> {
     /// The bytes that an object is known to have.
     fn least_size(&self, object: &Object) -> u64 {
         match object.extent {
-            Extent::Fixed { size, .. } => size,
-            Extent::Argument(index) => self.context.assumptions.min_size(index).into(),
+            ObjectSize::Fixed { size, .. } => size,
+            ObjectSize::Argument(index) => self.context.assumptions.min_size(index).into(),
         }
     }
 
@@ -289,7 +289,8 @@ impl Checker<'_> {
 
     /// Carries out an access that was judged against one object.
     fn in_object(&mut self, access: CheckedAccess, object: &Object, verdict: Verdict) -> Values {
-        let is_too_small = matches!(object.extent, Extent::Fixed { size, .. } if size < access.size().into());
+        let is_too_small =
+            matches!(object.extent, ObjectSize::Fixed { size, .. } if size < access.size().into());
         if is_too_small {
             let is_allowed = self.b.constant(Ty::Bool, 0);
             return self.if_allowed(access, Verdict { is_allowed, ..verdict });

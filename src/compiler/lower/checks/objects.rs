@@ -13,12 +13,12 @@ pub struct Object {
     /// The pointer that the kernel is given.
     pub root: Value,
     pub space: Space,
-    pub extent: Extent,
+    pub extent: ObjectSize,
     pub target: StrayTarget,
 }
 
 #[derive(Clone, Copy)]
-pub enum Extent {
+pub enum ObjectSize {
     Fixed {
         size: u64,
         align: u32,
@@ -61,20 +61,20 @@ impl<'a> Objects<'a> {
             Op::Slot(slot) => {
                 let Slot { size, align } = self.func.slots[slot.index()];
                 (
-                    Extent::Fixed { size: size.into(), align },
+                    ObjectSize::Fixed { size: size.into(), align },
                     StrayTarget::Variable { name: String::new(), size: size.into() },
                 )
             }
             Op::Global(id) => {
                 let Global { ref name, size, align, .. } = self.module.globals[id.index()];
-                (Extent::Fixed { size, align }, StrayTarget::Variable { name: name.clone(), size })
+                (ObjectSize::Fixed { size, align }, StrayTarget::Variable { name: name.clone(), size })
             }
             Op::Input(Source::Buffer(index) | Source::LocalOffset(index)) => {
-                (Extent::Argument(index), StrayTarget::Argument(index))
+                (ObjectSize::Argument(index), StrayTarget::Argument(index))
             }
             Op::Input(Source::Value(index)) => {
                 let ArgKind::Value { size, align } = self.info.args[index as usize].kind else { return None };
-                (Extent::Fixed { size: size.into(), align }, StrayTarget::Argument(index))
+                (ObjectSize::Fixed { size: size.into(), align }, StrayTarget::Argument(index))
             }
             _ => return None,
         };
@@ -134,11 +134,11 @@ impl Object {
             b.bits_of(pointer)
         });
         let (offset, starts, is_evident) = match self.extent {
-            Extent::Fixed { size: room, .. } => {
+            ObjectSize::Fixed { size: room, .. } => {
                 let starts = b.constant(Ty::I64, (room + 1).saturating_sub(size.into()));
                 (distance, starts, keeps_alignment && self.is_aligned_for(size))
             }
-            Extent::Argument(argument) => {
+            ObjectSize::Argument(argument) => {
                 // A pointer to shared memory may start anywhere in its object.
                 let start = b.push(Op::Input(Source::ObjectStart(argument)), Ty::I64, &[]);
                 let offset = address.map_or(distance, |address| b.int(IntOp::Sub, address, start));
@@ -162,7 +162,7 @@ impl Object {
     pub fn is_aligned_for(&self, size: u32) -> bool {
         self.space != Space::Global
             || size == 1
-            || matches!(self.extent, Extent::Fixed { align, .. } if align.max(4) >= size)
+            || matches!(self.extent, ObjectSize::Fixed { align, .. } if align.max(4) >= size)
     }
 }
 

@@ -39,14 +39,14 @@ impl Array {
 
 /// A range of addresses that one array, or one family of views, holds.
 #[derive(Clone, Copy)]
-pub struct Region {
+pub struct PlacedArray {
     pub start: u64,
     pub array: Array,
 }
 
 /// The layout of one address space.
-pub struct Allocation {
-    pub regions: Vec<Region>,
+pub struct SpaceLayout {
+    pub regions: Vec<PlacedArray>,
     /// Per group of pointers, the region that it points into. A group with none points to no variable.
     region_of: FxHashMap<Value, usize>,
     /// Per variable. For the `local` arguments, it is where the dynamic bytes start.
@@ -114,7 +114,7 @@ fn dynamic_align(info: &KernelInfo) -> u32 {
     aligns.fold(16, u32::max)
 }
 
-impl Allocation {
+impl SpaceLayout {
     pub fn of(func: &Function, origins: &Origins, context: &PassContext, space: Space) -> Self {
         let (sets, set_of) = alias_sets(func, origins, context, space);
         let mut allocation = Self {
@@ -139,7 +139,7 @@ impl Allocation {
     }
 
     /// Gives the set's members the next addresses. Gives their region, unless it has no member.
-    fn append(&mut self, mut set: AliasSet, context: &PassContext, space: Space) -> Option<Region> {
+    fn append(&mut self, mut set: AliasSet, context: &PassContext, space: Space) -> Option<PlacedArray> {
         let (lane, is_view) = (set.element(space, context.target), has_views(space, context.target));
         if context.target.checks {
             // A misaligned access is rounded down, which must not take a checked one out of its variable.
@@ -167,10 +167,10 @@ impl Allocation {
         self.size = end - FIRST_ADDRESS;
         let size = u32::try_from(end - start).unwrap_or(u32::MAX);
         let array = Array { space, lane, lanes: 1, size, is_dynamic, is_view };
-        (is_dynamic || size > 0).then_some(Region { start, array })
+        (is_dynamic || size > 0).then_some(PlacedArray { start, array })
     }
 
-    pub fn region(&self, origins: &Origins, pointer: Value) -> Option<Region> {
+    pub fn region(&self, origins: &Origins, pointer: Value) -> Option<PlacedArray> {
         self.region_of.get(&origins.group(pointer)).map(|&index| self.regions[index])
     }
 }

@@ -9,7 +9,7 @@ pub mod scratch;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::arrays::Array;
-use self::arrays::{Allocation, Region, storable};
+use self::arrays::{PlacedArray, SpaceLayout, storable};
 use self::elements::{Element, access_element};
 use super::argument_block::ArgumentBlock;
 use super::generic;
@@ -34,8 +34,8 @@ pub fn lower_memory(
     interface: &mut KernelModule,
 ) -> Result<Vec<Array>, String> {
     let origins = Origins::of(func, Tracing::WithinMemory);
-    let local = Allocation::of(func, &origins, context, Space::Local);
-    let private = Allocation::of(func, &origins, context, Space::Private);
+    let local = SpaceLayout::of(func, &origins, context, Space::Local);
+    let private = SpaceLayout::of(func, &origins, context, Space::Private);
     for (kind, size, limit) in
         [("local", local.size, MAX_LOCAL_SIZE), ("private", private.size, MAX_PRIVATE_SIZE)]
     {
@@ -70,7 +70,7 @@ struct Arrays {
 }
 
 impl Arrays {
-    fn number(&mut self, region: Region) -> u32 {
+    fn number(&mut self, region: PlacedArray) -> u32 {
         *self.numbers.entry((region.start, region.array)).or_insert_with(|| {
             self.all.push(region.array);
             self.all.len() as u32 - 1
@@ -85,8 +85,8 @@ struct MemoryLowering<'a> {
     /// Groups of pointers.
     read_only: FxHashSet<Value>,
     origins: Origins,
-    local: Allocation,
-    private: Allocation,
+    local: SpaceLayout,
+    private: SpaceLayout,
     arrays: Arrays,
 }
 
@@ -171,7 +171,7 @@ impl MemoryLowering<'_> {
         if inst.ty.space().is_some() { b.resize(result, self.ty(inst.ty), false) } else { result }
     }
 
-    fn allocation(&self, space: Space) -> &Allocation {
+    fn allocation(&self, space: Space) -> &SpaceLayout {
         if space == Space::Local { &self.local } else { &self.private }
     }
 
@@ -197,7 +197,7 @@ impl MemoryLowering<'_> {
     fn dummy_element(&mut self, b: &mut Builder, space: Space, lane: Ty, lanes: u8) -> Element {
         let is_view = space == Space::Local && self.context.target.has(Features::EXPLICIT_LOCAL_LAYOUT);
         let array = Array { space, lane, lanes, size: 16, is_dynamic: false, is_view };
-        let (number, index) = (self.arrays.number(Region { start: 0, array }), b.constant(Ty::I32, 0));
+        let (number, index) = (self.arrays.number(PlacedArray { start: 0, array }), b.constant(Ty::I32, 0));
         Element { pointer: Op::Element(number), space, lane, index, byte: index }
     }
 
