@@ -16,8 +16,8 @@ use crate::runtime::schedule::{
 use crate::trace;
 use crate::vulkan::{self, CommandList};
 
-/// The longest run that is one submission. Estimates err upwards, and this is still far from any watchdog.
-const LONGEST_BAKED: Duration = LONGEST_BATCH.saturating_mul(4);
+/// The longest run that is one submission. Estimates err upwards, and this is under any watchdog's limit.
+const LONGEST_BAKED: Duration = LONGEST_BATCH.saturating_mul(8);
 
 /// A command-buffer's commands as they were at one time.
 pub struct Recording {
