@@ -138,8 +138,10 @@ fn launching_allocates_nothing() {
         for amount in 0..LAUNCHES {
             assert_eq!(cl!(clSetKernelArg(kernel, 0, size_of_val(&buffer), (&raw const buffer).cast())), 0);
             assert_eq!(cl!(clSetKernelArg(kernel, 1, 1, (&raw const amount).cast())), 0);
+            // Some launches repeat the last one's range, and some do not.
+            let items = if amount % 3 == 0 { 63 } else { 64 };
             assert_eq!(
-                cl!(clEnqueueNDRangeKernel(queue, kernel, 1, null(), &64, null(), 0, null(), null_mut())),
+                cl!(clEnqueueNDRangeKernel(queue, kernel, 1, null(), &items, null(), 0, null(), null_mut())),
                 0
             );
         }

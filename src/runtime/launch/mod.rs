@@ -5,6 +5,7 @@ mod memories;
 mod ndrange;
 mod record;
 mod reports;
+mod setup;
 mod slices;
 mod strays;
 mod validate;

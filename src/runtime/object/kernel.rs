@@ -1,5 +1,6 @@
 //! Kernels and their arguments.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::buffer::WeakMemory;
@@ -94,6 +95,8 @@ pub struct Kernel {
     first: KernelOnDevice,
     /// A launch that must wait shares these, and the next change then copies them.
     args: Mutex<rank::Object, Arc<Args>>,
+    /// What its last launch worked out, for the next. Its type is the launch's business.
+    pub(crate) last_setup: Mutex<rank::Object, Option<Arc<dyn Any + Send + Sync>>>,
     attachment: Arc<()>,
 }
 
@@ -104,6 +107,7 @@ impl Clone for Kernel {
             entries: self.entries.clone(),
             first: self.first.clone(),
             args: Mutex::new(self.args()),
+            last_setup: Mutex::default(),
             attachment: self.attachment.clone(),
         }
     }
@@ -142,7 +146,14 @@ impl Kernel {
             starts,
             bytes: vec![0; end],
         };
-        Ok(Self { program: program.clone(), entries, first, args: Mutex::new(Arc::new(args)), attachment })
+        Ok(Self {
+            program: program.clone(),
+            entries,
+            first,
+            args: Mutex::new(Arc::new(args)),
+            last_setup: Mutex::default(),
+            attachment,
+        })
     }
 
     /// The function's name.
