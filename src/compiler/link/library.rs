@@ -46,7 +46,7 @@ static PROVIDERS: LazyLock<Providers> = LazyLock::new(|| {
 
 /// Everything that a file's meaning depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Instantiation {
+struct LibraryVariant {
     file: usize,
     element: Scalar,
     lanes: u8,
@@ -55,9 +55,9 @@ struct Instantiation {
     target: Target,
 }
 
-static COMPILED: LazyLock<Mutex<FxHashMap<Instantiation, Arc<Unit>>>> = LazyLock::new(Mutex::default);
+static COMPILED: LazyLock<Mutex<FxHashMap<LibraryVariant, Arc<Unit>>>> = LazyLock::new(Mutex::default);
 
-impl Instantiation {
+impl LibraryVariant {
     /// The macros that `docs/built-ins.md` lists.
     fn definitions(&self) -> String {
         let mut text = String::new();
@@ -109,7 +109,7 @@ pub fn find(request: &Request, target: &Target) -> Result<(Arc<Unit>, u32), Stri
     let missing = || format!("the built-in library has no '{name}' for {}", element.name());
     let serves = |provider: &&(usize, &str)| front::elements(provider.1).any(|ty| ty == element);
     let &(file, _) = PROVIDERS.get(name).and_then(|files| files.iter().find(serves)).ok_or_else(missing)?;
-    let instance = Instantiation { file, element, lanes, destination, float, target: target.clone() };
+    let instance = LibraryVariant { file, element, lanes, destination, float, target: target.clone() };
     let unit = instance.unit().map_err(|log| format!("the built-in '{name}' does not compile:\n{log}"))?;
     let index = unit.tree.functions.iter().position(|function| {
         let params = unit.tree.types.signature(function.signature).params.iter();
