@@ -136,3 +136,25 @@ SCENARIO(migration_spares_mapped_shared_memory) {
     EQUAL(read_shared(shared), 5);
     EQUAL(read_shared(shared + HALF), 4);
 }
+
+SCENARIO(maps_with_one_pointer) {
+    open_devices();
+    cl_mem buffer = filled(4, 1);
+#define MAP(flags) ((cl_int *)MAKE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, flags, 0, 4, NO_EVENTS))
+#define UNMAP(pointer) OK(clEnqueueUnmapMemObject(queue, buffer, pointer, NO_EVENTS)), OK(clFinish(queue))
+    /* The unmap of the one for reading may come first, whichever is the newer. */
+    for (int newer_writes = 0; newer_writes < 2; newer_writes++) {
+        cl_int *older = MAP(newer_writes ? CL_MAP_READ : CL_MAP_WRITE);
+        cl_int *newer = MAP(newer_writes ? CL_MAP_WRITE : CL_MAP_READ);
+        cl_int *writing = newer_writes ? newer : older;
+        UNMAP(newer_writes ? older : newer);
+        *writing = 2 + newer_writes;
+        UNMAP(writing);
+        expect_all(buffer, 4, 2 + newer_writes);
+    }
+    /* One that is never unmapped does not keep a later one for writing alive. */
+    MAP(CL_MAP_READ);
+    UNMAP(MAP(CL_MAP_WRITE));
+    OK(clEnqueueFillBuffer(queue, buffer, &(cl_int){4}, 4, 0, 4, NO_EVENTS));
+    EQUAL(*MAP(CL_MAP_READ), 4);
+}

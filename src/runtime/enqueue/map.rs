@@ -255,13 +255,15 @@ impl Queue {
         options: EnqueueOptions,
     ) -> Result<Option<Event>> {
         self.admit(memory, "memobj")?;
-        let found = memory.mappings_at(pointer).filter(|(ended, _)| memory.remove_mapping(ended));
-        let (ended, written) =
-            found.ok_or_else(|| Error::value("mapped_ptr", pointer, "no mapping of memobj starts there"))?;
+        let listed = memory.take_mapping(pointer);
+        let listed =
+            listed.ok_or_else(|| Error::value("mapped_ptr", pointer, "no mapping of memobj starts there"))?;
+        let ended = listed.mapping;
+        let written = listed.written.unwrap_or_else(|| ended.clone());
         let write = self.mapped_transfer(memory, &written, Direction::ToDevice);
-        let unmap = Unmap { write, written: written.clone(), ended: ended.clone() };
-        let event = self.enqueue(unmap, options).inspect_err(|_| memory.add_mapping(ended))?;
-        if let Some(claim) = &written.claim {
+        let unmap = Unmap { write, written, ended: ended.clone() };
+        let event = self.enqueue(unmap, options).inspect_err(|_| memory.add_mapping(ended.clone()))?;
+        if let Some(claim) = &ended.claim {
             claim.withdraw();
         }
         Ok(event)

@@ -108,6 +108,11 @@ impl Claim {
         Ok(Self { storage: storage.clone(), state })
     }
 
+    /// Whether its bytes are still claimed, or held.
+    pub fn is_in_force(&self) -> bool {
+        self.state.counts()
+    }
+
     /// The unmap has been enqueued.
     pub fn withdraw(&self) {
         self.storage.claims.lock().claimed.remove(&self.state);

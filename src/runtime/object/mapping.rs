@@ -21,18 +21,29 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    /// Whether it has all the bytes of another with the same pointer.
+    fn covers(&self, other: &Self) -> bool {
+        self.extent.iter().zip(other.extent).all(|(&own, other)| own >= other)
+    }
+
     /// Whether the host may have written something through it.
     pub fn may_be_dirty(&self) -> bool {
         self.claim.as_ref().is_some_and(|claim| !claim.state.has_failed())
     }
 }
 
-/// An unmap names only a pointer, which several mappings can have. A mapping for writing comes first there and
-/// is unmapped last, since any unmap may be the one that the application means for it.
+/// An unmap names only a pointer, which several mappings can have. It ends the newest. Since the application may
+/// mean another, a mapping for writing is written back by each unmap that can be meant for it.
 #[derive(Default)]
 pub struct Mappings {
-    by_pointer: FxHashMap<usize, Vec<Arc<Mapping>>>,
+    by_pointer: FxHashMap<usize, Vec<Listed>>,
     count: usize,
+}
+
+pub struct Listed {
+    pub mapping: Arc<Mapping>,
+    /// The mapping for writing whose bytes its unmap writes back.
+    pub written: Option<Arc<Mapping>>,
 }
 
 impl Mappings {
@@ -46,28 +57,31 @@ impl Memory {
         let mut mappings = self.0.mappings.lock();
         mappings.count += 1;
         let same = mappings.by_pointer.entry(mapping.pointer.0.addr()).or_default();
-        same.insert(if mapping.claim.is_some() { 0 } else { same.len() }, mapping);
+        let written = if mapping.claim.is_some() {
+            Some(mapping.clone())
+        } else {
+            let older = same.last().and_then(|last| last.written.as_ref());
+            older.filter(|older| older.claim.as_ref().is_some_and(Claim::is_in_force)).cloned()
+        };
+        same.push(Listed { mapping, written });
     }
 
-    /// The mapping that an unmap of `pointer` ends, and the one whose bytes it writes back.
-    pub(crate) fn mappings_at(&self, pointer: *mut u8) -> Option<(Arc<Mapping>, Arc<Mapping>)> {
-        let mappings = self.0.mappings.lock();
-        let same = mappings.by_pointer.get(&pointer.addr())?;
-        let mut writers = same.iter().take_while(|mapping| mapping.claim.is_some());
-        let written = writers.find(|mapping| mapping.may_be_dirty()).or(same.last())?;
-        Some((same.last()?.clone(), written.clone()))
-    }
-
-    /// Says whether it was still there.
-    pub(crate) fn remove_mapping(&self, mapping: &Arc<Mapping>) -> bool {
-        let (mut mappings, key) = (self.0.mappings.lock(), mapping.pointer.0.addr());
-        let Some(same) = mappings.by_pointer.get_mut(&key) else { return false };
-        let Some(index) = same.iter().rposition(|other| Arc::ptr_eq(other, mapping)) else { return false };
-        same.remove(index);
-        if same.is_empty() {
-            mappings.by_pointer.remove(&key);
+    /// Ends the newest mapping at `pointer`.
+    pub(crate) fn take_mapping(&self, pointer: *mut u8) -> Option<Listed> {
+        let mut mappings = self.0.mappings.lock();
+        let same = mappings.by_pointer.get_mut(&pointer.addr())?;
+        let ended = same.pop()?;
+        match same.last_mut() {
+            // Nothing else may change bytes that are mapped for reading, so writing them again can do no harm.
+            Some(Listed { mapping, written }) if mapping.claim.is_none() && ended.mapping.claim.is_some() => {
+                if mapping.covers(&ended.mapping) {
+                    *written = ended.written.clone();
+                }
+            }
+            Some(_) => {}
+            None => drop(mappings.by_pointer.remove(&pointer.addr())),
         }
         mappings.count -= 1;
-        true
+        Some(ended)
     }
 }
