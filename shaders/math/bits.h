@@ -39,8 +39,11 @@ bool is_between_powers(T x, int low, int high) {
 }
 bool is_positive_normal(T x) { return is_between_powers(x, 1 - BIAS, BIAS + 1); }
 
-// x 2^n, where both that and x are normal.
-T add_to_exponent(T x, int n) { return AS_T(AS_TU(x) + ((TU)((uint)n << TOP_FRACTION_BITS) << (T_BITS - 32))); }
+TU in_exponent_field(int n) { return (TU)((uint)n << TOP_FRACTION_BITS) << (T_BITS - 32); }
+
+// x 2^n and x 2^-n, where both that and x are normal. The second needs no negation, which a quirk makes slow.
+T add_to_exponent(T x, int n) { return AS_T(AS_TU(x) + in_exponent_field(n)); }
+T subtract_from_exponent(T x, int n) { return AS_T(AS_TU(x) - in_exponent_field(n)); }
 
 // The digits of a value that is not special, with LEADING_BIT set. That bit is worth 2^exponent.
 TU unpack(T x, int *exponent) {

@@ -80,6 +80,6 @@ T rsqrt(T x) {
     if (is_negative(x) | is_special(x)) return x == T_INFINITY ? 0 : T_NAN;
     int n;
     T r = inverse_root(split_even(x, &n));
-    return add_to_exponent(r, -n);
+    return subtract_from_exponent(r, n);
 #endif
 }

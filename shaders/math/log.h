@@ -5,7 +5,7 @@
 // Gives f, for a positive normal x.
 T split_normal(T x, int *e) {
     *e = (int)(top(x) - top(SQRT_HALF)) >> TOP_FRACTION_BITS;
-    return add_to_exponent(x, -*e) - 1;
+    return subtract_from_exponent(x, *e) - 1;
 }
 
 // Gives f, for any x. Where the logarithm is not finite, f is zero and `e` is the logarithm.
