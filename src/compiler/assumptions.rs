@@ -1,7 +1,9 @@
 //! What a variant of a kernel may take for granted about the launches that it serves.
 
 use std::fmt;
+use std::hash::BuildHasher;
 
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::image::{ImageTraits, Sampler};
@@ -13,6 +15,38 @@ pub enum ArgAssumption {
     Sampler(Sampler),
     /// The memory behind it has at least so many bytes.
     MinSize(u32),
+    /// An integer scalar has these bits, with those past its width zero.
+    Value(u64),
+    /// An integer scalar is a multiple of this power of two.
+    MultipleOf(u32),
+}
+
+bitflags::bitflags! {
+    /// What holds of nearly every launch.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Facts: u32 {
+        /// The object behind a buffer argument that the kernel may write overlaps that behind no other argument.
+        /// It says nothing of pointers that cannot be traced to an argument.
+        const DISTINCT_BUFFERS = 1 << 0;
+        /// Every buffer argument is a multiple of [`Facts::ALIGNMENT`].
+        const ALIGNED_BUFFERS = 1 << 1;
+        /// The object behind each buffer argument has at most [`Facts::SMALL_BUFFER`] bytes.
+        const SMALL_BUFFERS = 1 << 2;
+        /// On each axis, the offset and the global size add up to at most [`Facts::SMALL_RANGE`].
+        const SMALL_IDS = 1 << 3;
+        /// The range has no offset, and is run by one dispatch.
+        const ONE_DISPATCH = 1 << 4;
+        /// [`super::spec_id::PADDED`] is zero.
+        const UNPADDED = 1 << 5;
+    }
+}
+
+impl Facts {
+    pub const ALIGNMENT: u64 = 16;
+    /// A little under 2 GiB, so that an offset stays in 32 bits when a constant is taken out of it.
+    pub const SMALL_BUFFER: u64 = (1 << 31) - (1 << 24);
+    /// A little under 2^31, so that the ids of a padded group fit too.
+    pub const SMALL_RANGE: u64 = (1 << 31) - (1 << 16);
 }
 
 /// The key of a variant. Whoever launches one must make these hold. The default assumes nothing but
@@ -20,8 +54,18 @@ pub enum ArgAssumption {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Assumptions {
     arguments: SmallVec<[(u32, ArgAssumption); 16]>,
+    pub facts: Facts,
     /// The most work-items along each side of a work-group.
     pub max_local_size: Option<[u32; 3]>,
+    /// The size of every work-group that is dispatched, which is also the enqueued local size.
+    pub local_size: Option<[u32; 3]>,
+    /// The range has size 1 and no offset on the axes from this one on, and so have its work-groups.
+    pub used_axes: Option<u8>,
+    pub global_size: Option<[u32; 3]>,
+    /// Each invocation does so many neighbouring work-items of axis 0. The dispatch then has `global_size[0]` divided
+    /// by this many invocations there, or more, and the kernel itself ignores the work-items past the range. It needs
+    /// `global_size`, [`Facts::ONE_DISPATCH`] and a kernel that cannot see its work-group.
+    pub coarsening: Option<u32>,
 }
 
 impl Assumptions {
@@ -30,10 +74,10 @@ impl Assumptions {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.arguments.is_empty() && self.max_local_size.is_none()
+        *self == Self::default()
     }
 
-    fn about(&self, argument: u32) -> Option<ArgAssumption> {
+    pub(super) fn about(&self, argument: u32) -> Option<ArgAssumption> {
         self.arguments.iter().find(|(index, _)| *index == argument).map(|&(_, assumption)| assumption)
     }
 
@@ -62,16 +106,6 @@ impl Assumptions {
 /// A suffix that tells the files of one kernel's variants apart.
 impl fmt::Display for Assumptions {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (index, assumption) in &self.arguments {
-            match assumption {
-                ArgAssumption::Image(traits) => write!(f, "-{:x}", traits.bits())?,
-                ArgAssumption::Sampler(sampler) => write!(f, "-{:x}", sampler.bits())?,
-                ArgAssumption::MinSize(size) => write!(f, "-{index}has{size}")?,
-            }
-        }
-        match self.max_local_size {
-            Some([x, y, z]) => write!(f, "-{x}x{y}x{z}"),
-            None => Ok(()),
-        }
+        if self.is_empty() { Ok(()) } else { write!(f, "-{:08x}", FxBuildHasher.hash_one(self) as u32) }
     }
 }

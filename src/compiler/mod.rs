@@ -43,7 +43,7 @@ mod program;
 #[cfg(test)]
 mod tests;
 
-pub use assumptions::{ArgAssumption, Assumptions};
+pub use assumptions::{ArgAssumption, Assumptions, Facts};
 pub use binary::ProgramKind;
 pub use data::DataSegment;
 pub use front::SourceFile;
