@@ -110,6 +110,15 @@ pub(crate) enum Moment {
     Every(u64),
 }
 
+/// When kernels are compiled under assumptions about their launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum VariantMode {
+    Off,
+    On,
+    /// All that can be assumed is, from the first launch on.
+    Forced,
+}
+
 macro_rules! settings {
     ($($field:ident: $type:ty = $parse:expr, $name:literal, $default:literal, $help:literal;)*) => {
         #[derive(Debug)]
@@ -166,6 +175,9 @@ settings! {
          the user's cache folder. It can be shared by many processes, and deleted at any time.";
     cache_size: u64 = size_or_zero, "VULCL_CACHE_SIZE", "1G",
         "The most that the disk cache holds. `0` turns it off.";
+    variants: VariantMode = variant_mode, "VULCL_VARIANTS", "1",
+        "Compiles kernels for [what their launches have in common](runtime.md#variants). `0` runs only the general \
+         form of each. `force`, for tests, compiles the most specific variant at the first launch, and keeps it.";
     validate: bool = flag, "VULCL_VALIDATE", "0",
         "Runs under the Vulkan validation layer with synchronization checks. Any message is printed and aborts \
          the process. Without the layer there are no devices.";
@@ -213,6 +225,15 @@ fn flag(text: &str) -> Parsed<bool> {
         "1" | "true" => Ok(true),
         "0" | "false" => Ok(false),
         _ => Err("expected 0 or 1".into()),
+    }
+}
+
+fn variant_mode(text: &str) -> Parsed<VariantMode> {
+    match (text, flag(text)) {
+        ("force", _) => Ok(VariantMode::Forced),
+        (_, Ok(true)) => Ok(VariantMode::On),
+        (_, Ok(false)) => Ok(VariantMode::Off),
+        _ => Err("expected 0, 1 or force".into()),
     }
 }
 

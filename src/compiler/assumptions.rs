@@ -77,6 +77,11 @@ impl Assumptions {
         *self == Self::default()
     }
 
+    /// What is assumed of arguments, each with the argument's index.
+    pub fn arguments(&self) -> &[(u32, ArgAssumption)] {
+        &self.arguments
+    }
+
     pub(super) fn about(&self, argument: u32) -> Option<ArgAssumption> {
         self.arguments.iter().find(|(index, _)| *index == argument).map(|&(_, assumption)| assumption)
     }
@@ -107,5 +112,29 @@ impl Assumptions {
 impl fmt::Display for Assumptions {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.is_empty() { Ok(()) } else { write!(f, "-{:08x}", FxBuildHasher.hash_one(self) as u32) }
+    }
+}
+
+impl Assumptions {
+    /// The assumptions in words, for the log and the trace. `name_of` names an argument.
+    pub fn describe<'a>(&self, name_of: impl Fn(u32) -> &'a str) -> String {
+        let facts = self.facts.iter_names().map(|(name, _)| name.to_lowercase().replace('_', " "));
+        let mut parts: Vec<String> = facts.collect();
+        parts.extend(self.used_axes.map(|count| format!("{count}-dimensional")));
+        parts.extend(self.max_local_size.map(|size| format!("local size up to {size:?}")));
+        parts.extend(self.local_size.map(|size| format!("local size {size:?}")));
+        parts.extend(self.global_size.map(|size| format!("global size {size:?}")));
+        parts.extend(self.coarsening.map(|factor| format!("coarsened by {factor}")));
+        parts.extend(self.arguments.iter().map(|&(index, assumption)| {
+            let name = name_of(index);
+            match assumption {
+                ArgAssumption::Image(_) => format!("the format of {name}"),
+                ArgAssumption::Sampler(_) => format!("the value of {name}"),
+                ArgAssumption::MinSize(size) => format!("{name} has {size} bytes"),
+                ArgAssumption::Value(bits) => format!("{name} = {bits}"),
+                ArgAssumption::MultipleOf(unit) => format!("{name} % {unit} = 0"),
+            }
+        }));
+        if parts.is_empty() { "general".into() } else { parts.join(", ") }
     }
 }

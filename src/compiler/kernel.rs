@@ -121,8 +121,8 @@ pub struct KernelModule {
     pub scratch_size: u32,
     /// Whether any result can depend on how work-items are grouped.
     pub observes_work_group: bool,
-    /// Whether it is so long that a driver may take seconds over each pipeline.
-    pub is_long: bool,
+    /// Whether [`super::Assumptions::coarsening`] was done. A compiler that is asked for it may decline.
+    pub is_coarsened: bool,
     /// Whether it runs as a flat group, in sub-groups of the target's size.
     pub uses_sub_groups: bool,
     /// The descriptors of set 0. With none, there is no set.

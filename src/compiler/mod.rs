@@ -36,6 +36,7 @@ mod emulate;
 mod quirks;
 
 mod back;
+mod summary;
 
 pub mod pipeline;
 
@@ -51,5 +52,6 @@ pub use image::*;
 pub use kernel::*;
 pub use program::*;
 pub use spirv_in::{SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS, SpecializationError, SpirvModule};
+pub use summary::{KernelSummary, SteeringScalar};
 pub use system::System;
 pub use target::{Features, Quirks, Target};

@@ -27,6 +27,7 @@ use super::quirks::{
     byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation,
     private_constants, wide_compare, wide_division,
 };
+use super::summary::KernelSummary;
 use super::target::{Features, Quirks, Target};
 pub use super::transform::PassContext;
 use super::transform::{fold_constant_load, make_reducible, remove_dead_code, rewrite};
@@ -370,13 +371,31 @@ struct Caller {
     callees_left: Vec<FuncId>,
 }
 
-/// Runs all the passes. The error names the limit or rule that the kernel breaks.
-pub fn lower_kernel(context: PassContext, instruments: &mut Instruments) -> Result<Lowered, String> {
+/// A kernel as one function. Of the assumptions, only those about images and samplers have gone into it, so any variant
+/// can go on from here.
+pub struct Flattened {
+    func: Function,
+    can_fold: bool,
+}
+
+fn flatten_kernel(context: PassContext, instruments: &mut Instruments) -> Result<Flattened, String> {
     let mut driver = Driver::new(context, instruments);
-    let mut func = driver.flatten()?;
-    driver.state.finished = FxHashMap::default();
+    Ok(Flattened { func: driver.flatten()?, can_fold: driver.can_fold })
+}
+
+fn lower_flattened(
+    Flattened { mut func, can_fold }: Flattened,
+    context: PassContext,
+    instruments: &mut Instruments,
+) -> Result<Lowered, String> {
+    let mut driver = Driver { can_fold, ..Driver::new(context, instruments) };
     driver.run_stage(PassStage::Kernel, &mut func)?;
     Ok(Lowered { func, arrays: driver.state.arrays, interface: driver.state.interface })
+}
+
+/// Runs all the passes. The error names the limit or rule that the kernel breaks.
+pub fn lower_kernel(context: PassContext, instruments: &mut Instruments) -> Result<Lowered, String> {
+    lower_flattened(flatten_kernel(context, instruments)?, context, instruments)
 }
 
 /// Runs the named passes in turn on a function of the context's module, whatever their conditions say, and cleans up
@@ -394,17 +413,34 @@ pub fn run_passes(names: &[&str], mut func: Function, context: PassContext) -> R
     Ok(Lowered { func, arrays: driver.state.arrays, interface: driver.state.interface })
 }
 
-/// Runs all the passes, and writes the SPIR-V.
+/// Runs the passes that all of a kernel's variants share.
+pub(super) fn summarize_kernel(context: PassContext) -> Result<(KernelSummary, Flattened), String> {
+    let attempt = |instruments: &mut Instruments| flatten_kernel(context, instruments);
+    let flattened = within_limits(context, &mut Instruments::default(), attempt)?;
+    Ok((KernelSummary::of(&flattened.func, &context), flattened))
+}
+
+/// Runs all the passes, or those that `flattened` has not been through, and writes the SPIR-V.
 pub(super) fn compile_kernel(
     context: PassContext,
+    mut flattened: Option<Flattened>,
     instruments: &mut Instruments,
 ) -> Result<KernelModule, String> {
-    let attempt = |instruments: &mut Instruments| {
-        let lowered = lower_kernel(context, instruments)?;
+    within_limits(context, instruments, |instruments| {
+        let flattened = flattened.take().map_or_else(|| flatten_kernel(context, instruments), Ok)?;
+        let lowered = lower_flattened(flattened, context, instruments)?;
         instruments.time("(emission)", || back::emit(lowered, context.target))
-    };
+    })
+}
+
+/// Makes the attempt, and if unrolling took it past a limit, makes it again without.
+fn within_limits<T>(
+    context: PassContext,
+    instruments: &mut Instruments,
+    mut attempt: impl FnMut(&mut Instruments) -> Result<T, String>,
+) -> Result<T, String> {
     let reason = match attempt(instruments) {
-        Ok(module) => return Ok(module),
+        Ok(result) => return Ok(result),
         Err(reason) => reason,
     };
     let kernels = &context.module.kernels;
@@ -427,11 +463,12 @@ pub(super) fn compile_doubtful(
     module: &Module,
     data: &DataSegment,
     target: &Target,
-) -> Result<Vec<(usize, KernelModule)>, String> {
+) -> Result<Vec<(usize, (KernelSummary, KernelModule))>, String> {
     let assumptions = &Assumptions::default();
     let compile = |index: usize| {
         let context = PassContext { module, data, kernel: &module.kernels[index], assumptions, target };
-        Ok((index, compile_kernel(context, &mut Instruments::default())?))
+        let (summary, flattened) = summarize_kernel(context)?;
+        Ok((index, (summary, compile_kernel(context, Some(flattened), &mut Instruments::default())?)))
     };
     back::doubtful_kernels(module).into_iter().map(compile).collect()
 }

@@ -8,9 +8,10 @@ use super::binary::{Form, ProgramKind, Stored};
 use super::front::{self, Input, SourceFile, SourceKind};
 use super::link::{self, AnyUnit};
 use super::options::{GENERIC_SPACE, NO_GENERIC_SPACE, Options, Stage, Warnings};
-use super::pipeline::{self, Instruments, PassContext};
+use super::pipeline::{self, Flattened, Instruments, PassContext};
 use super::{
-    Assumptions, DataSegment, KernelInfo, KernelModule, SpirvModule, System, Target, ir, printf, spirv_in,
+    Assumptions, DataSegment, KernelInfo, KernelModule, KernelSummary, SpirvModule, System, Target, ir,
+    printf, spirv_in,
 };
 
 /// Why there is no program. The text is the build log.
@@ -48,7 +49,7 @@ struct Linked {
     kernel_indices: FxHashMap<String, usize>,
     data: DataSegment,
     /// The kernels that the build had to compile, to know that they are within the limits.
-    compiled: FxHashMap<usize, KernelModule>,
+    compiled: FxHashMap<usize, (KernelSummary, KernelModule)>,
 }
 
 fn parse_options(text: &str, stage: Stage) -> Result<Options, BuildError> {
@@ -266,30 +267,65 @@ impl Program {
 
     /// Compiles kernel `index` to SPIR-V. The caller keeps the result.
     pub fn kernel_module(&self, index: usize) -> Result<KernelModule, BuildError> {
-        self.specialized_module(index, &Assumptions::default())
-    }
-
-    /// The same, for launches of which the assumptions hold.
-    pub fn specialized_module(
-        &self,
-        index: usize,
-        assumptions: &Assumptions,
-    ) -> Result<KernelModule, BuildError> {
         match self.linked.compiled.get(&index) {
-            Some(module) if assumptions.is_empty() => Ok(module.clone()),
-            _ => self.instrumented_module(index, assumptions, &mut Instruments::default()),
+            Some((_, module)) => Ok(module.clone()),
+            None => self.instrumented_module(index, &Assumptions::default(), &mut Instruments::default()),
         }
     }
 
-    /// The same, compiled afresh with passes left out, printed or timed.
+    /// The same, compiled afresh under assumptions, with passes left out, printed or timed.
     pub fn instrumented_module(
         &self,
         index: usize,
         assumptions: &Assumptions,
         instruments: &mut Instruments,
     ) -> Result<KernelModule, BuildError> {
-        pipeline::compile_kernel(self.pass_context(index, assumptions), instruments)
+        pipeline::compile_kernel(self.pass_context(index, assumptions), None, instruments)
             .map_err(BuildError::Compile)
+    }
+
+    /// Whether the build has compiled the general form of kernel `index`.
+    pub fn is_precompiled(&self, index: usize) -> bool {
+        self.linked.compiled.contains_key(&index)
+    }
+
+    /// What holds of all variants of kernel `index` that assume `required` of images and samplers, and any work done
+    /// for it that a variant can use.
+    pub fn summarize(
+        &self,
+        index: usize,
+        required: &Assumptions,
+    ) -> Result<(KernelSummary, Option<Flattened>), BuildError> {
+        if required.is_empty()
+            && let Some((summary, _)) = self.linked.compiled.get(&index)
+        {
+            return Ok((summary.clone(), None));
+        }
+        let (summary, flattened) =
+            pipeline::summarize_kernel(self.pass_context(index, required)).map_err(BuildError::Compile)?;
+        Ok((summary, Some(flattened)))
+    }
+
+    /// Compiles kernel `index` for launches of which the assumptions hold, given what [`Self::summarize`] gave.
+    pub fn variant(
+        &self,
+        index: usize,
+        summary: &KernelSummary,
+        assumptions: &Assumptions,
+        flattened: Option<Flattened>,
+    ) -> Result<KernelModule, BuildError> {
+        if assumptions.is_empty() && self.is_precompiled(index) {
+            return self.kernel_module(index);
+        }
+        let context = self.pass_context(index, assumptions);
+        let module = pipeline::compile_kernel(context, flattened, &mut Instruments::default())
+            .map_err(BuildError::Compile)?;
+        if !summary.covers(&module) {
+            // Only unrolling had removed the code that needs its work-group or scratch memory.
+            let name = &context.kernel.info.name;
+            return Err(BuildError::Compile(format!("'{name}' is too large once its loops are unrolled")));
+        }
+        Ok(module)
     }
 
     /// What [`pipeline`] needs to work on kernel `index`.

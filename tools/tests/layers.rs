@@ -24,7 +24,8 @@ const ORDER: &[(&str, &[&str])] = &[
 #[rustfmt::skip]
 const COMPILER_ORDER: &[&str] = &[
     "image", "assumptions", "kernel", "ir", "analysis", "binary", "data", "options", "system", "target", "transform",
-    "front", "printf", "spirv_in", "link", "opt", "lower", "emulate", "quirks", "back", "pipeline", "program", "tests",
+    "front", "printf", "spirv_in", "link", "opt", "lower", "emulate", "quirks", "back", "summary", "pipeline", "program",
+    "tests",
 ];
 
 /// A path from the crate's root, or one that starts with the name of another crate.

@@ -37,10 +37,10 @@ fn the_trace_has_calls_builds_submissions_and_regions() {
     let categories: BTreeSet<&str> = events.iter().filter_map(|event| event["cat"].as_str()).collect();
     assert_eq!(categories, ["api", "build", "device", "submit"].into());
     // Two runs of twenty launches. The kernel cannot see its work-group, so each is one padded region.
-    let counts = ["clEnqueueNDRangeKernel", "triad [16284, 1, 1]"].map(|name| named(name).count());
+    let counts = ["clEnqueueNDRangeKernel", "triad [16284, 1, 1], variant 0"].map(|name| named(name).count());
     assert_eq!(counts, [40; 2]);
     let first = |name| named(name).next().unwrap()["ts"].as_f64().unwrap();
-    assert!(first("clEnqueueNDRangeKernel") < first("triad [16284, 1, 1]"));
+    assert!(first("clEnqueueNDRangeKernel") < first("triad [16284, 1, 1], variant 0"));
 }
 
 #[test]

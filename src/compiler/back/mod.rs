@@ -21,8 +21,6 @@ use super::target::{Features, Target};
 
 /// The bound on ids that every SPIR-V consumer must take.
 const MAX_IDS: u32 = 4_194_303;
-/// In words.
-const LONG_MODULE: usize = 16_000;
 
 /// A kernel that is ready for emission: one reducible function with no call, no slot and no pointer but
 /// those of [`super::ir::Op::Element`] and [`super::ir::Op::Address`].
@@ -43,5 +41,5 @@ pub fn emit(mut lowered: Lowered, target: &Target) -> Result<KernelModule, Strin
     if spirv[3] > MAX_IDS {
         return Err(format!("'{}' passes SPIR-V's limit of {MAX_IDS} values", lowered.func.name));
     }
-    Ok(KernelModule { is_long: spirv.len() > LONG_MODULE, spirv, ..lowered.interface })
+    Ok(KernelModule { spirv, ..lowered.interface })
 }

@@ -26,7 +26,7 @@ impl DeviceCommand for Launch {
     }
 
     fn is_sliced(&self, turn: &Turn) -> bool {
-        turn.scheduler().pace.bound() != 0
+        turn.scheduler().pace.bound() != 0 && self.can_be_sliced()
     }
 
     /// The cursor counts work-groups.

@@ -1,6 +1,7 @@
 //! Kernel launches: validated and compiled with no lock held, then recorded as one dispatch for each region.
 
 mod arguments;
+mod circumstances;
 mod memories;
 mod ndrange;
 mod record;

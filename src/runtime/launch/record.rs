@@ -90,19 +90,19 @@ impl Launch {
     }
 
     fn declare_hazards(&self, batch: &mut Batch, resources: &Resources) {
-        let module = &self.code.module;
+        let summary = &self.variants.summary;
         let arguments = self.memories().map(|(memory, access)| Use {
             allocation: memory.storage().on(self.slot),
             range: memory.0.range.clone(),
             access,
         });
         let others = [
-            (self.entry.executable.data().map(|data| &data.allocation), module.data_access | Access::READ),
+            (self.entry.executable.data().map(|data| &data.allocation), summary.data_access | Access::READ),
             (resources.reports.as_ref().and_then(|reports| reports.printf_buffer()), Access::WRITE),
             (resources.scratch.as_ref().map(|scratch| &scratch.allocation), Access::WRITE),
             (self.code.harmless.as_ref(), Access::READ),
         ];
-        let is_exclusive = self.is_wild || !module.untraced_access.is_empty();
+        let is_exclusive = self.is_wild || !summary.untraced_access.is_empty();
         // Most launches are this simple, and go measurably faster for it.
         if !is_exclusive && others.iter().all(|(allocation, _)| allocation.is_none()) {
             return batch.list.declare(arguments);
@@ -130,7 +130,7 @@ impl Launch {
         let start = list.timestamp();
         list.dispatch(pipeline, push, region.groups);
         list.isolate();
-        let name = format!("{} {:?}", self.entry.info().name, region.size);
+        let name = format!("{} {:?}, variant {}", self.entry.info().name, region.size, self.code.number);
         traced.extend(start.zip(list.timestamp()).map(|(start, end)| (name, start, end)));
     }
 }

@@ -1,14 +1,19 @@
-//! What launches of a kernel over one range have in common: a module, a plan and pipelines.
+//! What launches of a kernel over one range have in common: a variant, a plan and pipelines.
 //!
 //! A kernel keeps the setup of its last launch, since the next is usually the same.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::NdRange;
+use super::circumstances::{Circumstances, RangeFacts, Specificity, buffer_facts};
 use super::ndrange::{DispatchLimits, Plan, Region, Rules};
-use crate::compiler::{Assumptions, Binding, KernelModule};
+use crate::compiler::{Assumptions, Binding, Facts, KernelSummary};
 use crate::runtime::error::{Error, Result};
-use crate::runtime::object::{Arg, Context, Kernel, KernelCode, KernelOnDevice, Queue};
+use crate::runtime::object::{
+    Arg, Args, Context, Kernel, KernelCode, KernelOnDevice, Memory, Queue, Variants,
+};
+use crate::settings::{VariantMode, settings};
 use crate::vulkan::{DeviceKind, ImageLimits, Limits, Pipeline, Specialization};
 
 /// The most memory for one region's very large private arrays, unless one work-group needs more. Kernels address
@@ -18,8 +23,12 @@ const SCRATCH_DISCRETE: u64 = 1 << 30;
 
 pub struct Setup {
     pub(super) slot: usize,
-    assumptions: Assumptions,
     local_argument_size: u64,
+    is_paced: bool,
+    range_facts: RangeFacts,
+    /// One more than the [`Args::memory_version`] of the last launch, above the bits of its buffers' facts.
+    known_buffers: AtomicU64,
+    pub(super) variants: Arc<Variants>,
     /// For a kernel that prints, the context that hears of lost text.
     pub(super) listener: Option<Context>,
     pub(super) entry: KernelOnDevice,
@@ -36,9 +45,52 @@ pub struct Setup {
 /// All that a setup depends on, beside its kernel and its device.
 pub(super) struct SetupKey<'a> {
     pub range: &'a NdRange,
-    pub assumptions: &'a Assumptions,
+    /// What any variant must assume.
+    pub required: &'a Assumptions,
     /// The bytes of all the `local` arguments.
     pub local_argument_size: u64,
+    /// Whether the device's time is bounded, so that launches go in slices.
+    pub is_paced: bool,
+    pub args: &'a Args,
+    /// The objects behind the arguments.
+    pub memories: &'a [(u32, Memory)],
+    /// Whether an argument is an address, which may come to lie in another object while it stays the same.
+    pub has_pointers: bool,
+    /// Whether such an address may lead into none of `memories`.
+    pub is_wild: bool,
+}
+
+impl SetupKey<'_> {
+    fn buffer_facts(&self, variants: &Variants) -> Facts {
+        buffer_facts(&variants.summary, self.args, self.memories, self.is_wild)
+    }
+}
+
+impl Setup {
+    fn buffer_facts(&self, key: &SetupKey) -> Facts {
+        let (known, version) = (self.known_buffers.load(Ordering::Relaxed), key.args.memory_version + 1);
+        if known >> u8::BITS == version && !key.has_pointers {
+            return Facts::from_bits_retain((known as u8).into());
+        }
+        let facts = key.buffer_facts(&self.variants);
+        self.known_buffers.store(version << u8::BITS | u64::from(facts.bits()), Ordering::Relaxed);
+        facts
+    }
+
+    /// Whether it is the setup that a launch on the device in `slot` would get.
+    fn serves(&self, slot: usize, key: &SetupKey) -> bool {
+        let is_alike = (self.slot, self.local_argument_size, self.is_paced)
+            == (slot, key.local_argument_size, key.is_paced)
+            && self.plan.range == *key.range
+            && self.variants.required == *key.required;
+        if !is_alike {
+            return false;
+        }
+        let (variants, range, buffers) = (&*self.variants, &self.range_facts, self.buffer_facts(key));
+        let circumstances = Circumstances { variants, range, buffers, args: key.args };
+        let best = variants.chain().find(|code| circumstances.satisfy(&code.assumptions));
+        best.is_some_and(|code| Arc::ptr_eq(code, &self.code))
+    }
 }
 
 /// Rounds up by at most a quarter, so that varying sizes share pipelines and lose little occupancy.
@@ -50,15 +102,26 @@ pub(super) fn missing(kernel: &Kernel, index: usize, problem: &'static str) -> E
     Error::ArgMissing { kernel: kernel.name().into(), index, problem }
 }
 
-fn rules(entry: &KernelOnDevice, module: &KernelModule) -> Rules {
+fn rules(entry: &KernelOnDevice, summary: &KernelSummary) -> Rules {
     let info = entry.info();
     Rules {
         required: info.required_local_size,
         uniform: info.uniform_work_groups,
         prefers_uniform: info.prefers_uniform_groups,
-        observes_groups: module.observes_work_group,
-        is_long: module.is_long,
+        observes_groups: summary.observes_work_group,
+        is_long: summary.is_long,
     }
+}
+
+/// The plan's one region, if it has no more, with as many groups as the variant needs.
+fn only_region(plan: &Plan, code: &KernelCode) -> Option<Region> {
+    let mut region = plan.whole()?;
+    if code.module.is_coarsened
+        && let Some(factor) = code.assumptions.coarsening
+    {
+        region.groups[0] = region.groups[0].div_ceil(factor);
+    }
+    Some(region)
 }
 
 fn dispatch_limits(limits: &Limits) -> DispatchLimits {
@@ -69,14 +132,9 @@ fn dispatch_limits(limits: &Limits) -> DispatchLimits {
 impl Queue {
     /// The setup for a launch. An empty range is checked too, but has none.
     pub(super) fn setup(&self, kernel: &Kernel, key: &SetupKey) -> Result<Option<Arc<Setup>>> {
-        let fits = |setup: &Setup| {
-            (setup.slot, setup.local_argument_size) == (self.slot(), key.local_argument_size)
-                && setup.plan.range == *key.range
-                && setup.assumptions == *key.assumptions
-        };
         let mut kept = kernel.last_setup.lock();
         let last = kept.clone().and_then(|last| last.downcast::<Setup>().ok());
-        if last.as_deref().is_some_and(fits) {
+        if last.as_deref().is_some_and(|setup| setup.serves(self.slot(), key)) {
             return Ok(last);
         }
         *kept = None;
@@ -97,42 +155,70 @@ impl Queue {
 
     fn make_setup(&self, kernel: &Kernel, key: &SetupKey) -> Result<Option<Setup>> {
         let (entry, limits) = (kernel.entry(self.slot())?, self.device().limits());
-        let code = entry.executable.code(entry.index, key.assumptions)?;
-        check_image_count(kernel, &code.module.bindings, &limits.images)?;
-        let mut plan = key.range.plan(&rules(entry, &code.module), &dispatch_limits(limits))?;
-        let dynamic_local_size = self.dynamic_local_size(kernel, &code, key.local_argument_size)?;
+        let variants = entry.variants(key.required)?;
+        let summary = &variants.summary;
+        let mut plan = key.range.plan(&rules(entry, summary), &dispatch_limits(limits))?;
         if key.range.is_empty() {
+            self.dynamic_local_size(kernel, summary.static_local_size, key.local_argument_size)?;
             return Ok(None);
         }
+        let range_facts = RangeFacts::of(&plan, key.is_paced || summary.may_need_scratch);
+        let buffers = key.buffer_facts(&variants);
+        let circumstances =
+            Circumstances { variants: &variants, range: &range_facts, buffers, args: key.args };
+        let serves = |assumptions: &Assumptions| circumstances.satisfy(assumptions);
+        let choose = || circumstances.next_assumptions(self.first_specificity(summary));
+        let code = entry.executable.variant(&variants, serves, choose)?.clone();
+
+        check_image_count(kernel, &code.module.bindings, &limits.images)?;
+        let dynamic_local_size =
+            self.dynamic_local_size(kernel, code.module.static_local_size, key.local_argument_size)?;
         entry.executable.load_data()?;
         let scratch_groups = self.fit_to_scratch(&mut plan, code.module.scratch_size);
-        let only_region = plan.whole();
-        let mut pipelines = [const { None }; 8];
-        let pipeline = |local_size| {
-            code.pipeline(
-                self.scheduler(),
-                Specialization { local_size, dynamic_local_size, padded: plan.padded },
-            )
-        };
-        if only_region.is_some() {
-            pipelines[0] = Some(pipeline(plan.local)?);
-        } else {
-            for (shape, local_size) in plan.shapes() {
-                pipelines[shape] = Some(pipeline(local_size)?);
-            }
-        }
         Ok(Some(Setup {
             slot: self.slot(),
-            assumptions: key.assumptions.clone(),
             local_argument_size: key.local_argument_size,
+            is_paced: key.is_paced,
+            range_facts,
+            known_buffers: AtomicU64::new(0),
             listener: code.prints.then(|| self.context().clone()),
             entry: entry.clone(),
+            only_region: only_region(&plan, &code),
+            pipelines: self.pipelines(&plan, &code, dynamic_local_size)?,
+            variants,
             code,
             plan,
-            only_region,
             scratch_groups,
-            pipelines,
         }))
+    }
+
+    /// How much a kernel's first variant assumes.
+    fn first_specificity(&self, summary: &KernelSummary) -> Specificity {
+        // A stray access would break what the optimizer takes to follow from the assumptions.
+        if self.context().options().checked || !summary.is_optimized {
+            return Specificity::General;
+        }
+        match settings().variants {
+            VariantMode::Off => Specificity::General,
+            VariantMode::On => Specificity::Likely,
+            VariantMode::Forced => Specificity::Exact,
+        }
+    }
+
+    /// By the shape of a region.
+    fn pipelines(
+        &self,
+        plan: &Plan,
+        code: &KernelCode,
+        dynamic_local_size: u32,
+    ) -> Result<[Option<Arc<Pipeline>>; 8]> {
+        let padded = plan.padded && !code.assumptions.facts.contains(Facts::UNPADDED);
+        let mut pipelines = [const { None }; 8];
+        for (shape, local_size) in plan.shapes() {
+            let values = Specialization { local_size, dynamic_local_size, padded };
+            pipelines[shape] = Some(code.pipeline(self.scheduler(), values)?);
+        }
+        Ok(pipelines)
     }
 
     /// Makes the plan's regions small enough for the scratch memory, and gives the most groups in one.
@@ -155,13 +241,13 @@ impl Queue {
         }
         let rules = Rules {
             observes_groups: true,
-            ..rules(entry, &entry.executable.code(entry.index, &Assumptions::default())?.module)
+            ..rules(entry, &entry.variants(&Assumptions::default())?.summary)
         };
         Ok(range.plan(&rules, &dispatch_limits(self.device().limits()))?.local)
     }
 
-    fn dynamic_local_size(&self, kernel: &Kernel, code: &KernelCode, needed: u64) -> Result<u32> {
-        let (limit, fixed) = (self.device().target().local_memory_size, code.module.static_local_size);
+    fn dynamic_local_size(&self, kernel: &Kernel, fixed: u32, needed: u64) -> Result<u32> {
+        let limit = self.device().target().local_memory_size;
         let room = u64::from(limit.saturating_sub(fixed) & !15);
         if fixed > limit || needed > room {
             let total = needed.saturating_add(fixed.into());

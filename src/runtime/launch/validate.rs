@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::NdRange;
 use super::memories::Memories;
 use super::setup::{Setup, SetupKey, missing};
-use crate::compiler::{Access, ArgAssumption, ArgKind, Assumptions, ImageStorage, ImageTraits, Source};
+use crate::compiler::{
+    Access, ArgAssumption, ArgKind, Assumptions, Facts, ImageStorage, ImageTraits, Source,
+};
 use crate::runtime::error::Result;
 use crate::runtime::object::{Arg, Args, Kernel, Memory, Queue};
 
@@ -30,10 +32,11 @@ impl Deref for Launch {
 #[derive(Default)]
 struct ResolvedArgs {
     memories: Memories,
+    has_pointers: bool,
     is_wild: bool,
     /// The indexes of the buffers that are gone, which is no fault unless the kernel uses them.
     released: Vec<usize>,
-    /// What the module is specialized for.
+    /// What any variant must assume.
     assumptions: Assumptions,
 }
 
@@ -50,16 +53,21 @@ impl Queue {
             self.assume_local_sizes(local, &args, &mut resolved.assumptions);
         }
         if !resolved.released.is_empty() {
-            let module = &entry.executable.code(entry.index, &resolved.assumptions)?.module;
-            let is_used = |index: &&usize| !(module.access[**index] | module.untraced_access).is_empty();
+            let summary = &entry.variants(&resolved.assumptions)?.summary;
+            let is_used = |index: &&usize| !(summary.access[**index] | summary.untraced_access).is_empty();
             if let Some(&index) = resolved.released.iter().find(is_used) {
                 return Err(missing(kernel, index, "is a buffer that has been released"));
             }
         }
         let key = SetupKey {
             range,
-            assumptions: &resolved.assumptions,
+            required: &resolved.assumptions,
             local_argument_size: args.local_offset(usize::MAX),
+            is_paced: self.scheduler().pace.bound() != 0,
+            args: &args,
+            memories: &resolved.memories,
+            has_pointers: resolved.has_pointers,
+            is_wild: resolved.is_wild,
         };
         Ok(self.setup(kernel, &key)?.map(|setup| Launch {
             setup,
@@ -89,6 +97,7 @@ impl Queue {
                 Arg::Pointer(address) => {
                     let (memory, is_certain) = self.pointee(*address)?;
                     resolved.memories.extend(memory.map(|memory| (index as u32, memory)));
+                    resolved.has_pointers = true;
                     resolved.is_wild |= !is_certain;
                 }
                 Arg::Sampler(sampler) => resolved.assumptions.assume(index, ArgAssumption::Sampler(*sampler)),
@@ -128,12 +137,17 @@ impl Queue {
 impl Launch {
     /// The memory objects that the kernel may use, and how.
     pub fn memories(&self) -> impl Iterator<Item = (&Memory, Access)> + Clone {
-        let module = &self.code.module;
+        let summary = &self.variants.summary;
         let all = self.memories.iter().map(|(index, memory)| {
-            let traced = module.access.get(*index as usize).copied().unwrap_or_default();
-            (memory, traced | module.untraced_access)
+            let traced = summary.access.get(*index as usize).copied().unwrap_or_default();
+            (memory, traced | summary.untraced_access)
         });
         all.filter(|(_, access)| !access.is_empty())
+    }
+
+    /// Whether its variant can run it in parts.
+    pub fn can_be_sliced(&self) -> bool {
+        !self.code.assumptions.facts.contains(Facts::ONE_DISPATCH)
     }
 
     /// Whether it can fail after it is recorded.

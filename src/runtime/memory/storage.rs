@@ -95,6 +95,8 @@ pub struct Storage {
     shadow: OnceLock<Arc<KeptShadow>>,
     /// The slot of the device that imported this from a file descriptor.
     pub importer: Option<usize>,
+    /// The application gave the device memory, which other objects may then have too.
+    pub is_foreign: bool,
     /// Set if this is shared virtual memory.
     pub sharing: Option<Sharing>,
     /// For shared virtual memory, the slot of the device whose copy is the host's bytes too.
@@ -112,6 +114,7 @@ impl Storage {
             claims: Mutex::default(),
             shadow: OnceLock::new(),
             importer: None,
+            is_foreign: false,
             sharing: None,
             host_slot: None,
             devices: devices.clone(),

@@ -39,6 +39,12 @@ pub struct MemoryState {
 #[derive(Clone)]
 pub struct WeakMemory(Weak<MemoryState>);
 
+impl PartialEq for WeakMemory {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
+}
+
 impl WeakMemory {
     pub fn upgrade(&self) -> Option<Memory> {
         self.0.upgrade().map(Memory)
@@ -168,6 +174,21 @@ impl Memory {
 
     pub(crate) fn storage(&self) -> &Storage {
         &self.0.storage
+    }
+
+    /// Whether a write to one object may change the other.
+    pub(crate) fn may_overlap(&self, other: &Self) -> bool {
+        let meet = |a: &Range<u64>, b: &Range<u64>| a.start < b.end && b.start < a.end;
+        if Arc::ptr_eq(&self.0.storage, &other.0.storage) {
+            return meet(&self.0.range, &other.0.range);
+        }
+        let on_host = |memory: &Self| {
+            let start = memory.0.host?.0.addr() as u64;
+            Some(start..start + memory.size())
+        };
+        self.storage().is_foreign
+            || other.storage().is_foreign
+            || on_host(self).zip(on_host(other)).is_some_and(|(a, b)| meet(&a, &b))
     }
 
     /// A use of all of the object.

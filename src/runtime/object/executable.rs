@@ -1,20 +1,24 @@
-//! A compiled program on one device: its data buffer, and its kernels' modules and pipelines, each made on
+//! A compiled program on one device: its data buffer, and its kernels' summaries and variants, each made on
 //! first use and outside any lock that other kernels need.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
+use super::variants::{KernelCode, MOST_VARIANTS, Started, Variants};
 use crate::cache::{Key, cache};
-use crate::compiler::{self, ArgKind, Assumptions, KernelInfo, KernelModule, Source};
+use crate::compiler::{self, Assumptions, BuildError, KernelInfo, KernelModule, KernelSummary};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Direction, HostBox, Transfer};
-use crate::runtime::schedule::{Costs, Scheduler, Throughput};
+use crate::runtime::schedule::Scheduler;
 use crate::sync::{Mutex, RwLock, rank};
 use crate::trace;
-use crate::vulkan::{Allocation, BoxLayout, Location, Pipeline, Shader, Specialization};
+use crate::vulkan::{Allocation, BoxLayout, Location};
 
 pub struct Executable {
     pub compiled: Arc<compiler::Program>,
@@ -23,40 +27,22 @@ pub struct Executable {
     dump: Option<PathBuf>,
     data: OnceLock<ProgramData>,
     key: OnceLock<Key>,
-    kernels: Box<[Variants]>,
+    kernels: Box<[KernelSlot]>,
 }
 
 #[derive(Default)]
-struct Variants {
-    /// By the formats of the image arguments and the values of the samplers.
-    variants: RwLock<rank::Leaf, FxHashMap<Assumptions, Arc<KernelCode>>>,
-    /// The only variant of a kernel with neither, which a launch can find with no lock.
-    plain: OnceLock<Arc<KernelCode>>,
-    /// Makes threads that need the same kernel share one compilation.
-    compiling: Mutex<rank::Compilation, ()>,
+struct KernelSlot {
+    /// By what they require.
+    special: RwLock<rank::Leaf, FxHashMap<Assumptions, Arc<Variants>>>,
+    /// Those that require nothing, which a launch can find with no lock.
+    plain: OnceLock<Arc<Variants>>,
+    /// Makes threads that need the same summary share the work.
+    summarizing: Mutex<rank::Compilation, ()>,
 }
 
 pub struct ProgramData {
     pub allocation: Arc<Allocation>,
     pub address: u64,
-}
-
-/// One kernel, ready to be specialized.
-pub struct KernelCode {
-    pub module: KernelModule,
-    pub prints: bool,
-    pub reports_faults: bool,
-    pub shader: Arc<Shader>,
-    /// Without one, its time depends on the size of its range alone.
-    pub has_loops: bool,
-    pub costs: Arc<Costs>,
-    /// For sizing slices.
-    pub throughput: Throughput,
-    /// For [`Source::Harmless`].
-    pub harmless: Option<Arc<Allocation>>,
-    /// Most kernels have one pipeline, which a launch can then find with no lock.
-    first_pipeline: OnceLock<(Specialization, Arc<Pipeline>)>,
-    pipelines: RwLock<rank::Leaf, FxHashMap<Specialization, Arc<Pipeline>>>,
 }
 
 impl Executable {
@@ -67,7 +53,7 @@ impl Executable {
     ) -> Arc<Self> {
         let count =
             if compiled.kind() == compiler::ProgramKind::Executable { compiled.kernels().len() } else { 0 };
-        let kernels = (0..count).map(|_| Variants::default()).collect();
+        let kernels = (0..count).map(|_| KernelSlot::default()).collect();
         Arc::new(Self {
             compiled,
             scheduler: scheduler.clone(),
@@ -82,86 +68,147 @@ impl Executable {
         &self.compiled.kernels()[kernel]
     }
 
-    pub fn code(&self, kernel: usize, assumptions: &Assumptions) -> Result<Arc<KernelCode>> {
+    /// The kernel's summary, and its variants so far, for launches of which `required` holds.
+    pub fn variants(&self, kernel: usize, required: &Assumptions) -> Result<Arc<Variants>> {
         let slot = &self.kernels[kernel];
         let known = || {
-            if assumptions.is_empty() {
+            if required.is_empty() {
                 slot.plain.get().cloned()
             } else {
-                slot.variants.read().get(assumptions).cloned()
+                slot.special.read().get(required).cloned()
             }
         };
-        if let Some(code) = known() {
-            return Ok(code);
+        if let Some(variants) = known() {
+            return Ok(variants);
         }
-        let _compiling = slot.compiling.lock();
-        if let Some(code) = known() {
-            return Ok(code);
+        let _summarizing = slot.summarizing.lock();
+        if let Some(variants) = known() {
+            return Ok(variants);
         }
         let name = &self.info(kernel).name;
-        let mut module =
-            trace::span("build", &format_args!("SPIR-V of {name}"), || self.module(kernel, assumptions))
-                .map_err(|error| {
-                    let error = Error::KernelLimit { kernel: name.clone(), reason: error.to_string() };
-                    // The application saw a clean build, and has no log to look in.
-                    log::error!("{error}");
-                    error
-                })?;
-        if let Some(stem) = &self.dump {
-            let bytes: Vec<u8> = module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-            super::program::dump(stem, &format!("{name}{assumptions}.spv"), &bytes);
-        }
-        for (arg, used) in self.info(kernel).args.iter().zip(&mut module.access) {
-            if let ArgKind::Image { access, .. } = arg.kind {
-                *used = access;
-            }
-        }
-        let shader = Shader::new(&self.scheduler.device, &module)?;
-        let has_loops = has_loops(&std::mem::take(&mut module.spirv));
-        let reads = |source| module.fields.iter().any(|field| field.source == source);
-        let (prints, reports_faults) = (reads(Source::PrintfBuffer), reads(Source::FaultWord));
-        let harmless = reads(Source::Harmless)
-            .then(|| self.scheduler.allocate(|device| Allocation::new(device, Location::Device, 16)))
-            .transpose()?;
-        let code = Arc::new(KernelCode {
-            module,
-            prints,
-            reports_faults,
-            shader,
-            has_loops,
-            costs: Arc::default(),
-            throughput: Throughput::default(),
-            harmless,
-            first_pipeline: OnceLock::new(),
-            pipelines: RwLock::default(),
+        let (summary, started) =
+            trace::span("build", &format_args!("summary of {name}"), || self.summarize(kernel, required))
+                .map_err(|error| self.past_a_limit(kernel, error))?;
+        let variants = Arc::new(Variants {
+            kernel,
+            required: required.clone(),
+            summary,
+            chain: Default::default(),
+            compiling: Mutex::new(started),
+            count: 0.into(),
         });
-        if assumptions.is_empty() {
-            slot.plain.get_or_init(|| code.clone());
+        if required.is_empty() {
+            slot.plain.get_or_init(|| variants.clone());
         } else {
-            slot.variants.write().insert(assumptions.clone(), code.clone());
+            slot.special.write().insert(required.clone(), variants.clone());
         }
-        Ok(code)
+        Ok(variants)
     }
 
-    /// The kernel's module, from the disk cache if it is there.
-    fn module(&self, kernel: usize, assumptions: &Assumptions) -> Result<KernelModule, compiler::BuildError> {
-        let compile = || self.compiled.specialized_module(kernel, assumptions);
-        // A checked module has source lines, which its key would not cover.
-        if self.compiled.target().checks {
-            return compile();
+    fn summarize(
+        &self,
+        kernel: usize,
+        required: &Assumptions,
+    ) -> Result<(KernelSummary, Option<Started>), BuildError> {
+        let key = self.key("summary", kernel, required);
+        if let Some(summary) = load(key) {
+            return Ok((summary, None));
         }
-        let Some(cache) = cache() else { return compile() };
+        let start = Instant::now();
+        let (summary, flattened) = self.compiled.summarize(kernel, required)?;
+        let time = start.elapsed();
+        store(key, time, &summary);
+        Ok((summary, flattened.map(|flattened| Started { flattened, time })))
+    }
+
+    /// The most specific variant that `serves` a launch. If there is none, one is compiled under what `choose` gives,
+    /// which must serve. `choose` is called while no other thread can add a variant.
+    pub fn variant<'a>(
+        &self,
+        variants: &'a Variants,
+        serves: impl Fn(&Assumptions) -> bool,
+        choose: impl FnOnce() -> Assumptions,
+    ) -> Result<&'a Arc<KernelCode>> {
+        let known = || variants.chain().find(|code| serves(&code.assumptions));
+        if let Some(code) = known() {
+            return Ok(code);
+        }
+        let mut started = variants.compiling.lock();
+        if let Some(code) = known() {
+            return Ok(code);
+        }
+        let (position, general) = (variants.chain().count(), &variants.required);
+        let is_last = position + 1 == MOST_VARIANTS;
+        let is_at_hand = general.is_empty() && self.compiled.is_precompiled(variants.kernel);
+        let assumptions = if is_last || is_at_hand { general.clone() } else { choose() };
+        let (module, assumptions) = match self.module(variants, &assumptions, started.take()) {
+            // What was assumed may have let the kernel grow past a limit.
+            Err(_) if assumptions != *general => (self.module(variants, general, None), general.clone()),
+            module => (module, assumptions),
+        };
+        let module = module.map_err(|error| self.past_a_limit(variants.kernel, error))?;
+        let code = self.code(variants, assumptions, module)?;
+        Ok(variants.chain[position].get_or_init(|| code))
+    }
+
+    /// Numbers a new variant, shows it, and gives it to the driver.
+    fn code(
+        &self,
+        variants: &Variants,
+        assumptions: Assumptions,
+        module: KernelModule,
+    ) -> Result<Arc<KernelCode>> {
+        let (info, number) = (self.info(variants.kernel), variants.count.fetch_add(1, Ordering::Relaxed));
+        log::info!("kernel `{}` has variant {number}: {}", info.name, describe(&assumptions, info));
+        if let Some(stem) = &self.dump {
+            let bytes: Vec<u8> = module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+            let suffix = if number == 0 { String::new() } else { format!("-{number}") };
+            super::program::dump(stem, &format!("{}{}{suffix}.spv", info.name, variants.required), &bytes);
+        }
+        KernelCode::new(&self.scheduler, number, assumptions, module)
+    }
+
+    /// A variant's module, from the disk cache if it is there.
+    fn module(
+        &self,
+        variants: &Variants,
+        assumptions: &Assumptions,
+        started: Option<Started>,
+    ) -> Result<KernelModule, BuildError> {
+        let (kernel, info) = (variants.kernel, self.info(variants.kernel));
+        let name = format!("SPIR-V of {}: {}", info.name, describe(assumptions, info));
+        trace::span("build", &name, || {
+            let key = self.key("module", kernel, assumptions);
+            if let Some(module) = load(key) {
+                log::info!("kernel `{}` comes from the disk cache", info.name);
+                return Ok(module);
+            }
+            let (start, earlier) = (Instant::now(), started.as_ref().map_or(Duration::ZERO, |s| s.time));
+            let flattened = started.map(|started| started.flattened);
+            let module = self.compiled.variant(kernel, &variants.summary, assumptions, flattened)?;
+            store(key, earlier + start.elapsed(), &module);
+            Ok(module)
+        })
+    }
+
+    fn past_a_limit(&self, kernel: usize, error: BuildError) -> Error {
+        let error = Error::KernelLimit { kernel: self.info(kernel).name.clone(), reason: error.to_string() };
+        // The application saw a clean build, and has no log to look in.
+        log::error!("{error}");
+        error
+    }
+
+    /// Where the disk cache keeps something of a kernel, if it may.
+    fn key(&self, kind: &str, kernel: usize, assumptions: &Assumptions) -> Option<Key> {
+        // A checked module has source lines, which its key would not cover.
+        if cache().is_none() || self.compiled.target().checks {
+            return None;
+        }
         // A binary holds the options and the preprocessed source, and so every included file.
         let program = self
             .key
             .get_or_init(|| Key::of((self.compiled.to_binary(), &self.scheduler.device.adapter.target)));
-        let key = Key::of(("module", program, kernel, assumptions));
-        if let Some(module) = cache.load(key).and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
-            log::info!("kernel `{}` comes from the disk cache", self.info(kernel).name);
-            return Ok(module);
-        }
-        let start = Instant::now();
-        compile().inspect(|module| cache.store(key, start.elapsed(), || postcard::to_allocvec(module).ok()))
+        Some(Key::of((kind, program, kernel, assumptions)))
     }
 
     /// Puts the program's constants and variables on the device, if it has any.
@@ -205,28 +252,16 @@ impl Executable {
     }
 }
 
-fn has_loops(module: &[u32]) -> bool {
-    const HEADER_WORDS: usize = 5;
-    let next = |&at: &usize| Some(at + (module[at] >> 16) as usize).filter(|&next| next < module.len());
-    std::iter::successors(Some(HEADER_WORDS), next)
-        .any(|at| module[at] & 0xffff == spirv::Op::LoopMerge as u32)
+fn load<T: DeserializeOwned>(key: Option<Key>) -> Option<T> {
+    postcard::from_bytes(&cache()?.load(key?)?).ok()
 }
 
-impl KernelCode {
-    pub fn pipeline(&self, scheduler: &Scheduler, values: Specialization) -> Result<Arc<Pipeline>> {
-        if let Some((_, pipeline)) = self.first_pipeline.get().filter(|first| first.0 == values) {
-            return Ok(pipeline.clone());
-        }
-        if let Some(pipeline) = self.pipelines.read().get(&values) {
-            return Ok(pipeline.clone());
-        }
-        let create = || trace::span("build", &"pipeline", || self.shader.specialize(&values));
-        let pipeline = match create() {
-            // Only now, since the driver's compiler would otherwise hold up every allocation.
-            Err(error) if error.is_shortage() => scheduler.allocate(|_| create())?,
-            other => other?,
-        };
-        self.first_pipeline.get_or_init(|| (values, pipeline.clone()));
-        Ok(self.pipelines.write().entry(values).or_insert(pipeline).clone())
+fn store(key: Option<Key>, cost: Duration, value: &impl Serialize) {
+    if let Some((cache, key)) = cache().zip(key) {
+        cache.store(key, cost, || postcard::to_allocvec(value).ok());
     }
+}
+
+fn describe(assumptions: &Assumptions, info: &KernelInfo) -> String {
+    assumptions.describe(|index| &info.args[index as usize].name)
 }

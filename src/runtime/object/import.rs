@@ -27,6 +27,7 @@ impl Storage {
             };
         let mut storage = Self::new(context.memory(), [size, 1, 1]);
         storage.importer = Some(slot);
+        storage.is_foreign = true;
         storage.adopt(slot, allocation);
         Ok(Arc::new(storage))
     }

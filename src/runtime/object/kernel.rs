@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::buffer::WeakMemory;
 use super::executable::Executable;
-use super::{Context, Device, Memory, Platform, Program};
-use crate::compiler::{ArgInfo, ArgKind, ImageShape, KernelInfo, Sampler};
+use super::{Context, Device, Memory, Platform, Program, Variants};
+use crate::compiler::{ArgInfo, ArgKind, Assumptions, ImageShape, KernelInfo, Sampler};
 use crate::runtime::error::{Error, Result};
 use crate::sync::{Mutex, rank};
 
 /// The argument bytes that devices promise. The argument block itself has no limit.
 pub const MAX_PARAMETER_SIZE: usize = 4096;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Arg {
     Unset,
     /// The bytes are in [`Args::bytes`].
@@ -42,6 +42,8 @@ pub struct Args {
     pub values: Vec<Arg>,
     /// By [`Indirect`].
     pub indirect: [Vec<u64>; 2],
+    /// Rises whenever an argument changes that is not given by value.
+    pub memory_version: u64,
     /// Where each argument's bytes start.
     starts: Arc<[usize]>,
     bytes: Vec<u8>,
@@ -50,6 +52,11 @@ pub struct Args {
 impl Args {
     pub fn bytes(&self, index: usize, size: usize) -> &[u8] {
         &self.bytes[self.starts[index]..][..size]
+    }
+
+    /// The bits of an integer argument of `size` bytes.
+    pub fn integer(&self, index: usize, size: usize) -> u64 {
+        self.bytes(index, size).iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
     }
 
     /// The bytes of each argument that is given by value.
@@ -84,6 +91,10 @@ pub struct KernelOnDevice {
 impl KernelOnDevice {
     pub fn info(&self) -> &KernelInfo {
         self.executable.info(self.index)
+    }
+
+    pub fn variants(&self, required: &Assumptions) -> Result<Arc<Variants>> {
+        self.executable.variants(self.index, required)
     }
 }
 
@@ -143,6 +154,7 @@ impl Kernel {
         let args = Args {
             values: vec![Arg::Unset; args.len()],
             indirect: Default::default(),
+            memory_version: 0,
             starts,
             bytes: vec![0; end],
         };
@@ -203,7 +215,12 @@ impl Kernel {
     }
 
     fn store(&self, index: usize, value: Arg) {
-        Arc::make_mut(&mut self.args.lock()).values[index] = value;
+        let mut args = self.args.lock();
+        if args.values[index] != value {
+            let args = Arc::make_mut(&mut args);
+            args.values[index] = value;
+            args.memory_version += 1;
+        }
     }
 
     /// Sets a scalar, vector or struct argument to `bytes`.
@@ -301,8 +318,8 @@ impl Kernel {
     /// Bytes of local memory, with the arguments as they are now, and of private memory.
     pub(crate) fn memory_use(&self, device: &Device) -> Result<(u64, u64)> {
         let entry = self.entry_on(device)?;
-        let module = &entry.executable.code(entry.index, &Default::default())?.module;
+        let summary = &entry.variants(&Assumptions::default())?.summary;
         let dynamic = self.args().local_offset(usize::MAX);
-        Ok((dynamic.saturating_add(module.static_local_size.into()), module.private_size.into()))
+        Ok((dynamic.saturating_add(summary.static_local_size.into()), summary.private_size.into()))
     }
 }

@@ -17,12 +17,12 @@ mod program;
 mod queue;
 mod semaphore;
 mod svm;
+mod variants;
 
 pub use buffer::{Memory, MemoryState};
 pub use context::{Context, ContextOptions};
 pub use device::Device;
 pub use event::Event;
-pub use executable::KernelCode;
 pub use flags::MemFlags;
 pub use format::{ChannelOrder, ChannelType, ImageFormat};
 pub use image::{IMAGE_ALIGNMENT, ImageInfo, ImageRequest, host_layout};
@@ -32,3 +32,4 @@ pub use platform::{Platform, initialize};
 pub use program::{BuildStatus, Program};
 pub use queue::{Queue, QueueOptions};
 pub use semaphore::{Payload, Semaphore, SemaphoreOrigin, system_error};
+pub use variants::{KernelCode, Variants};

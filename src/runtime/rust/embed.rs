@@ -185,6 +185,7 @@ impl Memory {
             ));
         }
         let mut storage = Storage::new(context.memory(), [size, 1, 1]);
+        storage.is_foreign = true;
         storage.adopt(0, allocation);
         Ok(Self(Arc::new(MemoryState::new(context, flags, Arc::new(storage)))))
     }

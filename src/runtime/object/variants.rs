@@ -1,0 +1,121 @@
+//! The compiled variants of one kernel.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::compiler::pipeline::Flattened;
+use crate::compiler::{Assumptions, KernelModule, KernelSummary, Source};
+use crate::runtime::error::Result;
+use crate::runtime::schedule::{Costs, Scheduler, Throughput};
+use crate::sync::{Mutex, RwLock, rank};
+use crate::trace;
+use crate::vulkan::{Allocation, Location, Pipeline, Shader, Specialization};
+
+/// The most variants that launches of one kernel wait for.
+pub const MOST_VARIANTS: usize = 5;
+
+/// A kernel for one set of image formats and samplers, or in checked mode for one set of local sizes.
+pub struct Variants {
+    pub(super) kernel: usize,
+    /// What all of them assume. The general form assumes no more.
+    pub required: Assumptions,
+    pub summary: KernelSummary,
+    /// Each assumes less than the one before it.
+    pub(super) chain: [OnceLock<Arc<KernelCode>>; MOST_VARIANTS],
+    /// Makes threads that need a variant share one compilation. It holds the work that gave the summary, for the
+    /// first variant to go on from.
+    pub(super) compiling: Mutex<rank::Compilation, Option<Started>>,
+    /// How many have been compiled.
+    pub(super) count: AtomicU32,
+}
+
+/// The part of a compilation that all variants share.
+pub(super) struct Started {
+    pub flattened: Flattened,
+    pub time: std::time::Duration,
+}
+
+impl Variants {
+    /// The most specific first.
+    pub fn chain(&self) -> impl Iterator<Item = &Arc<KernelCode>> {
+        self.chain.iter().map_while(OnceLock::get)
+    }
+}
+
+/// One variant, from which pipelines are made.
+pub struct KernelCode {
+    /// Tells it from the kernel's other variants in the log, the trace and the dump folder.
+    pub number: u32,
+    pub assumptions: Assumptions,
+    pub module: KernelModule,
+    pub prints: bool,
+    pub reports_faults: bool,
+    pub shader: Arc<Shader>,
+    /// Without one, its time depends on the size of its range alone.
+    pub has_loops: bool,
+    pub costs: Arc<Costs>,
+    /// For sizing slices.
+    pub throughput: Throughput,
+    /// For [`Source::Harmless`].
+    pub harmless: Option<Arc<Allocation>>,
+    /// Most kernels have one pipeline, which a launch can then find with no lock.
+    first_pipeline: OnceLock<(Specialization, Arc<Pipeline>)>,
+    pipelines: RwLock<rank::Leaf, FxHashMap<Specialization, Arc<Pipeline>>>,
+}
+
+fn has_loops(module: &[u32]) -> bool {
+    const HEADER_WORDS: usize = 5;
+    let next = |&at: &usize| Some(at + (module[at] >> 16) as usize).filter(|&next| next < module.len());
+    std::iter::successors(Some(HEADER_WORDS), next)
+        .any(|at| module[at] & 0xffff == spirv::Op::LoopMerge as u32)
+}
+
+impl KernelCode {
+    pub(super) fn new(
+        scheduler: &Scheduler,
+        number: u32,
+        assumptions: Assumptions,
+        mut module: KernelModule,
+    ) -> Result<Arc<Self>> {
+        let shader = Shader::new(&scheduler.device, &module)?;
+        let has_loops = has_loops(&std::mem::take(&mut module.spirv));
+        let reads = |source| module.fields.iter().any(|field| field.source == source);
+        let (prints, reports_faults) = (reads(Source::PrintfBuffer), reads(Source::FaultWord));
+        let harmless = reads(Source::Harmless)
+            .then(|| scheduler.allocate(|device| Allocation::new(device, Location::Device, 16)))
+            .transpose()?;
+        Ok(Arc::new(Self {
+            number,
+            assumptions,
+            module,
+            prints,
+            reports_faults,
+            shader,
+            has_loops,
+            costs: Arc::default(),
+            throughput: Throughput::default(),
+            harmless,
+            first_pipeline: OnceLock::new(),
+            pipelines: RwLock::default(),
+        }))
+    }
+
+    pub fn pipeline(&self, scheduler: &Scheduler, values: Specialization) -> Result<Arc<Pipeline>> {
+        if let Some((_, pipeline)) = self.first_pipeline.get().filter(|first| first.0 == values) {
+            return Ok(pipeline.clone());
+        }
+        if let Some(pipeline) = self.pipelines.read().get(&values) {
+            return Ok(pipeline.clone());
+        }
+        let create = || trace::span("build", &"pipeline", || self.shader.specialize(&values));
+        let pipeline = match create() {
+            // Only now, since the driver's compiler would otherwise hold up every allocation.
+            Err(error) if error.is_shortage() => scheduler.allocate(|_| create())?,
+            other => other?,
+        };
+        self.first_pipeline.get_or_init(|| (values, pipeline.clone()));
+        Ok(self.pipelines.write().entry(values).or_insert(pipeline).clone())
+    }
+}
