@@ -179,6 +179,11 @@ impl Lexer {
         Token { kind, spaced: blank > 0, painted: false, sym, loc }
     }
 
+    pub fn rest_of_line(&mut self, symbols: &mut Symbols) -> Vec<Token> {
+        let tokens = std::iter::repeat_with(|| self.next(symbols));
+        tokens.take_while(|token| token.sym != sym::EMPTY).collect()
+    }
+
     /// The name in a `<header>` that comes next, whose bytes need not form tokens.
     pub fn angled_name(&mut self) -> Option<String> {
         let at = self.at + blank_length(&self.text.bytes[self.at..]);

@@ -10,7 +10,7 @@ use crate::compiler::front::lower::Request;
 use crate::compiler::front::types::{Kind, Scalar};
 use crate::compiler::front::{self, Input, SourceKind, Unit};
 use crate::compiler::options::{FloatOptions, Options, Warnings};
-use crate::compiler::{Features, Quirks, SourceFile, Target};
+use crate::compiler::{SourceFile, Target};
 
 macro_rules! files {
     ($($path:literal),* $(,)?) => {
@@ -58,7 +58,7 @@ struct LibraryVariant {
 static COMPILED: LazyLock<Mutex<FxHashMap<LibraryVariant, Arc<Unit>>>> = LazyLock::new(Mutex::default);
 
 impl LibraryVariant {
-    /// The macros that `docs/built-ins.md` lists.
+    /// The macros of `docs/built-ins.md` that name its types.
     fn definitions(&self) -> String {
         let mut text = String::new();
         let mut define = |name: std::fmt::Arguments, value: &dyn std::fmt::Display| {
@@ -76,15 +76,6 @@ impl LibraryVariant {
         define(format_args!("N"), &self.lanes);
         let width = if self.lanes > 1 { self.lanes.to_string() } else { String::new() };
         define(format_args!("TN"), &format_args!("{}{width}", self.element.name()));
-        for (name, flag) in Features::all().iter_names() {
-            define(format_args!("HAS_{name}"), &u8::from(self.target.has(flag)));
-        }
-        for (name, flag) in Quirks::all().iter_names() {
-            define(format_args!("QUIRK_{name}"), &u8::from(self.target.quirks.contains(flag)));
-        }
-        for (name, flag) in FloatOptions::all().iter_names() {
-            define(format_args!("OPT_{name}"), &u8::from(self.float.contains(flag)));
-        }
         text
     }
 

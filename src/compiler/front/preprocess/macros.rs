@@ -12,8 +12,20 @@ use super::super::lexer::scan;
 use super::super::source::Expansion;
 use super::*;
 
+/// What a name is to the preprocessor.
+#[derive(Clone, Default)]
+pub(super) enum Meaning {
+    /// It has not been looked for among the predefined macros yet.
+    #[default]
+    Unseen,
+    Undefined,
+    Defined(Rc<Macro>),
+}
+
+#[derive(Default)]
 pub(super) struct Macro {
     loc: Loc,
+    is_predefined: bool,
     /// `None` for an object-like macro.
     params: Option<usize>,
     variadic: bool,
@@ -63,47 +75,87 @@ struct Arguments {
     expanded: SmallVec<[Option<Range<usize>>; 6]>,
 }
 
+impl Special {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "__FILE__" => Self::File,
+            "__LINE__" => Self::Line,
+            "__COUNTER__" => Self::Counter,
+            "__DATE__" => Self::Date,
+            "__TIME__" => Self::Time,
+            "_Pragma" => Self::Pragma,
+            "__has_include" => Self::HasInclude,
+            "__has_attribute" => Self::HasAttribute,
+            "__has_builtin" => Self::HasBuiltin,
+            "__has_feature" | "__has_extension" => Self::HasFeature,
+            _ => return None,
+        })
+    }
+
+    fn takes_argument(self) -> bool {
+        !matches!(self, Self::File | Self::Line | Self::Counter | Self::Date | Self::Time)
+    }
+}
+
 impl Preprocessor<'_> {
-    pub(super) fn define_special(&mut self) {
-        for (name, special) in [
-            ("__FILE__", Special::File),
-            ("__LINE__", Special::Line),
-            ("__COUNTER__", Special::Counter),
-            ("__DATE__", Special::Date),
-            ("__TIME__", Special::Time),
-            ("_Pragma", Special::Pragma),
-            ("__has_include", Special::HasInclude),
-            ("__has_attribute", Special::HasAttribute),
-            ("__has_builtin", Special::HasBuiltin),
-            ("__has_feature", Special::HasFeature),
-            ("__has_extension", Special::HasFeature),
-        ] {
-            use Special::*;
-            let params = (!matches!(special, File | Line | Counter | Date | Time)).then_some(1);
-            let (loc, body, disabled) = Default::default();
-            let name = self.symbols().intern(name);
-            let definition = Macro { loc, params, variadic: false, body, special: Some(special), disabled };
-            self.set_macro(name, Some(definition));
+    #[inline]
+    fn definition(&mut self, name: Sym) -> Option<&Rc<Macro>> {
+        if matches!(self.macros.get(name.index()), None | Some(Meaning::Unseen)) {
+            let predefined = self.predefined(name);
+            self.set_macro(name, predefined);
+        }
+        self.known_definition(name)
+    }
+
+    /// Leaves out the predefined macros that have not been used.
+    #[inline]
+    fn known_definition(&self, name: Sym) -> Option<&Rc<Macro>> {
+        match self.macros.get(name.index())? {
+            Meaning::Defined(definition) => Some(definition),
+            _ => None,
         }
     }
 
-    fn definition(&self, name: Sym) -> Option<&Rc<Macro>> {
-        self.macros.get(name.index())?.as_ref()
+    #[cold]
+    fn predefined(&mut self, name: Sym) -> Option<Macro> {
+        if self.input.kind == SourceKind::Binary {
+            return None;
+        }
+        let name = self.diag.source_map.symbols.text(name);
+        if let Some(special) = Special::named(&name) {
+            let params = special.takes_argument().then_some(1);
+            return Some(Macro { is_predefined: true, params, special: Some(special), ..Macro::default() });
+        }
+        let line = format!("#define {}", predefined::definition(&name, self.dialect)?);
+        // It is a file of its own, so that a message can show it.
+        let text = Arc::new(Text::new(line.as_bytes()).expect("it is ASCII"));
+        let start = self.diag.source_map.sources.add("<built-in>", text.clone(), None);
+        let tokens = Lexer::new(text, start).rest_of_line(self.symbols());
+        let definition = self.parse_macro(&tokens[2..], tokens[0].loc).expect("it is well formed");
+        Some(Macro { is_predefined: true, ..definition })
     }
 
-    pub(super) fn is_defined(&self, name: Sym) -> bool {
+    pub(super) fn is_defined(&mut self, name: Sym) -> bool {
         self.definition(name).is_some()
     }
 
     pub(super) fn set_macro(&mut self, name: Sym, definition: Option<Macro>) {
         if self.macros.len() <= name.index() {
-            self.macros.resize(name.index() + 64, None);
+            self.macros.resize(name.index() + 64, Meaning::Unseen);
         }
-        self.macros[name.index()] = definition.map(Rc::new);
+        self.macros[name.index()] = definition.map(Rc::new).map_or(Meaning::Undefined, Meaning::Defined);
     }
 
     pub(super) fn define(&mut self, line: &[Token], end: Loc) -> Result<()> {
         let name = self.macro_name(line, end)?;
+        let definition = self.parse_macro(line, end)?;
+        self.warn_if_redefined(line[0], &definition);
+        self.set_macro(name, Some(definition));
+        Ok(())
+    }
+
+    /// `name ( "(" parameters ")" )? replacement-list`
+    fn parse_macro(&mut self, line: &[Token], end: Loc) -> Result<Macro> {
         let (loc, mut rest) = (line[0].loc, &line[1..]);
         let (mut params, mut variadic) = (FxHashMap::default(), false);
         let function_like = rest.first().is_some_and(|token| token.sym == sym::LPAREN && !token.spaced);
@@ -112,17 +164,13 @@ impl Preprocessor<'_> {
         }
         let params = function_like.then_some(&params);
         let body = self.replacement_list(rest, params, variadic, end)?;
-        let params = params.map(FxHashMap::len);
-        let definition = Macro { loc, params, variadic, body, special: None, disabled: false.into() };
-        self.warn_if_redefined(line[0], &definition);
-        self.set_macro(name, Some(definition));
-        Ok(())
+        Ok(Macro { loc, params: params.map(FxHashMap::len), variadic, body, ..Macro::default() })
     }
 
     fn warn_if_redefined(&mut self, name: Token, new: &Macro) {
-        let Some(old) = self.definition(name.sym) else { return };
+        let Some(old) = self.known_definition(name.sym) else { return };
         // Portable sources define constants such as `M_PI` in their own way, and mean no harm.
-        if old.loc.offset < self.predefined_end {
+        if old.is_predefined {
             return;
         }
         let key = |item: &BodyToken| (item.token.sym, item.token.spaced, item.role, item.pasted);
@@ -244,7 +292,7 @@ impl Preprocessor<'_> {
     pub(super) fn pop_pending(&mut self) -> Option<Token> {
         loop {
             let mut token = self.pending.pop()?;
-            match (token.kind, self.definition(token.sym)) {
+            match (token.kind, self.known_definition(token.sym)) {
                 (TokenKind::MacroEnd, Some(definition)) => definition.disabled.set(false),
                 (TokenKind::MacroEnd, None) => {}
                 (_, definition) => {
@@ -288,7 +336,9 @@ impl Preprocessor<'_> {
         range: Range<usize>,
         loc: Loc,
     ) -> Result<Range<usize>> {
-        let active = |token: &Token| token.sym == sym::DEFINED || self.is_defined(token.sym);
+        let active = |token: &Token| {
+            token.kind == TokenKind::Word && (token.sym == sym::DEFINED || self.is_defined(token.sym))
+        };
         if !tokens[range.clone()].iter().any(active) {
             return Ok(range);
         }

@@ -2,6 +2,7 @@
 
 mod condition;
 mod include;
+mod machine;
 mod macros;
 mod pragma;
 mod predefined;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::macros::Macro;
+use self::macros::Meaning;
 use super::diagnostics::{Diagnostics, Result, suggestion};
 use super::dialect::Dialect;
 use super::input::{Input, SourceKind};
@@ -51,15 +52,13 @@ struct Preprocessor<'a> {
     once: FxHashSet<std::path::PathBuf>,
     includes: u32,
     /// Indexed by [`Sym`].
-    macros: Vec<Option<Rc<Macro>>>,
+    macros: Vec<Meaning>,
     /// Tokens to read before the file's, last first.
     pending: Vec<Token>,
     copied: usize,
     depth: u32,
     counter: u32,
     in_condition: bool,
-    /// The offset at which the predefined macros' text ends.
-    predefined_end: u32,
 }
 
 /// The unit's tokens, ending in [`TokenKind::End`].
@@ -78,13 +77,9 @@ pub fn preprocess(input: &Input, dialect: &Dialect, diag: &mut Diagnostics) -> R
         depth: 0,
         counter: 0,
         in_condition: false,
-        predefined_end: 0,
     };
     let mut tokens = Vec::new();
     if input.kind != SourceKind::Binary {
-        preprocessor.define_special();
-        preprocessor.run("<built-in>", predefined::text(dialect).as_bytes(), &mut tokens)?;
-        preprocessor.predefined_end = preprocessor.diag.source_map.sources.size() as u32;
         preprocessor.run("<command line>", dialect.options.definitions.as_bytes(), &mut tokens)?;
     }
     let end = preprocessor.run(input.source.name, input.source.bytes, &mut tokens)?;

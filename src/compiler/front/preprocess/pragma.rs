@@ -14,10 +14,8 @@ impl Preprocessor<'_> {
         let text = text.and_then(|text| Ok(Text::new(&text)?));
         let text = text.map_err(|message| self.diag.error(loc, message))?;
         self.charge(text.bytes.len(), loc)?;
-        let mut lexer = Lexer::new(Arc::new(text), 0);
-        let tokens =
-            std::iter::repeat_with(|| Token { loc, ..lexer.next(&mut self.diag.source_map.symbols) });
-        let line: Vec<Token> = tokens.take_while(|token| !matches!(token.sym, sym::EMPTY)).collect();
+        let mut line = Lexer::new(Arc::new(text), 0).rest_of_line(self.symbols());
+        line.iter_mut().for_each(|token| token.loc = loc);
         self.pragma(&line)
     }
 
