@@ -60,8 +60,10 @@ pub struct Capture(pub(super) Cell<Option<Arc<dyn Captured>>>);
 struct OnDevice<C> {
     command: C,
     slot: usize,
-    /// It is never recorded by the enqueuing call itself, as when its memory may have to migrate first.
-    takes_slow_path: bool,
+    /// Its memory may be on another device, and has to be brought over first.
+    may_migrate: bool,
+    /// A failure to record it goes to its event, and never to the enqueuing call.
+    is_never_refused: bool,
     cursor: u64,
     /// Set once all its slices have been recorded.
     has_all_parts: bool,
@@ -99,7 +101,8 @@ impl<C: DeviceCommand> Work for OnDevice<C> {
     }
 
     fn record_at_once(&self, turn: &mut Turn) -> Result<Option<u64>> {
-        if self.takes_slow_path
+        if self.may_migrate
+            || self.is_never_refused
             || self.command.is_sliced(turn)
             || (self.command.is_empty() && turn.is_clear())
         {
@@ -129,12 +132,19 @@ impl<C: DeviceCommand> Work for OnDevice<C> {
 impl Queue {
     /// The work of a command that must not be refused once it has been validated.
     pub(super) fn queued_work(&self, command: impl DeviceCommand) -> impl Work {
-        OnDevice { takes_slow_path: true, ..self.on_device(command) }
+        OnDevice { is_never_refused: true, ..self.on_device(command) }
     }
 
     fn on_device<C>(&self, command: C) -> OnDevice<C> {
-        let takes_slow_path = !self.context().has_one_device();
-        OnDevice { command, slot: self.slot(), takes_slow_path, cursor: 0, has_all_parts: false }
+        let may_migrate = !self.context().has_one_device();
+        OnDevice {
+            command,
+            slot: self.slot(),
+            may_migrate,
+            is_never_refused: false,
+            cursor: 0,
+            has_all_parts: false,
+        }
     }
 
     /// Enqueues the command, or captures it if the options say so.
