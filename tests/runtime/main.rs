@@ -64,6 +64,7 @@ scenarios! {
         failed_map_changes_nothing: [PLAIN], [STAGED], [TWO_DEVICES];
         read_map_spares_a_write_map: [PLAIN], [STAGED], [TWO_DEVICES];
         maps_with_one_pointer: [PLAIN], [STAGED];
+        refused_unmap_changes_nothing: [PLAIN], [STAGED];
         overlapping_write_maps_are_refused: [PLAIN], [STAGED];
         migration_spares_mapped_shared_memory: [TWO_DEVICES], [TWO_DEVICES, STAGED];
     }

@@ -137,11 +137,12 @@ SCENARIO(migration_spares_mapped_shared_memory) {
     EQUAL(read_shared(shared + HALF), 4);
 }
 
+#define MAP(flags) ((cl_int *)MAKE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, flags, 0, 4, NO_EVENTS))
+#define UNMAP(pointer) OK(clEnqueueUnmapMemObject(queue, buffer, pointer, NO_EVENTS)), OK(clFinish(queue))
+
 SCENARIO(maps_with_one_pointer) {
     open_devices();
     cl_mem buffer = filled(4, 1);
-#define MAP(flags) ((cl_int *)MAKE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, flags, 0, 4, NO_EVENTS))
-#define UNMAP(pointer) OK(clEnqueueUnmapMemObject(queue, buffer, pointer, NO_EVENTS)), OK(clFinish(queue))
     /* The unmap of the one for reading may come first, whichever is the newer. */
     for (int newer_writes = 0; newer_writes < 2; newer_writes++) {
         cl_int *older = MAP(newer_writes ? CL_MAP_READ : CL_MAP_WRITE);
@@ -157,4 +158,17 @@ SCENARIO(maps_with_one_pointer) {
     UNMAP(MAP(CL_MAP_WRITE));
     OK(clEnqueueFillBuffer(queue, buffer, &(cl_int){4}, 4, 0, 4, NO_EVENTS));
     EQUAL(*MAP(CL_MAP_READ), 4);
+}
+
+SCENARIO(refused_unmap_changes_nothing) {
+    open_devices();
+    cl_context other = MAKE(clCreateContext, NULL, 1, devices, NULL, NULL);
+    cl_event foreign = MAKE(clCreateUserEvent, other);
+    cl_mem buffer = filled(4, 1);
+    cl_int *reading = MAP(CL_MAP_READ), *writing = MAP(CL_MAP_WRITE);
+    UNMAP(reading);
+    *writing = 2;
+    EQUAL(clEnqueueUnmapMemObject(queue, buffer, writing, 1, &foreign, NULL), CL_INVALID_CONTEXT);
+    UNMAP(writing);
+    expect_all(buffer, 4, 2);
 }

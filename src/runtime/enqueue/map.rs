@@ -258,11 +258,11 @@ impl Queue {
         let listed = memory.take_mapping(pointer);
         let listed =
             listed.ok_or_else(|| Error::value("mapped_ptr", pointer, "no mapping of memobj starts there"))?;
-        let ended = listed.mapping;
-        let written = listed.written.unwrap_or_else(|| ended.clone());
+        let ended = listed.mapping.clone();
+        let written = listed.written.clone().unwrap_or_else(|| ended.clone());
         let write = self.mapped_transfer(memory, &written, Direction::ToDevice);
         let unmap = Unmap { write, written, ended: ended.clone() };
-        let event = self.enqueue(unmap, options).inspect_err(|_| memory.add_mapping(ended.clone()))?;
+        let event = self.enqueue(unmap, options).inspect_err(|_| memory.restore_mapping(listed))?;
         if let Some(claim) = &ended.claim {
             claim.withdraw();
         }

@@ -66,6 +66,13 @@ impl Memory {
         same.push(Listed { mapping, written });
     }
 
+    /// Undoes [`Self::take_mapping`], for an unmap that was refused.
+    pub(crate) fn restore_mapping(&self, listed: Listed) {
+        let mut mappings = self.0.mappings.lock();
+        mappings.count += 1;
+        mappings.by_pointer.entry(listed.mapping.pointer.0.addr()).or_default().push(listed);
+    }
+
     /// Ends the newest mapping at `pointer`.
     pub(crate) fn take_mapping(&self, pointer: *mut u8) -> Option<Listed> {
         let mut mappings = self.0.mappings.lock();
