@@ -106,6 +106,18 @@ impl Session {
         }
     }
 
+    /// So many bytes of a buffer, from `origin` on.
+    pub fn sub_buffer(&self, buffer: &Object, origin: usize, size: usize) -> Result<Object> {
+        let region = cl_buffer_region { origin, size };
+        let (kind, region) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast());
+        // SAFETY: the region outlives the call.
+        unsafe {
+            Object::create("clCreateSubBuffer", self.api.clReleaseMemObject, |status| {
+                cl!(self.api, clCreateSubBuffer(buffer.raw(), 0, kind, region, status))
+            })
+        }
+    }
+
     /// Reads the first `count` elements, and blocks.
     pub fn read<T: Pod>(&self, buffer: &Object, count: usize) -> Result<Vec<T>> {
         let mut data = vec![T::zeroed(); count];

@@ -67,11 +67,11 @@ pub struct Generator {
 
 impl Generator {
     pub fn below(&mut self, bound: u64) -> u64 {
-        self.random.next() % bound
+        self.random.below(bound)
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len() as u64) as usize].clone()
+        self.random.pick(choices)
     }
 
     pub fn spelled(&self, opencl: String, c: String) -> String {

@@ -1,16 +1,18 @@
 //! Runs random, well-defined programs on vulcl, with and without its optimizations, and compares the results
-//! with those of the host's C compiler. Some also go through Clang, as SPIR-V programs.
+//! with those of the host's C compiler. Some also go through Clang, as SPIR-V programs. `loops` has a second
+//! kind of program, for the optimizations of loops and memory, and for variants.
 //!
 //! `SEEDS=1000..2000 cargo test -p vulcl-tools --test random` runs other programs than the default ones. A
 //! program that disagrees or crashes is left in `target/tmp/`. `DRIVER` names another OpenCL library to run.
 
 mod expressions;
+mod loops;
 #[path = "../spirv_in/producers.rs"]
 mod producers;
 mod statements;
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use vulcl_tools::client::{Arg, Driver, Object, Range, Session};
@@ -37,6 +39,53 @@ impl Random {
         let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
         mixed ^ mixed >> 31
     }
+
+    fn below(&mut self, bound: u64) -> u64 {
+        self.next() % bound
+    }
+
+    fn one_in(&mut self, count: u64) -> bool {
+        self.below(count) == 0
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len() as u64) as usize].clone()
+    }
+}
+
+fn seeds(default: std::ops::Range<u64>) -> Vec<u64> {
+    let seeds = std::env::var("SEEDS").map_or(default, |text| {
+        let (start, end) = text.split_once("..").expect("SEEDS is START..END");
+        start.parse().unwrap()..end.parse().unwrap()
+    });
+    assert!(!seeds.is_empty(), "SEEDS is an empty range");
+    seeds.collect()
+}
+
+fn session() -> Session {
+    let driver = Driver { library: std::env::var_os("DRIVER").map(Into::into), ..Driver::default() };
+    Session::new(driver.open().unwrap(), 0).unwrap()
+}
+
+/// Leaves a program where it can be studied.
+fn keep(name: &str, source: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    std::fs::create_dir_all(folder).unwrap();
+    std::fs::write(folder.join(name), source).unwrap();
+    folder.join(name)
+}
+
+/// What a C program prints when it runs in `folder`, checked for undefined behaviour.
+fn run_as_c<T: bytemuck::Pod>(source: &str, folder: &Path) -> Vec<T> {
+    std::fs::write(folder.join("host.c"), source).unwrap();
+    let flags = "-w -Wno-psabi -fsigned-char -fno-strict-aliasing -ffp-contract=off -o host host.c -lm";
+    let checks =
+        ["-fsanitize=shift,integer-divide-by-zero,signed-integer-overflow,bounds", "-fno-sanitize-recover"];
+    let built = Command::new("cc").current_dir(folder).args(flags.split(' ')).args(checks).output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    let ran = Command::new(folder.join("host")).current_dir(folder).output().unwrap();
+    assert!(ran.status.success(), "{}: {}", ran.status, String::from_utf8_lossy(&ran.stderr));
+    bytemuck::pod_collect_to_vec(&ran.stdout)
 }
 
 fn input() -> Vec<u64> {
@@ -44,7 +93,7 @@ fn input() -> Vec<u64> {
     (0..ITEMS * WORDS).map(|_| random.next()).collect()
 }
 
-/// What the programs leave in their buffers when the C compiler builds them, checked for undefined behaviour.
+/// What the programs leave in their buffers when the C compiler builds them.
 fn reference(seeds: &[u64]) -> Vec<Vec<u64>> {
     let folder = tempfile::tempdir().unwrap();
     let words: Vec<String> = input().iter().map(|word| format!("{word}ul")).collect();
@@ -53,14 +102,7 @@ fn reference(seeds: &[u64]) -> Vec<Vec<u64>> {
     seeds.iter().for_each(|&seed| source += &statements::program(seed, Language::C));
     source += "int main(void) {\n";
     seeds.iter().for_each(|seed| writeln!(source, "launch(k{seed});").unwrap());
-    std::fs::write(folder.path().join("host.c"), source + "}\n").unwrap();
-    let flags = "-w -Wno-psabi -fsigned-char -fno-strict-aliasing -fno-sanitize-recover -o host host.c";
-    let checks = "-fsanitize=shift,integer-divide-by-zero,signed-integer-overflow,bounds";
-    let built = Command::new("cc").current_dir(&folder).args(flags.split(' ')).arg(checks).output().unwrap();
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    let ran = Command::new(folder.path().join("host")).output().unwrap();
-    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
-    let words: Vec<u64> = bytemuck::pod_collect_to_vec(&ran.stdout);
+    let words: Vec<u64> = run_as_c(&(source + "}\n"), folder.path());
     assert_eq!(words.len(), seeds.len() * ITEMS * WORDS);
     words.chunks(ITEMS * WORDS).map(<[u64]>::to_vec).collect()
 }
@@ -79,20 +121,12 @@ fn compare(
     ways: &[&str],
     build: impl Fn(&Session, &str, &str) -> Option<vulcl_tools::client::Result<Object>>,
 ) -> usize {
-    let seeds = std::env::var("SEEDS").map_or(default_seeds, |text| {
-        let (start, end) = text.split_once("..").expect("SEEDS is START..END");
-        start.parse().unwrap()..end.parse().unwrap()
-    });
-    let seeds: Vec<u64> = seeds.collect();
-    assert!(!seeds.is_empty(), "SEEDS is an empty range");
-    let driver = Driver { library: std::env::var_os("DRIVER").map(Into::into), ..Driver::default() };
-    let session = Session::new(driver.open().unwrap(), 0).unwrap();
+    let (seeds, session) = (seeds(default_seeds), session());
     let (mut wrong, mut runs) = (Vec::new(), 0);
     for batch in seeds.chunks(100) {
         for (&seed, expected) in batch.iter().zip(reference(batch)) {
             let source = statements::program(seed, Language::OpenCl);
-            let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}{}.cl", ways[0]));
-            std::fs::write(&path, &source).unwrap();
+            let path = keep(&format!("random-{seed}{}.cl", ways[0]), &source);
             let before = wrong.len();
             for options in ways {
                 let Some(program) = build(&session, &source, options) else { continue };
