@@ -16,6 +16,9 @@ float __half_value(ushort bits) {
 }
 
 ushort __half_bits(T x, int mode) {
+#if T_BITS == 32 && HAS_FLOAT16 && HAS_DENORM16 && HAS_INF_NAN16 && HAS_ROUND_EVEN16
+    if (mode == RTE) return as_ushort((half)x);
+#endif
 #if T_BITS == 64
     // The top word of a double, with one bit that says whether anything is under it, rounds as the whole.
     uint bits = (uint)(as_ulong(x) >> 32) | ((uint)as_ulong(x) != 0);

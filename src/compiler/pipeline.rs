@@ -24,7 +24,7 @@ use super::lower::{
 };
 use super::opt;
 use super::quirks::{
-    byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation,
+    byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, pinned_floats,
     private_constants, wide_compare, wide_division,
 };
 use super::summary::KernelSummary;
@@ -35,8 +35,9 @@ use super::transform::{fold_constant_load, make_reducible, remove_dead_code, rew
 /// Each round frees the variables whose addresses were held in those that the last one promoted, or unrolls
 /// one more level of loops.
 const ROUNDS: usize = 12;
+const HOISTING_ROUNDS: usize = 3;
 
-/// When a pass runs. All but the last stage are for each function that the kernel reaches, callees first, so that a
+/// When a pass runs. All but the last two stages are for each function that the kernel reaches, callees first, so that a
 /// function is optimized once however often it is used.
 #[derive(Clone, Copy, PartialEq)]
 enum PassStage {
@@ -47,7 +48,8 @@ enum PassStage {
     Improve,
     /// After each round that changed anything.
     Refold,
-    /// For the kernel, once it is one function.
+    /// For the kernel, once it is one function. The rounds then run again, with what its variant assumes.
+    Specialize,
     Kernel,
 }
 
@@ -57,6 +59,8 @@ enum PassCondition {
     Always,
     /// Unless it is left out, or the kernel was built with `-cl-opt-disable`.
     Optimizing,
+    /// The same, and not in checked mode, where every access must happen as it is written.
+    Unchecked,
     Checked,
     Quirk(Quirks),
     When(fn(&State) -> bool),
@@ -76,7 +80,7 @@ pub struct Pass {
 impl Pass {
     /// Whether it changes only speed, and so can be left out.
     pub fn is_optimization(&self) -> bool {
-        matches!(self.condition, PassCondition::Optimizing)
+        matches!(self.condition, PassCondition::Optimizing | PassCondition::Unchecked)
     }
 }
 
@@ -98,13 +102,26 @@ pub static PASSES: &[Pass] = {
         row(Improve, "unroll",          Optimizing, |f, s| Ok(opt::unroll_fully(f, s.target()))),
         row(Refold,  "simplify",        Always,     simplify),
 
-        row(Kernel, "images",           Always,     |f, s| images::resolve_images(f, &s.context.kernel.info, &mut s.interface.bindings)),
-        row(Kernel, "groups",           Always,     |f, s| Ok(sub_groups::lower_groups(f, s.target()))),
-        row(Kernel, "work-items",       Always,     lower_work_items),
-        row(Kernel, "partial-unroll",   Optimizing, |f, _| Ok(opt::unroll_partially(f))),
+        row(Specialize, "images",           Always,     |f, s| images::resolve_images(f, &s.context.kernel.info, &mut s.interface.bindings)),
+        row(Specialize, "groups",           Always,     |f, s| Ok(sub_groups::lower_groups(f, s.target()))),
+        row(Specialize, "work-items",   Always,     lower_work_items),
+        row(Specialize, "if-convert",   Optimizing, |f, _| Ok(opt::convert_branches(f))),
+        row(Specialize, "pin-floats",   Unchecked,  |f, _| Ok(pinned_floats::pin_floats(f))),
+        row(Specialize, "coarsen",      Unchecked,  coarsen),
+        row(Specialize, "assume",       Unchecked,  |f, s| Ok(opt::apply_assumptions(f, &s.context))),
+
+        row(Kernel, "tables",           Unchecked,  |f, _| Ok(opt::fold_tables(f))),
         row(Kernel, "split-accesses",   Always,     |f, _| Ok(split_accesses::split_accesses(f))),
         row(Kernel, "generic-pointers", Always,     |f, _| Ok(generic::resolve_generic_pointers(f))),
-        row(Kernel, "vectorize-accesses", Optimizing, |f, s| Ok(opt::vectorize_accesses(f, s.target()))),
+        row(Kernel, "ranges",           Unchecked,  |f, s| Ok(opt::use_ranges(f, &s.context))),
+        row(Kernel, "forward",          Unchecked,  |f, s| Ok(opt::forward_accesses(f, &s.context))),
+        row(Kernel, "hoist",            Unchecked,  hoist),
+        row(Kernel, "partial-unroll",   Unchecked,  |f, s| Ok(opt::unroll_partially(f, &s.context))),
+        row(Kernel, "forward",          Unchecked,  |f, s| Ok(opt::forward_accesses(f, &s.context))),
+        row(Kernel, "addresses",        Unchecked,  |f, s| Ok(opt::reduce_addresses(f, &s.context))),
+        row(Kernel, "gather-loads",     Unchecked,  |f, s| Ok(opt::gather_loads(f, &s.context))),
+        row(Kernel, "vectorize-accesses", Optimizing, |f, s| Ok(opt::vectorize_accesses(f, &s.context))),
+        row(Kernel, "hide-floats",      Always,     |f, _| Ok(pinned_floats::hide_pinned_floats(f))),
 
         row(Kernel, "saturate-conversions", Checked, |f, _| Ok(checks::saturate_conversions(f))),
         row(Kernel, "checks",           Checked,    insert_checks),
@@ -112,7 +129,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "promote",          Checked,    promote),
         row(Kernel, "simplify",         Checked,    simplify),
 
-        row(Kernel, "idle-loads",       Quirk(Quirks::LOADS_WHEN_IDLE), |f, s| Ok(idle_loads::guard_loads(f, &s.context, &s.interface))),
+        row(Kernel, "idle-loads",       Quirk(Quirks::LOADS_WHEN_IDLE), |f, s| Ok(idle_loads::guard_loads(f, &s.context))),
         row(Kernel, "flat-ids",         When(|s| s.interface.uses_sub_groups), |f, s| replace(f, |f| sub_groups::flatten_ids(&f, s.target()))),
         row(Kernel, "atomics",          Always,     |f, s| Ok(atomics::emulate_atomics(f, s.target()))),
         row(Kernel, "legalize",         Always,     |f, _| replace(f, |f| legalize::legalize(&f))),
@@ -181,6 +198,27 @@ fn lower_work_items(func: &mut Function, state: &mut State) -> Outcome {
     interface.uses_sub_groups = sub_groups::are_used(func) || atomics::need_sub_groups(func, context.target);
     interface.observes_work_group = interface.uses_sub_groups || observes_work_group(func);
     replace(func, |func| work_items::lower_work_items(&func, &context.kernel.info, interface))
+}
+
+fn coarsen(func: &mut Function, state: &mut State) -> Outcome {
+    state.interface.is_coarsened = opt::coarsen(func, &state.context);
+    Ok(state.interface.is_coarsened)
+}
+
+/// Each round can free the loops around those of the last, and the loads whose addresses those loaded.
+fn hoist(func: &mut Function, state: &mut State) -> Outcome {
+    let mut has_changed = false;
+    for _ in 0..HOISTING_ROUNDS {
+        let variables = func.slots.len();
+        has_changed |= opt::hoist_invariants(func, &state.context);
+        if func.slots.len() == variables {
+            break;
+        }
+        promote(func, state)?;
+        remove_dead_code(func);
+        simplify(func, state)?;
+    }
+    Ok(has_changed)
 }
 
 fn insert_checks(func: &mut Function, state: &mut State) -> Outcome {
@@ -263,7 +301,8 @@ impl<'a, 'b> Driver<'a, 'b> {
     fn applies(&self, pass: &Pass) -> bool {
         match pass.condition {
             PassCondition::Always => true,
-            PassCondition::Optimizing => {
+            PassCondition::Unchecked if self.state.target().checks => false,
+            PassCondition::Optimizing | PassCondition::Unchecked => {
                 self.state.context.kernel.optimize && !self.instruments.skip.contains(&pass.name)
             }
             PassCondition::Checked => self.state.target().checks,
@@ -283,7 +322,7 @@ impl<'a, 'b> Driver<'a, 'b> {
         }
         // The early stages see many functions many times, and print only what they change.
         if self.instruments.print_after.contains(&pass.name)
-            && (has_changed || pass.stage == PassStage::Kernel)
+            && (has_changed || matches!(pass.stage, PassStage::Specialize | PassStage::Kernel))
         {
             _ = write!(self.instruments.listing, "// After {}\n{func}", pass.name);
         }
@@ -330,6 +369,10 @@ impl<'a, 'b> Driver<'a, 'b> {
 
     fn finish(&mut self, func: &mut Function) -> Result<(), String> {
         self.run_stage(PassStage::Inline, func)?;
+        self.run_rounds(func)
+    }
+
+    fn run_rounds(&mut self, func: &mut Function) -> Result<(), String> {
         for _ in 0..ROUNDS {
             if !self.improve(func)? {
                 break;
@@ -389,6 +432,8 @@ fn lower_flattened(
     instruments: &mut Instruments,
 ) -> Result<Lowered, String> {
     let mut driver = Driver { can_fold, ..Driver::new(context, instruments) };
+    driver.run_stage(PassStage::Specialize, &mut func)?;
+    driver.run_rounds(&mut func)?;
     driver.run_stage(PassStage::Kernel, &mut func)?;
     Ok(Lowered { func, arrays: driver.state.arrays, interface: driver.state.interface })
 }

@@ -10,7 +10,9 @@ use clap::builder::PossibleValuesParser;
 use rspirv::binary::Disassemble;
 use vulcl::Native;
 use vulcl::compiler::pipeline::{Instruments, PASSES, Pass, lower_kernel};
-use vulcl::compiler::{Assumptions, BuildError, Program, SourceFile, SpirvModule, Target};
+use vulcl::compiler::{BuildError, Program, SourceFile, SpirvModule, Target};
+
+use crate::assumptions::{self, FORMS};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Emit {
@@ -43,6 +45,8 @@ pub struct Compile {
     /// Compile for the first device, with its features and quirks [default: a typical desktop GPU]
     #[arg(long)]
     for_device: bool,
+    #[arg(long, value_name = "WORD", value_delimiter = ',', help = format!("Compile the variant that assumes these: {FORMS}"))]
+    assume: Vec<String>,
     /// Print the IR after these passes, to standard error
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_names(|_| true))]
     print_after: Vec<String>,
@@ -146,8 +150,10 @@ impl Compile {
             }
             _ => {}
         }
-        let (assumptions, mut output) = (Assumptions::default(), Vec::new());
-        let is_plain = self.skip.is_empty() && self.print_after.is_empty() && !self.time_passes;
+        let (assumptions, mut output) =
+            (assumptions::parse(self.assume.iter().map(String::as_str))?, Vec::new());
+        let is_plain = [&self.skip, &self.print_after, &self.assume].iter().all(|words| words.is_empty())
+            && !self.time_passes;
         for index in chosen {
             if emit == Some(Emit::Ir) {
                 let lowered = lower_kernel(program.pass_context(index, &assumptions), instruments);

@@ -1,6 +1,7 @@
 //! The parts of the `vulcl` command. They are no stable interface.
 #![doc(hidden)]
 
+pub mod assumptions;
 pub mod bench;
 pub mod cases;
 pub mod client;

@@ -1,7 +1,7 @@
-//! Works out which device memory a kernel reads and writes, for the scheduler and for read-only loads, and
-//! whether it can see its work-group.
+//! Works out which device memory a kernel reads and writes, for the scheduler, and whether it can see its
+//! work-group.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Origins;
 use crate::compiler::ir::*;
@@ -36,8 +36,6 @@ pub struct MemoryEffects {
     pub program_data: Access,
     /// Through pointers that cannot be traced to an argument or variable.
     pub untraced: Access,
-    /// The groups of pointers to memory that nothing writes while the kernel runs.
-    pub read_only: FxHashSet<Value>,
 }
 
 impl MemoryEffects {
@@ -54,7 +52,6 @@ impl MemoryEffects {
             arguments: vec![Access::empty(); info.args.len()],
             program_data: Access::empty(),
             untraced: Access::empty(),
-            read_only: FxHashSet::default(),
         };
         for (&group, &access) in &groups {
             for object in objects(func, origins, group) {
@@ -66,24 +63,7 @@ impl MemoryEffects {
                 }
             }
         }
-        // Two arguments may be one buffer, unless either is `restrict`.
-        let may_be_aliased =
-            (0..info.args.len()).any(|index| effects.writes(index) && !info.args[index].is_restrict);
-        let is_stable = |object: &Pointee| match *object {
-            _ if effects.untraced.contains(Access::WRITE) => false,
-            Pointee::Argument(index) => {
-                !effects.writes(index) && (info.args[index].is_restrict || !may_be_aliased)
-            }
-            Pointee::Data => !effects.program_data.contains(Access::WRITE),
-            Pointee::Runtime | Pointee::Untraced => false,
-        };
-        let read_only =
-            groups.into_keys().filter(|&group| objects(func, origins, group).iter().all(is_stable));
-        Self { read_only: read_only.collect(), ..effects }
-    }
-
-    fn writes(&self, argument: usize) -> bool {
-        self.arguments[argument].contains(Access::WRITE)
+        effects
     }
 }
 

@@ -1,14 +1,13 @@
-//! What can be known of an integer before the kernel runs: its bounds, and its trailing zeros.
+//! The bounds of integers, as far as they can be known before the kernel runs.
 
 use rustc_hash::FxHashMap;
 
-use super::{DominatorTree, InductionVariable, LoopAnalysis, SimpleLoop};
+use super::guards::{Guards, Side};
+use super::{InductionVariable, SimpleLoop};
 use crate::compiler::ir::*;
 
 /// How far back an expression is followed.
 const DEPTH: u32 = 8;
-/// How many of the tests on one value are looked at.
-const MOST_GUARDS: usize = 8;
 
 /// Bounds on a value, read as a signed number.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,62 +26,46 @@ impl Interval {
         Self { low: 0, high }
     }
 
-    fn fits(&self, ty: Ty) -> bool {
+    pub fn fits(&self, ty: Ty) -> bool {
         Self::of(ty).low <= self.low && self.high <= Self::of(ty).high
     }
 }
 
-/// `value op bound` holds in the blocks that `block` dominates.
-struct KnownComparison {
-    block: BlockId,
-    op: CmpOp,
-    bound: Value,
-    /// The innermost loop around the test. It is not trusted outside, since a driver may end a loop anywhere.
-    within: Option<BlockId>,
+/// Along each axis, numbers that a dispatch's ids stay under.
+#[derive(Clone, Copy)]
+pub struct IdBounds {
+    pub local: [u32; 3],
+    /// For the ids of invocations and of work-groups.
+    pub global: [u32; 3],
 }
 
 pub struct ValueRanges<'a> {
     func: &'a Function,
-    dominators: DominatorTree,
-    loops: LoopAnalysis,
-    /// The most work-items along each side of a group.
-    sides: [u32; 3],
-    guards: FxHashMap<Value, Vec<KnownComparison>>,
+    ids: IdBounds,
+    guards: Guards,
     /// Each with the latch of its loop.
     counters: FxHashMap<Value, (InductionVariable, BlockId)>,
 }
 
 impl<'a> ValueRanges<'a> {
-    pub fn of(func: &'a Function, cfg: &Cfg, sides: [u32; 3]) -> Self {
-        let loops = LoopAnalysis::of(cfg);
-        let (mut guards, mut counters) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
-        for &id in &cfg.order {
-            if let Terminator::Branch(condition, [then, _]) = &func.block(id).term
-                && let Inst { op: Op::Cmp(op), ref args, .. } = *func.inst(*condition)
-                && matches!(op, CmpOp::SLt | CmpOp::SLe | CmpOp::ULt | CmpOp::ULe)
-                && cfg.preds(then.to) == [id]
-            {
-                let guard =
-                    KnownComparison { block: then.to, op, bound: args[1], within: loops.innermost(id) };
-                guards.entry(args[0]).or_default().push(guard);
-            }
-            if let Some(simple) = SimpleLoop::at(func, cfg, id) {
-                for counter in simple.induction_variables(func) {
-                    counters.insert(counter.param, (counter, simple.latch));
-                }
+    pub fn of(func: &'a Function, cfg: &Cfg, ids: IdBounds) -> Self {
+        let mut counters = FxHashMap::default();
+        for simple in cfg.order.iter().filter_map(|&id| SimpleLoop::at(func, cfg, id)) {
+            for counter in simple.induction_variables(func) {
+                counters.insert(counter.param, (counter, simple.latch));
             }
         }
-        Self { func, dominators: DominatorTree::of(cfg), loops, sides, guards, counters }
-    }
-
-    fn holds(&self, guard: &KnownComparison, at: BlockId) -> bool {
-        self.dominators.dominates(guard.block, at)
-            && guard.within.is_none_or(|header| self.loops.contains(header, at))
+        Self { func, ids, guards: Guards::of(func, cfg), counters }
     }
 
     /// The bounds of an integer where block `at` uses it.
     pub fn bounds(&self, value: Value, at: BlockId) -> Interval {
         self.within(value, at, DEPTH)
+    }
+
+    /// The value of a condition, if a branch on the way to block `at` has settled it.
+    pub fn known_truth(&self, condition: Value, at: BlockId) -> Option<bool> {
+        self.guards.truth(condition, at)
     }
 
     fn within(&self, value: Value, at: BlockId, depth: u32) -> Interval {
@@ -95,13 +78,15 @@ impl<'a> ValueRanges<'a> {
         if depth == 0 {
             return range;
         }
-        let guards = self.guards.get(&value).into_iter().flatten().take(MOST_GUARDS);
-        for guard in guards.filter(|guard| self.holds(guard, at)) {
-            let bound = self.within(guard.bound, at, depth / 2);
-            let high = range.high.min(bound.high - i128::from(matches!(guard.op, CmpOp::SLt | CmpOp::ULt)));
-            match guard.op {
-                CmpOp::SLt | CmpOp::SLe => range.high = high,
-                _ if bound.low >= 0 => range = Interval { low: range.low.max(0), high },
+        for limit in self.guards.limits(value, at) {
+            let (bound, gap) = (self.within(limit.bound, at, depth / 2), i128::from(limit.is_strict));
+            match (limit.side, limit.is_signed) {
+                (Side::Upper, true) => range.high = range.high.min(bound.high - gap),
+                (Side::Upper, false) if bound.low >= 0 => {
+                    range = Interval { low: range.low.max(0), high: range.high.min(bound.high - gap) };
+                }
+                (Side::Lower, true) => range.low = range.low.max(bound.low + gap),
+                (Side::Lower, false) if range.low >= 0 => range.low = range.low.max(bound.low + gap),
                 _ => {}
             }
         }
@@ -117,10 +102,13 @@ impl<'a> ValueRanges<'a> {
         }
         let depth = depth.checked_sub(1)?;
         let arg = |index: usize| self.within(args[index], at, depth);
-        let side = |axis: u8| i128::from(self.sides[usize::from(axis)]);
+        let side = |axis: u8| i128::from(self.ids.local[usize::from(axis)]);
         let range = match op {
             Op::Dispatch(Dispatch::LocalInvocationId, axis) => Interval::up_to(side(axis) - 1),
             Op::Dispatch(Dispatch::WorkgroupSize, axis) => Interval { low: 1, high: side(axis) },
+            Op::Dispatch(Dispatch::GlobalInvocationId | Dispatch::WorkgroupId, axis) => {
+                Interval::up_to(i128::from(self.ids.global[usize::from(axis)]) - 1)
+            }
             Op::Cast(CastOp::SExt | CastOp::Trunc) => arg(0),
             Op::Cast(CastOp::ZExt) => match arg(0) {
                 inner if inner.low >= 0 => inner,
@@ -137,37 +125,16 @@ impl<'a> ValueRanges<'a> {
         range.fits(ty).then_some(range)
     }
 
-    /// A counter never falls below its start, if a test keeps each step from wrapping round.
+    /// A counter never goes back past its start, if a test keeps each step from wrapping round.
     fn counter_bounds(&self, param: Value, at: BlockId, depth: u32) -> Option<Interval> {
         let &(counter, latch) = self.counters.get(&param)?;
         let step = self.within(counter.step, latch, depth / 2);
-        if step.low < 0 {
-            return None;
-        }
         let start = self.within(counter.start, at, depth);
         let last = self.guarded(param, Interval::of(self.func.ty(param)), latch, depth);
-        Some(Interval { low: start.low, high: start.high.max(last.high + step.high) })
-    }
-
-    /// Whether the value is known to be a multiple of a power of two.
-    pub fn is_multiple(&self, value: Value, of: u32) -> bool {
-        self.trailing_zeros(value, DEPTH) >= of.trailing_zeros()
-    }
-
-    fn trailing_zeros(&self, value: Value, depth: u32) -> u32 {
-        let inst = self.func.inst(value);
-        let arg = |index: usize| self.trailing_zeros(inst.args[index], depth - 1);
-        match inst.op {
-            Op::Const(bits) => bits.trailing_zeros(),
-            _ if depth == 0 => 0,
-            Op::Int(IntOp::Add | IntOp::Sub) => arg(0).min(arg(1)),
-            Op::Int(IntOp::Mul) => arg(0) + arg(1),
-            Op::Int(IntOp::Shl) => {
-                arg(0) + self.func.constant(inst.args[1]).map_or(0, |count| count as u32 % inst.ty.bits())
-            }
-            Op::Cast(CastOp::SExt | CastOp::ZExt) => arg(0),
-            _ => 0,
+        if step.low >= 0 {
+            return Some(Interval { low: start.low, high: start.high.max(last.high + step.high) });
         }
+        (step.high <= 0).then(|| Interval { low: start.low.min(last.low + step.low), high: start.high })
     }
 }
 
@@ -191,6 +158,11 @@ fn arithmetic(op: IntOp, ty: Ty, a: Interval, b: Interval) -> Option<Interval> {
         IntOp::URem if b.low > 0 => Interval::up_to(b.high - 1),
         IntOp::SRem if a.low >= 0 && b.low > 0 => Interval::up_to(b.high - 1),
         IntOp::UDiv | IntOp::SDiv if a.low >= 0 && b.low > 0 => Interval::up_to(a.high / b.low),
+        IntOp::SRem if b.low > 0 => Interval { low: 1 - b.high, high: b.high - 1 },
+        IntOp::SDiv if b.low > 0 => Interval { low: a.low / b.low, high: a.high.max(0) / b.low },
+        IntOp::Or | IntOp::Xor if a.low >= 0 && b.low >= 0 => {
+            Interval::up_to((1 << (128 - a.high.max(b.high).max(0).leading_zeros())) - 1)
+        }
         IntOp::SMin => Interval { low: a.low.min(b.low), high: a.high.min(b.high) },
         IntOp::SMax => Interval { low: a.low.max(b.low), high: a.high.max(b.high) },
         _ => return None,
@@ -204,9 +176,9 @@ mod tests {
     use super::*;
     use crate::compiler::analysis::evaluate;
 
-    const OPS: [&str; 14] = [
+    const OPS: [&str; 16] = [
         "add", "sub", "mul", "shl", "lshr", "ashr", "and", "umin", "urem", "srem", "udiv", "sdiv", "smin",
-        "smax",
+        "smax", "or", "xor",
     ];
 
     proptest! {

@@ -88,7 +88,7 @@ fn is_well_typed(op: Op, ty: Ty, args: &[Ty], module: &Module) -> bool {
             CastOp::Bitcast => from.size() == ty.size() && ty.size() > 0,
             CastOp::Space => from.space().is_some() && ty.space().is_some(),
         },
-        (Op::Opaque, &[from]) => ty == from && ty.is_int(),
+        (Op::Opaque, &[from]) => ty == from && (ty.is_int() || ty.is_float()),
         (Op::Select, [Ty::Bool, _, _]) => all(&args[1..], ty),
         (Op::Divert, &[Ty::Bool, pointer @ Ty::Ptr(_), Ty::I64])
         | (Op::PtrAdd, &[pointer @ Ty::Ptr(_), Ty::I64]) => ty == pointer,

@@ -131,6 +131,16 @@ impl Ty {
         u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
     }
 
+    /// The exponent field of a float constant of this type, less its bias.
+    pub fn exponent(self, bits: u64) -> i32 {
+        let (fraction_bits, bias) = match self {
+            Self::F16 => (10, 15),
+            Self::F32 => (23, 127),
+            _ => (52, 1023),
+        };
+        ((bits & self.mask() >> 1) >> fraction_bits) as i32 - bias
+    }
+
     /// Reads a constant of this type as a signed number.
     pub fn signed(self, bits: u64) -> i64 {
         let shift = 64 - self.bits();

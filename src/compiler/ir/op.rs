@@ -367,8 +367,8 @@ pub enum Op {
     Image(ImageOp),
 
     // Only the passes make these.
-    /// `(integer)`: the same value, of which no fold or analysis may know anything. It is not emitted, so it hides
-    /// nothing from a driver, but it keeps code that does so from being optimized away.
+    /// `(number)`: the same value, of which no fold or analysis may know anything, but for a float's magnitude. It is
+    /// not emitted, so it hides nothing from a driver, but it keeps code that does so from being optimized away.
     Opaque,
     /// The `I32` at this byte offset of the push constants. It belongs to no block.
     PushWord(u32),

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::compiler::analysis::{LoopAnalysis, SimpleLoop};
 use crate::compiler::ir::*;
+use crate::compiler::kernel::Source;
 use crate::compiler::transform::Builder;
 
 /// How far back an expression is followed.
@@ -21,6 +22,7 @@ pub struct LoopBody {
     pub condition: Value,
     /// Which of the header's edges stays in the loop.
     pub stays: usize,
+    pub has_inner_loop: bool,
 }
 
 impl LoopBody {
@@ -43,7 +45,8 @@ impl LoopBody {
             return None;
         }
         let stays = 1 - edges.iter().position(|edge| !inside.contains(&edge.to))?;
-        Some(Self { shape, blocks, values, condition: *condition, stays })
+        let has_inner_loop = blocks[1..].iter().any(|&block| cfg.is_loop_header(block));
+        Some(Self { shape, blocks, values, condition: *condition, stays, has_inner_loop })
     }
 
     pub fn header(&self) -> BlockId {
@@ -101,7 +104,7 @@ impl LoopBody {
     }
 }
 
-fn copy_insts(b: &mut Builder, block: BlockId, copies: &mut FxHashMap<Value, Value>) {
+pub fn copy_insts(b: &mut Builder, block: BlockId, copies: &mut FxHashMap<Value, Value>) {
     for value in b.func.block(block).insts.clone() {
         let mut inst = b.func.inst(value).clone();
         inst.args.iter_mut().for_each(|arg| *arg = *copies.get(arg).unwrap_or(arg));
@@ -113,6 +116,13 @@ fn copy_insts(b: &mut Builder, block: BlockId, copies: &mut FxHashMap<Value, Val
 pub fn is_device_load(func: &Function, inst: &Inst) -> bool {
     matches!(inst.op, Op::Load(MemAccess { volatile: false, .. }))
         && matches!(func.ty(inst.args[0]), Ty::Ptr(Space::Global | Space::Constant))
+        && !reads_argument(func, inst)
+}
+
+/// Whether it is a load from a known place in a by-value argument.
+pub fn reads_argument(func: &Function, inst: &Inst) -> bool {
+    matches!(inst.op, Op::Load(MemAccess { volatile: false, .. }))
+        && matches!(func.inst(func.base_and_offset(inst.args[0]).0).op, Op::Input(Source::Value(_)))
 }
 
 /// Offers each loop of at most `most` instructions to `change`, inner ones first. One that holds a changed loop waits

@@ -3,14 +3,17 @@
 //! A joined load happens where the first of its members stood, and may read bytes that none of them needs:
 //! those lie in the same aligned 16 bytes, and so in the same page. A joined store happens at its last member.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::loop_body::reads_argument;
+use crate::compiler::analysis::{AliasAnalysis, Congruences, MemoryUse};
 use crate::compiler::ir::*;
-use crate::compiler::kernel::Source;
-use crate::compiler::target::{Features, Target};
+use crate::compiler::target::Features;
 use crate::compiler::transform::bytes::{self, Fragment};
-use crate::compiler::transform::{Builder, Site, rewrite};
+use crate::compiler::transform::{Builder, PassContext, Site, rewrite};
 
 const WIDEST: u32 = 16;
 
@@ -53,14 +56,16 @@ struct Vectorizer {
     members: FxHashMap<Value, (usize, i64)>,
 }
 
-/// The accesses to one kind of memory that may still be joined with later ones.
+/// The accesses to one region that may still be joined with later ones.
 #[derive(Default)]
 struct AccessRuns {
     are_stores: bool,
     by_base: FxHashMap<Value, Vec<Member>>,
 }
 
-pub fn vectorize_accesses(func: &mut Function, target: &Target) -> bool {
+pub fn vectorize_accesses(func: &mut Function, context: &PassContext) -> bool {
+    let (cfg, target) = (Cfg::of(func), context.target);
+    let (aliases, congruences) = (context.alias_analysis(func, &cfg), context.congruences(func, &cfg));
     let mut plan = Vectorizer {
         has_wide_lanes: target.has_type(Ty::I64),
         has_local_views: target.has(Features::EXPLICIT_LOCAL_LAYOUT),
@@ -68,7 +73,7 @@ pub fn vectorize_accesses(func: &mut Function, target: &Target) -> bool {
         ..Vectorizer::default()
     };
     for block in &func.blocks {
-        plan.scan(func, block);
+        plan.scan(func, block, &aliases, &congruences);
     }
     if plan.chunks.is_empty() {
         return false;
@@ -79,29 +84,31 @@ pub fn vectorize_accesses(func: &mut Function, target: &Target) -> bool {
 
 impl Vectorizer {
     /// Finds the accesses of one block that can be joined.
-    fn scan(&mut self, func: &Function, block: &Block) {
-        let mut open: [AccessRuns; 3] = Default::default();
+    fn scan(&mut self, func: &Function, block: &Block, aliases: &AliasAnalysis, congruences: &Congruences) {
+        // By the number of their region.
+        let mut open = BTreeMap::<u32, AccessRuns>::new();
         for &value in &block.insts {
             let inst = func.inst(value);
-            let (Op::Load(access) | Op::Store(access)) = inst.op else {
-                if inst.op.has_effect() {
-                    open.iter_mut().for_each(|runs| self.close(runs));
+            let region = match aliases.use_of(func, value) {
+                MemoryUse::None => continue,
+                MemoryUse::Ordering => {
+                    std::mem::take(&mut open).values_mut().for_each(|runs| self.close(runs));
+                    continue;
                 }
-                continue;
+                MemoryUse::Load(location) | MemoryUse::Store(location) => location.region,
             };
-            let (base, offset) = func.base_and_offset(inst.args[0]);
-            if access.volatile || i32::try_from(offset).is_err() {
-                open.iter_mut().for_each(|runs| self.close(runs));
+            let can_be_wide = match region.space {
+                Space::Local => self.has_local_views,
+                // By-value arguments are read a word at a time, from push constants.
+                space => space != Space::Private && !reads_argument(func, inst),
+            };
+            let (true, Op::Load(access) | Op::Store(access)) = (can_be_wide, inst.op) else { continue };
+            let (runs, (base, offset)) =
+                (open.entry(region.number).or_default(), func.base_and_offset(inst.args[0]));
+            if i32::try_from(offset).is_err() {
+                self.close(runs);
                 continue;
             }
-            let runs = match func.ty(base) {
-                // By-value arguments are read a word at a time, from push constants.
-                _ if matches!(func.inst(base).op, Op::Input(Source::Value(_))) => continue,
-                Ty::Ptr(Space::Global) => &mut open[0],
-                Ty::Ptr(Space::Constant) => &mut open[1],
-                Ty::Ptr(Space::Local) if self.has_local_views => &mut open[2],
-                _ => continue,
-            };
             // A store may move only past stores that cannot overlap it.
             let is_store = matches!(inst.op, Op::Store(_));
             let last = runs.by_base.get(&base).and_then(|run| run.last());
@@ -110,10 +117,11 @@ impl Vectorizer {
             }
             runs.are_stores = is_store;
             let (ty, _) = func.accessed_type(inst);
-            let member = Member { value, offset, ty, align: access.align, line: func.line(value) };
+            let align = access.align.max(congruences.alignment(inst.args[0]));
+            let member = Member { value, offset, ty, align, line: func.line(value) };
             runs.by_base.entry(base).or_default().push(member);
         }
-        open.iter_mut().for_each(|runs| self.close(runs));
+        open.values_mut().for_each(|runs| self.close(runs));
     }
 
     /// Does a member's part of its joined access.

@@ -8,14 +8,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::opaque::opaque_zero;
 use crate::compiler::analysis::DominatorTree;
 use crate::compiler::ir::*;
-use crate::compiler::kernel::{ArgKind, KernelModule, Source};
+use crate::compiler::kernel::{ArgKind, Source, spec_id};
 use crate::compiler::target::Features;
 use crate::compiler::transform::{Builder, PassContext, rewrite};
 
 const MANY_LOADS: usize = 8;
 
-pub fn guard_loads(func: &mut Function, context: &PassContext, interface: &KernelModule) -> bool {
-    let safe: FxHashSet<BlockId> = reached_by_all(func, interface).into_iter().collect();
+pub fn guard_loads(func: &mut Function, context: &PassContext) -> bool {
+    let safe: FxHashSet<BlockId> = reached_by_all(func).into_iter().collect();
     // Per load that needs a guard, its block if that has many.
     let mut loads = FxHashMap::<Value, Option<BlockId>>::default();
     for id in (0..func.blocks.len()).map(BlockId::new).filter(|id| !safe.contains(id)) {
@@ -84,13 +84,19 @@ fn divergent_zero(b: &mut Builder) -> Value {
     b.cast(CastOp::ZExt, masked, Ty::I64)
 }
 
+/// Whether it is the test that keeps out the work-items which pad a range.
+fn is_bounds_check(func: &Function, condition: Value) -> bool {
+    let first_operand = |value: Value| func.inst(value).args.first().copied();
+    let flag = first_operand(condition).and_then(first_operand);
+    flag.is_some_and(|flag| func.inst(flag).op == Op::SpecConstant(spec_id::PADDED))
+}
+
 /// The blocks before the first loop that are on every path through the kernel's own code.
-fn reached_by_all(func: &Function, interface: &KernelModule) -> Vec<BlockId> {
+fn reached_by_all(func: &Function) -> Vec<BlockId> {
     let cfg = Cfg::of(func);
     let dominators = DominatorTree::of(&cfg);
     let first = match &func.block(Function::ENTRY).term {
-        // Such a kernel begins with the bounds check of a padded range.
-        Terminator::Branch(_, [inside, _]) if !interface.observes_work_group => inside.to,
+        Terminator::Branch(condition, [inside, _]) if is_bounds_check(func, *condition) => inside.to,
         _ => Function::ENTRY,
     };
     let is_own = |block: BlockId| dominators.dominates(first, block);

@@ -11,6 +11,7 @@ pub mod loop_cap;
 pub mod loop_results;
 pub mod narrow_negation;
 mod opaque;
+pub mod pinned_floats;
 pub mod private_constants;
 pub mod wide_compare;
 pub mod wide_division;

@@ -9,9 +9,8 @@ use libtest_mimic::Trial;
 use vulcl::compiler::analysis::verify;
 use vulcl::compiler::ir::{FuncId, Function, Kernel, Module, Op, Passing, Space};
 use vulcl::compiler::pipeline::{Lowered, PASSES, PassContext, run_passes};
-use vulcl::compiler::{
-    ArgInfo, ArgKind, Assumptions, DataSegment, Features, KernelInfo, Quirks, Source, Target,
-};
+use vulcl::compiler::{ArgInfo, ArgKind, DataSegment, Features, KernelInfo, Quirks, Source, Target};
+use vulcl_tools::assumptions;
 use vulcl_tools::cases::{Argument, KernelCase, parse_file};
 
 use super::{interpreter, trial};
@@ -59,7 +58,7 @@ fn run_case(pass: &str, case: &KernelCase) -> Result<()> {
     }
     let kernel = module.kernels.first().cloned().unwrap_or_else(|| kernel_of(case));
     let (data, target) = (DataSegment::of(&module), target_of(case, &module)?);
-    let assumptions = Assumptions::default();
+    let assumptions = assumptions::parse(directive(case, "assume").unwrap_or_default())?;
     let context = PassContext {
         module: &module,
         data: &data,

@@ -14,7 +14,7 @@ pub use self::clear::clear_memory;
 pub use self::conversions::saturate_conversions;
 use self::objects::{Object, ObjectSize, Objects, memory_of};
 use super::work_items;
-use crate::compiler::analysis::{Tracing, ValueRanges};
+use crate::compiler::analysis::{Congruences, Tracing, ValueRanges};
 use crate::compiler::ir::*;
 use crate::compiler::kernel::{Access, Source, StraySite, StrayTarget, stray_record};
 use crate::compiler::transform::{Builder, PassContext};
@@ -28,6 +28,7 @@ struct Checker<'a> {
     context: &'a PassContext<'a>,
     objects: Objects<'a>,
     ranges: ValueRanges<'a>,
+    congruences: Congruences,
     /// The pointers and sizes whose verdicts the block in hand has already noted.
     noted: FxHashSet<(Value, u32)>,
     b: Builder,
@@ -72,12 +73,12 @@ impl CheckedAccess {
 pub fn insert_checks(func: &Function, context: &PassContext) -> (Function, Vec<StraySite>) {
     let (cfg, mut b) = (Cfg::of(func), Builder::resume(func.clone()));
     let info = &context.kernel.info;
-    let sides = info.required_local_size.or(context.assumptions.max_local_size);
     let mut checker = Checker {
         old: func,
         context,
         objects: Objects::of(func, context.module, info),
-        ranges: ValueRanges::of(func, &cfg, sides.unwrap_or([context.target.group_size; 3])),
+        ranges: context.value_ranges(func, &cfg),
+        congruences: context.congruences(func, &cfg),
         fault: [b.slot(4, 4), b.slot(8, 8)],
         b,
         noted: FxHashSet::default(),
@@ -213,7 +214,7 @@ impl Checker<'_> {
 
     /// An access at the sum of `terms` from an object's root.
     fn at_offset(&mut self, access: CheckedAccess, object: &Object, terms: &[Value]) -> Option<Values> {
-        let keeps_alignment = terms.iter().all(|&term| self.ranges.is_multiple(term, access.size()));
+        let keeps_alignment = terms.iter().all(|&term| self.congruences.alignment(term) >= access.size());
         let room = self.least_size(object);
         if object.is_aligned_for(access.size()) && (keeps_alignment || object.space != Space::Global) {
             let bounds = terms.iter().map(|&term| self.ranges.bounds(term, access.block));

@@ -147,7 +147,7 @@ impl SpaceLayout {
                 slot.align = slot.align.max(slot.size.min(16).next_power_of_two());
             }
         }
-        set.variables.sort_by_key(|(_, slot)| std::cmp::Reverse(slot.align));
+        set.variables.sort_by_key(|(_, slot)| (std::cmp::Reverse(slot.align), slot.size % slot.align));
         let align = set.variables.first().map_or(1, |(_, slot)| slot.align).max(lane.size());
         let start = (FIRST_ADDRESS + self.size).next_multiple_of(align.into());
         let mut end = start;
@@ -176,13 +176,13 @@ impl SpaceLayout {
 }
 
 /// The size and alignment of the variable that `root` is the address of, if it is one.
-fn variable(func: &Function, module: &Module, root: Value) -> Option<Slot> {
+fn variable(func: &Function, context: &PassContext, root: Value) -> Option<Slot> {
     match func.inst(root).op {
         Op::Slot(slot) => Some(func.slots[slot.index()]),
         Op::GroupMemory(size) => Some(Slot { size, align: 8 }),
         Op::Global(id) => {
-            let global = &module.globals[id.index()];
-            Some(Slot { size: global.size.try_into().unwrap_or(u32::MAX), align: global.align })
+            let global = &context.module.globals[id.index()];
+            Some(Slot { size: global.size.try_into().unwrap_or(u32::MAX), align: context.alignment(global) })
         }
         _ => None,
     }
@@ -216,7 +216,7 @@ fn alias_sets(
     let accesses: Vec<&Inst> =
         insts.filter(|inst| !inst.op.accesses().is_empty() && in_space(&inst.args[0])).collect();
 
-    let is_known = |&root: &Value| variable(func, context.module, root).is_some() || is_argument(func, root);
+    let is_known = |&root: &Value| variable(func, context, root).is_some() || is_argument(func, root);
     let is_untraced =
         |group: &Value| origins.roots(*group).is_empty() || !origins.roots(*group).iter().all(is_known);
     let mut escaped = Vec::new();
@@ -240,7 +240,7 @@ fn alias_sets(
     for group in groups {
         let set = sets.entry(set_of[&group]).or_default();
         for &root in origins.roots(group) {
-            set.variables.extend(variable(func, context.module, root).map(|slot| (root, slot)));
+            set.variables.extend(variable(func, context, root).map(|slot| (root, slot)));
             set.arguments.extend(is_argument(func, root).then_some(root));
         }
     }

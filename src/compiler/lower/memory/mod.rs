@@ -6,14 +6,14 @@ mod arrays;
 pub mod elements;
 pub mod scratch;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub use self::arrays::Array;
 use self::arrays::{PlacedArray, SpaceLayout, storable};
 use self::elements::{Element, access_element};
 use super::argument_block::ArgumentBlock;
 use super::generic;
-use crate::compiler::analysis::{MemoryEffects, Origins, Tracing};
+use crate::compiler::analysis::{MemoryEffects, Origins, Regions, Tracing};
 use crate::compiler::ir::*;
 use crate::compiler::kernel::{KernelModule, Source};
 use crate::compiler::target::Features;
@@ -54,9 +54,9 @@ pub fn lower_memory(
     interface.data_access = effects.program_data;
     interface.untraced_access = effects.untraced;
 
-    let (read_only, arrays) = (effects.read_only, Arrays::default());
-    let mut lowering =
-        MemoryLowering { func, context, arguments, read_only, origins, local, private, arrays };
+    let regions = Regions::of(func, &origins, &context.kernel.info, context.assumptions.facts);
+    let arrays = Arrays::default();
+    let mut lowering = MemoryLowering { func, context, arguments, regions, origins, local, private, arrays };
     let lowered = rewrite_with(func, &mut lowering);
     let arrays = lowering.arrays.all;
     *func = lowered;
@@ -82,8 +82,7 @@ struct MemoryLowering<'a> {
     func: &'a Function,
     context: &'a PassContext<'a>,
     arguments: &'a ArgumentBlock,
-    /// Groups of pointers.
-    read_only: FxHashSet<Value>,
+    regions: Regions,
     origins: Origins,
     local: SpaceLayout,
     private: SpaceLayout,
@@ -180,7 +179,7 @@ impl MemoryLowering<'_> {
         let is_plain_load =
             matches!(inst.op, Op::LoadWide { .. } | Op::Load(MemAccess { volatile: false, .. }));
         let is_read_only = self.func.ty(pointer) == Ty::Ptr(Space::Constant)
-            || self.read_only.contains(&self.origins.group(pointer));
+            || self.regions.region(&self.origins, pointer).is_read_only;
         let space = if is_plain_load && is_read_only { Space::Constant } else { Space::Global };
         let lane = args.get(1).map_or(ty, |&value| b.ty(value));
         if storable(lane, self.context.target) == lane {
