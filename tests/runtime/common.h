@@ -148,3 +148,26 @@ static inline MutableCommand record_launch(CommandBuffer commands, cl_kernel ker
                                 &command));
     return command;
 }
+
+/* cl_mutable_dispatch_arg_khr and cl_mutable_dispatch_config_khr. */
+typedef struct {
+    cl_uint index;
+    size_t size;
+    const void *value;
+} Argument;
+
+typedef struct {
+    MutableCommand command;
+    cl_uint argument_count, pointer_count, info_count, dimensions;
+    const Argument *arguments, *pointers;
+    const void *infos;
+    const size_t *offset, *global, *local;
+} Update;
+
+static inline cl_int replay(CommandBuffer commands, cl_event after) {
+    return khr.EnqueueCommandBuffer(0, NULL, commands, after ? 1 : 0, after ? &after : NULL, NULL);
+}
+
+static inline cl_int update(CommandBuffer commands, Update change) {
+    return khr.UpdateMutableCommands(commands, 1, &(cl_uint){0}, &(const void *){&change});
+}

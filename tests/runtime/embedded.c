@@ -160,7 +160,11 @@ SCENARIO(slicing) {
     size_t items = 2 * long_range(slow, &whole);
     double bound = whole / 25;
     OK(vulcl.SetTimeBound(devices[0], bound * 1e9));
+    /* Slices need a variant of their own, which a CPU's driver compiles on the queue. */
     cl_mem counts = filled(4100, 0);
+    OK(clReleaseEvent(launch_after(slow, counts, 1024, NULL)));
+    OK(clEnqueueFillBuffer(queue, counts, &(int){0}, sizeof(int), 0, 4100, NO_EVENTS));
+    OK(clFinish(queue));
     int before = submissions, frames = 0;
     double begun = seconds(CLOCK_MONOTONIC);
     cl_event event = launch_after(slow, counts, items, NULL);

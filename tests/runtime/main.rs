@@ -12,6 +12,7 @@ const PLAIN: Settings = &[];
 const STAGED: Settings = &[("VULCL_MASK", "unified_memory")];
 /// Lets the host run ahead of the device, as it does of a real GPU.
 const DELAYED: Settings = &[("VULCL_DELAY", "300")];
+const FORCED: Settings = &[("VULCL_VARIANTS", "force")];
 const TWO_DEVICES: Settings = &[("VULCL_DEVICES", "0,0")];
 /// The layer keeps memory and threads of its own, and its state does not outlive its static destructors.
 const NO_LAYER: Settings = &[("VULCL_VALIDATE", "0"), ("VK_INSTANCE_LAYERS", "")];
@@ -150,6 +151,28 @@ scenarios! {
         mixed_commands: [PLAIN], [STAGED], [TWO_DEVICES];
         updates: [PLAIN], [STAGED], [TWO_DEVICES];
         cost: [NO_LAYER];
+    }
+    variants {
+        same_buffer_twice: [PLAIN], [FORCED], [TWO_DEVICES];
+        overlapping_sub_buffers: [PLAIN], [FORCED];
+        image_in_an_argument: [PLAIN];
+        same_host_memory: [PLAIN];
+        pointer_into_an_argument: [PLAIN], [FORCED];
+        odd_alignment: [PLAIN], [FORCED];
+        vast_buffer: [PLAIN];
+        stride_changes_late: [PLAIN], [FORCED];
+        offsets: [PLAIN], [FORCED];
+        ragged_range: [PLAIN], [FORCED];
+        local_size_and_dimensions: [PLAIN], [FORCED];
+        several_dispatches: [&[("VULCL_LIMITS", "group_count=8")]];
+        few_variants_at_most: [PLAIN], [FORCED];
+        only_the_general_form: [&[("VULCL_VARIANTS", "0")]], [&[("VULCL_CHECK", "1")]];
+        queries_compile_nothing: [PLAIN];
+        updated_command_buffer: [PLAIN], [FORCED];
+        time_bound_after_recording: [PLAIN];
+        hot_kernel: [PLAIN];
+        hot_command_buffer: [PLAIN];
+        leaving_while_compiling: [NO_LAYER];
     }
     embedded {
         clean_shutdown: [layer_for_hosts()];

@@ -6,29 +6,6 @@ enum { ITEMS = 256, BYTES = ITEMS * sizeof(int) };
 #define INTO(commands) commands, NULL, NULL
 #define UNORDERED 0, NULL, NULL, NULL
 
-/* cl_mutable_dispatch_arg_khr and cl_mutable_dispatch_config_khr. */
-typedef struct {
-    cl_uint index;
-    size_t size;
-    const void *value;
-} Argument;
-
-typedef struct {
-    MutableCommand command;
-    cl_uint argument_count, pointer_count, info_count, dimensions;
-    const Argument *arguments, *pointers;
-    const void *infos;
-    const size_t *offset, *global, *local;
-} Update;
-
-static cl_int replay(CommandBuffer commands, cl_event after) {
-    return khr.EnqueueCommandBuffer(0, NULL, commands, after ? 1 : 0, after ? &after : NULL, NULL);
-}
-
-static cl_int update(CommandBuffer commands, Update change) {
-    return khr.UpdateMutableCommands(commands, 1, &(cl_uint){0}, &(const void *){&change});
-}
-
 static cl_mem zeros(void) {
     return MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, BYTES, (int[ITEMS]){0});
 }

@@ -166,6 +166,29 @@ impl CommandBuffer {
         }
         Ok(())
     }
+
+    /// Has the launches of `stale` choose their variants again. One that cannot keeps its own.
+    fn renew(&self, stale: &Arc<Recording>) -> Arc<Recording> {
+        let is_current =
+            |state: &Contents| state.recording.as_ref().is_some_and(|own| Arc::ptr_eq(own, stale));
+        stale.charge_launches();
+        let dispatches: Vec<_> =
+            self.state.lock().entries.iter().map(|entry| entry.dispatch.clone()).collect();
+        let prepare = |dispatch: Option<RecordedLaunch>| self.prepare(dispatch?, false).ok();
+        let mut fresh: Vec<Option<RecordedCommand>> = dispatches.into_iter().map(prepare).collect();
+        let mut state = self.state.lock();
+        // Another thread may have updated or renewed it meanwhile.
+        if !is_current(&state) {
+            return stale.clone();
+        }
+        for (entry, fresh) in state.entries.iter_mut().zip(&mut fresh) {
+            if let Some(fresh) = fresh {
+                std::mem::swap(entry, fresh);
+            }
+        }
+        let commands = state.entries.iter().filter_map(|entry| entry.command.clone()).collect();
+        state.recording.insert(stale.renewed(commands)).clone()
+    }
 }
 
 impl Queue {
@@ -180,6 +203,10 @@ impl Queue {
         let recording = buffer.state.lock().recording();
         let unready =
             Error::Operation("the command-buffer is not finalized, or a kernel in it lacks an argument");
-        self.enqueue(Replay::new(recording.ok_or(unready)?, self), options)
+        let mut recording = recording.ok_or(unready)?;
+        if recording.is_stale(self.scheduler()) {
+            recording = buffer.renew(&recording);
+        }
+        self.enqueue(Replay::new(recording, self), options)
     }
 }

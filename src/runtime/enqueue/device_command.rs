@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::EnqueueOptions;
 use crate::runtime::error::Result;
+use crate::runtime::launch::Launch;
 use crate::runtime::memory::{StorageUse, make_resident};
 use crate::runtime::object::{Event, Queue};
 use crate::runtime::schedule::{Batch, Fence, Nothing, Progress, Recordable, Turn, Work};
@@ -15,6 +16,10 @@ pub trait DeviceCommand: Send + Sync + 'static {
     fn whole(&self) -> impl Recordable;
 
     fn uses(&self) -> impl Iterator<Item = StorageUse<'_>>;
+
+    fn as_launch(&self) -> Option<&Launch> {
+        None
+    }
 
     /// Whether it only takes a place in the order, and so needs no batch once its turn is clear.
     fn is_empty(&self) -> bool {
@@ -46,6 +51,7 @@ pub trait DeviceCommand: Send + Sync + 'static {
 /// A [`DeviceCommand`] as a command-buffer holds it.
 pub trait Captured: Send + Sync {
     fn storage_uses(&self) -> Vec<StorageUse<'_>>;
+    fn as_launch(&self) -> Option<&Launch>;
     fn can_fail(&self) -> bool;
     fn is_repeatable(&self) -> bool;
     fn weight(&self) -> u64;
@@ -72,6 +78,10 @@ struct OnDevice<C> {
 impl<C: DeviceCommand> Captured for OnDevice<C> {
     fn storage_uses(&self) -> Vec<StorageUse<'_>> {
         self.command.uses().collect()
+    }
+
+    fn as_launch(&self) -> Option<&Launch> {
+        self.command.as_launch()
     }
 
     fn can_fail(&self) -> bool {

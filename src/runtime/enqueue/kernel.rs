@@ -17,6 +17,10 @@ impl DeviceCommand for Launch {
         self.memories().map(|(memory, access)| memory.used(access))
     }
 
+    fn as_launch(&self) -> Option<&Launch> {
+        Some(self)
+    }
+
     fn can_fail(&self) -> bool {
         Launch::can_fail(self)
     }

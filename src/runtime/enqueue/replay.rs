@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::device_command::Captured;
 use crate::runtime::error::Result;
+use crate::runtime::launch::{LEAST_HEAT, Launch};
 use crate::runtime::memory::make_resident;
 use crate::runtime::object::Queue;
 use crate::runtime::schedule::{
@@ -28,19 +29,60 @@ pub struct Recording {
     /// The time of one run, under the signature zero.
     costs: Arc<Costs>,
     baked: OnceLock<Arc<CommandList>>,
+    /// What `costs` had spent when this was made, in nanoseconds.
+    spent_before: u64,
+    has_launches: bool,
+    has_trial: bool,
+    can_be_sliced: bool,
+}
+
+fn launches(commands: &[Arc<dyn Captured>]) -> impl Iterator<Item = &Launch> {
+    commands.iter().filter_map(|command| command.as_launch())
 }
 
 impl Recording {
     pub fn new(commands: Vec<Arc<dyn Captured>>) -> Arc<Self> {
+        Self::with_costs(commands, Arc::default())
+    }
+
+    /// The same commands, with launches that have chosen their variants again.
+    pub fn renewed(&self, commands: Vec<Arc<dyn Captured>>) -> Arc<Self> {
+        Self::with_costs(commands, self.costs.clone())
+    }
+
+    fn with_costs(commands: Vec<Arc<dyn Captured>>, costs: Arc<Costs>) -> Arc<Self> {
+        let has_trial = launches(&commands).any(Launch::is_on_trial);
+        let can_be_sliced = launches(&commands).all(Launch::can_be_sliced);
         Arc::new(Self {
             weight: commands.iter().fold(0, |sum, command| command.weight().saturating_add(sum)),
             can_fail: commands.iter().any(|command| command.can_fail()),
             // The trace times each region in each run.
             is_repeatable: commands.iter().all(|command| command.is_repeatable()) && !trace::is_on(),
-            costs: Arc::default(),
+            spent_before: costs.spent.nanoseconds(),
+            has_launches: commands.iter().any(|command| command.as_launch().is_some()),
+            has_trial,
+            can_be_sliced,
+            costs,
             baked: OnceLock::new(),
             commands,
         })
+    }
+
+    /// Whether its launches should choose their variants again. Outside a trial, that is each time that its time on the
+    /// device has doubled.
+    pub fn is_stale(&self, scheduler: &Scheduler) -> bool {
+        let due = (2 * self.spent_before).max(LEAST_HEAT.as_nanos() as u64);
+        self.has_trial
+            || (!self.can_be_sliced && scheduler.pace.bound() != 0)
+            || (self.has_launches && self.costs.spent.nanoseconds() >= due)
+    }
+
+    /// Shares the time of its baked runs among its kernels.
+    pub fn charge_launches(&self) {
+        if self.baked.get().is_some() {
+            let share = (self.costs.spent.nanoseconds() - self.spent_before) / self.commands.len() as u64;
+            launches(&self.commands).for_each(|launch| launch.charge(Duration::from_nanos(share)));
+        }
     }
 
     fn runs_baked(&self, scheduler: &Scheduler) -> bool {
@@ -166,6 +208,7 @@ impl Recordable for LastPart<'_> {
         let (costs, begun) = (self.recording.costs.clone(), self.begun);
         batch.afterwards(move || {
             costs.learn(0, begun.elapsed(), 1);
+            costs.spent.add(begun.elapsed());
             Ok(())
         });
     }

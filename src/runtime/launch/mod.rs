@@ -2,6 +2,7 @@
 
 mod arguments;
 mod circumstances;
+mod hot;
 mod memories;
 mod ndrange;
 mod record;
@@ -11,5 +12,6 @@ mod slices;
 mod strays;
 mod validate;
 
+pub use hot::LEAST_HEAT;
 pub use ndrange::NdRange;
 pub use validate::Launch;

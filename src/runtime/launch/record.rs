@@ -12,6 +12,7 @@ use super::reports::Reports;
 use super::slices::{regions_within, split};
 use super::{Launch, strays};
 use crate::compiler::{Access, Source};
+use crate::runtime::object::{Role, Trial};
 use crate::runtime::schedule::{Batch, CostKey, Footprint, Recordable};
 use crate::trace;
 use crate::vulkan::{self, ALIGNMENT, Allocation, DeviceKind, Location, PreparedImages, StagedBytes, Use};
@@ -162,53 +163,13 @@ impl Dispatches<'_> {
         self.for_each_region(scratch, |_| size += stride);
         batch.list.reserve(Location::Upload, size).map(Some)
     }
-}
 
-impl Recordable for Dispatches<'_> {
-    type Prepared = Resources;
-
-    fn footprint(&self) -> Footprint<'_> {
-        let (launch, code) = (self.launch, &self.launch.code);
-        let is_whole = self.window.is_none();
-        Footprint {
-            // The room for its text is held until its batch retires.
-            weight: if code.prints {
-                u64::MAX
-            } else if is_whole {
-                launch.items()
-            } else {
-                0
-            },
-            cost: is_whole.then(|| CostKey { costs: &code.costs, signature: launch.signature() }),
-            // A stray access is contained, and waiting for the host after each launch would cost more than all
-            // the checks.
-            holds_dependants: code.reports_faults,
-            ..Footprint::default()
-        }
+    /// Only a whole launch is timed.
+    fn trial(&self) -> Option<&(Arc<Trial>, Role)> {
+        if self.window.is_some() { None } else { self.launch.trial.as_ref() }
     }
 
-    fn prepare(&self, batch: &mut Batch) -> vulkan::Result<Resources> {
-        let launch = self.launch;
-        let reports = Reports::allocate(launch, batch)?;
-        let scratch = launch.take_scratch(batch)?;
-        let tails = self.reserve_tails(batch, scratch.as_ref())?;
-        let objects = launch.checks_with(Source::Objects).then(|| launch.object_table());
-        let objects = objects.map(|table| batch.list.stage(Location::Upload, &table)).transpose()?;
-        let image = |arg| launch.memory(arg).expect("images are never null").storage().on(launch.slot);
-        let images = batch.list.prepare_images(&launch.code.shader, image)?;
-        Ok(Resources { reports, scratch, objects, tails, images })
-    }
-
-    /// A CPU's driver compiles at the first dispatch.
-    fn warm_up(&self, Batch { list, block, device, .. }: &mut Batch) {
-        let module = &self.launch.code.module;
-        if device.adapter.kind == DeviceKind::Cpu && module.bindings.is_empty() {
-            block.resize(module.push_size as usize, 0);
-            self.launch.pipelines.iter().flatten().for_each(|pipeline| list.warm_up(pipeline, block));
-        }
-    }
-
-    fn record(&self, resources: Resources, batch: &mut Batch) {
+    fn record_regions(&self, resources: Resources, batch: &mut Batch) {
         let (launch, module) = (self.launch, &self.launch.code.module);
         launch.memories().for_each(|(memory, _)| batch.hold(memory.0.clone()));
         let mut run =
@@ -236,6 +197,66 @@ impl Recordable for Dispatches<'_> {
         });
         if let Some(reports) = reports {
             reports.collect(launch, batch);
+        }
+    }
+}
+
+impl Recordable for Dispatches<'_> {
+    type Prepared = Resources;
+
+    fn footprint(&self) -> Footprint<'_> {
+        let (launch, code) = (self.launch, &self.launch.code);
+        let is_whole = self.window.is_none();
+        // A batch of its own has timestamps to spare.
+        let is_timed = self.trial().is_some_and(|(trial, role)| trial.needs_sample(*role));
+        Footprint {
+            // The room for its text is held until its batch retires.
+            weight: if code.prints || is_timed {
+                u64::MAX
+            } else if is_whole {
+                launch.items()
+            } else {
+                0
+            },
+            cost: is_whole.then(|| CostKey { costs: &code.costs, signature: launch.signature() }),
+            // A stray access is contained, and waiting for the host after each launch would cost more than all
+            // the checks.
+            holds_dependants: code.reports_faults,
+            starts_batch: is_timed,
+            ..Footprint::default()
+        }
+    }
+
+    fn prepare(&self, batch: &mut Batch) -> vulkan::Result<Resources> {
+        let launch = self.launch;
+        if self.trial().is_some() {
+            batch.list.prepare_timestamps()?;
+        }
+        let reports = Reports::allocate(launch, batch)?;
+        let scratch = launch.take_scratch(batch)?;
+        let tails = self.reserve_tails(batch, scratch.as_ref())?;
+        let objects = launch.checks_with(Source::Objects).then(|| launch.object_table());
+        let objects = objects.map(|table| batch.list.stage(Location::Upload, &table)).transpose()?;
+        let image = |arg| launch.memory(arg).expect("images are never null").storage().on(launch.slot);
+        let images = batch.list.prepare_images(&launch.code.shader, image)?;
+        Ok(Resources { reports, scratch, objects, tails, images })
+    }
+
+    /// A CPU's driver compiles at the first dispatch.
+    fn warm_up(&self, Batch { list, block, device, .. }: &mut Batch) {
+        let module = &self.launch.code.module;
+        if device.adapter.kind == DeviceKind::Cpu && module.bindings.is_empty() {
+            block.resize(module.push_size as usize, 0);
+            self.launch.pipelines.iter().flatten().for_each(|pipeline| list.warm_up(pipeline, block));
+        }
+    }
+
+    fn record(&self, resources: Resources, batch: &mut Batch) {
+        match self.trial().and_then(|(trial, role)| trial.begin_sample(*role)) {
+            Some(sample) => {
+                batch.time(|batch| self.record_regions(resources, batch), |time| sample.report(time))
+            }
+            None => self.record_regions(resources, batch),
         }
     }
 }

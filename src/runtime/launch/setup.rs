@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::NdRange;
 use super::circumstances::{Circumstances, RangeFacts, Specificity, buffer_facts};
+use super::hot::{self, Choice};
 use super::ndrange::{DispatchLimits, Plan, Region, Rules};
 use crate::compiler::{Assumptions, Binding, Facts, KernelSummary};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::object::{
-    Arg, Args, Context, Kernel, KernelCode, KernelOnDevice, Memory, Queue, Variants,
+    Arg, Args, Context, Kernel, KernelCode, KernelOnDevice, Memory, Queue, Role, Trial, Variants,
 };
 use crate::settings::{VariantMode, settings};
 use crate::vulkan::{DeviceKind, ImageLimits, Limits, Pipeline, Specialization};
@@ -33,6 +34,11 @@ pub struct Setup {
     pub(super) listener: Option<Context>,
     pub(super) entry: KernelOnDevice,
     pub(super) code: Arc<KernelCode>,
+    /// Whether the kernel gets hot variants.
+    is_watched: bool,
+    /// The trial that its launches have a part in.
+    pub(super) trial: Option<(Arc<Trial>, Role)>,
+    pub(super) dynamic_local_size: u32,
     pub(super) plan: Plan,
     /// The plan's one region, if it has no more.
     pub(super) only_region: Option<Region>,
@@ -86,10 +92,27 @@ impl Setup {
         if !is_alike {
             return false;
         }
-        let (variants, range, buffers) = (&*self.variants, &self.range_facts, self.buffer_facts(key));
-        let circumstances = Circumstances { variants, range, buffers, args: key.args };
-        let best = variants.chain().find(|code| circumstances.satisfy(&code.assumptions));
-        best.is_some_and(|code| Arc::ptr_eq(code, &self.code))
+        let circumstances = self.circumstances(key);
+        let Some(first) = self.variants.chain().find(|code| circumstances.satisfy(&code.assumptions)) else {
+            return false;
+        };
+        let Choice { code, trial } = hot::choose(&circumstances, first);
+        Arc::ptr_eq(code, &self.code)
+            && trial.map(|(trial, role)| (Arc::as_ptr(trial), role))
+                == self.trial.as_ref().map(|(trial, role)| (Arc::as_ptr(trial), *role))
+    }
+
+    fn circumstances<'a>(&'a self, key: &SetupKey<'a>) -> Circumstances<'a> {
+        let (range, buffers) = (&self.range_facts, self.buffer_facts(key));
+        Circumstances { variants: &self.variants, range, buffers, args: key.args }
+    }
+
+    /// Counts a launch towards its kernel's heat.
+    #[inline]
+    pub(super) fn note_launch(&self, key: &SetupKey) {
+        if self.is_watched && hot::is_worth_a_look(&self.variants) {
+            hot::look(self, &self.circumstances(key));
+        }
     }
 }
 
@@ -122,6 +145,17 @@ fn only_region(plan: &Plan, code: &KernelCode) -> Option<Region> {
         region.groups[0] = region.groups[0].div_ceil(factor);
     }
     Some(region)
+}
+
+/// The shapes that a plan's regions have, each with its pipeline's constants.
+pub(super) fn specializations(
+    plan: &Plan,
+    assumptions: &Assumptions,
+    dynamic_local_size: u32,
+) -> impl Iterator<Item = (usize, Specialization)> {
+    let padded = plan.padded && !assumptions.facts.contains(Facts::UNPADDED);
+    plan.shapes()
+        .map(move |(shape, local_size)| (shape, Specialization { local_size, dynamic_local_size, padded }))
 }
 
 fn dispatch_limits(limits: &Limits) -> DispatchLimits {
@@ -167,8 +201,11 @@ impl Queue {
         let circumstances =
             Circumstances { variants: &variants, range: &range_facts, buffers, args: key.args };
         let serves = |assumptions: &Assumptions| circumstances.satisfy(assumptions);
-        let choose = || circumstances.next_assumptions(self.first_specificity(summary));
-        let code = entry.executable.variant(&variants, serves, choose)?.clone();
+        let specificity = self.first_specificity(summary);
+        let first =
+            entry.executable.variant(&variants, serves, || circumstances.next_assumptions(specificity))?;
+        let Choice { code, trial } = hot::choose(&circumstances, first);
+        let (code, trial) = (code.clone(), trial.map(|(trial, role)| (trial.clone(), role)));
 
         check_image_count(kernel, &code.module.bindings, &limits.images)?;
         let dynamic_local_size =
@@ -185,6 +222,10 @@ impl Queue {
             entry: entry.clone(),
             only_region: only_region(&plan, &code),
             pipelines: self.pipelines(&plan, &code, dynamic_local_size)?,
+            // In slices, or with no timestamps, a hot variant could not prove itself.
+            is_watched: specificity == Specificity::Likely && !key.is_paced && limits.timestamp_bits != 0,
+            trial,
+            dynamic_local_size,
             variants,
             code,
             plan,
@@ -212,10 +253,8 @@ impl Queue {
         code: &KernelCode,
         dynamic_local_size: u32,
     ) -> Result<[Option<Arc<Pipeline>>; 8]> {
-        let padded = plan.padded && !code.assumptions.facts.contains(Facts::UNPADDED);
         let mut pipelines = [const { None }; 8];
-        for (shape, local_size) in plan.shapes() {
-            let values = Specialization { local_size, dynamic_local_size, padded };
+        for (shape, values) in specializations(plan, &code.assumptions, dynamic_local_size) {
             pipelines[shape] = Some(code.pipeline(self.scheduler(), values)?);
         }
         Ok(pipelines)

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::NdRange;
 use super::memories::Memories;
@@ -69,12 +70,9 @@ impl Queue {
             has_pointers: resolved.has_pointers,
             is_wild: resolved.is_wild,
         };
-        Ok(self.setup(kernel, &key)?.map(|setup| Launch {
-            setup,
-            args,
-            memories: resolved.memories,
-            is_wild: resolved.is_wild,
-        }))
+        let Some(setup) = self.setup(kernel, &key)? else { return Ok(None) };
+        setup.note_launch(&key);
+        Ok(Some(Launch { setup, args, memories: resolved.memories, is_wild: resolved.is_wild }))
     }
 
     fn resolve_arguments(&self, kernel: &Kernel, args: &Args, resolved: &mut ResolvedArgs) -> Result<()> {
@@ -157,7 +155,17 @@ impl Launch {
 
     /// Whether one recording serves for every run, since the host has no part in it and it borrows no memory.
     pub fn is_repeatable(&self) -> bool {
-        !self.can_fail() && !self.code.prints && self.scratch_groups == 0
+        !self.can_fail() && !self.code.prints && self.scratch_groups == 0 && !self.is_on_trial()
+    }
+
+    /// Whether it is part of a hot variant's trial, so that the next launch may get another variant.
+    pub fn is_on_trial(&self) -> bool {
+        self.trial.is_some()
+    }
+
+    /// Adds to its kernel's heat, for runs that the scheduler has not seen.
+    pub fn charge(&self, time: Duration) {
+        self.variants.heat.spent.add(time);
     }
 
     /// Whether the kernel has checks, and reads this input for them.

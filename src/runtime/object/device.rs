@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use crate::compiler::Target;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::Sharing;
-use crate::runtime::schedule::{Scheduler, callbacks};
+use crate::runtime::schedule::{Scheduler, background, callbacks};
 use crate::settings::{Abilities, settings};
 use crate::sync::{Mutex, rank};
 use crate::system;
@@ -191,6 +191,7 @@ impl Device {
         callbacks::end_thread()?;
         scheduler.drain();
         callbacks::end_thread()?;
+        background::wait();
         let mut open = self.0.scheduler.lock();
         // These are the device's, the thread's and ours.
         if Arc::strong_count(&scheduler) > 3 {

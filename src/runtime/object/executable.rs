@@ -10,15 +10,16 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::variants::{KernelCode, MOST_VARIANTS, Started, Variants};
+use super::Trial;
+use super::variants::{Compiled, Heat, HotVariant, KernelCode, MOST_VARIANTS, Started, Variants};
 use crate::cache::{Key, cache};
-use crate::compiler::{self, Assumptions, BuildError, KernelInfo, KernelModule, KernelSummary};
+use crate::compiler::{self, Assumptions, BuildError, KernelInfo, KernelSummary};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Direction, HostBox, Transfer};
 use crate::runtime::schedule::Scheduler;
 use crate::sync::{Mutex, RwLock, rank};
 use crate::trace;
-use crate::vulkan::{Allocation, BoxLayout, Location};
+use crate::vulkan::{Allocation, BoxLayout, DeviceKind, Location, Specialization};
 
 pub struct Executable {
     pub compiled: Arc<compiler::Program>,
@@ -68,6 +69,10 @@ impl Executable {
         &self.compiled.kernels()[kernel]
     }
 
+    pub fn is_on_cpu(&self) -> bool {
+        self.scheduler.device.adapter.kind == DeviceKind::Cpu
+    }
+
     /// The kernel's summary, and its variants so far, for launches of which `required` holds.
     pub fn variants(&self, kernel: usize, required: &Assumptions) -> Result<Arc<Variants>> {
         let slot = &self.kernels[kernel];
@@ -96,6 +101,8 @@ impl Executable {
             chain: Default::default(),
             compiling: Mutex::new(started),
             count: 0.into(),
+            hot: Default::default(),
+            heat: Heat::default(),
         });
         if required.is_empty() {
             slot.plain.get_or_init(|| variants.clone());
@@ -141,54 +148,65 @@ impl Executable {
         let is_last = position + 1 == MOST_VARIANTS;
         let is_at_hand = general.is_empty() && self.compiled.is_precompiled(variants.kernel);
         let assumptions = if is_last || is_at_hand { general.clone() } else { choose() };
-        let (module, assumptions) = match self.module(variants, &assumptions, started.take()) {
+        let compiled = match self.compile(variants, &assumptions, started.take()) {
             // What was assumed may have let the kernel grow past a limit.
-            Err(_) if assumptions != *general => (self.module(variants, general, None), general.clone()),
-            module => (module, assumptions),
+            Err(_) if assumptions != *general => self.compile(variants, general, None),
+            result => result,
         };
-        let module = module.map_err(|error| self.past_a_limit(variants.kernel, error))?;
-        let code = self.code(variants, assumptions, module)?;
+        let code =
+            self.code(variants, compiled.map_err(|error| self.past_a_limit(variants.kernel, error))?)?;
         Ok(variants.chain[position].get_or_init(|| code))
     }
 
-    /// Numbers a new variant, shows it, and gives it to the driver.
-    fn code(
+    /// Makes a variant's pipelines, and puts it on trial.
+    pub fn add_hot(
         &self,
         variants: &Variants,
-        assumptions: Assumptions,
-        module: KernelModule,
-    ) -> Result<Arc<KernelCode>> {
+        compiled: Compiled,
+        pipelines: &[Specialization],
+    ) -> Result<()> {
+        let code = self.code(variants, compiled)?;
+        pipelines.iter().try_for_each(|&values| code.pipeline(&self.scheduler, values).map(drop))?;
+        let subject = format!("variant {} of kernel `{}`", code.number, self.info(variants.kernel).name);
+        variants.add_hot(HotVariant { code, trial: Trial::new(subject) });
+        Ok(())
+    }
+
+    /// Numbers a new variant, shows it, and gives it to the driver.
+    fn code(&self, variants: &Variants, compiled: Compiled) -> Result<Arc<KernelCode>> {
         let (info, number) = (self.info(variants.kernel), variants.count.fetch_add(1, Ordering::Relaxed));
-        log::info!("kernel `{}` has variant {number}: {}", info.name, describe(&assumptions, info));
+        let assumed = compiled.assumptions.describe(|index| &info.args[index as usize].name);
+        let title = format!("variant {number} of kernel `{}`: {assumed}", info.name);
+        log::info!("{title}");
         if let Some(stem) = &self.dump {
-            let bytes: Vec<u8> = module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+            let bytes: Vec<u8> = compiled.module.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
             let suffix = if number == 0 { String::new() } else { format!("-{number}") };
             super::program::dump(stem, &format!("{}{}{suffix}.spv", info.name, variants.required), &bytes);
         }
-        KernelCode::new(&self.scheduler, number, assumptions, module)
+        trace::span("build", &title, || KernelCode::new(&self.scheduler, variants, number, compiled))
     }
 
-    /// A variant's module, from the disk cache if it is there.
-    fn module(
+    /// A variant's module, from the disk cache if it is there. It calls no driver.
+    pub fn compile(
         &self,
         variants: &Variants,
         assumptions: &Assumptions,
         started: Option<Started>,
-    ) -> Result<KernelModule, BuildError> {
+    ) -> Result<Compiled, BuildError> {
         let (kernel, info) = (variants.kernel, self.info(variants.kernel));
-        let name = format!("SPIR-V of {}: {}", info.name, describe(assumptions, info));
-        trace::span("build", &name, || {
+        let (start, earlier) = (Instant::now(), started.as_ref().map_or(Duration::ZERO, |s| s.time));
+        let module = trace::span("build", &format_args!("SPIR-V of {}", info.name), || {
             let key = self.key("module", kernel, assumptions);
             if let Some(module) = load(key) {
                 log::info!("kernel `{}` comes from the disk cache", info.name);
                 return Ok(module);
             }
-            let (start, earlier) = (Instant::now(), started.as_ref().map_or(Duration::ZERO, |s| s.time));
             let flattened = started.map(|started| started.flattened);
             let module = self.compiled.variant(kernel, &variants.summary, assumptions, flattened)?;
             store(key, earlier + start.elapsed(), &module);
             Ok(module)
-        })
+        })?;
+        Ok(Compiled { assumptions: assumptions.clone(), module, time: earlier + start.elapsed() })
     }
 
     fn past_a_limit(&self, kernel: usize, error: BuildError) -> Error {
@@ -260,8 +278,4 @@ fn store(key: Option<Key>, cost: Duration, value: &impl Serialize) {
     if let Some((cache, key)) = cache().zip(key) {
         cache.store(key, cost, || postcard::to_allocvec(value).ok());
     }
-}
-
-fn describe(assumptions: &Assumptions, info: &KernelInfo) -> String {
-    assumptions.describe(|index| &info.args[index as usize].name)
 }

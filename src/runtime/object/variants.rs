@@ -1,20 +1,25 @@
 //! The compiled variants of one kernel.
 
-use std::sync::atomic::AtomicU32;
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::Trial;
 use crate::compiler::pipeline::Flattened;
 use crate::compiler::{Assumptions, KernelModule, KernelSummary, Source};
 use crate::runtime::error::Result;
-use crate::runtime::schedule::{Costs, Scheduler, Throughput};
+use crate::runtime::schedule::{Costs, Scheduler, Throughput, TimeSpent};
 use crate::sync::{Mutex, RwLock, rank};
 use crate::trace;
 use crate::vulkan::{Allocation, Location, Pipeline, Shader, Specialization};
 
 /// The most variants that launches of one kernel wait for.
 pub const MOST_VARIANTS: usize = 5;
+/// The most that are compiled for it because it is hot.
+const MOST_HOT_VARIANTS: usize = 6;
 
 /// A kernel for one set of image formats and samplers, or in checked mode for one set of local sizes.
 pub struct Variants {
@@ -29,12 +34,40 @@ pub struct Variants {
     pub(super) compiling: Mutex<rank::Compilation, Option<Started>>,
     /// How many have been compiled.
     pub(super) count: AtomicU32,
+    /// The oldest first.
+    pub(super) hot: [OnceLock<HotVariant>; MOST_HOT_VARIANTS],
+    pub heat: Heat,
+}
+
+pub struct HotVariant {
+    pub code: Arc<KernelCode>,
+    pub trial: Arc<Trial>,
+}
+
+/// How much a kernel has run. Its launches are watched in periods, which are measured in its time on the device.
+#[derive(Default)]
+pub struct Heat {
+    pub spent: Arc<TimeSpent>,
+    /// The nanoseconds of `spent` at which this period ends. It is `u64::MAX` after the last.
+    pub due: AtomicU64,
+    /// In this period.
+    pub launches: AtomicU32,
+    pub watch: Mutex<rank::Leaf, Watch>,
+}
+
+#[derive(Default)]
+pub struct Watch {
+    pub period: u32,
+    /// What held of all the launches that were looked at in this period.
+    pub common: Option<Assumptions>,
+    /// What has been sent to the compiler.
+    pub tried: Vec<Assumptions>,
 }
 
 /// The part of a compilation that all variants share.
-pub(super) struct Started {
+pub struct Started {
     pub flattened: Flattened,
-    pub time: std::time::Duration,
+    pub time: Duration,
 }
 
 impl Variants {
@@ -42,6 +75,27 @@ impl Variants {
     pub fn chain(&self) -> impl Iterator<Item = &Arc<KernelCode>> {
         self.chain.iter().map_while(OnceLock::get)
     }
+
+    pub fn hot(&self) -> impl Iterator<Item = &HotVariant> {
+        self.hot.iter().map_while(OnceLock::get)
+    }
+
+    pub fn has_room_for_hot(&self) -> bool {
+        self.hot().count() < MOST_HOT_VARIANTS
+    }
+
+    /// Takes the first free place, if one is left.
+    pub(super) fn add_hot(&self, variant: HotVariant) {
+        self.hot.iter().try_fold(variant, |variant, place| place.set(variant).err());
+    }
+}
+
+/// A variant that the driver has not seen yet.
+pub struct Compiled {
+    pub assumptions: Assumptions,
+    pub module: KernelModule,
+    /// What it took to make.
+    pub time: Duration,
 }
 
 /// One variant, from which pipelines are made.
@@ -50,6 +104,12 @@ pub struct KernelCode {
     pub number: u32,
     pub assumptions: Assumptions,
     pub module: KernelModule,
+    /// Of its SPIR-V.
+    pub digest: u64,
+    /// What its module took to make.
+    module_time: Duration,
+    /// What its first pipeline took.
+    pipeline_time: OnceLock<Duration>,
     pub prints: bool,
     pub reports_faults: bool,
     pub shader: Arc<Shader>,
@@ -75,11 +135,11 @@ fn has_loops(module: &[u32]) -> bool {
 impl KernelCode {
     pub(super) fn new(
         scheduler: &Scheduler,
+        variants: &Variants,
         number: u32,
-        assumptions: Assumptions,
-        mut module: KernelModule,
+        Compiled { assumptions, mut module, time }: Compiled,
     ) -> Result<Arc<Self>> {
-        let shader = Shader::new(&scheduler.device, &module)?;
+        let (shader, digest) = (Shader::new(&scheduler.device, &module)?, Self::digest(&module));
         let has_loops = has_loops(&std::mem::take(&mut module.spirv));
         let reads = |source| module.fields.iter().any(|field| field.source == source);
         let (prints, reports_faults) = (reads(Source::PrintfBuffer), reads(Source::FaultWord));
@@ -90,16 +150,28 @@ impl KernelCode {
             number,
             assumptions,
             module,
+            digest,
+            module_time: time,
+            pipeline_time: OnceLock::new(),
             prints,
             reports_faults,
             shader,
             has_loops,
-            costs: Arc::default(),
+            costs: Arc::new(Costs::adding_to(&variants.heat.spent)),
             throughput: Throughput::default(),
             harmless,
             first_pipeline: OnceLock::new(),
             pipelines: RwLock::default(),
         }))
+    }
+
+    pub fn digest(module: &KernelModule) -> u64 {
+        FxBuildHasher.hash_one(&module.spirv)
+    }
+
+    /// How long another variant may be expected to take to make.
+    pub fn compile_time(&self) -> Duration {
+        self.module_time + self.pipeline_time.get().copied().unwrap_or_default()
     }
 
     pub fn pipeline(&self, scheduler: &Scheduler, values: Specialization) -> Result<Arc<Pipeline>> {
@@ -109,12 +181,14 @@ impl KernelCode {
         if let Some(pipeline) = self.pipelines.read().get(&values) {
             return Ok(pipeline.clone());
         }
+        let start = Instant::now();
         let create = || trace::span("build", &"pipeline", || self.shader.specialize(&values));
         let pipeline = match create() {
             // Only now, since the driver's compiler would otherwise hold up every allocation.
             Err(error) if error.is_shortage() => scheduler.allocate(|_| create())?,
             other => other?,
         };
+        self.pipeline_time.get_or_init(|| start.elapsed());
         self.first_pipeline.get_or_init(|| (values, pipeline.clone()));
         Ok(self.pipelines.write().entry(values).or_insert(pipeline).clone())
     }

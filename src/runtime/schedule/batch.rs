@@ -18,6 +18,7 @@ use crate::vulkan::{self, CommandList, Device};
 /// A start and an end on the host's clock, in nanoseconds.
 pub type TimeSpan = (u64, u64);
 
+type TimeReceiver = Box<dyn FnOnce(u64) + Send>;
 type HostStep = Box<dyn FnOnce() -> Result<()> + Send>;
 
 pub struct Batch {
@@ -28,6 +29,8 @@ pub struct Batch {
     pub block: Vec<u8>,
     /// For the trace, each region with its two timestamps.
     pub traced: Vec<(String, u32, u32)>,
+    /// Who wants the nanoseconds between two timestamps.
+    timings: Vec<(TimeReceiver, u32, u32)>,
     steps: Vec<HostStep>,
     held: Vec<Arc<dyn Any + Send + Sync>>,
     deliveries: Vec<Delivery>,
@@ -89,6 +92,7 @@ impl Batch {
             spares: spares.clone(),
             block: Vec::new(),
             traced: Vec::new(),
+            timings: Vec::new(),
             steps: Vec::new(),
             held: Vec::new(),
             deliveries: Vec::new(),
@@ -111,6 +115,16 @@ impl Batch {
     /// fails the command.
     pub fn afterwards(&mut self, step: impl FnOnce() -> Result<()> + Send + 'static) {
         self.steps.push(Box::new(step));
+    }
+
+    /// Tells `receiver` how many nanoseconds the device took over what `record` adds, if that comes to be known. The
+    /// list's timestamps must have been prepared.
+    pub fn time(&mut self, record: impl FnOnce(&mut Self), receiver: impl FnOnce(u64) + Send + 'static) {
+        let start = self.list.timestamp();
+        record(self);
+        if let Some((start, end)) = start.zip(self.list.timestamp()) {
+            self.timings.push((Box::new(receiver), start, end));
+        }
     }
 
     /// Adds something whose end nobody hears of.
@@ -158,7 +172,10 @@ impl Batch {
 
     /// Whether anything waits for its retirement.
     pub(super) fn is_awaited(&self) -> bool {
-        !self.deliveries.is_empty() || !self.steps.is_empty() || !self.traced.is_empty()
+        !self.deliveries.is_empty()
+            || !self.steps.is_empty()
+            || !self.traced.is_empty()
+            || !self.timings.is_empty()
     }
 
     /// Notes that it will never run, so that nothing more is built on it. Its events end when it retires.
@@ -201,6 +218,11 @@ impl Batch {
         for (name, start, end) in self.traced.drain(..) {
             if let Some((start, end)) = span((start, end)) {
                 trace::on_device(track, &name, start, end);
+            }
+        }
+        for (receiver, start, end) in self.timings.drain(..) {
+            if let Some((start, end)) = span((start, end)) {
+                receiver(end.saturating_sub(start));
             }
         }
         for Delivery { receiver, timestamps, result, .. } in self.deliveries.drain(..) {

@@ -24,9 +24,29 @@ pub struct Costs {
     times: RwLock<rank::Leaf, FxHashMap<u32, Duration>>,
     /// The entry that was learnt last, for reading with no lock: its signature above its nanoseconds, or zero.
     latest: AtomicU64,
+    pub spent: Arc<TimeSpent>,
+}
+
+/// Roughly how long the device has worked on something in all.
+#[derive(Default)]
+pub struct TimeSpent(AtomicU64);
+
+impl TimeSpent {
+    pub fn add(&self, time: Duration) {
+        self.0.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
+    }
+
+    pub fn nanoseconds(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
 }
 
 impl Costs {
+    /// Costs whose runs add to `spent`.
+    pub fn adding_to(spent: &Arc<TimeSpent>) -> Self {
+        Self { spent: spent.clone(), ..Self::default() }
+    }
+
     pub fn estimate(&self, signature: u32) -> Option<Duration> {
         let latest = self.latest.load(Ordering::Relaxed);
         if latest != 0 && (latest >> 32) as u32 == signature {
@@ -79,9 +99,11 @@ impl Tally {
         if let Some(time) = time {
             let key = |count: &Runs| (Arc::as_ptr(&count.costs), count.signature);
             self.0.sort_unstable_by_key(key);
+            let all_runs: u32 = self.0.iter().map(|count| count.runs).sum();
             for same in self.0.chunk_by(|a, b| key(a) == key(b)) {
                 let runs: u32 = same.iter().map(|count| count.runs).sum();
                 same[0].costs.learn(same[0].signature, time, runs);
+                same[0].costs.spent.add(time * runs / all_runs);
             }
         }
         self.0.clear();

@@ -2,6 +2,7 @@
 //!
 //! A command is known here only as [`Work`].
 
+pub mod background;
 mod backlog;
 mod batch;
 pub mod callbacks;
@@ -23,9 +24,9 @@ mod weak_list;
 mod work;
 
 pub use batch::Batch;
-pub use cost::{CostKey, Costs};
+pub use cost::{CostKey, Costs, TimeSpent};
 pub use event::{EventState, Failure, Status, Times};
-pub use exit::{are_drivers_gone, settle_on_main_thread_exit};
+pub use exit::{DriverCall, DriverObjects, are_drivers_gone, settle_on_main_thread_exit};
 pub use order::{Fence, Prerequisites, QueueOrder};
 pub use pace::Throughput;
 pub use queue::QueueState;
