@@ -20,39 +20,66 @@ const SMALLEST: Ceilings = Ceilings {
     ..Ceilings::NONE
 };
 
+const RASPBERRY_PI: Ceilings =
+    Ceilings { read_images: 16, write_images: 4, image_side: 4096, volume_side: 4096, ..SMALLEST };
+
+const PHONE: Ceilings =
+    Ceilings { group_count: 65535, group_size: 1024, local_memory: 32 << 10, ..Ceilings::NONE };
+
+/// What every model has.
+const COMMON: Abilities =
+    Abilities::UNIFIED_MEMORY.union(Abilities::LOW_ADDRESSES).union(Abilities::STATISTICS);
+
 #[rustfmt::skip]
-const MODELS: [Model; 4] = {
-    use Features as F;
+const MODELS: [Model; 6] = {
+    use {Abilities as A, Features as F};
     [
+        Model {
+            name: "pi4",
+            features: &[F::STORAGE8, F::STORAGE16, F::MEMORY_MODEL, F::EXPLICIT_LOCAL_LAYOUT, F::INF_NAN32,
+                F::ROUND_EVEN32, F::DENORM32, F::IMAGES, F::VIEW_FORMATS, F::SUBGROUP_TYPES, F::INTEGER_DOT],
+            abilities: &[A::VULKAN_1_2, A::EXTERNAL_MEMORY, A::EXTERNAL_SEMAPHORES],
+            ceilings: RASPBERRY_PI,
+        },
         Model {
             name: "pi5",
             features: &[F::STORAGE8, F::STORAGE16, F::MEMORY_MODEL, F::EXPLICIT_LOCAL_LAYOUT, F::INF_NAN32,
-                F::ROUND_EVEN32, F::DENORM32, F::IMAGES, F::SUBGROUPS, F::SUBGROUP_TYPES, F::INTEGER_DOT],
-            abilities: &[Abilities::UNIFIED_MEMORY, Abilities::VULKAN_1_2],
-            ceilings: Ceilings { read_images: 16, write_images: 4, ..SMALLEST },
+                F::ROUND_EVEN32, F::DENORM32, F::IMAGES, F::VIEW_FORMATS, F::SUBGROUPS, F::SUBGROUP_TYPES,
+                F::INTEGER_DOT],
+            abilities: &[A::VULKAN_1_2, A::EXTERNAL_MEMORY, A::EXTERNAL_SEMAPHORES],
+            ceilings: RASPBERRY_PI,
+        },
+        Model {
+            name: "mali",
+            features: &[F::INT8, F::INT16, F::INT64, F::FLOAT16, F::STORAGE8, F::STORAGE16, F::MEMORY_MODEL,
+                F::EXPLICIT_LOCAL_LAYOUT, F::INF_NAN16, F::INF_NAN32, F::ROUND_EVEN16, F::ROUND_EVEN32, F::DENORM16,
+                F::DENORM32, F::FLOAT_CONTROLS2, F::IMAGES, F::VIEW_FORMATS, F::SUBGROUPS, F::SUBGROUP_CLUSTERS,
+                F::SUBGROUP_TYPES, F::INTEGER_DOT],
+            abilities: &[A::VULKAN_1_2, A::EXTERNAL_MEMORY, A::EXTERNAL_SEMAPHORES],
+            ceilings: Ceilings { image_side: 16383, volume_side: 512, ..PHONE },
         },
         Model {
             name: "adreno",
             features: &[F::INT8, F::INT16, F::INT64, F::FLOAT16, F::STORAGE16, F::MEMORY_MODEL,
-                F::EXPLICIT_LOCAL_LAYOUT, F::INF_NAN16, F::INF_NAN32, F::ROUND_EVEN16, F::ROUND_EVEN32, F::IMAGES,
-                F::SUBGROUPS, F::SUBGROUP_CLUSTERS, F::SUBGROUP_TYPES, F::SUBGROUP_CLOCK, F::DEVICE_CLOCK,
-                F::INTEGER_DOT],
-            abilities: &[Abilities::UNIFIED_MEMORY, Abilities::VULKAN_1_2],
-            ceilings: Ceilings { group_count: 65535, ..Ceilings::NONE },
+                F::EXPLICIT_LOCAL_LAYOUT, F::INF_NAN16, F::INF_NAN32, F::ROUND_EVEN16, F::ROUND_EVEN32,
+                F::FLOAT_CONTROLS2, F::IMAGES, F::VIEW_FORMATS, F::SUBGROUPS, F::SUBGROUP_CLUSTERS, F::SUBGROUP_TYPES,
+                F::SUBGROUP_CLOCK, F::DEVICE_CLOCK, F::INTEGER_DOT],
+            abilities: &[A::VULKAN_1_2, A::EXTERNAL_MEMORY, A::EXTERNAL_SEMAPHORES],
+            ceilings: Ceilings { image_side: 16384, volume_side: 2048, ..PHONE },
         },
-        // Its sub-group size varies and cannot be pinned, and its rounding modes cannot be set one by one.
+        // Its sub-group size varies and cannot be pinned, and its memory model is left unused.
         Model {
             name: "moltenvk",
-            features: &[F::INT8, F::INT16, F::INT64, F::FLOAT16, F::STORAGE8, F::STORAGE16, F::MEMORY_MODEL,
-                F::INF_NAN16, F::INF_NAN32, F::IMAGES, F::SUBGROUP_TYPES, F::RECONVERGENCE, F::ATOMIC_ADD32,
-                F::INTEGER_DOT],
-            abilities: &[Abilities::UNIFIED_MEMORY, Abilities::VULKAN_1_2, Abilities::CALIBRATED_TIMESTAMPS],
+            features: &[F::INT8, F::INT16, F::INT64, F::FLOAT16, F::STORAGE8, F::STORAGE16, F::INF_NAN16,
+                F::INF_NAN32, F::ROUND_EVEN16, F::ROUND_EVEN32, F::FLOAT_CONTROLS2, F::FMA16, F::FMA32, F::IMAGES,
+                F::VIEW_FORMATS, F::SUBGROUP_TYPES, F::RECONVERGENCE, F::ATOMIC_ADD32, F::INTEGER_DOT],
+            abilities: &[A::VULKAN_1_2, A::CALIBRATED_TIMESTAMPS],
             ceilings: Ceilings::NONE,
         },
         Model {
             name: "floor",
             features: &[F::INF_NAN32, F::IMAGES],
-            abilities: &[Abilities::UNIFIED_MEMORY],
+            abilities: &[],
             ceilings: Ceilings { read_images: 16, write_images: 8, ..SMALLEST },
         },
     ]
@@ -66,7 +93,7 @@ pub fn named(name: &str) -> Option<Mask> {
     let model = MODELS.iter().find(|model| model.name == name)?;
     Some(Mask {
         features: !model.features.iter().copied().collect::<Features>(),
-        abilities: !model.abilities.iter().copied().collect::<Abilities>(),
+        abilities: !(COMMON | model.abilities.iter().copied().collect()),
         ceilings: model.ceilings,
     })
 }

@@ -13,7 +13,7 @@ bitflags::bitflags! {
     /// Device abilities that the runtime uses and the compiler does not see.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub(crate) struct Abilities: u32 {
-        /// The host reads and writes device memory at full speed.
+        /// Device memory is the host's own, and is mapped.
         const UNIFIED_MEMORY = 1 << 0;
         /// The device works on the application's own pages at full speed.
         const HOST_IMPORT = 1 << 1;
@@ -24,6 +24,10 @@ bitflags::bitflags! {
         const EXTERNAL_MEMORY = 1 << 4;
         /// The driver imports and exports binary semaphores in that way.
         const EXTERNAL_SEMAPHORES = 1 << 5;
+        /// The driver describes the code that it makes, and the log is to have that.
+        const STATISTICS = 1 << 6;
+        /// Only for masks: without it, kernels add a bias to their pointers, as on AMD's GPUs.
+        const LOW_ADDRESSES = 1 << 30;
         /// Only for masks: without it, the instance asks for Vulkan 1.1, and the rest comes from extensions.
         const VULKAN_1_2 = 1 << 31;
     }
@@ -47,6 +51,9 @@ pub(crate) struct Ceilings {
     pub local_memory: u32,
     pub read_images: u32,
     pub write_images: u32,
+    pub image_side: u32,
+    pub volume_side: u32,
+    pub allocations: u32,
     pub heap: u64,
 }
 
@@ -58,6 +65,9 @@ impl Ceilings {
         local_memory: u32::MAX,
         read_images: u32::MAX,
         write_images: u32::MAX,
+        image_side: u32::MAX,
+        volume_side: u32::MAX,
+        allocations: u32::MAX,
         heap: u64::MAX,
     };
 
@@ -70,6 +80,9 @@ impl Ceilings {
             local_memory: self.local_memory.min(other.local_memory),
             read_images: self.read_images.min(other.read_images),
             write_images: self.write_images.min(other.write_images),
+            image_side: self.image_side.min(other.image_side),
+            volume_side: self.volume_side.min(other.volume_side),
+            allocations: self.allocations.min(other.allocations),
             heap: self.heap.min(other.heap),
         }
     }
@@ -148,7 +161,8 @@ macro_rules! settings {
 settings! {
     log: LevelFilter = level, "VULCL_LOG", "error",
         "What goes to standard error: `off`, `error` (failed commands, lost output), `warn` (also the reason \
-         for every error code), `info` (also devices and builds) or `debug`.";
+         for every error code), `info` (also devices and builds) or `debug` (also each pipeline's compile time, \
+         and the driver's statistics of it).";
     devices: Vec<String> = list, "VULCL_DEVICES", "",
         "The devices to show, in order: a comma-separated list of indexes into the default order, or parts of \
          names. A device named twice is shown twice. By default all are shown, real GPUs first.";
@@ -157,7 +171,8 @@ settings! {
     version: u32 = version, "VULCL_VERSION", "3.1",
         "The newest OpenCL version to report: `3.1`, or `3.0` for applications that know no later one.";
     strict: bool = flag, "VULCL_STRICT", "0",
-        "Hides `cl_khr_fp64` on a device that flushes double-precision denormals, and refuses \
+        "Hides what falls short of the specification: `cl_khr_fp64` on a device that flushes its denormals, that \
+         or `cl_khr_fp16` without infinities and NaNs, and images whose limits are too low. It also refuses \
          `-cl-std=CL2.0`.";
     check: bool = flag, "VULCL_CHECK", "0",
         "Puts every context in [checked mode](security.md), which reports and contains kernels' stray accesses.";
@@ -183,13 +198,15 @@ settings! {
          the process. Without the layer there are no devices.";
     mask: Mask = mask, "VULCL_MASK", "",
         "A comma-separated list of device features to treat as absent, or of [small devices](devices.md) to \
-         stand in for, from the list below. `unified_memory` makes any device transfer through staging memory, as a discrete GPU does.";
+         stand in for, from the list below. `unified_memory` makes any device transfer through staging memory, as a discrete GPU does. \
+         `low_addresses` gives lavapipe the address bias of AMD's GPUs.";
     quirks: Quirks = quirks, "VULCL_QUIRKS", "",
         "A comma-separated list of drivers' faults, from the list below, to work around as if the device had them. \
          It is for testing the workarounds, and for trying them on a new driver.";
     limits: Ceilings = ceilings, "VULCL_LIMITS", "",
         "Lowers device limits: a comma-separated list of `group_count=N`, `group_size=N`, \
-         `push_constants=SIZE`, `local_memory=SIZE`, `read_images=N`, `write_images=N`, and `heap=SIZE`, \
+         `push_constants=SIZE`, `local_memory=SIZE`, `read_images=N`, `write_images=N`, `image_side=N`, \
+         `volume_side=N` (of 3D images), `allocations=N` (Vulkan's own), and `heap=SIZE`, \
          past which the driver seems to refuse memory of any kind.";
     fault: Vec<(Injected, Moment)> = faults, "VULCL_FAULT", "",
         "Injects failures, to test error handling: a comma-separated list of `KIND=N`, for once at the Nth chance, \
@@ -334,12 +351,16 @@ fn ceilings(text: &str) -> Parsed<Ceilings> {
             "local_memory" => all.local_memory = value,
             "read_images" => all.read_images = value,
             "write_images" => all.write_images = value,
+            "image_side" => all.image_side = value,
+            "volume_side" => all.volume_side = value,
+            "allocations" => all.allocations = value,
             "heap" => all.heap = bytes,
             "push_constants" if value >= 8 => all.push_constants = value & !3,
             "push_constants" => return Err("push constants must hold an 8-byte address".into()),
             _ => {
                 return Err(format!(
-                    "`{name}` is not group_count, group_size, push_constants, local_memory, read_images, write_images or heap"
+                    "`{name}` is not group_count, group_size, push_constants, local_memory, read_images, write_images, \
+                     image_side, volume_side, allocations or heap"
                 ));
             }
         }

@@ -10,6 +10,22 @@ compile_error!(
 #[cfg(target_endian = "big")]
 compile_error!("vulcl needs a little-endian host: it lays arguments and tables out in that order.");
 
+/// What to load if there is no Vulkan loader under its usual name. On macOS the dynamic linker looks in neither of the
+/// folders that Vulkan is installed in, and MoltenVK can stand in for the loader.
+pub const OTHER_VULKAN_LIBRARIES: &[&str] = if cfg!(target_vendor = "apple") {
+    &[
+        "libvulkan.1.dylib",
+        "/usr/local/lib/libvulkan.1.dylib",
+        "/opt/homebrew/lib/libvulkan.1.dylib",
+        "libMoltenVK.dylib",
+        "/usr/local/lib/libMoltenVK.dylib",
+        "/opt/homebrew/lib/libMoltenVK.dylib",
+        "MoltenVK.framework/MoltenVK",
+    ]
+} else {
+    &[]
+};
+
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// Makes [`is_forked`] true in children forked from now on.
@@ -103,7 +119,7 @@ impl Pages {
         (64 << 10)
     }
 
-    /// There are none if any of those addresses is in use, or on a system where we cannot ask.
+    /// There are none if any of those addresses is in use.
     pub fn at(address: u64, size: u64) -> Option<Self> {
         let (address, size) = (usize::try_from(address).ok()?, usize::try_from(size).ok()?);
         #[cfg(unix)]
@@ -114,10 +130,14 @@ impl Pages {
             let pages = (given != libc::MAP_FAILED).then(|| Self { address: given as usize, size });
             pages.filter(|pages| pages.address == address)
         }
-        #[cfg(not(unix))]
+        #[cfg(windows)]
         {
-            let _ = (address, size);
-            None
+            // SAFETY: the call fails if any of the addresses is in use.
+            let given = unsafe {
+                windows::VirtualAlloc(address, size, windows::RESERVE_AND_COMMIT, windows::READ_WRITE)
+            };
+            let pages = (given != 0).then(|| Self { address: given, size });
+            pages.filter(|pages| pages.address == address)
         }
     }
 }
@@ -129,8 +149,25 @@ impl Drop for Pages {
         unsafe {
             libc::munmap(self.address as *mut _, self.size)
         };
-        #[cfg(not(unix))]
-        let _ = (self.address, self.size);
+        #[cfg(windows)]
+        // SAFETY: the pages are ours. They are released all at once, with no size.
+        unsafe {
+            let _ = self.size;
+            windows::VirtualFree(self.address, 0, windows::RELEASE)
+        };
+    }
+}
+
+#[cfg(windows)]
+mod windows {
+    pub const RESERVE_AND_COMMIT: u32 = 0x3000;
+    pub const RELEASE: u32 = 0x8000;
+    pub const READ_WRITE: u32 = 4;
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        pub fn VirtualAlloc(address: usize, size: usize, kind: u32, protection: u32) -> usize;
+        pub fn VirtualFree(address: usize, size: usize, kind: u32) -> i32;
     }
 }
 

@@ -16,6 +16,9 @@
 #define T_NAN AS_T((TU)(INFINITY_BITS | LEADING_BIT >> 1))
 #define POWER_OF_2(e) AS_T((TU)((TU)(BIAS + (e)) << FRACTION_BITS))
 
+// Whether __ir_fma rounds once.
+#define FUSES (!QUIRK_UNFUSED_FMA && !(T_BITS <= 32 && QUIRK_UNFUSED_SINGLE_FMA) && !(T_BITS == 16 && QUIRK_UNFUSED_HALF_FMA))
+
 // Float denormals may be flushed, but double ones must survive a driver that flushes them.
 #define RESCUE_DENORMALS (T_BITS == 64 && QUIRK_FLUSHES_F64_DENORMALS)
 

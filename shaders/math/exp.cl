@@ -8,7 +8,7 @@ T exp2(T x) { return native_exp2(x); }
 T exp10(T x) { return native_exp10(x); }
 #else
 T exp(T x) {
-#if T_BITS == 32 && !QUIRK_LOOSE_EXP_LOG && !QUIRK_UNFUSED_FMA && !HAS_DENORM32
+#if T_BITS == 32 && !QUIRK_LOOSE_EXP_LOG && FUSES && !HAS_DENORM32
     // The hardware is within 2 ulp for a small exponent. A larger rest only occurs where the result is 0 or infinite.
     T sum = __ir_fmin(__ir_fmax(x * LOG2_E, -126), 127) + SHIFTER;
     T rest = MAD(x, LOG2_E_LO, MAD(x, LOG2_E, SHIFTER - sum));

@@ -2,7 +2,7 @@
 #pragma provides half float double: fma
 #include "math/bits.h"
 
-#if !QUIRK_UNFUSED_FMA && !(T_BITS == 16 && QUIRK_UNFUSED_HALF_FMA)
+#if FUSES
 
 T fma(T a, T b, T c) { return __ir_fma(a, b, c); }
 
@@ -25,6 +25,42 @@ T fma(T a, T b, T c) {
     WIDER error = (product - (sum - part)) + (c - part);
     if (__ir_fabs(error) > 0) sum = AS_WIDER((BITS(sum) - ((error < 0) != (sum < 0))) | 1);
     return (T)sum;
+}
+
+#elif T_BITS == 32
+
+int field(T x) { return (int)(magnitude(x) >> FRACTION_BITS); }
+T with_field(T x, int bits) { return AS_T((AS_TU(x) & ~INFINITY_BITS) | (TU)bits << FRACTION_BITS); }
+T flushed(T x) { return field(x) == 0 ? with_sign(0, x) : x; }
+T upper_half(T x) { return AS_T(AS_TU(x) & ~0xfffu); }
+
+// a + b - sum, where `sum` is a + b rounded (Knuth).
+T sum_error(T a, T b, T sum) {
+    T part = sum - a;
+    return (a - (sum - part)) + (b - part);
+}
+
+// For operands far from overflow and underflow. The small terms' sum is rounded to odd (Boldo and Melquiond).
+T moderate_fma(T a, T b, T c) {
+    T a1 = upper_half(a), b1 = upper_half(b), a2 = a - a1, b2 = b - b1;
+    T product = a * b, of_product = a1 * b1 - product + a1 * b2 + a2 * b1 + a2 * b2;
+    T sum = product + c, of_sum = sum_error(product, c, sum);
+    T rest = of_sum + of_product, lost = sum_error(of_sum, of_product, rest);
+    T odd = AS_T((AS_TU(rest) - ((AS_TU(lost) ^ AS_TU(rest)) >> 31)) | 1);
+    return sum + (lost == 0 ? rest : odd);
+}
+
+// Works on the factors' digits, with c scaled to match. Denormals count as zeros, which OpenCL allows of floats.
+T fma(T a, T b, T c) {
+    int shift = field(a) + field(b) - 2 * BIAS, gap = field(c) - BIAS - shift;
+    // Far under the product, only c's sign counts. Far above it, c is the result.
+    T addend = field(c) == 0 ? 0 : with_field(c, BIAS + clamp(gap, -60, 30));
+    T digits = moderate_fma(with_field(a, BIAS), with_field(b, BIAS), addend);
+    int scaled = digits == 0 ? 0 : field(digits) + shift;
+    T result = scaled < 1 ? with_sign(0, digits) : scaled > 2 * BIAS ? with_sign(T_INFINITY, digits) : with_field(digits, scaled);
+    result = ((gap >= 30) & (field(c) != 0)) | (field(c) > 2 * BIAS) ? c : result;
+    bool is_ordinary = ((uint)(field(a) - 1) < 2 * BIAS) & ((uint)(field(b) - 1) < 2 * BIAS);
+    return is_ordinary ? result : flushed(a) * flushed(b) + c;
 }
 
 #else

@@ -25,7 +25,7 @@ typedef struct {
 
 // a b - product, where `product` is a b rounded. The unfused form is Dekker's.
 T product_error(T a, T b, T product) {
-#if QUIRK_UNFUSED_FMA
+#if !FUSES
     TU upper = ~(TU)0 << (FRACTION_BITS + 2) / 2;
     T a1 = AS_T(AS_TU(a) & upper), b1 = AS_T(AS_TU(b) & upper), a2 = a - a1, b2 = b - b1;
     return a1 * b1 - product + a1 * b2 + a2 * b1 + a2 * b2;
@@ -36,7 +36,7 @@ T product_error(T a, T b, T product) {
 
 // a b + c, accurate even when the two cancel.
 T fused(T a, T b, T c) {
-#if QUIRK_UNFUSED_FMA
+#if !FUSES
     T product = a * b;
     return product + c + product_error(a, b, product);
 #else

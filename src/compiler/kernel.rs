@@ -125,6 +125,8 @@ pub struct KernelModule {
     pub is_coarsened: bool,
     /// Whether it runs as a flat group, in sub-groups of the target's size.
     pub uses_sub_groups: bool,
+    /// The most work-items in a work-group, if this module allows fewer than the device.
+    pub max_group_size: Option<u32>,
     /// The descriptors of set 0. With none, there is no set.
     pub bindings: Vec<Binding>,
     /// In checked mode, the accesses that a [`stray_record`] can name.
@@ -205,6 +207,8 @@ pub enum Source {
 pub enum Fault {
     /// The driver ended a loop early: see [`super::Quirks::LOOP_CAP`].
     LoopCap = 1,
+    /// The sub-groups are not laid out as their functions say: see [`super::Quirks::SCATTERS_LANES`].
+    ScatteredLanes = 3,
 }
 
 /// Where a checked kernel reports a stray access, in 64-bit fields that are zero at the start: one more than its

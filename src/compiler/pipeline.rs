@@ -14,7 +14,7 @@ use super::assumptions::Assumptions;
 use super::back;
 pub use super::back::Lowered;
 use super::data::DataSegment;
-use super::emulate::{atomics, int64, narrow_integers};
+use super::emulate::{address_bias, atomics, int64, narrow_integers};
 use super::ir::{Cfg, FuncId, Function, Module, Ty};
 use super::kernel::{KernelModule, Source};
 use super::lower::argument_block::{self, ArgumentBlock};
@@ -25,7 +25,8 @@ use super::lower::{
 use super::opt;
 use super::quirks::{
     byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, pinned_floats,
-    private_constants, wide_compare, wide_division,
+    private_constants, scattered_lanes, special_values, stalled_folding, strict_by_fma, wide_compare,
+    wide_division,
 };
 use super::summary::KernelSummary;
 use super::target::{Features, Quirks, Target};
@@ -131,6 +132,7 @@ pub static PASSES: &[Pass] = {
 
         row(Kernel, "idle-loads",       Quirk(Quirks::LOADS_WHEN_IDLE), |f, s| Ok(idle_loads::guard_loads(f, &s.context))),
         row(Kernel, "flat-ids",         When(|s| s.interface.uses_sub_groups), |f, s| replace(f, |f| sub_groups::flatten_ids(&f, s.target()))),
+        row(Kernel, "scattered-lanes",  When(may_scatter_lanes), |f, s| replace(f, |f| scattered_lanes::check_lanes(&f, s.target()))),
         row(Kernel, "atomics",          Always,     |f, s| Ok(atomics::emulate_atomics(f, s.target()))),
         row(Kernel, "legalize",         Always,     |f, _| replace(f, |f| legalize::legalize(&f))),
         row(Kernel, "majority",         Optimizing, |f, _| Ok(opt::rebuild_majorities(f))),
@@ -141,6 +143,8 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "wide-division",    Quirk(Quirks::MIXES_UP_WIDE_DIVISIONS), |f, _| Ok(wide_division::separate_divisions(f))),
         row(Kernel, "float-zero",       Quirk(Quirks::FOLDS_FLOAT_ZERO),    |f, _| Ok(float_zero::hide_float_zeros(f))),
         row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),
+        row(Kernel, "special-values",   Quirk(Quirks::IGNORES_SPECIAL_VALUES), |f, _| Ok(special_values::guard_special_values(f))),
+        row(Kernel, "strict-by-fma",    Quirk(Quirks::SLOW_NO_CONTRACTION), |f, _| Ok(strict_by_fma::write_as_fma(f))),
         row(Kernel, "loop-cap",         Quirk(Quirks::LOOP_CAP),            |f, s| Ok(loop_cap::guard_loops(f, &s.interface))),
 
         row(Kernel, "argument-block",   Always,     lay_out_arguments),
@@ -149,8 +153,10 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "scratch",          Always,     move_to_scratch),
         row(Kernel, "chosen-index",     Quirk(Quirks::BROKEN_CHOSEN_INDEX), |f, s| Ok(chosen_index::hide_chosen_indices(f, placed(&s.arguments)?))),
         row(Kernel, "private-constants", Quirk(Quirks::CRASHES_ON_PRIVATE_CONSTANTS), |f, s| Ok(private_constants::hide_private_constants(f, placed(&s.arguments)?))),
+        row(Kernel, "address-bias",     When(|s| s.target().address_bias != 0), |f, s| Ok(address_bias::bias_addresses(f, s.target().address_bias))),
         row(Kernel, "narrow-integers",  When(lacks_narrow_integers), |f, s| replace(f, |f| narrow_integers::widen_integers(&f, s.target()))),
         row(Kernel, "int64",            When(|s| !s.target().has(Features::INT64)), |f, _| replace(f, int64::split_int64)),
+        row(Kernel, "stalled-folding",  Quirk(Quirks::STALLS_IN_FOLDING),   |f, _| Ok(stalled_folding::hide_constant_operands(f))),
     ]
 };
 
@@ -250,6 +256,10 @@ fn lower_memory(func: &mut Function, state: &mut State) -> Outcome {
 fn move_to_scratch(func: &mut Function, state: &mut State) -> Outcome {
     let arguments = placed(&state.arguments)?;
     Ok(scratch::move_arrays(func, &mut state.arrays, arguments, state.context.target, &mut state.interface))
+}
+
+fn may_scatter_lanes(state: &State) -> bool {
+    state.interface.uses_sub_groups && state.target().quirks.contains(Quirks::SCATTERS_LANES)
 }
 
 fn lacks_narrow_integers(state: &State) -> bool {

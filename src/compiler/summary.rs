@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::analysis::{MemoryEffects, Origins, Tracing, observes_work_group};
+use super::back::branch_stack;
 use super::emulate::atomics;
 use super::ir::*;
 use super::kernel::{Access, ArgKind, KernelInfo, KernelModule, Source};
@@ -33,6 +34,8 @@ pub struct KernelSummary {
     pub may_need_scratch: bool,
     /// Whether any result can depend on how work-items are grouped.
     pub observes_work_group: bool,
+    /// The most work-items in a work-group, if this kernel allows fewer than the device.
+    pub max_group_size: Option<u32>,
     /// Whether it is so long that a driver may take seconds over each pipeline.
     pub is_long: bool,
     /// Whether it was built to be optimized. Otherwise no assumption would change it.
@@ -79,6 +82,7 @@ impl KernelSummary {
             private_size: func.slots.iter().fold(0, |sum, slot| slot.size.saturating_add(sum)),
             may_need_scratch: !scratch::inputs(&func, target).is_empty(),
             observes_work_group,
+            max_group_size: branch_stack::forecast_group_size(&func, target),
             is_long: func.placed().count() > LONG_KERNEL,
             is_optimized: context.kernel.optimize,
             may_be_coarsened: !observes_work_group && is_light(&func),

@@ -6,7 +6,7 @@ use super::ir::{Scope, Ty};
 
 bitflags! {
     /// Vulkan features that the device has and that were enabled on it.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Features: u64 {
         /// `shaderInt8`.
         const INT8 = 1 << 0;
@@ -34,13 +34,13 @@ bitflags! {
         const INF_NAN32 = 1 << 11;
         /// `shaderSignedZeroInfNanPreserveFloat64`.
         const INF_NAN64 = 1 << 12;
-        /// `shaderRoundingModeRTEFloat16`, where the independence property lets it be set.
+        /// `shaderRoundingModeRTEFloat16`, if the widths that must agree with it have that mode too.
         const ROUND_EVEN16 = 1 << 13;
         /// `shaderRoundingModeRTEFloat32`, likewise.
         const ROUND_EVEN32 = 1 << 14;
         /// `shaderRoundingModeRTEFloat64`, likewise.
         const ROUND_EVEN64 = 1 << 15;
-        /// `shaderDenormPreserveFloat16`, where the independence property lets it be set.
+        /// `shaderDenormPreserveFloat16`, likewise.
         const DENORM16 = 1 << 16;
         /// `shaderDenormPreserveFloat32`, likewise.
         const DENORM32 = 1 << 17;
@@ -66,10 +66,37 @@ bitflags! {
         const ATOMIC_ADD64 = 1 << 39;
         /// `shaderIntegerDotProduct`.
         const INTEGER_DOT = 1 << 40;
+        /// `shaderFloatControls2`.
+        const FLOAT_CONTROLS2 = 1 << 48;
+        /// `shaderFmaFloat16`.
+        const FMA16 = 1 << 49;
+        /// `shaderFmaFloat32`.
+        const FMA32 = 1 << 50;
+        /// `shaderFmaFloat64`.
+        const FMA64 = 1 << 51;
+        /// An image view may have other channels than its image. Only a portability driver can lack this.
+        const VIEW_FORMATS = 1 << 52;
     }
 }
 
 impl Features {
+    /// Those whose SPIR-V is newer than many tools that read it.
+    pub const RECENT: Self = Self::RECONVERGENCE
+        .union(Self::FLOAT_CONTROLS2)
+        .union(Self::FMA16)
+        .union(Self::FMA32)
+        .union(Self::FMA64);
+
+    /// What it takes to keep the infinities, NaNs and signed zeros of a float type.
+    pub(super) fn inf_nan(ty: Ty) -> Self {
+        [Self::INF_NAN16, Self::INF_NAN32, Self::INF_NAN64][ty.size().ilog2() as usize - 1]
+    }
+
+    /// What it takes to use `OpFmaKHR` on a float type.
+    pub(super) fn fma(ty: Ty) -> Self {
+        [Self::FMA16, Self::FMA32, Self::FMA64][ty.size().ilog2() as usize - 1]
+    }
+
     /// What it takes to read the clock that these work-items share.
     pub fn clock(scope: Scope) -> Self {
         if scope <= Scope::SubGroup { Self::SUBGROUP_CLOCK } else { Self::DEVICE_CLOCK }
@@ -81,6 +108,8 @@ impl Features {
             (Self::FLOAT16, Self::INT16 | Self::STORAGE16),
             (Self::INT64_ATOMICS, Self::INT64),
             (Self::DEVICE_CLOCK, Self::SUBGROUP_CLOCK),
+            (Self::FMA16, Self::FLOAT16 | Self::INT16 | Self::STORAGE16),
+            (Self::FMA64, Self::FLOAT64),
         ];
         needs
             .into_iter()
@@ -148,6 +177,22 @@ bitflags! {
         /// Hardware may not turn a normalized texel into the nearest float, so shader code decodes those.
         /// Assumed of every driver not measured to be exact.
         const LOOSE_UNORM = 1 << 8;
+        /// `Fma` on halves and floats may round twice, though that on doubles is fused (RADV before RDNA 2).
+        const UNFUSED_SINGLE_FMA = 1 << 9;
+        /// GLSL's instructions, such as `NMin` and `Floor`, may assume that there are no infinities, NaNs or negative
+        /// zeros. Vulkan allows that without float controls 2.
+        const IGNORES_SPECIAL_VALUES = 1 << 10;
+        /// A work-group that does not fill its sub-groups may have idle lanes anywhere among them, as Vulkan allows.
+        const SCATTERS_LANES = 1 << 11;
+        /// A sum or product with `NoContraction` is a call of an unoptimized function (MoltenVK).
+        const SLOW_NO_CONTRACTION = 1 << 27;
+        /// One of GLSL's instructions on constants, in a module with float controls, counts as having no value yet. So
+        /// a variable that it is assigned to keeps its other value, and a loop may never end (SwiftShader, and the
+        /// constant propagation of SPIRV-Tools 2023.1).
+        const STALLS_IN_FOLDING = 1 << 28;
+        /// A loop of unknown length is unrolled as far as the array that it reads is long, into nested branches (Mesa's
+        /// hardware drivers).
+        const UNROLLS_BY_ARRAY_SIZE = 1 << 29;
     }
 }
 
@@ -166,6 +211,13 @@ pub struct Target {
     pub group_size: u32,
     /// The work-items in a full sub-group: a power of two, and 1 without [`Features::SUBGROUPS`].
     pub sub_group_size: u32,
+    /// Where all the waves of a work-group share one stack of divergent branches: the most work-items in a group with
+    /// a barrier, times the depth that each needs.
+    pub branch_stack: Option<u32>,
+    /// How deeply loops may nest, if the driver cannot take all that SPIR-V allows.
+    pub max_loop_depth: Option<usize>,
+    /// How much a device address exceeds the pointer that kernels and the host have for it.
+    pub address_bias: u64,
     /// The value of `__OPENCL_VERSION__`.
     pub version: u32,
     /// The device meets only the embedded profile.
@@ -183,7 +235,7 @@ impl Default for Target {
     fn default() -> Self {
         Self {
             spirv_minor: 5,
-            features: Features::all() - Features::EXPLICIT_LOCAL_LAYOUT - Features::RECONVERGENCE,
+            features: Features::all() - Features::EXPLICIT_LOCAL_LAYOUT - Features::RECENT,
             quirks: Quirks::UNFUSED_FMA
                 | Quirks::INEXACT_F64_DIVIDE
                 | Quirks::LOOSE_SQRT
@@ -193,6 +245,9 @@ impl Default for Target {
             local_memory_size: 32 << 10,
             group_size: 1024,
             sub_group_size: 32,
+            branch_stack: None,
+            max_loop_depth: None,
+            address_bias: 0,
             version: 310,
             embedded: false,
             strict: false,
@@ -206,6 +261,11 @@ impl Target {
     /// Whether the device has all of `features`.
     pub fn has(&self, features: Features) -> bool {
         self.features.contains(features)
+    }
+
+    /// Whether `fma` on floats is one instruction.
+    pub fn fuses_floats(&self) -> bool {
+        !self.quirks.intersects(Quirks::UNFUSED_FMA | Quirks::UNFUSED_SINGLE_FMA)
     }
 
     /// Whether the device can both compute with an integer type and keep it in memory.

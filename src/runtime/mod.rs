@@ -39,7 +39,7 @@ pub(crate) use schedule::{Times, are_drivers_gone};
 pub(crate) use crate::clock::now;
 // The parts of a kernel's signature and a device's description that callers see.
 pub(crate) use crate::compiler::{
-    Access, Addressing, ArgKind, Features, ImageShape, ProgramKind, Quirks, Sampler, SourceFile, ir::Space,
+    Access, Addressing, ArgKind, Features, ImageShape, ProgramKind, Sampler, SourceFile, ir::Space,
 };
 pub(crate) use crate::compiler::{SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS};
 pub(crate) use crate::vulkan::{ALIGNMENT, Extent, SAMPLERS};

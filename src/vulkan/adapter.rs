@@ -49,6 +49,8 @@ pub struct Limits {
     pub compute_units: u32,
     pub memory_size: u64,
     pub allocation_size: u64,
+    /// The most `VkDeviceMemory` objects.
+    pub allocation_count: u32,
     /// Nanoseconds in one timestamp tick.
     pub timestamp_period: f64,
     /// Zero if the queue writes no timestamps.
@@ -81,6 +83,8 @@ pub struct Adapter {
     pub limits: Limits,
     /// The application makes the Vulkan device, and shares our buffers.
     pub is_hosted: bool,
+    /// Whether the target's quirks of `Fma` are more than an assumption.
+    pub(super) is_fma_known: bool,
     pub(super) instance: Arc<Instance>,
     pub(super) handle: vk::PhysicalDevice,
     pub(super) offer: Arc<Offer>,

@@ -94,7 +94,7 @@ pub(super) fn extensions(adapter: &Adapter) -> impl Iterator<Item = &'static CSt
         (ext::calibrated_timestamps::NAME, adapter.can(Abilities::CALIBRATED_TIMESTAMPS)),
         (khr::external_memory_fd::NAME, adapter.can(Abilities::EXTERNAL_MEMORY)),
         (khr::external_semaphore_fd::NAME, adapter.can(Abilities::EXTERNAL_SEMAPHORES)),
-        (khr::portability_subset::NAME, true),
+        (khr::pipeline_executable_properties::NAME, adapter.can(Abilities::STATISTICS)),
     ];
     (features::extensions(&adapter.offer).map(|name| (name, true)).chain(optional))
         .filter(|&(name, wanted)| wanted && adapter.offer.has(name))
@@ -103,8 +103,13 @@ pub(super) fn extensions(adapter: &Adapter) -> impl Iterator<Item = &'static CSt
 
 fn create(adapter: &Adapter) -> Result<ash::Device> {
     let extensions: Vec<_> = extensions(adapter).map(CStr::as_ptr).collect();
-    let mut set = FeatureSet::enabling(adapter.target.features);
+    let mut set = FeatureSet::enabling(adapter.target.features, &adapter.offer);
     let mut features = set.chain(&adapter.offer);
+    let mut statistics =
+        vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default().pipeline_executable_info(true);
+    if adapter.can(Abilities::STATISTICS) {
+        features = features.push_next(&mut statistics);
+    }
     let queues = [vk::DeviceQueueCreateInfo::default()
         .queue_family_index(adapter.queue_family)
         .queue_priorities(&[0.5])];

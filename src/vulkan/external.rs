@@ -9,7 +9,8 @@ use ash::{khr, vk};
 use super::features::Offer;
 use super::image::TiledImage;
 use super::memory::{Backing, BufferSpan, buffer_usage};
-use super::{ALIGNMENT, Allocation, CommandList, Device, Error, ImageSpec, Location, Result, Use};
+use super::memory_types::{MAPPED, first_with};
+use super::{ALIGNMENT, Allocation, CommandList, Device, Error, ImageSpec, Result, Use};
 use crate::compiler::Access;
 use crate::settings::Abilities;
 
@@ -40,6 +41,19 @@ pub(super) fn abilities(instance: &ash::Instance, handle: vk::PhysicalDevice, of
     abilities.set(Abilities::EXTERNAL_MEMORY, imports && offer.has(khr::external_memory_fd::NAME));
     abilities.set(Abilities::EXTERNAL_SEMAPHORES, shares && offer.has(khr::external_semaphore_fd::NAME));
     abilities
+}
+
+impl Device {
+    /// # Safety
+    /// `info` is a valid import, and the memory becomes the [`Backing::Imported`] of an allocation.
+    unsafe fn import_memory(&self, info: &vk::MemoryAllocateInfo) -> Result<vk::DeviceMemory> {
+        if !self.heap.lock().count.begin_import() {
+            return Err(Error::OutOfDeviceMemory);
+        }
+        // SAFETY: the caller vouches for it.
+        let memory = unsafe { self.raw.allocate_memory(info, None) };
+        Ok(memory.inspect_err(|_| self.heap.lock().count.end_import())?)
+    }
 }
 
 impl Allocation {
@@ -75,10 +89,14 @@ impl Allocation {
             let types = needs.memory_type_bits & offered.memory_type_bits;
             let info = vk::MemoryAllocateInfo::default()
                 .allocation_size(whole)
-                .memory_type_index(types.trailing_zeros());
-            let memory = (types != 0 && needs.size <= whole)
-                .then(|| raw.allocate_memory(&info.push_next(&mut source).push_next(&mut flags), None).ok())
-                .flatten();
+                .push_next(&mut source)
+                .push_next(&mut flags);
+            let memory = match first_with(&device.adapter.memory, types, MAPPED) {
+                Some(index) if needs.size <= whole => {
+                    device.import_memory(&info.memory_type_index(index)).ok()
+                }
+                _ => None,
+            };
             let Some(memory) = memory else {
                 raw.destroy_buffer(buffer, None);
                 return None;
@@ -86,8 +104,7 @@ impl Allocation {
             let span = BufferSpan { buffer, offset: 0, address: 0, host: NonNull::new(pages) }.skip(lead);
             let mut allocation = Self::foreign(device, size, Backing::Imported(memory), span);
             raw.bind_buffer_memory(buffer, memory, 0).ok()?;
-            allocation.span.address +=
-                raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
+            allocation.span.address += device.address_of(buffer);
             Some(Arc::new(allocation))
         }
     }
@@ -107,10 +124,13 @@ impl Allocation {
         unsafe {
             let buffer = raw.create_buffer(&info, None)?;
             let needs = raw.get_buffer_memory_requirements(buffer);
-            let memory = Location::Device.memory_type(adapter, needs, false).and_then(|index| {
+            // Vulkan demands the exporter's type, and cannot be asked for it. The manual tells exporters this one.
+            let index =
+                first_with(&adapter.memory, needs.memory_type_bits, vk::MemoryPropertyFlags::DEVICE_LOCAL);
+            let memory = index.ok_or(Error::OutOfDeviceMemory).and_then(|index| {
                 let info =
                     vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
-                Ok(raw.allocate_memory(&info.push_next(&mut source).push_next(&mut flags), None)?)
+                device.import_memory(&info.push_next(&mut source).push_next(&mut flags))
             });
             let memory = memory.inspect_err(|_| raw.destroy_buffer(buffer, None))?;
             let mut allocation = Self::foreign(
@@ -120,8 +140,7 @@ impl Allocation {
                 BufferSpan { buffer, ..BufferSpan::NONE },
             );
             raw.bind_buffer_memory(buffer, memory, 0)?;
-            allocation.span.address =
-                raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
+            allocation.span.address = device.address_of(buffer);
             Ok(Arc::new(allocation))
         }
     }
@@ -134,9 +153,8 @@ impl Allocation {
         offset: u64,
         size: u64,
     ) -> Arc<Self> {
-        let info = vk::BufferDeviceAddressInfo::default().buffer(buffer);
         // SAFETY: the caller vouches for the buffer.
-        let address = unsafe { device.raw.get_buffer_device_address(&info) };
+        let address = unsafe { device.address_of(buffer) };
         let span = BufferSpan { buffer, address, ..BufferSpan::NONE };
         Arc::new(Self::foreign(device, size, Backing::Borrowed(None), span.skip(offset)))
     }

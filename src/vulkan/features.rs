@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 
+use ash::vk::ShaderFloatControlsIndependence as Independence;
 use ash::{ext, khr, vk};
 
 use crate::compiler::Features;
@@ -51,13 +52,36 @@ pub struct FeatureSet {
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
     float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     dot: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
+    float_controls2: vk::PhysicalDeviceShaderFloatControls2FeaturesKHR<'static>,
+    fma: ShaderFmaFeatures,
+    portability: vk::PhysicalDevicePortabilitySubsetFeaturesKHR<'static>,
 }
+
+pub const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
+
+/// `VkPhysicalDeviceShaderFmaFeaturesKHR`, which is newer than ash.
+#[repr(C)]
+struct ShaderFmaFeatures {
+    head: vk::BaseOutStructure<'static>,
+    /// For 16, 32 and 64 bits.
+    widths: [vk::Bool32; 3],
+}
+
+impl Default for ShaderFmaFeatures {
+    fn default() -> Self {
+        let s_type = vk::StructureType::from_raw(1_000_579_000);
+        Self { head: vk::BaseOutStructure { s_type, ..Default::default() }, widths: [vk::FALSE; 3] }
+    }
+}
+
+// SAFETY: the structure has the layout of one that Vulkan allows in this chain.
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for ShaderFmaFeatures {}
 
 /// Stands for the version of an extension that no Vulkan has made core.
 const NOT_CORE: u32 = u32::MAX;
 
 /// The extensions behind the floor and the compiler's features, each with the Vulkan version that made it core.
-const EXTENSIONS: [(&CStr, u32); 15] = [
+const EXTENSIONS: [(&CStr, u32); 18] = [
     (khr::buffer_device_address::NAME, vk::API_VERSION_1_2),
     (khr::timeline_semaphore::NAME, vk::API_VERSION_1_2),
     (khr::shader_float16_int8::NAME, vk::API_VERSION_1_2),
@@ -73,6 +97,10 @@ const EXTENSIONS: [(&CStr, u32); 15] = [
     (khr::shader_maximal_reconvergence::NAME, NOT_CORE),
     (khr::shader_clock::NAME, NOT_CORE),
     (ext::shader_atomic_float::NAME, NOT_CORE),
+    // We ask for no later version than 1.3.
+    (khr::shader_float_controls2::NAME, NOT_CORE),
+    (SHADER_FMA, NOT_CORE),
+    (khr::portability_subset::NAME, NOT_CORE),
 ];
 
 /// The device extensions to enable for [`FeatureSet::chain`].
@@ -83,9 +111,15 @@ pub fn extensions(offer: &Offer) -> impl Iterator<Item = &'static CStr> {
         .map(|(name, _)| name)
 }
 
+/// What a device has as a matter of course, unless it is only a subset of Vulkan.
+pub fn needing_no_switch(offer: &Offer) -> Features {
+    if offer.has(khr::portability_subset::NAME) { Features::empty() } else { Features::VIEW_FORMATS }
+}
+
 impl FeatureSet {
     /// The set that turns on `features` and the floor, and nothing else.
-    pub fn enabling(features: Features) -> Self {
+    pub fn enabling(mut features: Features, offer: &Offer) -> Self {
+        features -= needing_no_switch(offer);
         let mut set = Self::default();
         set.address.buffer_device_address = vk::TRUE;
         set.timeline.timeline_semaphore = vk::TRUE;
@@ -105,6 +139,7 @@ impl FeatureSet {
     }
 
     pub fn switches(&mut self) -> impl Iterator<Item = (Features, &mut vk::Bool32)> {
+        let [fma16, fma32, fma64] = &mut self.fma.widths;
         [
             (Features::INT8, &mut self.narrow.shader_int8),
             (Features::INT16, &mut self.core.shader_int16),
@@ -129,6 +164,11 @@ impl FeatureSet {
             (Features::ATOMIC_ADD32, &mut self.float_atomics.shader_buffer_float32_atomic_add),
             (Features::ATOMIC_ADD64, &mut self.float_atomics.shader_buffer_float64_atomic_add),
             (Features::INTEGER_DOT, &mut self.dot.shader_integer_dot_product),
+            (Features::FLOAT_CONTROLS2, &mut self.float_controls2.shader_float_controls2),
+            (Features::FMA16, fma16),
+            (Features::FMA32, fma32),
+            (Features::FMA64, fma64),
+            (Features::VIEW_FORMATS, &mut self.portability.image_view_format_reinterpretation),
         ]
         .into_iter()
     }
@@ -136,7 +176,7 @@ impl FeatureSet {
     /// Links the structures that a device with `offer` knows. Call it once on a set.
     pub fn chain(&mut self, offer: &Offer) -> vk::PhysicalDeviceFeatures2<'_> {
         let head = vk::PhysicalDeviceFeatures2::default().features(self.core).push_next(&mut self.storage16);
-        let structures: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 13] = [
+        let structures: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); _] = [
             (khr::buffer_device_address::NAME, &mut self.address),
             (khr::timeline_semaphore::NAME, &mut self.timeline),
             (khr::shader_float16_int8::NAME, &mut self.narrow),
@@ -150,6 +190,9 @@ impl FeatureSet {
             (khr::shader_clock::NAME, &mut self.clock),
             (ext::shader_atomic_float::NAME, &mut self.float_atomics),
             (khr::shader_integer_dot_product::NAME, &mut self.dot),
+            (khr::shader_float_controls2::NAME, &mut self.float_controls2),
+            (SHADER_FMA, &mut self.fma),
+            (khr::portability_subset::NAME, &mut self.portability),
         ];
         structures
             .into_iter()
@@ -160,49 +203,82 @@ impl FeatureSet {
 
 /// The sub-group features that a device lacks, whatever its switches say.
 ///
-/// A kernel with sub-groups runs as one row, and must get one size of them however long that row is.
+/// A kernel with sub-groups runs as one row, and must get `size` lanes in each however long that row is.
 pub fn lacking_sub_groups(
     subgroup: &vk::PhysicalDeviceSubgroupProperties,
     control: &vk::PhysicalDeviceSubgroupSizeControlProperties,
-    limits: &vk::PhysicalDeviceLimits,
+    size: u32,
+    longest_row: u32,
 ) -> Features {
     use vk::SubgroupFeatureFlags as Has;
-    let (size, items) = (subgroup.subgroup_size, limits.max_compute_work_group_invocations);
     let can_pin = control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
-        && control.max_compute_workgroup_subgroups.saturating_mul(size) >= items;
+        && control.max_compute_workgroup_subgroups.saturating_mul(size) >= longest_row;
     let works = subgroup.supported_stages.contains(vk::ShaderStageFlags::COMPUTE)
         && subgroup
             .supported_operations
             .contains(Has::BASIC | Has::VOTE | Has::BALLOT | Has::SHUFFLE | Has::ARITHMETIC)
-        && (can_pin || control.min_subgroup_size == control.max_subgroup_size)
-        && limits.max_compute_work_group_size[0] >= items;
+        && (can_pin || control.min_subgroup_size == control.max_subgroup_size);
     let mut lacking = Features::empty();
     lacking.set(Features::SUBGROUPS, !works);
     lacking.set(Features::SUBGROUP_CLUSTERS, !subgroup.supported_operations.contains(Has::CLUSTERED));
     lacking
 }
 
-/// The float execution modes that a module may set for each width on its own.
+const ROUND_EVEN: [Features; 3] = [Features::ROUND_EVEN16, Features::ROUND_EVEN32, Features::ROUND_EVEN64];
+const DENORM: [Features; 3] = [Features::DENORM16, Features::DENORM32, Features::DENORM64];
+
+/// The float execution modes that the device has.
 pub fn float_controls(controls: &vk::PhysicalDeviceFloatControlsProperties) -> Features {
-    use vk::ShaderFloatControlsIndependence as Independence;
-    let free = |independence, bits: u32| {
-        independence == Independence::ALL || (independence == Independence::TYPE_32_ONLY && bits == 32)
-    };
-    let rounding = |bits| free(controls.rounding_mode_independence, bits);
-    let denormals = |bits| free(controls.denorm_behavior_independence, bits);
     [
-        (Features::INF_NAN16, controls.shader_signed_zero_inf_nan_preserve_float16, true),
-        (Features::INF_NAN32, controls.shader_signed_zero_inf_nan_preserve_float32, true),
-        (Features::INF_NAN64, controls.shader_signed_zero_inf_nan_preserve_float64, true),
-        (Features::ROUND_EVEN16, controls.shader_rounding_mode_rte_float16, rounding(16)),
-        (Features::ROUND_EVEN32, controls.shader_rounding_mode_rte_float32, rounding(32)),
-        (Features::ROUND_EVEN64, controls.shader_rounding_mode_rte_float64, rounding(64)),
-        (Features::DENORM16, controls.shader_denorm_preserve_float16, denormals(16)),
-        (Features::DENORM32, controls.shader_denorm_preserve_float32, denormals(32)),
-        (Features::DENORM64, controls.shader_denorm_preserve_float64, denormals(64)),
+        (Features::INF_NAN16, controls.shader_signed_zero_inf_nan_preserve_float16),
+        (Features::INF_NAN32, controls.shader_signed_zero_inf_nan_preserve_float32),
+        (Features::INF_NAN64, controls.shader_signed_zero_inf_nan_preserve_float64),
+        (Features::ROUND_EVEN16, controls.shader_rounding_mode_rte_float16),
+        (Features::ROUND_EVEN32, controls.shader_rounding_mode_rte_float32),
+        (Features::ROUND_EVEN64, controls.shader_rounding_mode_rte_float64),
+        (Features::DENORM16, controls.shader_denorm_preserve_float16),
+        (Features::DENORM32, controls.shader_denorm_preserve_float32),
+        (Features::DENORM64, controls.shader_denorm_preserve_float64),
     ]
     .into_iter()
-    .filter(|&(_, offered, free)| offered == vk::TRUE && free)
-    .map(|(feature, ..)| feature)
+    .filter(|&(_, offered)| offered == vk::TRUE)
+    .map(|(feature, _)| feature)
     .collect()
+}
+
+/// The modes among `features` that a module cannot set, because a width that must agree with them lacks them.
+pub fn disagreeing_modes(
+    features: Features,
+    controls: &vk::PhysicalDeviceFloatControlsProperties,
+) -> Features {
+    disagreeing(features, ROUND_EVEN, controls.rounding_mode_independence)
+        | disagreeing(features, DENORM, controls.denorm_behavior_independence)
+}
+
+fn disagreeing(features: Features, modes: [Features; 3], independence: Independence) -> Features {
+    let tied: &[usize] = match independence {
+        Independence::ALL => &[],
+        Independence::TYPE_32_ONLY => &[0, 2],
+        _ => &[0, 1, 2],
+    };
+    let types = [Features::FLOAT16, Features::empty(), Features::FLOAT64];
+    let is_lacking = |&width: &usize| features.contains(types[width]) && !features.contains(modes[width]);
+    if tied.iter().any(is_lacking) {
+        tied.iter().map(|&width| modes[width]).collect()
+    } else {
+        Features::empty()
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn tied_widths_need_only_agree() {
+    let [half, single, double] = DENORM;
+    let both = Features::FLOAT16 | Features::FLOAT64;
+    let kept = |features, independence| (features - disagreeing(features, DENORM, independence)) - both;
+    assert_eq!(kept(both | half | single | double, Independence::NONE), half | single | double);
+    assert_eq!(kept(both | single | double, Independence::NONE), Features::empty());
+    assert_eq!(kept(both | single | double, Independence::TYPE_32_ONLY), single);
+    assert_eq!(kept(both | single | double, Independence::ALL), single | double);
+    assert_eq!(kept(Features::FLOAT64 | single | double, Independence::NONE), single | double);
 }

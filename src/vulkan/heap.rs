@@ -8,8 +8,10 @@ use ash::vk;
 use gpu_allocator::vulkan::{self as general, AllocationScheme};
 use rustc_hash::FxHashMap;
 
+use super::allocation_count::AllocationCount;
 use super::faults::{chance, with_heap_limit};
-use super::memory::{Backing, BufferSpan, MAPPED, buffer_usage};
+use super::memory::{Backing, BufferSpan, buffer_usage};
+use super::memory_types::{BlockUse, MAPPED, Request};
 use super::{ALIGNMENT, Adapter, Device, Error, Location, Result};
 use crate::settings::{Abilities, Injected, settings};
 use crate::system::Pages;
@@ -21,14 +23,6 @@ const SPARE_BLOCKS: usize = 8;
 const SPARE_SHARE: u64 = 32;
 /// How many blocks are tried in search of one whose addresses are free on the host.
 const SHARING_ATTEMPTS: usize = 8;
-
-#[derive(Clone, Copy, PartialEq)]
-enum BlockUse {
-    /// A slab of a pool.
-    Slab,
-    /// One buffer or image.
-    Single,
-}
 
 pub(super) struct MemoryBlock {
     span: BufferSpan,
@@ -63,6 +57,7 @@ impl Pool {
 
 pub(super) struct Heap {
     general: general::Allocator,
+    pub count: AllocationCount,
     pools: FxHashMap<(Location, u64), Pool>,
     /// Large buffers in [`Location::Device`] that were freed, with their sizes, newest first.
     spare: VecDeque<(u64, MemoryBlock)>,
@@ -96,6 +91,7 @@ impl Heap {
         });
         Ok(Self {
             general: general.map_err(|_| Error::OutOfHostMemory)?,
+            count: AllocationCount::new(adapter),
             pools: FxHashMap::default(),
             spare: VecDeque::new(),
             used: 0,
@@ -112,12 +108,31 @@ impl Heap {
         usage: BlockUse,
         dedicated: AllocationScheme,
     ) -> Result<general::Allocation> {
+        let types =
+            Request { location, usage, needs }.types(&device.adapter.memory, device.adapter.abilities);
         let alignment = if location == Location::Shared { Pages::granularity() } else { ALIGNMENT };
-        let requirements = vk::MemoryRequirements {
-            memory_type_bits: 1 << location.memory_type(&device.adapter, needs, usage == BlockUse::Slab)?,
+        let in_type = |index: u32| vk::MemoryRequirements {
+            memory_type_bits: 1 << index,
             alignment: needs.alignment.max(alignment),
             size: needs.size,
         };
+        let found =
+            types.into_iter().find_map(|index| self.memory_of_type(device, in_type(index), dedicated));
+        match (found, location) {
+            (Some(memory), _) => Ok(memory),
+            (None, Location::Device | Location::Shared) => Err(Error::OutOfDeviceMemory),
+            (None, Location::Host) => Err(Error::OutOfStagingMemory),
+            // The window onto device memory may be small, and shared with other processes.
+            (None, Location::Upload) => self.memory(device, Location::Host, needs, usage, dedicated),
+        }
+    }
+
+    fn memory_of_type(
+        &mut self,
+        device: &Device,
+        requirements: vk::MemoryRequirements,
+        dedicated: AllocationScheme,
+    ) -> Option<general::Allocation> {
         let request = |allocation_scheme| general::AllocationCreateDesc {
             name: "",
             requirements,
@@ -126,18 +141,21 @@ impl Heap {
             allocation_scheme,
         };
         let managed = request(AllocationScheme::GpuAllocatorManaged);
-        let result = self.general.allocate(&managed).or_else(|_| {
+        self.allocate(&managed).or_else(|| {
             self.free_spares(device);
             // The allocator asks the driver for a whole block, where there may be room for this request alone.
-            self.general.allocate(&managed).or_else(|_| self.general.allocate(&request(dedicated)))
-        });
-        match (result, location) {
-            (Ok(memory), _) => Ok(memory),
-            (Err(_), Location::Device | Location::Shared) => Err(Error::OutOfDeviceMemory),
-            (Err(_), Location::Host) => Err(Error::OutOfStagingMemory),
-            // The window onto device memory may be small, and shared with other processes.
-            (Err(_), Location::Upload) => self.memory(device, Location::Host, needs, usage, dedicated),
+            self.allocate(&managed).or_else(|| self.allocate(&request(dedicated)))
+        })
+    }
+
+    fn allocate(&mut self, request: &general::AllocationCreateDesc) -> Option<general::Allocation> {
+        if self.count.is_full() {
+            return None;
         }
+        let memory = self.general.allocate(request).ok()?;
+        // SAFETY: the handle serves only as a key.
+        self.count.add_user(unsafe { memory.memory() });
+        Some(memory)
     }
 
     fn block(
@@ -208,8 +226,7 @@ impl Heap {
                 self.free_block(device, block);
                 return Err(error.into());
             }
-            block.span.address =
-                raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
+            block.span.address = device.address_of(buffer);
             Ok(block)
         }
     }
@@ -249,6 +266,8 @@ impl Heap {
     }
 
     fn free_memory(&mut self, memory: general::Allocation) {
+        // SAFETY: the handle serves only as a key.
+        self.count.remove_user(unsafe { memory.memory() });
         if let Err(error) = self.general.free(memory) {
             log::error!("device memory was not freed: {error}");
         }
@@ -329,14 +348,8 @@ impl Heap {
         self.keep_to_budget(device);
         // SAFETY: the image is live.
         let needs = unsafe { device.raw.get_image_memory_requirements(image) };
-        self.memory(
-            device,
-            Location::Device,
-            needs,
-            BlockUse::Single,
-            AllocationScheme::DedicatedImage(image),
-        )
-        .inspect_err(|_| self.refund(Location::Device, size))
+        self.memory(device, Location::Device, needs, BlockUse::Image, AllocationScheme::DedicatedImage(image))
+            .inspect_err(|_| self.refund(Location::Device, size))
     }
 
     pub fn return_slot(&mut self, device: &Device, location: Location, size: u64, id: u64, slot: u32) {

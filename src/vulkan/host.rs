@@ -20,11 +20,13 @@ pub type QueueLock = Box<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 const ALL_1_1: Type = Type::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES;
 const ALL_1_2: Type = Type::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
 const ALL_1_3: Type = Type::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES;
+/// Ash does not have this structure yet.
+const ALL_1_4: Type = Type::from_raw(55);
 
 /// A feature structure must not share a chain with that of the version which made it core. There its switches
 /// stand in the same order, from this offset on.
 #[rustfmt::skip]
-const PROMOTED: [(Type, Type, usize); 12] = [
+const PROMOTED: [(Type, Type, usize); 13] = [
     (Type::PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES, ALL_1_1, offset_of!(V11, storage_buffer16_bit_access)),
     (Type::PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES, ALL_1_2, offset_of!(V12, storage_buffer8_bit_access)),
     (Type::PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES, ALL_1_2, offset_of!(V12, buffer_device_address)),
@@ -37,6 +39,7 @@ const PROMOTED: [(Type, Type, usize); 12] = [
     (Type::PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES, ALL_1_3, offset_of!(V13, shader_integer_dot_product)),
     (Type::PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES, ALL_1_3, offset_of!(V13, subgroup_size_control)),
     (Type::PHYSICAL_DEVICE_ZERO_INITIALIZE_WORKGROUP_MEMORY_FEATURES, ALL_1_3, offset_of!(V13, shader_zero_initialize_workgroup_memory)),
+    (Type::PHYSICAL_DEVICE_SHADER_FLOAT_CONTROLS_2_FEATURES_KHR, ALL_1_4, size_of::<Node>() + 3 * size_of::<vk::Bool32>()),
 ];
 
 /// What an amended `VkDeviceCreateInfo` points to.
@@ -76,8 +79,10 @@ impl Adapter {
         let instance = Instance { entry, raw, version: version.min(vk::API_VERSION_1_3) };
         let mut adapter = Self::new(&Arc::new(instance), physical)?;
         adapter.is_hosted = true;
-        // Imported memory is only a faster way, and not worth an extension on another's device.
-        adapter.abilities -= Abilities::HOST_IMPORT;
+        // Neither is worth an extension on another's device.
+        adapter.abilities -= Abilities::HOST_IMPORT | Abilities::STATISTICS;
+        // The host's own shaders may follow the pointers that kernels store.
+        adapter.target.address_bias = 0;
         Ok(adapter)
     }
 
@@ -86,8 +91,10 @@ impl Adapter {
     /// # Safety
     /// `info` is valid, and the feature structures in its chain may be written.
     pub unsafe fn amend(&self, info: &mut vk::DeviceCreateInfo) -> Box<Wants> {
-        let mut wants =
-            Box::new(Wants { set: FeatureSet::enabling(self.target.features), ..Wants::default() });
+        let mut wants = Box::new(Wants {
+            set: FeatureSet::enabling(self.target.features, &self.offer),
+            ..Wants::default()
+        });
         let Wants { set, core, extensions } = &mut *wants;
         let floor =
             [&raw const set.address.buffer_device_address, &raw const set.timeline.timeline_semaphore];

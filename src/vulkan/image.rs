@@ -9,7 +9,7 @@ use ash::vk::{self, Format};
 
 use super::faults::chance;
 use super::{Allocation, BoxLayout, CommandList, Device, End, Extent, Result};
-use crate::compiler::{ImageDimensions, ImageStorage, ImageView};
+use crate::compiler::{Features, ImageDimensions, ImageStorage, ImageView};
 use crate::settings::Injected;
 use crate::sync::{Mutex, rank};
 
@@ -108,10 +108,13 @@ impl TiledImage {
     /// `raw` has a mutable format of the right texel size, and the uses of our own images.
     pub fn around(device: &Device, spec: &ImageSpec, raw: vk::Image) -> Self {
         let adapter = &device.adapter;
-        let features = spec
-            .channels
-            .map(|channels| format_features(&adapter.instance.raw, adapter.handle, decoded_format(channels)));
-        let storage = match features.unwrap_or_default() {
+        let features = match spec.channels {
+            Some(channels) if adapter.target.has(Features::VIEW_FORMATS) => {
+                format_features(&adapter.instance.raw, adapter.handle, decoded_format(channels))
+            }
+            _ => vk::FormatFeatureFlags::empty(),
+        };
+        let storage = match features {
             features if features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR) => {
                 ImageStorage::Filtered
             }

@@ -5,15 +5,27 @@ use std::sync::Arc;
 
 use ash::{amd, arm, ext, khr, nv, vk};
 
-use super::features::{FeatureSet, Offer, float_controls, lacking_sub_groups};
+use super::features::{
+    FeatureSet, Offer, SHADER_FMA, disagreeing_modes, float_controls, lacking_sub_groups, needing_no_switch,
+};
 use super::instance::Instance;
 use super::profile::{self, ImageLimits};
-use super::{ALIGNMENT, Adapter, DeviceKind, Identity, LeftOut, Limits, quirks};
+use super::quirks::Driver;
+use super::{ALIGNMENT, Adapter, DeviceKind, Identity, LeftOut, Limits, compute_units, memory_types};
 use crate::compiler::{Features, Quirks, Target};
 use crate::settings::{Abilities, Ceilings, settings};
 
-/// Vulkan has no general query for compute units, and applications scale their work by the answer.
-const ASSUMED_COMPUTE_UNITS: u32 = 8;
+/// Takes the start of the address space's upper half to 256 GiB, where hosts have room.
+const HIGH_ADDRESS_BIAS: u64 = 0xffff_8000_0000_0000 - (256 << 30);
+/// Stands in for it under a mask. It takes a CPU device's addresses, which are the host's own, to unused ones.
+const MASKED_ADDRESS_BIAS: u64 = 1 << 46;
+
+/// Extensions that an older validation layer refuses, each with the patch version of Vulkan that brought it.
+const RECENT_EXTENSIONS: [(&CStr, u32); 3] = [
+    (khr::shader_maximal_reconvergence::NAME, 276),
+    (khr::shader_float_controls2::NAME, 276),
+    (SHADER_FMA, 329),
+];
 
 impl Adapter {
     pub(super) fn new(instance: &Arc<Instance>, handle: vk::PhysicalDevice) -> Result<Self, LeftOut> {
@@ -58,12 +70,13 @@ impl<'a> Answers<'a> {
                 raw.get_physical_device_memory_properties(handle),
             )
         };
+        let unknown_to_layer = unknown_to_layer(instance);
         let offer = Offer {
             version: core.api_version.min(instance.version),
             extensions: extensions
                 .iter()
                 .filter_map(|extension| extension.extension_name_as_c_str().ok())
-                .filter(|&name| name != khr::shader_maximal_reconvergence::NAME || !has_old_layer(instance))
+                .filter(|name| !unknown_to_layer.contains(name))
                 .map(Into::into)
                 .collect(),
         };
@@ -75,9 +88,8 @@ impl<'a> Answers<'a> {
         let queue_family = self.queue_family().ok_or("it has no compute queue")?;
         let images = self.image_limits();
         let target = self.target(images.as_ref())?;
-        let driver = &self.extended.driver;
         let (driver_name, driver_info) =
-            (text(driver.driver_name_as_c_str()), text(driver.driver_info_as_c_str()));
+            (text(self.extended.driver.driver_name_as_c_str()), self.driver().info);
         Ok(Adapter {
             name: text(self.core.device_name_as_c_str()),
             driver: format!("{driver_name} {driver_info}").trim().into(),
@@ -86,6 +98,7 @@ impl<'a> Answers<'a> {
             identity: self.extended.identity(&self.offer),
             abilities: self.abilities(),
             limits: self.limits(&target, queue_family, images.unwrap_or_default()),
+            is_fma_known: self.driver().fma_quirks(target.features).is_some(),
             target,
             is_hosted: false,
             instance: self.instance.clone(),
@@ -95,6 +108,11 @@ impl<'a> Answers<'a> {
             pipeline_cache_uuid: self.core.pipeline_cache_uuid,
             memory: self.memory,
         })
+    }
+
+    fn driver(&self) -> Driver<'_> {
+        let own = &self.extended.driver;
+        Driver { id: own.driver_id, info: text(own.driver_info_as_c_str()), offer: &self.offer }
     }
 
     fn kind(&self) -> DeviceKind {
@@ -124,23 +142,40 @@ impl<'a> Answers<'a> {
         ImageLimits::of(&self.instance.raw, self.handle, &self.core.limits, &ceilings())
     }
 
+    /// The most work-items in a group. Applications take that many along the first axis, as sub-groups need too.
+    fn group_size(&self) -> u32 {
+        let own = &self.core.limits;
+        own.max_compute_work_group_invocations
+            .min(own.max_compute_work_group_size[0])
+            .min(ceilings().group_size)
+    }
+
+    fn sub_group_size(&self) -> u32 {
+        let ExtendedProperties { subgroup, size_control, .. } = &self.extended;
+        if self.driver().needs_smallest_sub_groups() {
+            size_control.min_subgroup_size
+        } else {
+            subgroup.subgroup_size
+        }
+    }
+
     fn features(&self, has_images: bool) -> Result<Features, String> {
-        let ExtendedProperties { floats, subgroup, size_control, driver, .. } = &self.extended;
+        let ExtendedProperties { floats, subgroup, size_control, .. } = &self.extended;
         let mut features = offered_features(&self.instance.raw, self.handle, &self.offer)?;
         features |= float_controls(floats) | Features::SUBGROUP_CLUSTERS;
         features.set(Features::IMAGES, has_images);
-        features -= settings().mask.features;
-        features -= lacking_sub_groups(subgroup, size_control, &self.core.limits);
-        Ok((features - quirks::harmful(driver.driver_id)).usable())
+        features -= lacking_sub_groups(subgroup, size_control, self.sub_group_size(), self.group_size());
+        features = (features - settings().mask.features).usable();
+        Ok(features - disagreeing_modes(features, floats) - self.driver().harmful())
     }
 
     fn target(&self, images: Option<&ImageLimits>) -> Result<Target, String> {
-        let (own, ceilings, driver) = (&self.core.limits, ceilings(), &self.extended.driver);
+        let (own, ceilings, driver) = (&self.core.limits, ceilings(), self.driver());
         let mut features = self.features(images.is_some())?;
-        let quirks = quirks::quirks(driver.driver_id, &text(driver.driver_info_as_c_str()), features)
-            | settings().quirks;
-        if settings().strict && quirks.contains(Quirks::FLUSHES_F64_DENORMALS) {
-            features -= Features::FLOAT64;
+        let of_fma = driver.fma_quirks(features).unwrap_or(Quirks::UNFUSED_FMA);
+        let quirks = driver.quirks(features) | of_fma | settings().quirks;
+        if settings().strict {
+            features = (features - short_of_their_extensions(features, quirks)).usable();
         }
         let local_memory_size = own.max_compute_shared_memory_size.min(ceilings.local_memory);
         Ok(Target {
@@ -154,24 +189,35 @@ impl<'a> Answers<'a> {
                 local_memory_size,
                 images.unwrap_or(&ImageLimits::default()),
             ),
-            group_size: own.max_compute_work_group_invocations.min(ceilings.group_size),
-            sub_group_size: if features.contains(Features::SUBGROUPS) {
-                self.extended.subgroup.subgroup_size
-            } else {
-                1
-            },
+            group_size: self.group_size(),
+            sub_group_size: if features.contains(Features::SUBGROUPS) { self.sub_group_size() } else { 1 },
+            branch_stack: driver.branch_stack(),
+            max_loop_depth: driver.max_loop_depth(),
+            address_bias: self.address_bias(),
             strict: settings().strict,
             ..Target::default()
         })
     }
 
+    /// Shared virtual memory needs addresses at which the host can have pages.
+    fn address_bias(&self) -> u64 {
+        if self.driver().has_high_addresses() {
+            HIGH_ADDRESS_BIAS
+        } else if settings().mask.abilities.contains(Abilities::LOW_ADDRESSES) {
+            MASKED_ADDRESS_BIAS
+        } else {
+            0
+        }
+    }
+
     fn abilities(&self) -> Abilities {
-        let types = self.memory.memory_types_as_slice();
-        let is_shared = types.iter().any(|kind| kind.property_flags.contains(super::memory::UNIFIED));
+        let wants_statistics = settings().log >= log::LevelFilter::Debug;
+        let has_statistics = self.offer.has(khr::pipeline_executable_properties::NAME);
         let mut abilities = super::external::abilities(&self.instance.raw, self.handle, &self.offer);
-        abilities.set(Abilities::UNIFIED_MEMORY, is_shared && self.kind() != DeviceKind::DiscreteGpu);
-        abilities.set(Abilities::MEMORY_WINDOW, super::memory::has_whole_window(&self.memory));
+        abilities.set(Abilities::UNIFIED_MEMORY, memory_types::is_unified(&self.memory, self.kind()));
+        abilities.set(Abilities::MEMORY_WINDOW, memory_types::has_whole_window(&self.memory));
         abilities.set(Abilities::CALIBRATED_TIMESTAMPS, self.offer.has(ext::calibrated_timestamps::NAME));
+        abilities.set(Abilities::STATISTICS, wants_statistics && has_statistics);
         abilities -= settings().mask.abilities;
         // A GPU reads imported pages over its bus, far more slowly than its own memory.
         if self.kind() == DeviceKind::Cpu
@@ -183,18 +229,26 @@ impl<'a> Answers<'a> {
         abilities
     }
 
-    fn memory_size(&self) -> u64 {
-        let heaps = self.memory.memory_heaps_as_slice().iter();
-        let own = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
-        own.map(|heap| heap.size).max().unwrap_or(0).min(settings().memory_limit.unwrap_or(u64::MAX))
+    fn compute_units(&self) -> u32 {
+        if self.kind() == DeviceKind::Cpu {
+            return std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+        }
+        let ExtendedProperties { nvidia, amd, arm, .. } = &self.extended;
+        let counts = [nvidia.shader_sm_count, amd.active_compute_unit_count, arm.shader_core_count];
+        let stated = counts.into_iter().find(|&count| count > 0);
+        stated.unwrap_or_else(|| {
+            compute_units::by_identity(&self.core, &text(self.core.device_name_as_c_str()))
+        })
     }
 
     fn limits(&self, target: &Target, queue_family: usize, images: ImageLimits) -> Limits {
         let ExtendedProperties { allocation, buffer, subgroup, size_control, dot, import, .. } =
             &self.extended;
-        let (own, memory_size, group_invocations) =
-            (&self.core.limits, self.memory_size(), target.group_size);
-        let stated = [allocation.max_memory_allocation_size, buffer.max_buffer_size];
+        let heaps = memory_types::device_heaps(&self.memory, self.abilities());
+        let (own, group_invocations) = (&self.core.limits, target.group_size);
+        let memory_size = heaps.iter().sum::<u64>().min(settings().memory_limit.unwrap_or(u64::MAX));
+        let largest_heap = heaps.into_iter().max().unwrap_or(0);
+        let stated = [allocation.max_memory_allocation_size, buffer.max_buffer_size, largest_heap];
         let allocation_size = stated.into_iter().filter(|&size| size > 0).fold(memory_size, u64::min);
         Limits {
             group_count: own.max_compute_work_group_count.map(|count| count.min(ceilings().group_count)),
@@ -208,9 +262,10 @@ impl<'a> Answers<'a> {
                 dot.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
             ]
             .map(|fast| fast == vk::TRUE && target.has(Features::INTEGER_DOT)),
-            compute_units: self.extended.compute_units(self.kind()),
+            compute_units: self.compute_units(),
             memory_size,
             allocation_size: allocation_size / ALIGNMENT * ALIGNMENT,
+            allocation_count: own.max_memory_allocation_count.min(ceilings().allocations),
             timestamp_period: own.timestamp_period.into(),
             timestamp_bits: self.families[queue_family].timestamp_valid_bits,
             import_alignment: import.min_imported_host_pointer_alignment,
@@ -277,27 +332,30 @@ impl ExtendedProperties {
             ]),
         }
     }
-
-    fn compute_units(&self, kind: DeviceKind) -> u32 {
-        if kind == DeviceKind::Cpu {
-            return std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
-        }
-        let counts =
-            [self.nvidia.shader_sm_count, self.amd.active_compute_unit_count, self.arm.shader_core_count];
-        counts.into_iter().find(|&count| count > 0).unwrap_or(ASSUMED_COMPUTE_UNITS)
-    }
 }
 
-/// Whether we run under a validation layer that is older than maximal reconvergence, and would refuse it.
-fn has_old_layer(instance: &Instance) -> bool {
-    let is_old = |layer: &vk::LayerProperties| {
-        layer.layer_name_as_c_str() == Ok(super::instance::VALIDATION_LAYER)
-            && layer.spec_version < vk::make_api_version(0, 1, 3, 276)
-    };
+/// The float types that do less on this device than their OpenCL extensions require.
+fn short_of_their_extensions(features: Features, quirks: Quirks) -> Features {
+    let mut short = Features::empty();
+    short.set(Features::FLOAT16, !features.contains(Features::INF_NAN16));
+    short.set(
+        Features::FLOAT64,
+        !features.contains(Features::INF_NAN64) || quirks.contains(Quirks::FLUSHES_F64_DENORMALS),
+    );
+    short
+}
+
+/// The extensions that are newer than the validation layer, if we run under it.
+fn unknown_to_layer(instance: &Instance) -> Vec<&'static CStr> {
+    if !settings().validate {
+        return Vec::new();
+    }
     // SAFETY: the query has no preconditions.
-    settings().validate
-        && unsafe { instance.entry.enumerate_instance_layer_properties() }
-            .is_ok_and(|layers| layers.iter().any(is_old))
+    let layers = unsafe { instance.entry.enumerate_instance_layer_properties() }.unwrap_or_default();
+    let layer =
+        layers.iter().find(|layer| layer.layer_name_as_c_str() == Ok(super::instance::VALIDATION_LAYER));
+    let known = layer.map_or(u32::MAX, |layer| vk::api_version_patch(layer.spec_version));
+    RECENT_EXTENSIONS.into_iter().filter(|&(_, since)| since > known).map(|(name, _)| name).collect()
 }
 
 fn text<E>(name: Result<&CStr, E>) -> String {
@@ -320,5 +378,5 @@ fn offered_features(
     if set.timeline.timeline_semaphore == vk::FALSE {
         return Err("it lacks timeline semaphores".into());
     }
-    Ok(set.features())
+    Ok(set.features() | needing_no_switch(offer))
 }

@@ -7,6 +7,7 @@ use ash::{ext, khr, vk};
 
 use super::{Adapter, LeftOut};
 use crate::settings::{Abilities, settings};
+use crate::system::OTHER_VULKAN_LIBRARIES;
 
 pub const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 const INSTALL_DRIVER: &str = "install your GPU's Vulkan driver, or lavapipe to run on the CPU (on Debian and \
@@ -31,10 +32,19 @@ pub fn adapters() -> Result<Vec<Result<Adapter, LeftOut>>, String> {
     Ok(handles.into_iter().map(|handle| Adapter::new(&instance, handle)).collect())
 }
 
+/// The first of the system's Vulkan libraries that loads, or why the usual one does not.
+fn load_vulkan() -> Result<ash::Entry, ash::LoadingError> {
+    // SAFETY: loading a Vulkan library runs only its own initializers.
+    unsafe {
+        ash::Entry::load().or_else(|error| {
+            OTHER_VULKAN_LIBRARIES.iter().find_map(|name| ash::Entry::load_from(name).ok()).ok_or(error)
+        })
+    }
+}
+
 impl Instance {
     fn new() -> Result<Self, String> {
-        // SAFETY: loading the system's Vulkan loader runs only its own initializers.
-        let entry = unsafe { ash::Entry::load() }.map_err(|error| {
+        let entry = load_vulkan().map_err(|error| {
             format!(
                 "the Vulkan loader is missing ({error}): install it (on Debian and Ubuntu: apt install \
                  libvulkan1), and {INSTALL_DRIVER}"

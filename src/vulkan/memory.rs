@@ -1,10 +1,10 @@
-//! Allocations, and the kinds of memory that they can be in.
+//! Allocations, and what their memory is for.
 
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ash::vk::{self, MemoryPropertyFlags as Flags};
+use ash::vk;
 use gpu_allocator::vulkan as general;
 
 use super::hazards::Hazards;
@@ -17,18 +17,24 @@ use crate::sync::{Mutex, rank};
 /// Every allocation's address and size are multiples of this, so a kernel's whole-word accesses stay inside.
 pub const ALIGNMENT: u64 = 128;
 
-pub(super) const MAPPED: Flags =
-    Flags::from_raw(Flags::HOST_VISIBLE.as_raw() | Flags::HOST_COHERENT.as_raw());
-const CACHED: Flags = Flags::from_raw(MAPPED.as_raw() | Flags::HOST_CACHED.as_raw());
-const WINDOW: Flags = Flags::from_raw(MAPPED.as_raw() | Flags::DEVICE_LOCAL.as_raw());
-pub(super) const UNIFIED: Flags = Flags::from_raw(CACHED.as_raw() | Flags::DEVICE_LOCAL.as_raw());
-
 /// What our buffers can be used for. A host application may also draw from them.
 pub(super) fn buffer_usage(adapter: &Adapter) -> vk::BufferUsageFlags {
     use vk::BufferUsageFlags as For;
     let ours = For::STORAGE_BUFFER | For::SHADER_DEVICE_ADDRESS | For::TRANSFER_SRC | For::TRANSFER_DST;
     let drawing = For::VERTEX_BUFFER | For::INDEX_BUFFER | For::INDIRECT_BUFFER | For::UNIFORM_BUFFER;
     if adapter.is_hosted { ours | drawing } else { ours }
+}
+
+impl Device {
+    /// The pointer that kernels have for a buffer.
+    ///
+    /// # Safety
+    /// The buffer has its memory, and was made for having an address.
+    pub(super) unsafe fn address_of(&self, buffer: vk::Buffer) -> u64 {
+        let info = vk::BufferDeviceAddressInfo::default().buffer(buffer);
+        // SAFETY: the caller vouches for the buffer.
+        unsafe { self.raw.get_buffer_device_address(&info) }.wrapping_sub(self.adapter.target.address_bias)
+    }
 }
 
 /// What memory is for.
@@ -45,16 +51,6 @@ pub enum Location {
     Upload,
 }
 
-/// Whether the host can map the largest heap of the device's own memory.
-pub(super) fn has_whole_window(memory: &vk::PhysicalDeviceMemoryProperties) -> bool {
-    let largest = |required: Flags| {
-        let types =
-            memory.memory_types_as_slice().iter().filter(|kind| kind.property_flags.contains(required));
-        types.map(|kind| memory.memory_heaps[kind.heap_index as usize].size).max()
-    };
-    largest(WINDOW).is_some_and(|size| Some(size) == largest(Flags::DEVICE_LOCAL))
-}
-
 impl Location {
     pub(super) fn is_on_device(self) -> bool {
         matches!(self, Self::Device | Self::Shared)
@@ -63,42 +59,6 @@ impl Location {
     /// Whether the host, if it can map such memory at all, may treat it as its own.
     pub(super) fn is_near(self, adapter: &Adapter) -> bool {
         !self.is_on_device() || adapter.can(Abilities::UNIFIED_MEMORY)
-    }
-
-    pub(super) fn memory_type(
-        self,
-        adapter: &Adapter,
-        needs: vk::MemoryRequirements,
-        is_pooled: bool,
-    ) -> Result<u32> {
-        let special = Flags::PROTECTED | Flags::LAZILY_ALLOCATED | Flags::DEVICE_COHERENT_AMD;
-        let types = adapter.memory.memory_types_as_slice();
-        let preferences = self.preferences(adapter, is_pooled);
-        let index = preferences.into_iter().find_map(|(required, unwanted)| {
-            (0..types.len()).find(|&index| {
-                let flags = types[index].property_flags;
-                needs.memory_type_bits & (1 << index) != 0
-                    && flags.contains(required)
-                    && !flags.intersects(unwanted | special)
-            })
-        });
-        index.map(|index| index as u32).ok_or(Error::OutOfDeviceMemory)
-    }
-
-    /// Required and unwanted properties, best first. Only small buffers are worth mapping over a bus.
-    fn preferences(self, adapter: &Adapter, is_pooled: bool) -> [(Flags, Flags); 3] {
-        let (local, none) = (Flags::DEVICE_LOCAL, Flags::empty());
-        match self {
-            Self::Device | Self::Shared if adapter.can(Abilities::UNIFIED_MEMORY) => {
-                [(UNIFIED, none), (local, none), (none, none)]
-            }
-            Self::Device | Self::Shared if is_pooled && adapter.can(Abilities::MEMORY_WINDOW) => {
-                [(WINDOW, none), (local, none), (none, none)]
-            }
-            Self::Device | Self::Shared => [(local, Flags::HOST_VISIBLE), (local, none), (none, none)],
-            Self::Host => [(CACHED, local), (CACHED, none), (MAPPED, none)],
-            Self::Upload => [(MAPPED | local, none), (MAPPED, none), (MAPPED, none)],
-        }
     }
 }
 
@@ -236,6 +196,7 @@ impl Allocation {
         self.size
     }
 
+    /// The pointer that kernels have for it.
     pub fn address(&self) -> u64 {
         self.span.address
     }
@@ -269,6 +230,7 @@ impl Drop for Allocation {
             Backing::Imported(memory) => unsafe {
                 device.raw.destroy_buffer(self.span.buffer, None);
                 device.raw.free_memory(memory, None);
+                device.heap.lock().count.end_import();
             },
             Backing::Image(image, memory) => {
                 // SAFETY: as above.

@@ -4,7 +4,9 @@
 //! layer above validates sizes and ranges.
 
 mod adapter;
+mod allocation_count;
 mod commands;
+mod compute_units;
 mod descriptors;
 mod device;
 mod external;
@@ -17,11 +19,14 @@ mod image;
 mod inspect;
 mod instance;
 mod memory;
+mod memory_types;
 mod pipeline;
+mod probe;
 mod profile;
 mod queue;
 mod quirks;
 mod rect;
+mod statistics;
 mod transfer;
 
 pub use adapter::{Adapter, DeviceKind, Identity, LeftOut, Limits};

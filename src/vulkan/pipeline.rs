@@ -10,7 +10,7 @@ use super::faults::chance;
 use super::{Device, Result};
 use crate::cache::{Key, cache};
 use crate::compiler::{Binding, ENTRY_POINT, KernelModule, spec_id};
-use crate::settings::Injected;
+use crate::settings::{Abilities, Injected};
 
 /// The values of a kernel module's specialization constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,8 +98,17 @@ impl Shader {
         if self.uses_sub_groups && items.is_multiple_of(width) {
             stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+        let mut info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+        let has_statistics = adapter.can(Abilities::STATISTICS);
+        if has_statistics {
+            info = info.flags(vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR);
+        }
+        let start = Instant::now();
         let raw = self.create_pipeline(info, values)?;
+        let time = start.elapsed().as_micros();
+        let figures =
+            if has_statistics { self.device.statistics(raw).unwrap_or_default() } else { String::new() };
+        log::debug!("pipeline for groups of {:?}: microseconds={time}{figures}", values.local_size);
         Ok(Arc::new(Pipeline { shader: self.clone(), raw, is_used: AtomicBool::new(false) }))
     }
 

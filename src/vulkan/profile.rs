@@ -4,7 +4,7 @@ use ash::vk;
 
 use super::image::{RAW_FORMATS, format_features};
 use crate::compiler::Features;
-use crate::settings::Ceilings;
+use crate::settings::{Ceilings, settings};
 
 /// The samplers that a kernel may have. Kernels need a descriptor only for each different one that filters.
 pub const SAMPLERS: u32 = 16;
@@ -28,7 +28,7 @@ impl ImageLimits {
     pub const FULL: Self = Self { read: 128, written: 64, plane: 16384, volume: 2048, layers: 2048 };
     const EMBEDDED: Self = Self { read: 8, written: 8, plane: 2048, volume: 2048, layers: 256 };
 
-    /// There are none on a device that meets neither profile.
+    /// They may be under the least of both profiles, except in strict mode.
     pub(super) fn of(
         instance: &ash::Instance,
         handle: vk::PhysicalDevice,
@@ -37,23 +37,22 @@ impl ImageLimits {
     ) -> Option<Self> {
         use vk::FormatFeatureFlags as Uses;
         let uses = Uses::SAMPLED_IMAGE | Uses::STORAGE_IMAGE | Uses::TRANSFER_SRC | Uses::TRANSFER_DST;
-        let written =
-            limits.max_per_stage_descriptor_storage_images.min(Self::FULL.written).min(ceilings.write_images);
+        let storage =
+            limits.max_per_stage_descriptor_storage_images.min(limits.max_descriptor_set_storage_images);
+        let sampled =
+            limits.max_per_stage_descriptor_sampled_images.min(limits.max_descriptor_set_sampled_images);
+        let written = storage.min(Self::FULL.written).min(ceilings.write_images);
         let rest = limits.max_per_stage_resources.saturating_sub(written);
         let own = Self {
-            read: limits
-                .max_per_stage_descriptor_sampled_images
-                .min(Self::FULL.read)
-                .min(ceilings.read_images)
-                .min(rest),
+            read: sampled.min(Self::FULL.read).min(ceilings.read_images).min(rest),
             written,
-            plane: limits.max_image_dimension2_d,
-            volume: limits.max_image_dimension3_d,
+            plane: limits.max_image_dimension2_d.min(ceilings.image_side),
+            volume: limits.max_image_dimension3_d.min(ceilings.volume_side),
             layers: limits.max_image_array_layers,
         };
         let has_formats =
             RAW_FORMATS.into_iter().all(|format| format_features(instance, handle, format).contains(uses));
-        (has_formats && own.meets(&Self::EMBEDDED)).then_some(own)
+        (has_formats && (own.meets(&Self::EMBEDDED) || !settings().strict)).then_some(own)
     }
 
     fn meets(&self, least: &Self) -> bool {

@@ -21,6 +21,8 @@ pub(super) struct SubmissionQueue {
     pub timeline: vk::Semaphore,
     /// The highest value that the timeline has been seen to have.
     seen: AtomicU64,
+    /// The last serial that a wait has ended for. Over a kernel shim, the timeline itself never moves.
+    awaited: AtomicU64,
 }
 
 /// A submission that `VULCL_DELAY` keeps from the driver. Whoever looks at the timeline passes it on when it is due.
@@ -36,7 +38,14 @@ impl SubmissionQueue {
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         // SAFETY: the device is live, with timeline semaphores.
         let timeline = unsafe { device.create_semaphore(&info, None) }?;
-        Ok(Self { raw, held_back: Mutex::default(), host_lock, timeline, seen: AtomicU64::new(0) })
+        Ok(Self {
+            raw,
+            held_back: Mutex::default(),
+            host_lock,
+            timeline,
+            seen: AtomicU64::new(0),
+            awaited: AtomicU64::new(0),
+        })
     }
 }
 
@@ -123,6 +132,7 @@ impl Device {
             // Some drivers release a lost device's waiters in this way.
             u64::MAX => Err(Error::DeviceLost),
             serial => {
+                let serial = serial.max(self.queue.awaited.load(Ordering::Acquire));
                 if serial > self.known_finished() {
                     self.queue.seen.fetch_max(serial, Ordering::AcqRel);
                 }
@@ -147,7 +157,11 @@ impl Device {
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         // SAFETY: the semaphore is a live timeline.
         match unsafe { self.raw.wait_semaphores(&info, timeout.as_nanos() as u64) } {
-            Ok(()) | Err(vk::Result::TIMEOUT) => Ok(()),
+            Ok(()) => {
+                self.queue.awaited.fetch_max(serial, Ordering::AcqRel);
+                Ok(())
+            }
+            Err(vk::Result::TIMEOUT) => Ok(()),
             Err(error) => Err(error.into()),
         }
     }

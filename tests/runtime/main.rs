@@ -10,6 +10,8 @@ use programs::{Settings, compile, layer_for_hosts, library, run};
 const PLAIN: Settings = &[];
 /// Makes any device move data as a discrete GPU does.
 const STAGED: Settings = &[("VULCL_MASK", "unified_memory")];
+/// Makes kernels add a bias to their pointers, as on AMD's GPUs.
+const BIASED: Settings = &[("VULCL_MASK", "low_addresses")];
 /// Lets the host run ahead of the device, as it does of a real GPU.
 const DELAYED: Settings = &[("VULCL_DELAY", "300")];
 const FORCED: Settings = &[("VULCL_VARIANTS", "force")];
@@ -142,9 +144,9 @@ scenarios! {
         misuse: [PLAIN];
     }
     addresses {
-        linked_list: [PLAIN], [STAGED], [TWO_DEVICES];
-        as_host_pointer: [PLAIN], [STAGED];
-        hazards: [PLAIN], [STAGED];
+        linked_list: [PLAIN], [STAGED], [TWO_DEVICES], [BIASED];
+        as_host_pointer: [PLAIN], [STAGED], [BIASED];
+        hazards: [PLAIN], [STAGED], [BIASED];
         misuse: [TWO_DEVICES];
     }
     replay {
@@ -191,7 +193,10 @@ scenarios! {
         version: [PLAIN], [&[("VULCL_VERSION", "3.0")]];
         dump: [PLAIN];
         printf_buffer: [&[("VULCL_PRINTF_BUFFER", "1K")]];
-        mask_pi5: [&[("VULCL_MASK", "pi5")]];
+        mask_raspberry_pi: [&[("VULCL_MASK", "pi4")]], [&[("VULCL_MASK", "pi5")]];
+        mask_mali: [&[("VULCL_MASK", "mali")]];
+        strict_hides_small_images: [&[("VULCL_MASK", "pi5"), ("VULCL_STRICT", "1")]], [&[("VULCL_MASK", "mali"), ("VULCL_STRICT", "1")]];
+        no_claim_of_infinities: [&[("VULCL_MASK", "inf_nan16,inf_nan64")]];
         mask_adreno: [&[("VULCL_MASK", "adreno")]];
         mask_moltenvk: [&[("VULCL_MASK", "moltenvk")]];
         mask_floor: [&[("VULCL_MASK", "floor")]];

@@ -1,5 +1,7 @@
 /* What the settings change. */
 #include "common.h"
+
+#include <CL/cl_ext.h>
 #include <glob.h>
 #include <sys/mman.h>
 
@@ -96,10 +98,27 @@ static void expect_sub_groups_of_one(void) {
           DEVICE_INFO(size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE));
 }
 
-SCENARIO(mask_pi5) {
+SCENARIO(mask_raspberry_pi) {
     open_small_device();
     expect_smallest_limits();
+    EQUAL(DEVICE_INFO(cl_uint, CL_DEVICE_MAX_WRITE_IMAGE_ARGS), 4);
+}
+
+SCENARIO(mask_mali) {
+    open_small_device();
+    EQUAL(DEVICE_INFO(size_t, CL_DEVICE_IMAGE3D_MAX_WIDTH), 512);
+}
+
+SCENARIO(strict_hides_small_images) {
+    open_devices();
     CHECK(!DEVICE_INFO(cl_bool, CL_DEVICE_IMAGE_SUPPORT));
+}
+
+SCENARIO(no_claim_of_infinities) {
+    open_devices();
+    CHECK(DEVICE_INFO(cl_device_fp_config, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_INF_NAN);
+    CHECK(!(DEVICE_INFO(cl_device_fp_config, CL_DEVICE_HALF_FP_CONFIG) & CL_FP_INF_NAN));
+    CHECK(!(DEVICE_INFO(cl_device_fp_config, CL_DEVICE_DOUBLE_FP_CONFIG) & CL_FP_INF_NAN));
 }
 
 SCENARIO(mask_floor) {

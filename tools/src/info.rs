@@ -4,6 +4,7 @@ use crate::client::{Device, Driver};
 use anyhow::Result;
 use indicatif::HumanBytes;
 use opencl_sys::*;
+use vulcl::compiler::Target;
 
 pub fn run() -> Result<u8> {
     crate::system::end_on_broken_pipe();
@@ -12,7 +13,7 @@ pub fn run() -> Result<u8> {
     for (index, (device, own)) in devices.iter().zip(vulcl::Platform::get().devices()).enumerate() {
         println!("\nDevice {index}: {}", own.name());
         println!("  {:<16}{}", "Vulkan driver", own.driver());
-        for (name, value) in describe(device)? {
+        for (name, value) in describe(device)?.into_iter().chain(describe_target(own.target())) {
             println!("  {name:<16}{value}");
         }
     }
@@ -28,6 +29,7 @@ pub fn run() -> Result<u8> {
 fn describe(device: &Device) -> Result<Vec<(&'static str, String)>> {
     let text = |name| device.info(name).map(|info| info.text());
     let bytes = |name| device.info(name).map(|info| HumanBytes(info.value()).to_string());
+    let number = |name| device.info(name).map(|info| info.value::<u32>());
     let is_cpu = device.info(CL_DEVICE_TYPE)?.value::<u64>() & CL_DEVICE_TYPE_CPU != 0;
     let group = device.info(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.value::<usize>();
     let sides = device.info(CL_DEVICE_MAX_WORK_ITEM_SIZES)?.list::<usize>();
@@ -39,6 +41,47 @@ fn describe(device: &Device) -> Result<Vec<(&'static str, String)>> {
         ("Largest buffer", bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?),
         ("Local memory", bytes(CL_DEVICE_LOCAL_MEM_SIZE)?),
         ("Work-group", format!("{group} work-items, at most {sides:?}")),
+        ("Compute units", number(CL_DEVICE_MAX_COMPUTE_UNITS)?.to_string()),
+        ("Unified memory", if number(CL_DEVICE_HOST_UNIFIED_MEMORY)? != 0 { "yes" } else { "no" }.into()),
+        ("SVM", describe_svm(device).into()),
+        ("Images", describe_images(device)?),
         ("Extensions", text(CL_DEVICE_EXTENSIONS)?),
     ])
+}
+
+/// The query opens the device, which may fail.
+fn describe_svm(device: &Device) -> &'static str {
+    match device.info(CL_DEVICE_SVM_CAPABILITIES).map(|info| info.value::<u64>()) {
+        Ok(0) => "none",
+        Ok(bits) if bits & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0 => "fine-grained",
+        Ok(_) => "coarse-grained",
+        Err(_) => "unknown: the device did not open",
+    }
+}
+
+fn describe_images(device: &Device) -> Result<String> {
+    let count = |name| device.info(name).map(|info| info.value::<u32>());
+    let size = |name| device.info(name).map(|info| info.value::<usize>());
+    if count(CL_DEVICE_IMAGE_SUPPORT)? == 0 {
+        return Ok("none".into());
+    }
+    Ok(format!(
+        "{} to read, {} to write, sides of {} in 2D and {} in 3D, {} layers",
+        count(CL_DEVICE_MAX_READ_IMAGE_ARGS)?,
+        count(CL_DEVICE_MAX_WRITE_IMAGE_ARGS)?,
+        size(CL_DEVICE_IMAGE2D_MAX_WIDTH)?,
+        size(CL_DEVICE_IMAGE3D_MAX_WIDTH)?,
+        size(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)?,
+    ))
+}
+
+/// Features and workarounds have the names that `VULCL_MASK` and `VULCL_QUIRKS` take.
+fn describe_target(target: &Target) -> [(&'static str, String); 3] {
+    let features = Vec::from_iter(target.features.iter_names().map(|(name, _)| name));
+    let quirks = Vec::from_iter(target.quirks.iter_names().map(|(name, _)| name));
+    [
+        ("Sub-group", target.sub_group_size.to_string()),
+        ("Features", features.join(" ").to_lowercase()),
+        ("Workarounds", quirks.join(" ").to_lowercase()),
+    ]
 }

@@ -2,7 +2,7 @@
 
 use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
-use vulcl_tools::{bench, compile, info, launch, runner, share};
+use vulcl_tools::{bench, cases, compile, info, launch, runner, share};
 
 /// OpenCL on any Vulkan GPU
 #[derive(Parser)]
@@ -15,6 +15,8 @@ enum Command {
     Test(Box<runner::Options>),
     Report(runner::Report),
     Bench(bench::Bench),
+    #[command(hide = true)]
+    Submit(cases::Submit),
     /// Write the manual pages and shell completions, for packages
     #[command(hide = true)]
     WriteShare {
@@ -31,6 +33,7 @@ fn main() -> ExitCode {
         Command::Test(options) => options.run(),
         Command::Report(report) => report.run(),
         Command::Bench(bench) => bench.run(),
+        Command::Submit(submit) => submit.run(),
         Command::WriteShare { folder } => share::write(Command::command(), &folder),
     };
     ExitCode::from(result.unwrap_or_else(|error| {

@@ -7,8 +7,9 @@ use std::process::Command;
 use vulcl::compiler::{Program, Quirks, SourceFile, Target};
 use vulcl_tools::cases::{self, Body, Case};
 
-/// These two stand on how lavapipe runs its lanes, and would be wrong on a GPU.
-const ONLY_ON_A_CPU: Quirks = Quirks::GROUP_FENCES_WAIT.union(Quirks::MIXES_UP_BARRIERS);
+/// These stand on how lavapipe runs its lanes, and would be wrong on a GPU.
+const ONLY_ON_A_CPU: Quirks =
+    Quirks::GROUP_FENCES_WAIT.union(Quirks::MIXES_UP_BARRIERS).union(Quirks::LOOP_CAP);
 /// No case has an image. The runtime's image tests run with this on every driver but NVIDIA's.
 const IN_NO_CASE: Quirks = Quirks::LOOSE_UNORM;
 

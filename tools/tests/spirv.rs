@@ -36,9 +36,9 @@ fn validate_all(target: &Target, environment: &str) {
 
 #[test]
 fn with_every_feature() {
-    // Debian 12's spirv-val does not know maximal reconvergence.
+    // Debian 12's spirv-val does not know the recent ones.
     let target = Target {
-        features: Features::all() - Features::RECONVERGENCE,
+        features: Features::all() - Features::RECENT,
         quirks: Quirks::empty(),
         push_constant_size: 256,
         ..Target::default()

@@ -10,7 +10,7 @@ use crate::api::abi::error::Result;
 use crate::api::abi::handle::Handle;
 use crate::api::abi::info::{Answer, IfKnown, bits_if, unknown, version};
 use crate::runtime::{
-    self, ALIGNMENT, Device, Features, ImageShape, MAX_PARAMETER_SIZE, Quirks, SPIRV_INSTRUCTION_SETS,
+    self, ALIGNMENT, Device, Features, ImageShape, MAX_PARAMETER_SIZE, SPIRV_INSTRUCTION_SETS,
     SPIRV_MINOR_VERSIONS, Sharing,
 };
 use crate::settings::settings;
@@ -96,7 +96,7 @@ fn execution(device: &Device, name: cl_device_info, answer: Answer) -> IfKnown {
 fn numbers(device: &Device, name: cl_device_info, answer: Answer) -> IfKnown {
     let target = device.target();
     let (half, double) = (target.has(Features::FLOAT16), target.has(Features::FLOAT64));
-    let ieee = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+    let basic = |inf_nan| CL_FP_ROUND_TO_NEAREST | bits_if(target.has(inf_nan), CL_FP_INF_NAN);
     Some(match name {
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT
@@ -114,18 +114,16 @@ fn numbers(device: &Device, name: cl_device_info, answer: Answer) -> IfKnown {
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
             answer.uint(double.into())
         }
-        CL_DEVICE_HALF_FP_CONFIG => answer.ulong(bits_if(half, ieee)),
+        CL_DEVICE_HALF_FP_CONFIG => answer.ulong(bits_if(half, basic(Features::INF_NAN16))),
         // Applications take the FMA bit to mean that `fma` is fast.
-        CL_DEVICE_SINGLE_FP_CONFIG => answer.ulong(
-            CL_FP_ROUND_TO_NEAREST
-                | bits_if(target.has(Features::INF_NAN32), CL_FP_INF_NAN)
-                | bits_if(!target.quirks.contains(Quirks::UNFUSED_FMA), CL_FP_FMA),
-        ),
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            answer.ulong(basic(Features::INF_NAN32) | bits_if(target.fuses_floats(), CL_FP_FMA))
+        }
         // `cl_khr_fp64` requires the denormal bit. `VULCL_STRICT` hides the extension where it is untrue.
         CL_DEVICE_DOUBLE_FP_CONFIG => {
             // OpenCL 1.2 requires the directed roundings, which a kernel can reach only in conversions.
             let directed = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
-            answer.ulong(bits_if(double, ieee | directed | CL_FP_FMA | CL_FP_DENORM))
+            answer.ulong(bits_if(double, basic(Features::INF_NAN64) | directed | CL_FP_FMA | CL_FP_DENORM))
         }
         _ => return None,
     })

@@ -182,7 +182,7 @@ pub unsafe fn work_group_info(
     let device = unsafe { device_of(kernel, device) }?;
     let required = kernel.required_local_size(&device)?;
     match name {
-        CL_KERNEL_WORK_GROUP_SIZE => answer.size(device.limits().group_invocations.into()),
+        CL_KERNEL_WORK_GROUP_SIZE => answer.size(kernel.max_group_size(&device)?.into()),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
             answer.of(required.unwrap_or_default().map(|size| size as usize))
         }

@@ -43,11 +43,12 @@ fn local_size_for(
     count: usize,
     dimensions: usize,
     required: Option<[usize; 3]>,
+    most_items: usize,
     device: &Device,
 ) -> [usize; 3] {
     let items = count.saturating_mul(device.target().sub_group_size as usize);
     let local = required.unwrap_or([items, 1, 1]);
-    let fits = (1..=device.target().group_size as usize).contains(&items)
+    let fits = (1..=most_items).contains(&items)
         && local.iter().zip(device.limits().group_size).all(|(&size, limit)| size <= limit as usize)
         && local[..dimensions].iter().product::<usize>() == items
         && local[dimensions..].iter().all(|&size| size == 1);
@@ -68,6 +69,7 @@ pub unsafe fn info(
         let required =
             object.kernel.required_local_size(&device)?.map(|sizes| sizes.map(|size| size as usize));
         let width = device.target().sub_group_size as usize;
+        let most_items = object.kernel.max_group_size(&device)? as usize;
         match name {
             CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => {
                 input.sizes(3)?;
@@ -80,9 +82,9 @@ pub unsafe fn info(
                 let count = input.sizes(1)?[0];
                 let dimensions =
                     answer.room().map_or(Ok(3), |room| count_sizes("param_value_size", room, 3))?;
-                answer.list(&local_size_for(count, dimensions, required, &device)[..dimensions])
+                answer.list(&local_size_for(count, dimensions, required, most_items, &device)[..dimensions])
             }
-            CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.of((device.target().group_size as usize).div_ceil(width)),
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.of(most_items.div_ceil(width)),
             CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer.size(0),
             _ => unknown(name),
         }

@@ -1,9 +1,11 @@
 //! Emits the operations that touch no memory.
 
 use smallvec::SmallVec;
-use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Opcode, PackedVectorFormat};
+use spirv::{Capability, GlslStd450Op as Glsl, Op as Opcode, PackedVectorFormat};
 
+use super::float_controls;
 use super::writer::{Id, Writer};
+use crate::compiler::Features;
 use crate::compiler::ir::*;
 
 /// The import of `GLSL.std.450`.
@@ -35,10 +37,13 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
         Op::Int(op) => emit_int(w, op, ty, args),
         Op::Bit(op) => emit_bit(w, op, args),
         Op::Float(op, mode) => {
-            let id = apply(w, float(op), ty, args);
-            if mode == FloatMode::Strict {
-                w.decorate(id, Decoration::NoContraction, &[]);
-            }
+            let id = if op == FloatOp::Fma && w.features.contains(Features::fma(ty)) {
+                w.require(Capability::FMAKHR);
+                apply(w, Core(Opcode::FmaKHR), ty, args)
+            } else {
+                apply(w, float(op), ty, args)
+            };
+            float_controls::set_mode(w, id, ty, mode);
             id
         }
         Op::Cmp(op) => apply(w, Core(compare(op, from)), ty, args),
@@ -51,7 +56,7 @@ pub fn emit(w: &mut Writer, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Id {
             let id = apply(w, Core(cast(op)), ty, args);
             // Or else drivers cancel a conversion against the one that undoes it.
             if op != CastOp::Bitcast && (ty.is_float() || from.is_float()) {
-                w.decorate(id, Decoration::NoContraction, &[]);
+                float_controls::make_strict(w, id);
             }
             id
         }

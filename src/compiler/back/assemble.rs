@@ -5,44 +5,27 @@ use spirv::{
     Op as Opcode, StorageClass,
 };
 
-use super::arithmetic;
 use super::writer::{Id, Section, Writer, string};
+use super::{arithmetic, float_controls};
 use crate::compiler::ir::Ty;
 use crate::compiler::kernel::spec_id;
 use crate::compiler::{ENTRY_POINT, Features, KernelModule, Target};
 
 /// The extension that brings a capability, and the minor version of SPIR-V that took it in.
-const EXTENSIONS: [(Capability, &str, u8); 11] = [
+const EXTENSIONS: [(Capability, &str, u8); 13] = [
     (Capability::PhysicalStorageBufferAddresses, "SPV_KHR_physical_storage_buffer", 5),
     (Capability::StorageBuffer8BitAccess, "SPV_KHR_8bit_storage", 5),
     (Capability::VulkanMemoryModel, "SPV_KHR_vulkan_memory_model", 5),
     (Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls", 4),
     (Capability::RoundingModeRTE, "SPV_KHR_float_controls", 4),
     (Capability::DenormPreserve, "SPV_KHR_float_controls", 4),
+    (Capability::FloatControls2, "SPV_KHR_float_controls2", u8::MAX),
+    (Capability::FMAKHR, "SPV_KHR_fma", u8::MAX),
     (Capability::WorkgroupMemoryExplicitLayoutKHR, "SPV_KHR_workgroup_memory_explicit_layout", u8::MAX),
     (Capability::DotProduct, "SPV_KHR_integer_dot_product", 6),
     (Capability::ShaderClockKHR, "SPV_KHR_shader_clock", u8::MAX),
     (Capability::AtomicFloat32AddEXT, "SPV_EXT_shader_atomic_float_add", u8::MAX),
     (Capability::AtomicFloat64AddEXT, "SPV_EXT_shader_atomic_float_add", u8::MAX),
-];
-
-/// Each float control, with the features that offer it for 16, 32 and 64 bits.
-const FLOAT_CONTROLS: [(ExecutionMode, Capability, [Features; 3]); 3] = [
-    (
-        ExecutionMode::SignedZeroInfNanPreserve,
-        Capability::SignedZeroInfNanPreserve,
-        [Features::INF_NAN16, Features::INF_NAN32, Features::INF_NAN64],
-    ),
-    (
-        ExecutionMode::RoundingModeRTE,
-        Capability::RoundingModeRTE,
-        [Features::ROUND_EVEN16, Features::ROUND_EVEN32, Features::ROUND_EVEN64],
-    ),
-    (
-        ExecutionMode::DenormPreserve,
-        Capability::DenormPreserve,
-        [Features::DENORM16, Features::DENORM32, Features::DENORM64],
-    ),
 ];
 
 /// The module whose one function has the writer's code.
@@ -101,14 +84,7 @@ fn execution_modes(w: &mut Writer, main: Id, target: &Target, interface: &Kernel
     if reconverges(target, interface) {
         modes.push(Opcode::ExecutionMode, &[main, ExecutionMode::MaximallyReconvergesKHR as u32]);
     }
-    for (mode, capability, features) in FLOAT_CONTROLS {
-        for (ty, feature) in [Ty::F16, Ty::F32, Ty::F64].into_iter().zip(features) {
-            if w.has_float(ty) && target.has(feature) {
-                w.require(capability);
-                modes.push(Opcode::ExecutionMode, &[main, mode as u32, ty.bits()]);
-            }
-        }
-    }
+    float_controls::declare(w, main, &mut modes);
     modes
 }
 

@@ -117,6 +117,7 @@ impl Emitter<'_> {
             Dispatch::GlobalInvocationId => (BuiltIn::GlobalInvocationId, 3),
             Dispatch::LocalInvocationId => (BuiltIn::LocalInvocationId, 3),
             Dispatch::WorkgroupId => (BuiltIn::WorkgroupId, 3),
+            Dispatch::LocalInvocationIndex => (BuiltIn::LocalInvocationIndex, 1),
             Dispatch::SubgroupId => (BuiltIn::SubgroupId, 1),
             Dispatch::SubgroupLane => (BuiltIn::SubgroupLocalInvocationId, 1),
         };

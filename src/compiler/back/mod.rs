@@ -3,6 +3,8 @@
 mod arithmetic;
 mod assemble;
 mod body;
+pub mod branch_stack;
+mod float_controls;
 mod forecast;
 mod group;
 mod image;
@@ -14,7 +16,8 @@ mod writer;
 
 pub use forecast::doubtful_kernels;
 
-use super::ir::Function;
+use super::analysis::LoopAnalysis;
+use super::ir::{Cfg, Function};
 use super::kernel::KernelModule;
 use super::lower::memory::Array;
 use super::target::{Features, Target};
@@ -34,12 +37,27 @@ pub struct Lowered {
 /// The error names the limit that the kernel passes.
 pub fn emit(mut lowered: Lowered, target: &Target) -> Result<KernelModule, String> {
     nesting::skip_empty_blocks(&mut lowered.func);
+    check_loop_depth(&lowered.func, target)?;
     let mut writer = writer::Writer::default();
     writer.splits_int64 = !target.has(Features::INT64);
-    body::emit(&mut writer, &lowered, &structure::structure(&lowered.func, target.quirks)?, target);
+    writer.features = target.features;
+    let structure = structure::structure(&lowered.func, target.quirks)?;
+    let max_group_size = branch_stack::max_group_size(&lowered.func, &structure, target);
+    body::emit(&mut writer, &lowered, &structure, target);
     let spirv = assemble::assemble(writer, target, &lowered.interface);
     if spirv[3] > MAX_IDS {
         return Err(format!("'{}' passes SPIR-V's limit of {MAX_IDS} values", lowered.func.name));
     }
-    Ok(KernelModule { spirv, ..lowered.interface })
+    Ok(KernelModule { max_group_size, spirv, ..lowered.interface })
+}
+
+fn check_loop_depth(func: &Function, target: &Target) -> Result<(), String> {
+    let Some(limit) = target.max_loop_depth else { return Ok(()) };
+    let cfg = Cfg::of(func);
+    let loops = LoopAnalysis::of(&cfg);
+    let mut headers = cfg.order.iter().filter(|&&block| cfg.is_loop_header(block));
+    if headers.any(|&header| loops.enclosing(header).nth(limit).is_some()) {
+        return Err(format!("'{}' nests loops past this driver's limit of {limit} levels", func.name));
+    }
+    Ok(())
 }

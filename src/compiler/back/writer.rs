@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::{Capability, Decoration, Op as Opcode, StorageClass};
 
+use crate::compiler::Features;
 use crate::compiler::ir::Ty;
 
 pub type Id = u32;
@@ -43,6 +44,7 @@ pub fn literal(ty: Ty, bits: u64) -> SmallVec<[u32; 2]> {
 pub struct Writer {
     /// Whether `I64` is a pair of words.
     pub splits_int64: bool,
+    pub features: Features,
     last_id: Id,
     pub capabilities: BTreeSet<Capability>,
     pub annotations: Section,

@@ -1,8 +1,8 @@
 //! Which variant of OpenCL C a unit is in.
 
+use crate::compiler::Target;
 use crate::compiler::ir::Space;
 use crate::compiler::options::{GENERIC_SPACE, Options};
-use crate::compiler::{Quirks, Target};
 
 /// The language that a unit is written in: the options, and what the device adds.
 pub struct Dialect<'a> {
@@ -30,7 +30,7 @@ impl<'a> Dialect<'a> {
             library,
             double: has("cl_khr_fp64"),
             half: has("cl_khr_fp16"),
-            fused_fma: !target.quirks.contains(Quirks::UNFUSED_FMA),
+            fused_fma: target.fuses_floats(),
             default_space: if generic { Space::Generic } else { Space::Private },
             features,
         }

@@ -230,7 +230,8 @@ named! {
         WorkgroupId = "workgroup_id",
         /// The region's local size, even where the group runs flat.
         WorkgroupSize = "workgroup_size",
-        /// This one and the next have only dimension 0.
+        /// This one and the next two have only dimension 0.
+        LocalInvocationIndex = "local_invocation_index",
         SubgroupId = "subgroup_id",
         SubgroupLane = "subgroup_lane",
     }

@@ -4,6 +4,7 @@
 //! get the same bits from a sum of floats. Sizes are those of the group in hand, which may be a partial one.
 
 use super::sub_groups::SubGroupBuilder;
+use crate::compiler::Quirks;
 use crate::compiler::ir::*;
 use crate::compiler::transform::Builder;
 
@@ -15,6 +16,8 @@ const RUN: u64 = 32;
 struct LocalArray {
     start: Value,
     ty: Ty,
+    /// For the loops over it.
+    unroll: Unroll,
 }
 
 impl LocalArray {
@@ -22,7 +25,9 @@ impl LocalArray {
     fn new(lanes: &mut SubGroupBuilder, ty: Ty) -> Self {
         let count = lanes.target.group_size.div_ceil(lanes.target.sub_group_size);
         let size = count * ty.size().max(4);
-        Self { start: lanes.b.push(Op::GroupMemory(size), Ty::Ptr(Space::Local), &[]), ty }
+        let is_eager = lanes.target.quirks.contains(Quirks::UNROLLS_BY_ARRAY_SIZE);
+        let unroll = if is_eager { Unroll::By(1) } else { Unroll::Unspecified };
+        Self { start: lanes.b.push(Op::GroupMemory(size), Ty::Ptr(Space::Local), &[]), ty, unroll }
     }
 
     fn word(self) -> Ty {
@@ -75,7 +80,8 @@ impl LocalArray {
     fn fold(self, b: &mut Builder, how: Combine, start: Value, end: Value) -> Value {
         let identity = b.constant(self.ty, how.identity(self.ty));
         b.repeat(&[start, identity], |b, carried| {
-            let (index, sum) = (carried[0], carried[1]);
+            let (header, index, sum) = (b.current(), carried[0], carried[1]);
+            b.func.block_mut(header).unroll = self.unroll;
             let value = self.get(b, index);
             let (counts, more) = (b.cmp(CmpOp::ULt, index, end), b.push(how.op(), self.ty, &[sum, value]));
             let next = b.int_imm(IntOp::Add, index, 1);

@@ -1,7 +1,8 @@
 //! Brings sub-group operations down to the few that the back end has, on types that the device has them for.
 //!
-//! A kernel that still has any runs as one flat row of work-items, and takes its local ids from its place among
-//! the sub-groups, since Vulkan promises no relation between the two.
+//! A kernel that still has any runs as one flat row of work-items. If that fills its sub-groups, it takes its local
+//! ids from its place among them, since Vulkan promises no relation between the two. If not, Vulkan does not even
+//! promise that the places have no gaps, and the ids come from the place in the row.
 
 use super::collectives;
 use crate::compiler::ir::*;
@@ -205,11 +206,32 @@ impl SubGroupBuilder<'_> {
             true if has_type && has_clusters => self.native(op, ty, args),
             true => self.gather(op, how, value, args[1]),
             false if has_type => self.native(op, ty, &[value]),
-            false => {
-                let all = self.b.constant(Ty::I32, self.size());
-                self.gather(op, how, value, all)
-            }
+            false => self.combine_in_words(op, how, value),
         }
+    }
+
+    /// A reduction or a scan of 64-bit integers, where the hardware has only those of 32.
+    fn combine_in_words(&mut self, op: GroupOp, how: Combine, value: Value) -> Value {
+        let (width, join) = match how {
+            // That leaves room for the carries of 256 lanes, and Vulkan's sub-groups have at most 128.
+            Combine::Add => (24, IntOp::Add),
+            Combine::And | Combine::Or | Combine::Xor => (32, IntOp::Or),
+            _ => {
+                let all = self.b.constant(Ty::I32, self.size());
+                return self.gather(op, how, value, all);
+            }
+        };
+        let mut result = self.b.constant(Ty::I64, 0);
+        for shift in (0..64).step_by(width) {
+            let moved = self.b.int_imm(IntOp::LShr, value, shift);
+            let word = self.b.resize(moved, Ty::I32, false);
+            let piece = self.b.int_imm(IntOp::And, word, (1 << width) - 1);
+            let combined = self.native(op, Ty::I32, &[piece]);
+            let wide = self.b.resize(combined, Ty::I64, false);
+            let placed = self.b.int_imm(IntOp::Shl, wide, shift);
+            result = self.b.int(join, result, placed);
+        }
+        result
     }
 
     fn combine_widened(&mut self, op: GroupOp, how: Combine, args: &[Value]) -> Value {
@@ -266,6 +288,23 @@ impl SubGroupBuilder<'_> {
     }
 }
 
+/// Whether the work-group is a whole number of sub-groups. To the driver it is a constant.
+pub fn fills_sub_groups(b: &mut Builder, target: &Target) -> Value {
+    let [x, y, z] = [0, 1, 2].map(|axis| b.push(Op::Dispatch(Dispatch::WorkgroupSize, axis), Ty::I32, &[]));
+    let plane = b.int(IntOp::Mul, x, y);
+    let items = b.int(IntOp::Mul, plane, z);
+    let spare = b.int_imm(IntOp::And, items, u64::from(target.sub_group_size) - 1);
+    b.cmp_imm(CmpOp::Eq, spare, 0)
+}
+
+/// The number of lanes before this one, in all the sub-groups of its work-group.
+pub fn place_among_lanes(b: &mut Builder, target: &Target) -> Value {
+    let [sub_group, lane] = [Dispatch::SubgroupId, Dispatch::SubgroupLane]
+        .map(|which| b.push(Op::Dispatch(which, 0), Ty::I32, &[]));
+    let first = b.int_imm(IntOp::Mul, sub_group, target.sub_group_size.into());
+    b.int(IntOp::Add, first, lane)
+}
+
 /// Works out the ids of a kernel that runs as a flat group. The work-item functions must be gone.
 pub fn flatten_ids(func: &Function, target: &Target) -> Function {
     rewrite(func, |b, site| {
@@ -276,12 +315,10 @@ pub fn flatten_ids(func: &Function, target: &Target) -> Function {
         };
         let mut read = |which, axis| b.push(Op::Dispatch(which, axis), Ty::I32, &[]);
         let sizes = [0, 1, 2].map(|axis| read(Dispatch::WorkgroupSize, axis));
-        let [sub_group, lane, group] =
-            [(Dispatch::SubgroupId, 0), (Dispatch::SubgroupLane, 0), (Dispatch::WorkgroupId, axis)]
-                .map(|(which, axis)| read(which, axis));
+        let (in_row, group) = (read(Dispatch::LocalInvocationIndex, 0), read(Dispatch::WorkgroupId, axis));
         let (before, rest) = sizes.split_at(axis.into());
-        let first = b.int_imm(IntOp::Mul, sub_group, target.sub_group_size.into());
-        let linear = b.int(IntOp::Add, first, lane);
+        let (is_full, among_lanes) = (fills_sub_groups(b, target), place_among_lanes(b, target));
+        let linear = b.select(is_full, among_lanes, in_row);
         let steps = before.iter().fold(linear, |steps, &size| b.int(IntOp::UDiv, steps, size));
         // The sizes are constants to the driver, which then drops the remainder along the last axis in use.
         let one = b.constant(Ty::I32, 1);

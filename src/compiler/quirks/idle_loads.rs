@@ -9,7 +9,6 @@ use super::opaque::opaque_zero;
 use crate::compiler::analysis::DominatorTree;
 use crate::compiler::ir::*;
 use crate::compiler::kernel::{ArgKind, Source, spec_id};
-use crate::compiler::target::Features;
 use crate::compiler::transform::{Builder, PassContext, rewrite};
 
 const MANY_LOADS: usize = 8;
@@ -21,7 +20,7 @@ pub fn guard_loads(func: &mut Function, context: &PassContext) -> bool {
     for id in (0..func.blocks.len()).map(BlockId::new).filter(|id| !safe.contains(id)) {
         let risky =
             func.block(id).insts.iter().copied().filter(|&value| may_fault(func, func.inst(value), context));
-        let asks = risky.clone().count() >= MANY_LOADS && context.target.has(Features::SUBGROUPS);
+        let asks = risky.clone().count() >= MANY_LOADS && (2..=32).contains(&context.target.sub_group_size);
         loads.extend(risky.map(|value| (value, asks.then_some(id))));
     }
     if loads.is_empty() {
@@ -66,7 +65,7 @@ fn may_fault(func: &Function, inst: &Inst, context: &PassContext) -> bool {
     offset as u64 >= object_size
 }
 
-/// The driver's sub-groups have at most 32 lanes.
+/// For sub-groups of at most 32 lanes.
 fn nobody_is_here(b: &mut Builder) -> Value {
     let yes = b.constant(Ty::Bool, 1);
     let lanes = b.push(Op::Group(Scope::SubGroup, GroupOp::Ballot(0)), Ty::I32, &[yes]);

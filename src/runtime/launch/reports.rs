@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Launch;
 use super::arguments::RunInputs;
 use super::strays::StrayRecord;
-use crate::compiler::{Source, stray_record};
+use crate::compiler::{Fault, Source, stray_record};
 use crate::runtime::error::Error;
 use crate::runtime::schedule::Batch;
 use crate::settings::settings;
@@ -112,7 +112,13 @@ impl Reports {
             // SAFETY: staging memory is aligned, and the device has finished with it.
             batch.afterwards(move || match unsafe { word.host().cast::<u32>().read() } {
                 0 => Ok(()),
-                _ => Err(Error::LoopCap(entry.info().name.clone())),
+                fault if fault == Fault::LoopCap as u32 => Err(Error::LoopCap(entry.info().name.clone())),
+                _ => Err(Error::KernelLimit {
+                    kernel: entry.info().name.clone(),
+                    reason: "the driver leaves gaps among the sub-groups of a work-group that does not fill them. \
+                             Use a multiple of the sub-group size, or set VULCL_MASK=subgroups"
+                        .into(),
+                }),
             });
         }
     }

@@ -158,8 +158,9 @@ pub(super) fn specializations(
         .map(move |(shape, local_size)| (shape, Specialization { local_size, dynamic_local_size, padded }))
 }
 
-fn dispatch_limits(limits: &Limits) -> DispatchLimits {
-    let Limits { group_count, group_size, group_invocations, subgroup_size, .. } = *limits;
+fn dispatch_limits(limits: &Limits, summary: &KernelSummary) -> DispatchLimits {
+    let Limits { group_count, group_size, subgroup_size, .. } = *limits;
+    let group_invocations = summary.max_group_size.unwrap_or(limits.group_invocations);
     DispatchLimits { group_count, group_size, group_invocations, subgroup_size }
 }
 
@@ -191,7 +192,7 @@ impl Queue {
         let (entry, limits) = (kernel.entry(self.slot())?, self.device().limits());
         let variants = entry.variants(key.required)?;
         let summary = &variants.summary;
-        let mut plan = key.range.plan(&rules(entry, summary), &dispatch_limits(limits))?;
+        let mut plan = key.range.plan(&rules(entry, summary), &dispatch_limits(limits, summary))?;
         if key.range.is_empty() {
             self.dynamic_local_size(kernel, summary.static_local_size, key.local_argument_size)?;
             return Ok(None);
@@ -278,11 +279,9 @@ impl Queue {
         if let Some(index) = kernel.args().values.iter().position(|value| matches!(value, Arg::Unset)) {
             return Err(missing(kernel, index, "is not set"));
         }
-        let rules = Rules {
-            observes_groups: true,
-            ..rules(entry, &entry.variants(&Assumptions::default())?.summary)
-        };
-        Ok(range.plan(&rules, &dispatch_limits(self.device().limits()))?.local)
+        let summary = &entry.variants(&Assumptions::default())?.summary;
+        let rules = Rules { observes_groups: true, ..rules(entry, summary) };
+        Ok(range.plan(&rules, &dispatch_limits(self.device().limits(), summary))?.local)
     }
 
     fn dynamic_local_size(&self, kernel: &Kernel, fixed: u32, needed: u64) -> Result<u32> {

@@ -315,6 +315,15 @@ impl Kernel {
         Ok(self.entry_on(device)?.info().required_local_size)
     }
 
+    /// The most work-items in a group. Only on a device with a branch stack must the kernel be compiled to tell.
+    pub(crate) fn max_group_size(&self, device: &Device) -> Result<u32> {
+        let (entry, target) = (self.entry_on(device)?, device.target());
+        if target.branch_stack.is_none() {
+            return Ok(target.group_size);
+        }
+        Ok(entry.variants(&Default::default())?.summary.max_group_size.unwrap_or(target.group_size))
+    }
+
     /// Bytes of local memory, with the arguments as they are now, and of private memory.
     pub(crate) fn memory_use(&self, device: &Device) -> Result<(u64, u64)> {
         let entry = self.entry_on(device)?;

@@ -75,7 +75,7 @@ impl Platform {
                 reason: "VULCL_DEVICES does not name it".into(),
             },
         ));
-        let device = |index: usize| Device::new(adapters[index].clone());
+        let device = |index: usize| Device::new(adapters[index].clone().probed());
         Self { devices: chosen.into_iter().map(device).collect(), left_out }
     }
 

@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Trial;
 use crate::compiler::pipeline::Flattened;
 use crate::compiler::{Assumptions, KernelModule, KernelSummary, Source};
-use crate::runtime::error::Result;
+use crate::runtime::error::{Error, Result};
 use crate::runtime::schedule::{Costs, Scheduler, Throughput, TimeSpent};
 use crate::sync::{Mutex, RwLock, rank};
 use crate::trace;
@@ -180,6 +180,14 @@ impl KernelCode {
         }
         if let Some(pipeline) = self.pipelines.read().get(&values) {
             return Ok(pipeline.clone());
+        }
+        // The summary's limit is a forecast, and the driver would end the process if that were wrong.
+        if let Some(limit) = self.module.max_group_size
+            && values.local_size.iter().product::<u32>() > limit
+        {
+            let rule =
+                format!("the kernel's branches nest too deeply for a barrier among over {limit} work-items");
+            return Err(Error::WorkGroupSize { local: values.local_size.map(u64::from), rule });
         }
         let start = Instant::now();
         let create = || trace::span("build", &"pipeline", || self.shader.specialize(&values));

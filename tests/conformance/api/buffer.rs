@@ -16,6 +16,7 @@ pub const CASES: Cases = cases![
     bad_creation,
     transfers_out_of_bounds,
     many_buffers_stay_apart,
+    more_host_pointers_than_a_driver_has_allocations,
     released_while_in_use,
     rectangles,
     sub_buffer
@@ -360,5 +361,20 @@ fn sub_buffer(s: &Session) -> Result<()> {
     s.enqueue(&adder(s, &s.build(ADD, "")?, &part, 1)?, &Range::new(&[16], &[]))?;
     let expected: Vec<i32> = (0..1024).map(|index| 1 + i32::from((512..528).contains(&index))).collect();
     assert!(s.read::<i32>(&buffer, 1024)? == expected);
+    Ok(())
+}
+
+/// Vulkan promises only 4,096 allocations, and each page that is imported takes one.
+fn more_host_pointers_than_a_driver_has_allocations(s: &Session) -> Result<()> {
+    const PAGE: usize = 4096;
+    const COUNT: usize = 4200;
+    let mut bytes = noise((COUNT + 1) * PAGE);
+    let start = bytes.as_ptr().align_offset(PAGE);
+    let expected = bytes[start..].to_vec();
+    let use_page = |page: &mut [u8]| new_buffer(s, CL_MEM_USE_HOST_PTR, PAGE, page.as_mut_ptr().cast());
+    let buffers: Result<Vec<_>, _> = bytes[start..].chunks_exact_mut(PAGE).map(use_page).collect();
+    for (buffer, page) in buffers?.iter().zip(expected.chunks(PAGE)).step_by(100) {
+        assert_eq!(s.read::<u8>(buffer, PAGE)?, page);
+    }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use super::*;
 
 pub const CASES: Cases = cases![
+    the_stated_group_size_runs_however_deep_the_loops,
     queries,
     all_of_a_program,
     argument_info,
@@ -255,5 +256,32 @@ fn too_much_local_memory(s: &Session) -> Result<()> {
     let most: usize = s.device.info(CL_DEVICE_LOCAL_MEM_SIZE)?.value();
     s.set_args(&kernel, &[Arg::Buffer(&buffer), Arg::Local(2 * most)])?;
     assert_refused(s.enqueue(&kernel, &Range::new(&[1], &[1])), CL_OUT_OF_RESOURCES);
+    Ok(())
+}
+
+/// On Adreno, deeper branches leave room for fewer work-items at a barrier.
+fn the_stated_group_size_runs_however_deep_the_loops(s: &Session) -> Result<()> {
+    let mut counts = Vec::new();
+    for depth in [1, 3, 4, 5, 8, 9, 17, 32] {
+        let level = |level| format!("for (int j{level} = 0; j{level} < trips[i + {level}]; j{level}++)\n");
+        let loops = String::from_iter((0..depth).map(level));
+        let source = format!(
+            "kernel void k(global const int *trips, global int *counts) {{
+                size_t i = get_local_id(0);
+                {loops} counts[i]++;
+                barrier(CLK_GLOBAL_MEM_FENCE);
+                counts[get_local_size(0) + i] = counts[i ^ 1];
+            }}"
+        );
+        let kernel = s.kernel(&s.build(&source, "")?, "k")?;
+        let stated =
+            info!(s, clGetKernelWorkGroupInfo(kernel.raw(), s.device.id(), CL_KERNEL_WORK_GROUP_SIZE));
+        let size = stated.value::<usize>();
+        let (trips, out) = (s.buffer(&vec![1; size + depth])?, s.buffer(&vec![0; 2 * size])?);
+        s.set_args(&kernel, &[Arg::Buffer(&trips), Arg::Buffer(&out)])?;
+        s.enqueue(&kernel, &Range::new(&[size], &[size]))?;
+        counts.extend(s.read::<i32>(&out, 2 * size)?);
+    }
+    assert!(counts.iter().all(|&count| count == 1));
     Ok(())
 }

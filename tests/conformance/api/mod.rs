@@ -44,6 +44,7 @@ macro_rules! cases {
 mod buffer;
 mod context;
 mod event;
+mod image;
 mod kernel;
 mod platform;
 mod program;
@@ -61,6 +62,7 @@ pub fn cases() -> impl Iterator<Item = (String, ApiCase)> {
         ("buffer", buffer::CASES),
         ("context", context::CASES),
         ("event", event::CASES),
+        ("image", image::CASES),
         ("kernel", kernel::CASES),
         ("platform", platform::CASES),
         ("program", program::CASES),

@@ -8,6 +8,9 @@ use opencl_sys::{CL_BUILD_PROGRAM_FAILURE, CL_PROGRAM_KERNEL_NAMES, CL_SUCCESS};
 /// Bytes after each buffer's data that must stay as they are.
 const GUARD: usize = 128;
 
+/// For each argument that is a buffer, that and its size.
+type Buffers = Vec<Option<(Object, usize)>>;
+
 impl KernelCase {
     pub fn run(&self, session: &Session) -> Result<()> {
         let program = session.program(&self.source)?;
@@ -28,8 +31,15 @@ impl KernelCase {
         if self.runs() { self.launch(session, &program) } else { Ok(()) }
     }
 
-    /// Runs the case's kernel from a program that is built.
-    pub fn launch(&self, session: &Session, program: &Object) -> Result<()> {
+    /// Builds the case and launches it, but looks at no result.
+    pub fn submit(&self, session: &Session) -> Result<()> {
+        let program = session.program(&self.source)?;
+        session.build_program(&program, &self.options)?;
+        let (kernel, _buffers) = self.kernel_with_arguments(session, &program)?;
+        Ok(session.wait(&session.launch(&kernel, &self.range)?)?)
+    }
+
+    fn kernel_with_arguments(&self, session: &Session, program: &Object) -> Result<(Object, Buffers)> {
         // SAFETY: the program is live.
         let names =
             unsafe { Info::of(session.api.clGetProgramInfo, program.raw(), CL_PROGRAM_KERNEL_NAMES) }?.text();
@@ -51,6 +61,12 @@ impl KernelCase {
             }
             buffers.push(buffer);
         }
+        Ok((kernel, buffers))
+    }
+
+    /// Runs the case's kernel from a program that is built.
+    pub fn launch(&self, session: &Session, program: &Object) -> Result<()> {
+        let (kernel, buffers) = self.kernel_with_arguments(session, program)?;
         let run = || Ok(session.wait(&session.launch(&kernel, &self.range)?)?);
         if let Some(expected) = self.refused {
             let code =

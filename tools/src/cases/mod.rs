@@ -6,9 +6,11 @@ mod api;
 mod execute;
 mod expr;
 mod format;
+mod submit;
 mod value;
 
 pub use format::{Argument, KernelCase, POISON, parse_file};
+pub use submit::Submit;
 
 use crate::client::{Driver, Session};
 use anyhow::{Context, Result, ensure};

@@ -92,6 +92,9 @@ fn target_of(case: &KernelCase, module: &Module) -> Result<Target> {
     for name in directive(case, "quirks").unwrap_or_default() {
         target.quirks |= Quirks::from_name(name).with_context(|| format!("{name} is no quirk"))?;
     }
+    if let Some([bias]) = directive(case, "address bias").as_deref() {
+        target.address_bias = bias.parse()?;
+    }
     Ok(target)
 }
 

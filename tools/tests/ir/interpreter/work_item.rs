@@ -196,6 +196,7 @@ impl<'a> WorkItem<'a> {
             Dispatch::LocalInvocationId => self.id[axis],
             Dispatch::WorkgroupId => self.group[axis],
             Dispatch::WorkgroupSize => self.launch.local_size[axis],
+            Dispatch::LocalInvocationIndex => linear,
             Dispatch::SubgroupId => linear / self.launch.sub_group_size(),
             Dispatch::SubgroupLane => linear % self.launch.sub_group_size(),
         }
