@@ -35,3 +35,17 @@ install_vulkan() {
     [[ -n $drivers${VK_DRIVER_FILES:-}${VK_ICD_FILENAMES:-} ]] || packages+=(mesa-vulkan-drivers)
     install_packages "${packages[@]}"
 }
+
+# build_for TARGET [ARGUMENT...]: builds the library and the command for another system, into $target/systems. The
+# target's standard library comes from rustup, unless $RUSTC names a compiler that has it.
+build_for() {
+    local system=$1
+    shift
+    [[ -d $("${RUSTC:-rustc}" --print sysroot)/lib/rustlib/$system ]] || rustup target add "$system"
+    if [[ $system == aarch64-unknown-linux-gnu ]]; then
+        install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    fi
+    # Under an emulator, the verifier would take most of the time.
+    CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false \
+        cargo build --locked --manifest-path "$root/Cargo.toml" --target-dir "$target/systems" --target "$system" "$@"
+}
