@@ -36,6 +36,8 @@ pub struct KernelSummary {
     pub observes_work_group: bool,
     /// The most work-items in a work-group, if this kernel allows fewer than the device.
     pub max_group_size: Option<u32>,
+    /// One more than the highest dimension that it may give to a work-item function.
+    pub queried_axes: u8,
     /// Whether it is so long that a driver may take seconds over each pipeline.
     pub is_long: bool,
     /// Whether it was built to be optimized. Otherwise no assumption would change it.
@@ -83,6 +85,7 @@ impl KernelSummary {
             may_need_scratch: !scratch::inputs(&func, target).is_empty(),
             observes_work_group,
             max_group_size: branch_stack::forecast_group_size(&func, target),
+            queried_axes: queried_axes(flattened),
             is_long: func.placed().count() > LONG_KERNEL,
             is_optimized: context.kernel.optimize,
             may_be_coarsened: !observes_work_group && is_light(&func),
@@ -102,6 +105,12 @@ fn generic_access(func: &Function) -> Access {
     let accesses = func.placed().flat_map(|(_, inst)| inst.op.accesses().iter().zip(&inst.args));
     let generic = accesses.filter(|&(_, &pointer)| func.ty(pointer) == Ty::Ptr(Space::Generic));
     generic.map(|(&access, _)| access).collect()
+}
+
+fn queried_axes(func: &Function) -> u8 {
+    let queries = func.placed().filter(|(_, inst)| matches!(inst.op, Op::WorkItem(_)));
+    let axes = queries.map(|(_, inst)| func.constant(inst.args[0]).map_or(2, |axis| axis.min(2) as u8));
+    axes.max().map_or(0, |axis| axis + 1)
 }
 
 /// The most local memory that the variables take, in whatever order they are laid out.

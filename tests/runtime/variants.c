@@ -24,9 +24,14 @@ static void read_trace(void) {
     int number;
     clearerr(trace);
     while (fgets(line, sizeof line, trace)) {
+        /* Another thread may be in the middle of writing it. */
+        if (!strpbrk(line, "}\n")) {
+            OK(fseek(trace, -(long)strlen(line), SEEK_CUR));
+            return;
+        }
         if (strstr(line, "SPIR-V of k")) {
             modules++;
-        } else if ((found = strstr(line, "\"variant "))) {
+        } else if (strstr(line, "kernel `k`") && (found = strstr(line, "\"variant "))) {
             EQUAL(sscanf(found, "\"variant %d of kernel `k`: %255[^\"]", &number, assumptions[variant_count]),
                   2);
             EQUAL(number, variant_count++);
@@ -388,6 +393,32 @@ SCENARIO(queries_compile_nothing) {
     OK(launch(kernel, buffer, 32, NULL));
     expect_all(buffer, 32 * sizeof(int), 6);
     CHECK(ran() == 0 && variant_count == 1);
+}
+
+/* While `first` is launched, `k` is compiled for the same range, and for a stride that is a multiple of 16.
+ */
+SCENARIO(compiled_ahead) {
+    begin();
+    char source[512];
+    snprintf(source, sizeof source, "%s\nkernel void first(global int *v) { v[get_global_id(0)] = 0; }",
+             STRIDED);
+    static const struct {
+        int stride, variant, variant_count;
+    } ROUNDS[] = {{32, 0, 1}, {7, 1, 2}};
+    for (size_t i = 0; i < COUNT(ROUNDS); i++) {
+        variant_count = 0;
+        cl_program program = build(source);
+        cl_kernel first = MAKE(clCreateKernel, program, "first"), kernel = MAKE(clCreateKernel, program, "k");
+        cl_mem buffer = filled(32 * BYTES, 0);
+        OK(launch(first, buffer, ITEMS, NULL));
+        EVENTUALLY((read_trace(), variant_count == 1));
+        CHECK(assumes(0, "stride % 16 = 0"));
+        SET(kernel, 1, ROUNDS[i].stride);
+        OK(launch(kernel, buffer, ITEMS, NULL));
+        expect_rows(buffer, ROUNDS[i].stride, 1);
+        EQUAL(ran(), ROUNDS[i].variant);
+        EQUAL(variant_count, ROUNDS[i].variant_count);
+    }
 }
 
 SCENARIO(updated_command_buffer) {

@@ -159,6 +159,10 @@ impl Circumstances<'_> {
         for scalar in self.scalars() {
             let assumption = match (specificity, self.value(scalar)) {
                 (Specificity::Exact, bits) => Some(ArgAssumption::Value(bits)),
+                // Only a launch that is guessed at lacks an argument.
+                _ if self.args.values[scalar.argument as usize] == Arg::Unset => {
+                    self.stride_unit(scalar, &[])
+                }
                 // That is where a counter starts, and no stride.
                 (_, 0) => None,
                 (_, bits) => self.stride_unit(scalar, &[bits]),

@@ -9,7 +9,7 @@ use super::setup::{Setup, specializations};
 use crate::compiler::Assumptions;
 use crate::runtime::object::{Executable, KernelCode, Role, Trial, Variants};
 use crate::runtime::schedule::{DriverCall, DriverObjects, background};
-use crate::vulkan::Specialization;
+use crate::vulkan::{DeviceKind, Specialization};
 
 /// No kernel is hot before the device has spent this long on it.
 pub const LEAST_HEAT: Duration = Duration::from_millis(10);
@@ -105,7 +105,8 @@ pub(super) fn look(setup: &Setup, circumstances: &Circumstances) {
 /// The time on the device after which a kernel is hot.
 fn first_period(setup: &Setup) -> Duration {
     let compile_time = setup.code.compile_time();
-    let least = if setup.entry.executable.is_on_cpu() { LEAST_HEAT_ON_CPU } else { LEAST_HEAT };
+    let is_on_cpu = setup.entry.executable.scheduler.device.adapter.kind == DeviceKind::Cpu;
+    let least = if is_on_cpu { LEAST_HEAT_ON_CPU } else { LEAST_HEAT };
     // The application does not wait for another thread's work, unless it exits meanwhile.
     least.max(if setup.variants.summary.is_long { compile_time * 4 } else { compile_time / 2 })
 }

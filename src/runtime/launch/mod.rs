@@ -1,5 +1,6 @@
 //! Kernel launches: validated and compiled with no lock held, then recorded as one dispatch for each region.
 
+mod ahead;
 mod arguments;
 mod circumstances;
 mod hot;

@@ -5,11 +5,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::NdRange;
 use super::circumstances::{Circumstances, RangeFacts, Specificity, buffer_facts};
 use super::hot::{self, Choice};
 use super::ndrange::{DispatchLimits, Plan, Region, Rules};
-use crate::compiler::{Assumptions, Binding, Facts, KernelSummary};
+use super::{NdRange, ahead};
+use crate::compiler::{Assumptions, Binding, Facts, KernelSummary, Target};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::object::{
     Arg, Args, Context, Kernel, KernelCode, KernelOnDevice, Memory, Queue, Role, Trial, Variants,
@@ -125,7 +125,7 @@ pub(super) fn missing(kernel: &Kernel, index: usize, problem: &'static str) -> E
     Error::ArgMissing { kernel: kernel.name().into(), index, problem }
 }
 
-fn rules(entry: &KernelOnDevice, summary: &KernelSummary) -> Rules {
+pub(super) fn rules(entry: &KernelOnDevice, summary: &KernelSummary) -> Rules {
     let info = entry.info();
     Rules {
         required: info.required_local_size,
@@ -158,7 +158,7 @@ pub(super) fn specializations(
         .map(move |(shape, local_size)| (shape, Specialization { local_size, dynamic_local_size, padded }))
 }
 
-fn dispatch_limits(limits: &Limits, summary: &KernelSummary) -> DispatchLimits {
+pub(super) fn dispatch_limits(limits: &Limits, summary: &KernelSummary) -> DispatchLimits {
     let Limits { group_count, group_size, subgroup_size, .. } = *limits;
     let group_invocations = summary.max_group_size.unwrap_or(limits.group_invocations);
     DispatchLimits { group_count, group_size, group_invocations, subgroup_size }
@@ -203,6 +203,9 @@ impl Queue {
             Circumstances { variants: &variants, range: &range_facts, buffers, args: key.args };
         let serves = |assumptions: &Assumptions| circumstances.satisfy(assumptions);
         let specificity = self.first_specificity(summary);
+        if specificity == Specificity::Likely && variants.chain().next().is_none() {
+            ahead::compile_others(entry, key.range);
+        }
         let first =
             entry.executable.variant(&variants, serves, || circumstances.next_assumptions(specificity))?;
         let Choice { code, trial } = hot::choose(&circumstances, first);
@@ -285,15 +288,19 @@ impl Queue {
     }
 
     fn dynamic_local_size(&self, kernel: &Kernel, fixed: u32, needed: u64) -> Result<u32> {
-        let limit = self.device().target().local_memory_size;
-        let room = u64::from(limit.saturating_sub(fixed) & !15);
-        if fixed > limit || needed > room {
-            let total = needed.saturating_add(fixed.into());
+        let target = self.device().target();
+        dynamic_local_size(target, fixed, needed).ok_or_else(|| {
+            let (total, limit) = (needed.saturating_add(fixed.into()), target.local_memory_size);
             let reason = format!("it needs {total} bytes of local memory, and the device has {limit}");
-            return Err(Error::KernelLimit { kernel: kernel.name().into(), reason });
-        }
-        Ok(bucket(needed).min(room) as u32)
+            Error::KernelLimit { kernel: kernel.name().into(), reason }
+        })
     }
+}
+
+/// The room that `local` arguments of `needed` bytes get beside `fixed` bytes of variables, if there is enough.
+pub(super) fn dynamic_local_size(target: &Target, fixed: u32, needed: u64) -> Option<u32> {
+    let room = u64::from(target.local_memory_size.checked_sub(fixed)? & !15);
+    (needed <= room).then(|| bucket(needed).min(room) as u32)
 }
 
 fn check_image_count(kernel: &Kernel, bindings: &[Binding], limits: &ImageLimits) -> Result<()> {

@@ -1,6 +1,7 @@
 //! A compiled program on one device: its data buffer, and its kernels' summaries and variants, each made on
 //! first use and outside any lock that other kernels need.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
@@ -10,25 +11,27 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Trial;
-use super::variants::{Compiled, Heat, HotVariant, KernelCode, MOST_VARIANTS, Started, Variants};
+use super::variants::{Compiled, HeadStart, Heat, HotVariant, KernelCode, MOST_VARIANTS, Started, Variants};
+use super::{Awaited, Trial};
 use crate::cache::{Key, cache};
 use crate::compiler::{self, Assumptions, BuildError, KernelInfo, KernelSummary};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Direction, HostBox, Transfer};
-use crate::runtime::schedule::Scheduler;
+use crate::runtime::schedule::{DriverCall, Scheduler};
 use crate::sync::{Mutex, RwLock, rank};
 use crate::trace;
-use crate::vulkan::{Allocation, BoxLayout, DeviceKind, Location, Specialization};
+use crate::vulkan::{Allocation, BoxLayout, Location, Specialization};
 
 pub struct Executable {
     pub compiled: Arc<compiler::Program>,
-    scheduler: Arc<Scheduler>,
+    pub scheduler: Arc<Scheduler>,
     /// The start of the names of this program's files in the dump folder.
     dump: Option<PathBuf>,
     data: OnceLock<ProgramData>,
     key: OnceLock<Key>,
     kernels: Box<[KernelSlot]>,
+    /// By their indexes, the kernels that might be compiled ahead.
+    awaited: Mutex<rank::Leaf, BTreeMap<usize, Awaited>>,
 }
 
 #[derive(Default)]
@@ -62,6 +65,7 @@ impl Executable {
             data: OnceLock::new(),
             key: OnceLock::new(),
             kernels,
+            awaited: Mutex::default(),
         })
     }
 
@@ -69,8 +73,15 @@ impl Executable {
         &self.compiled.kernels()[kernel]
     }
 
-    pub fn is_on_cpu(&self) -> bool {
-        self.scheduler.device.adapter.kind == DeviceKind::Cpu
+    pub fn await_launch(&self, awaited: Awaited) {
+        self.awaited.lock().insert(awaited.kernel, awaited);
+    }
+
+    /// So many of the kernels that are awaited at most, apart from one that is being launched.
+    pub fn take_awaited(&self, launched: usize, most: usize) -> Vec<Awaited> {
+        let mut awaited = self.awaited.lock();
+        awaited.remove(&launched);
+        std::iter::from_fn(|| Some(awaited.pop_first()?.1)).take(most).collect()
     }
 
     /// The kernel's summary, and its variants so far, for launches of which `required` holds.
@@ -99,7 +110,7 @@ impl Executable {
             required: required.clone(),
             summary,
             chain: Default::default(),
-            compiling: Mutex::new(started),
+            compiling: Mutex::new(HeadStart { started, guess: None }),
             count: 0.into(),
             hot: Default::default(),
             heat: Heat::default(),
@@ -140,7 +151,7 @@ impl Executable {
         if let Some(code) = known() {
             return Ok(code);
         }
-        let mut started = variants.compiling.lock();
+        let mut compiling = variants.compiling.lock();
         if let Some(code) = known() {
             return Ok(code);
         }
@@ -148,7 +159,14 @@ impl Executable {
         let is_last = position + 1 == MOST_VARIANTS;
         let is_at_hand = general.is_empty() && self.compiled.is_precompiled(variants.kernel);
         let assumptions = if is_last || is_at_hand { general.clone() } else { choose() };
-        let compiled = match self.compile(variants, &assumptions, started.take()) {
+        let HeadStart { started, guess } = std::mem::take(&mut *compiling);
+        if let Some(guess) = guess
+            && guess.assumptions == assumptions
+        {
+            log::info!("kernel `{}` was compiled ahead", self.info(variants.kernel).name);
+            return Ok(variants.chain[position].get_or_init(|| guess));
+        }
+        let compiled = match self.compile(variants, &assumptions, started) {
             // What was assumed may have let the kernel grow past a limit.
             Err(_) if assumptions != *general => self.compile(variants, general, None),
             result => result,
@@ -156,6 +174,20 @@ impl Executable {
         let code =
             self.code(variants, compiled.map_err(|error| self.past_a_limit(variants.kernel, error))?)?;
         Ok(variants.chain[position].get_or_init(|| code))
+    }
+
+    /// On a background thread, compiles a variant that the kernel's first launch may ask for, unless that has come.
+    pub fn guess(&self, variants: &Variants, assumptions: &Assumptions) -> Result<Option<Arc<KernelCode>>> {
+        let mut head_start = variants.compiling.lock();
+        if variants.chain().next().is_some() || head_start.guess.is_some() {
+            return Ok(None);
+        }
+        let Ok(compiled) = self.compile(variants, assumptions, head_start.started.take()) else {
+            return Ok(None);
+        };
+        let Some(_call) = DriverCall::begin() else { return Ok(None) };
+        head_start.guess = Some(self.code(variants, compiled)?);
+        Ok(head_start.guess.clone())
     }
 
     /// Makes a variant's pipelines, and puts it on trial.

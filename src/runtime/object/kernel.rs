@@ -1,7 +1,7 @@
 //! Kernels and their arguments.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::buffer::WeakMemory;
 use super::executable::Executable;
@@ -98,6 +98,19 @@ impl KernelOnDevice {
     }
 }
 
+/// A kernel that the application has created, and so will probably launch.
+pub struct Awaited {
+    pub kernel: usize,
+    args: Weak<Mutex<rank::Object, Arc<Args>>>,
+}
+
+impl Awaited {
+    /// Its arguments so far, unless it has been released.
+    pub fn args(&self) -> Option<Arc<Args>> {
+        Some(self.args.upgrade()?.lock().clone())
+    }
+}
+
 /// A kernel function with values for its arguments. A clone starts with the same values and then has its own.
 pub struct Kernel {
     program: Program,
@@ -105,7 +118,7 @@ pub struct Kernel {
     entries: Vec<Option<KernelOnDevice>>,
     first: KernelOnDevice,
     /// A launch that must wait shares these, and the next change then copies them.
-    args: Mutex<rank::Object, Arc<Args>>,
+    args: Arc<Mutex<rank::Object, Arc<Args>>>,
     /// What its last launch worked out, for the next. Its type is the launch's business.
     pub(crate) last_setup: Mutex<rank::Object, Option<Arc<dyn Any + Send + Sync>>>,
     attachment: Arc<()>,
@@ -117,7 +130,7 @@ impl Clone for Kernel {
             program: self.program.clone(),
             entries: self.entries.clone(),
             first: self.first.clone(),
-            args: Mutex::new(self.args()),
+            args: Arc::new(Mutex::new(self.args())),
             last_setup: Mutex::default(),
             attachment: self.attachment.clone(),
         }
@@ -158,14 +171,11 @@ impl Kernel {
             starts,
             bytes: vec![0; end],
         };
-        Ok(Self {
-            program: program.clone(),
-            entries,
-            first,
-            args: Mutex::new(Arc::new(args)),
-            last_setup: Mutex::default(),
-            attachment,
-        })
+        let args = Arc::new(Mutex::new(Arc::new(args)));
+        for entry in entries.iter().flatten() {
+            entry.executable.await_launch(Awaited { kernel: entry.index, args: Arc::downgrade(&args) });
+        }
+        Ok(Self { program: program.clone(), entries, first, args, last_setup: Mutex::default(), attachment })
     }
 
     /// The function's name.

@@ -28,7 +28,7 @@ pub use executable::Executable;
 pub use flags::MemFlags;
 pub use format::{ChannelOrder, ChannelType, ImageFormat};
 pub use image::{IMAGE_ALIGNMENT, ImageInfo, ImageRequest, host_layout};
-pub use kernel::{Arg, Args, Indirect, Kernel, KernelOnDevice, MAX_PARAMETER_SIZE};
+pub use kernel::{Arg, Args, Awaited, Indirect, Kernel, KernelOnDevice, MAX_PARAMETER_SIZE};
 pub use mapping::Mapping;
 pub use platform::{Platform, initialize};
 pub use program::{BuildStatus, Program};

@@ -29,9 +29,8 @@ pub struct Variants {
     pub summary: KernelSummary,
     /// Each assumes less than the one before it.
     pub(super) chain: [OnceLock<Arc<KernelCode>>; MOST_VARIANTS],
-    /// Makes threads that need a variant share one compilation. It holds the work that gave the summary, for the
-    /// first variant to go on from.
-    pub(super) compiling: Mutex<rank::Compilation, Option<Started>>,
+    /// Makes threads that need a variant share one compilation.
+    pub(super) compiling: Mutex<rank::Compilation, HeadStart>,
     /// How many have been compiled.
     pub(super) count: AtomicU32,
     /// The oldest first.
@@ -62,6 +61,15 @@ pub struct Watch {
     pub common: Option<Assumptions>,
     /// What has been sent to the compiler.
     pub tried: Vec<Assumptions>,
+}
+
+/// What has been done towards a kernel's first variant.
+#[derive(Default)]
+pub(super) struct HeadStart {
+    /// The work that gave the summary.
+    pub started: Option<Started>,
+    /// A variant that was compiled for a guess at the first launch.
+    pub guess: Option<Arc<KernelCode>>,
 }
 
 /// The part of a compilation that all variants share.
@@ -122,8 +130,11 @@ pub struct KernelCode {
     pub harmless: Option<Arc<Allocation>>,
     /// Most kernels have one pipeline, which a launch can then find with no lock.
     first_pipeline: OnceLock<(Specialization, Arc<Pipeline>)>,
-    pipelines: RwLock<rank::Leaf, FxHashMap<Specialization, Arc<Pipeline>>>,
+    pipelines: RwLock<rank::Leaf, FxHashMap<Specialization, Arc<PipelineSlot>>>,
 }
+
+/// Makes threads that need the same pipeline share one compilation.
+type PipelineSlot = Mutex<rank::Compilation, Option<Arc<Pipeline>>>;
 
 fn has_loops(module: &[u32]) -> bool {
     const HEADER_WORDS: usize = 5;
@@ -178,7 +189,10 @@ impl KernelCode {
         if let Some((_, pipeline)) = self.first_pipeline.get().filter(|first| first.0 == values) {
             return Ok(pipeline.clone());
         }
-        if let Some(pipeline) = self.pipelines.read().get(&values) {
+        let known = self.pipelines.read().get(&values).cloned();
+        let slot = known.unwrap_or_else(|| self.pipelines.write().entry(values).or_default().clone());
+        let mut slot = slot.lock();
+        if let Some(pipeline) = &*slot {
             return Ok(pipeline.clone());
         }
         // The summary's limit is a forecast, and the driver would end the process if that were wrong.
@@ -198,6 +212,6 @@ impl KernelCode {
         };
         self.pipeline_time.get_or_init(|| start.elapsed());
         self.first_pipeline.get_or_init(|| (values, pipeline.clone()));
-        Ok(self.pipelines.write().entry(values).or_insert(pipeline).clone())
+        Ok(slot.insert(pipeline).clone())
     }
 }
