@@ -110,7 +110,7 @@ impl Indices<'_> {
         let (x, y, most) = (&a.text, &b.text, a.magnitude());
         let at_least = |bound: i64| if a.low < 0 { -bound } else { 0 };
         let divisor = self.random.pick(&["s", "(int)w", "2", "3", "4", "8"]);
-        match self.random.below(16) {
+        match self.random.below(19) {
             0 | 1 => a.plus(&b),
             2 | 3 => a.infix("-", &b, |a, b| a - b),
             4 => a.times(&self.factor().cast("int")),
@@ -128,7 +128,24 @@ impl Indices<'_> {
                 a.high.max(1 - b.low),
             ),
             14 => Bounded::new(format!("({}[{x} & 7])", self.random.pick(&["order", "TABLE"])), 0, 7),
-            _ => match self.random.below(3) {
+            15..17 => {
+                // The constant carries into the bits that are kept, or just does not.
+                let unit = self.random.pick(&[2, 4, 8]);
+                let sum = a
+                    .times(&Bounded::constant(unit))
+                    .plus(&Bounded::constant(unit - 1 + self.random.below(2) as i64));
+                match self.random.below(2) {
+                    0 => sum.infix(">>", &Bounded::constant(1 + self.random.below(4) as i64), |a, b| a >> b),
+                    _ => {
+                        Bounded::new(format!("({} & {})", sum.text, self.random.pick(&[3, 7, 12, 15])), 0, 15)
+                    }
+                }
+            }
+            // These wrap round for some values.
+            _ => match self.random.below(6) {
+                3 => Bounded::new(format!("((uchar)({x} + 253) < 100)"), 0, 1),
+                4 => Bounded::new(format!("((char)({x} + 125) % 3)"), -2, 2),
+                5 => Bounded::new(format!("((int)({x} + 0x7ffffffdl) > 0)"), 0, 1),
                 0 => Bounded::new(format!("((uchar)({x} + 250) / 16)"), 0, 15),
                 1 => Bounded::new(format!("((char)({x} + 120) / 16)"), -8, 7),
                 _ => Bounded::new(format!("((int)((uint){x} >> 29))"), 0, 7),

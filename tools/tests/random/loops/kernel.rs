@@ -145,9 +145,10 @@ impl Writer {
         self.g.scope.areas.extend(Self::local_rows("lid"));
         let size = MOST_LOCAL * LOCAL_ROW;
         format!(
-            "SHARED uint tile[{size}];\nSHARED float reals[{size}];\nint lid = get_local_id(0), size = get_local_size(0);\n\
+            "SHARED uint tile[{size}], ring[{MOST_LOCAL} + 1];\nSHARED float reals[{size}];\nint lid = get_local_id(0), size = get_local_size(0);\n\
              for (int i = lid; i < size * {LOCAL_ROW}; i += size) {{\n\
-             tile[i] = r[i];\nla[i] = i;\nlb[i] = r[i] >> 8;\nreals[i] = as_float(r[i + 1]);\n}}\n{BARRIER}"
+             tile[i] = r[i];\nla[i] = i;\nlb[i] = r[i] >> 8;\nreals[i] = as_float(r[i + 1]);\n}}\n\
+             ring[lid] = id;\nif (lid == 0) ring[size] = 5;\n{BARRIER}"
         )
     }
 
@@ -202,6 +203,7 @@ impl Writer {
         self.nested(|this| match this.g.random.below(10) {
             0 => this.pointer_loop(at),
             1 => this.guarding_loop(),
+            2 if at.loops == 0 => this.nest(),
             _ => this.counted_loop(at),
         })
     }
@@ -289,6 +291,21 @@ impl Writer {
         format!("{{\nglobal {ty} *{walker} = {from};\ndo {{\n{update}{body}}} while ({test});\n}}\n")
     }
 
+    /// Two loops, of which only the inner one writes a place that is read before, between and after them.
+    fn nest(&mut self) -> String {
+        let (place, mut text) = (self.g.access(Kind::Integer, true), String::new());
+        let read = format!("x0 = x0 * 3 + {place};\n");
+        for _ in 0..2 {
+            let i = self.name("i");
+            let (ty, head, counter) = self.loop_head(&i);
+            self.g.scope.counters.push(counter);
+            text += if self.g.random.one_in(4) { "" } else { &read };
+            text += &format!("for ({ty} {head}) {{\n");
+        }
+        let operator = self.g.random.pick(&["", "+"]);
+        format!("{text}{place} {operator}= {};\n}}\n}}\n{read}", self.g.integer(1))
+    }
+
     /// A loop that has no trips when its pointer is null.
     fn guarding_loop(&mut self) -> String {
         let (i, invariant) = (self.name("i"), self.g.unsafe_word());
@@ -331,6 +348,12 @@ impl Writer {
                  if (lid < h) {row}[lid * {LOCAL_ROW}] += {row}[(lid + h) * {LOCAL_ROW}];\n}}\n{BARRIER}"
             );
         }
+        if self.g.random.one_in(3) {
+            // Within one work-item, the word that is written is apart from the one that is read.
+            let step = format!("x0 = x0 * 3 + ring[lid + 1];\n{BARRIER}ring[lid] += x0;\n{BARRIER}");
+            let rounds = self.g.random.pick(&["2", "m + 1"]);
+            return format!("for (int round = 0; round < {rounds}; round++) {{\n{step}}}\n{step}");
+        }
         let (round, rounds) = (self.name("round"), self.g.random.pick(&["1", "2", "m", "s"]));
         let writes =
             self.effect() + &self.statement(Position { loops: LOOP_DEPTH - 1, ..Position::default() });
@@ -357,7 +380,7 @@ impl Writer {
 
     fn effect(&mut self) -> String {
         let kind = self.g.random.pick(&[Kind::Integer, Kind::Integer, Kind::Float]);
-        match self.g.random.below(16) {
+        match self.g.random.below(18) {
             0 | 1 => format!("x{0} = x{0} * 5 + {1};\n", self.g.random.below(3), self.value(Kind::Integer)),
             2 => format!("y{} += {};\n", self.g.random.below(2), self.value(Kind::Float)),
             3 | 4 => self.neighbours(kind),
@@ -368,7 +391,8 @@ impl Writer {
                     |area: &Area| area.kind == Kind::Integer && area.is_writable && !area.space.is_empty();
                 let area = self.g.area(fits).unwrap();
                 let (index, shift) = self.g.index(area.words);
-                format!("atomic_add(&{}, {});\n", area.word(&index, shift), self.g.integer(0))
+                let word = area.word(&index, shift);
+                format!("x1 ^= {word};\natomic_add(&{word}, {});\nx2 += {word};\n", self.g.integer(0))
             }
             8 => {
                 // The bits of a float, written as an integer.
@@ -380,6 +404,7 @@ impl Writer {
                     area.word(&index, shift)
                 )
             }
+            10 | 11 => self.parts_of_a_word(),
             9 => format!(
                 "if ({}) {} = {};\n",
                 self.g.condition(1),
@@ -395,6 +420,24 @@ impl Writer {
                 format!("{} {operator}= {};\n", self.g.access(kind, true), self.value(kind))
             }
         }
+    }
+
+    /// Accesses of several widths to one word.
+    fn parts_of_a_word(&mut self) -> String {
+        let area = self.g.area(|area| area.kind == Kind::Integer && area.is_writable).unwrap();
+        let (index, shift) = self.g.index(area.words);
+        let word = area.word(&index, shift);
+        let statement = |_| {
+            let (ty, count) = self.g.random.pick(&[("uint", 1), ("uint", 1), ("ushort", 2), ("uchar", 4)]);
+            let part = format!("(({} {ty} *)&{word})[{}]", area.space, self.g.random.below(count));
+            self.g.scope.accesses.push((part.clone(), Kind::Integer, true));
+            match self.g.random.below(3) {
+                0 => format!("{part} = x0 + 77;\n"),
+                1 => format!("{part} += x1;\n"),
+                _ => format!("x2 = x2 * 3 + {part};\n"),
+            }
+        };
+        (0..3).map(statement).collect()
     }
 
     /// Accesses to adjacent words, which may be joined.
