@@ -88,6 +88,13 @@ impl Ceilings {
     }
 }
 
+/// The vendor id that devices are asked to report.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum VendorId {
+    Hardware,
+    Chosen(u32),
+}
+
 /// A failure that can be injected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Injected {
@@ -174,6 +181,12 @@ settings! {
         "Hides what falls short of the specification: `cl_khr_fp64` on a device that flushes its denormals, that \
          or `cl_khr_fp16` without infinities and NaNs, and images whose limits are too low. It also refuses \
          `-cl-std=CL2.0`.";
+    pedantic: bool = flag, "VULCL_PEDANTIC", "0",
+        "Keeps to the specification [where other drivers are lenient](language.md#pedantic-mode), as conformance \
+         tests expect.";
+    vendor_id: Option<VendorId> = vendor_id, "VULCL_VENDOR_ID", "",
+        "The [vendor id](applications.md#vendor-ids) to report: `hardware` for the device's own, `amd`, `intel`, \
+         `nvidia`, or a number such as `0x13b5`. By default it is a neutral one.";
     check: bool = flag, "VULCL_CHECK", "0",
         "Puts every context in [checked mode](security.md), which reports and contains kernels' stray accesses.";
     memory_limit: Option<u64> = optional_size, "VULCL_MEMORY_LIMIT", "",
@@ -203,6 +216,9 @@ settings! {
     quirks: Quirks = quirks, "VULCL_QUIRKS", "",
         "A comma-separated list of drivers' faults, from the list below, to work around as if the device had them. \
          It is for testing the workarounds, and for trying them on a new driver.";
+    pose_as: Option<u32> = vendor, "VULCL_POSE_AS", "",
+        "Takes every device for one made by `amd`, `intel`, `nvidia`, or the vendor with this number. It is for \
+         testing what applications see on that vendor's hardware.";
     limits: Ceilings = ceilings, "VULCL_LIMITS", "",
         "Lowers device limits: a comma-separated list of `group_count=N`, `group_size=N`, \
          `push_constants=SIZE`, `local_memory=SIZE`, `read_images=N`, `write_images=N`, `image_side=N`, \
@@ -235,6 +251,21 @@ fn version(text: &str) -> Parsed<u32> {
         "3.1" => Ok(310),
         _ => Err("expected 3.0 or 3.1".into()),
     }
+}
+
+fn vendor(text: &str) -> Parsed<Option<u32>> {
+    let id = match text.to_lowercase().as_str() {
+        "" => return Ok(None),
+        "amd" => Ok(0x1002),
+        "intel" => Ok(0x8086),
+        "nvidia" => Ok(0x10de),
+        number => number.strip_prefix("0x").map_or(number.parse(), |digits| u32::from_str_radix(digits, 16)),
+    };
+    id.map(Some).map_err(|_| "expected amd, intel, nvidia or a number".into())
+}
+
+fn vendor_id(text: &str) -> Parsed<Option<VendorId>> {
+    if text == "hardware" { Ok(Some(VendorId::Hardware)) } else { Ok(vendor(text)?.map(VendorId::Chosen)) }
 }
 
 fn flag(text: &str) -> Parsed<bool> {

@@ -207,6 +207,8 @@ pub enum Source {
 pub enum Fault {
     /// The driver ended a loop early: see [`super::Quirks::LOOP_CAP`].
     LoopCap = 1,
+    /// A work-item called `__builtin_trap`.
+    Trap = 2,
     /// The sub-groups are not laid out as their functions say: see [`super::Quirks::SCATTERS_LANES`].
     ScatteredLanes = 3,
 }

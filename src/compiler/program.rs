@@ -52,8 +52,14 @@ struct Linked {
     compiled: FxHashMap<usize, (KernelSummary, KernelModule)>,
 }
 
-fn parse_options(text: &str, stage: Stage) -> Result<Options, BuildError> {
-    Options::parse(text, stage).map_err(BuildError::Options)
+fn parse_options(text: &str, stage: Stage, target: &Target) -> Result<Options, BuildError> {
+    let options = Options::parse(text, stage).map_err(BuildError::Options)?;
+    match options.ignored.first() {
+        Some(option) if target.pedantic => {
+            Err(BuildError::Options(format!("error: unknown option '{option}'\n")))
+        }
+        _ => Ok(options),
+    }
 }
 
 /// Runs `work` on a stack that is deep enough for the nesting limit, whatever the caller's is.
@@ -76,7 +82,8 @@ fn features(target: &Target) -> Vec<&'static str> {
 /// Compiles a unit of a program binary again.
 fn load_unit(form: Form, options: &str, bytes: &[u8], target: &Target) -> Result<AnyUnit, BuildError> {
     // Whatever this release would warn of, the unit was accepted when it was stored.
-    let options = Options { warnings: Warnings::Hidden, ..parse_options(options, Stage::Compile)? };
+    let mut options = Options::parse(options, Stage::Compile).map_err(BuildError::Options)?;
+    options.warnings = Warnings::Hidden;
     let unit = match form {
         Form::OpenClC => {
             let source = SourceFile { name: "<binary>", bytes };
@@ -139,7 +146,7 @@ impl Program {
         target: &Target,
         system: &dyn System,
     ) -> Result<Self, BuildError> {
-        let options = parse_options(options, Stage::Compile)?;
+        let options = parse_options(options, Stage::Compile, target)?;
         with_stack(system, || Self::object(source, &[], options, target, system)?.into_executable())
     }
 
@@ -151,7 +158,7 @@ impl Program {
         target: &Target,
         system: &dyn System,
     ) -> Result<Self, BuildError> {
-        let options = parse_options(options, Stage::Compile)?;
+        let options = parse_options(options, Stage::Compile, target)?;
         with_stack(system, || Self::object(source, headers, options, target, system))
     }
 
@@ -162,7 +169,7 @@ impl Program {
         target: &Target,
         system: &dyn System,
     ) -> Result<Self, BuildError> {
-        let options = parse_options(options, Stage::Compile)?;
+        let options = parse_options(options, Stage::Compile, target)?;
         with_stack(system, || Self::spirv_object(module.clone(), options, target)?.into_executable())
     }
 
@@ -173,7 +180,7 @@ impl Program {
         target: &Target,
         system: &dyn System,
     ) -> Result<Self, BuildError> {
-        let options = parse_options(options, Stage::Compile)?;
+        let options = parse_options(options, Stage::Compile, target)?;
         with_stack(system, || Self::spirv_object(module.clone(), options, target))
     }
 
@@ -184,12 +191,12 @@ impl Program {
         target: &Target,
         system: &dyn System,
     ) -> Result<Self, BuildError> {
-        let options = parse_options(options, Stage::Link)?;
+        let options = parse_options(options, Stage::Link, target)?;
         if inputs.iter().any(|input| input.kind == ProgramKind::Executable) {
             return Err(BuildError::Link("error: an executable cannot be linked again\n".into()));
         }
         let units = inputs.iter().flat_map(|input| input.units.iter().cloned()).collect();
-        let library = Self::of(ProgramKind::Library, units, target);
+        let library = Self { log: options.notes(), ..Self::of(ProgramKind::Library, units, target) };
         if options.create_library { Ok(library) } else { with_stack(system, || library.into_executable()) }
     }
 
@@ -219,7 +226,7 @@ impl Program {
 
     /// `clBuildProgram` on a program that came from a binary of any kind.
     pub fn rebuild(&self, options: &str, system: &dyn System) -> Result<Self, BuildError> {
-        parse_options(options, Stage::Compile)?;
+        parse_options(options, Stage::Compile, &self.target)?;
         if self.kind == ProgramKind::Executable {
             Ok(self.clone())
         } else {

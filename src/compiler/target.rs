@@ -224,6 +224,8 @@ pub struct Target {
     pub embedded: bool,
     /// Refuses `-cl-std=CL2.0`, which promises pipes and device-side enqueue.
     pub strict: bool,
+    /// Refuses what the specification says to refuse, where other compilers are lenient.
+    pub pedantic: bool,
     /// Holds each access to its object.
     pub checks: bool,
     /// Whether `#include` may look in the file system.
@@ -251,6 +253,7 @@ impl Default for Target {
             version: 310,
             embedded: false,
             strict: false,
+            pedantic: false,
             checks: false,
             reads_files: true,
         }

@@ -94,7 +94,7 @@ impl<'a> Answers<'a> {
             name: text(self.core.device_name_as_c_str()),
             driver: format!("{driver_name} {driver_info}").trim().into(),
             kind: self.kind(),
-            vendor_id: self.core.vendor_id,
+            vendor_id: settings().pose_as.unwrap_or(self.core.vendor_id),
             identity: self.extended.identity(&self.offer),
             abilities: self.abilities(),
             limits: self.limits(&target, queue_family, images.unwrap_or_default()),
@@ -195,6 +195,7 @@ impl<'a> Answers<'a> {
             max_loop_depth: driver.max_loop_depth(),
             address_bias: self.address_bias(),
             strict: settings().strict,
+            pedantic: settings().pedantic,
             ..Target::default()
         })
     }

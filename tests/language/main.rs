@@ -1,5 +1,6 @@
 //! The front end, through `Program`: what needs no device. What kernels compute is in `tests/conformance/`.
 
+mod clang;
 mod diagnostics;
 mod float_environment;
 mod fuzz;

@@ -125,7 +125,7 @@ fn definitions_survive_the_quoting_of_applications() {
     ] {
         assert_eq!(expansion("", text, options), expected, "{options}");
     }
-    for options in ["-frobnicate", "-cl-std=CL9.9", "-D", "-I\"/a b", "stray", "-create-library"] {
+    for options in ["-cl-std=CL9.9", "-D", "-I\"/a b", "stray", "-create-library"] {
         assert!(matches!(build("", options), Err(BuildError::Options(_))), "{options}");
     }
 }

@@ -181,3 +181,22 @@ SCENARIO(long_loop) {
     }
     still_works();
 }
+
+/* The work-item ends there, and the launch fails. */
+SCENARIO(trap) {
+    open_devices();
+    cl_kernel kernel = make_kernel("void check(int x) { if (x == 3) __builtin_trap(); }\n"
+                                   "kernel void k(global int *v) {\n"
+                                   "    for (int i = 0; i <= get_global_id(0); i++) check(i);\n"
+                                   "    v[get_global_id(0)] += 1;\n"
+                                   "}");
+    cl_mem buffer = filled(16, 0);
+    cl_event event;
+    OK(launch(kernel, buffer, 3, &event));
+    OK(clWaitForEvents(1, &event));
+    OK(launch(kernel, buffer, 4, &event));
+    EQUAL(clWaitForEvents(1, &event), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    queue = make_queue(devices[0], 0);
+    EQUAL(read_int(buffer, 2), 2);
+    EQUAL(read_int(buffer, 3), 0);
+}

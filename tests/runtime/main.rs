@@ -15,6 +15,7 @@ const BIASED: Settings = &[("VULCL_MASK", "low_addresses")];
 /// Lets the host run ahead of the device, as it does of a real GPU.
 const DELAYED: Settings = &[("VULCL_DELAY", "300")];
 const FORCED: Settings = &[("VULCL_VARIANTS", "force")];
+const PEDANTIC: Settings = &[("VULCL_PEDANTIC", "1")];
 const TWO_DEVICES: Settings = &[("VULCL_DEVICES", "0,0")];
 /// The layer keeps memory and threads of its own, and its state does not outlive its static destructors.
 const NO_LAYER: Settings = &[("VULCL_VALIDATE", "0"), ("VK_INSTANCE_LAYERS", "")];
@@ -28,6 +29,12 @@ macro_rules! fault {
 macro_rules! limit {
     ($size:expr) => {
         &[("VULCL_MEMORY_LIMIT", $size)]
+    };
+}
+
+macro_rules! posing {
+    ($vendor:expr, $expected:expr) => {
+        &[("VULCL_POSE_AS", $vendor), ("EXPECTED_ID", $expected)]
     };
 }
 
@@ -109,6 +116,7 @@ scenarios! {
         new_context_after_a_loss: [fault!("device_lost=1")], [fault!("device_lost=5"), STAGED];
         panic: [fault!("panic=1")], [fault!("panic=1"), STAGED];
         long_loop: [PLAIN], [STAGED];
+        trap: [PLAIN], [STAGED], [&[("VULCL_CHECK", "1")]];
     }
     batches {
         slow_launches_are_submitted_apart: [PLAIN];
@@ -193,6 +201,11 @@ scenarios! {
     settings {
         version: [PLAIN], [&[("VULCL_VERSION", "3.0")]];
         dump: [PLAIN];
+        pedantic: [PLAIN], [PEDANTIC];
+        vendor_id: [posing!("amd", "10000")], [posing!("intel", "10000")], [posing!("nvidia", "10000")],
+            [posing!("0x10005", "10005")], [posing!("amd", "1002"), PEDANTIC],
+            [posing!("intel", "8086"), &[("VULCL_VENDOR_ID", "hardware")]],
+            [posing!("amd", "10de"), &[("VULCL_VENDOR_ID", "nvidia")]];
         printf_buffer: [&[("VULCL_PRINTF_BUFFER", "1K")]];
         mask_raspberry_pi: [&[("VULCL_MASK", "pi4")]], [&[("VULCL_MASK", "pi5")]];
         mask_mali: [&[("VULCL_MASK", "mali")]];

@@ -138,3 +138,29 @@ SCENARIO(mask_moltenvk) {
     expect_sub_groups_of_one();
     CHECK(has_extension("cl_khr_fp16"));
 }
+
+/* What other drivers are lenient about, through the API. */
+SCENARIO(pedantic) {
+    bool is_pedantic = getenv("VULCL_PEDANTIC");
+    open_devices();
+    char name[8] = "";
+    cl_kernel kernel = make_incrementer();
+    EQUAL(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, sizeof name, name, NULL),
+          is_pedantic ? CL_KERNEL_ARG_INFO_NOT_AVAILABLE : CL_SUCCESS);
+    CHECK(strcmp(name, is_pedantic ? "" : "v") == 0);
+    const char *source = "kernel void k(global int *v) { *v = get_local_linear_id() + 5; }";
+    cl_program program = MAKE(clCreateProgramWithSource, context, 1, &source, NULL);
+    EQUAL(clBuildProgram(program, 0, NULL, "-cl-nv-verbose", NULL, NULL),
+          is_pedantic ? CL_INVALID_BUILD_OPTIONS : CL_SUCCESS);
+    EQUAL(clBuildProgram(program, 0, NULL, "", NULL, NULL),
+          is_pedantic ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS);
+    if (is_pedantic) return;
+    cl_mem buffer = filled(4, 0);
+    OK(launch(MAKE(clCreateKernel, program, "k"), buffer, 1, NULL));
+    expect_all(buffer, 4, 5);
+}
+
+SCENARIO(vendor_id) {
+    open_devices();
+    EQUAL(DEVICE_INFO(cl_uint, CL_DEVICE_VENDOR_ID), strtoul(getenv("EXPECTED_ID"), NULL, 16));
+}

@@ -82,6 +82,7 @@ pub fn code(error: &Error) -> cl_int {
         Error::OutOfHostMemory => CL_OUT_OF_HOST_MEMORY,
         Error::KernelLimit { .. }
         | Error::LoopCap(_)
+        | Error::Trap(_)
         | Error::Stray(_)
         | Error::DeviceLost
         | Error::Driver(_)

@@ -4,7 +4,7 @@ use super::builtins::Builtin;
 use super::diagnostics::SourceMap;
 use super::source::Loc;
 use super::symbol::{Sym, sym};
-use super::types::{Kind, Type, Types};
+use super::types::{BitRange, Kind, Type, Types};
 use crate::compiler::KernelInfo;
 use crate::compiler::ir::{Space, Unroll};
 use crate::compiler::options::Options;
@@ -111,6 +111,8 @@ pub enum Node {
     Const(u64),
     /// Nothing, of type `void`.
     Nothing,
+    /// Inline assembly that is not empty. It is an error if it can be reached.
+    Assembly,
 
     // Objects. A part of something that is not an lvalue is not one either.
     Local(u32),
@@ -120,6 +122,8 @@ pub enum Node {
     Deref(ExprId),
     /// The member at a byte offset.
     Member(ExprId, u32),
+    /// The bit-field that starts in the byte at an offset.
+    BitField(ExprId, u32, BitRange),
     /// An array, and a `long` index.
     Element(ExprId, ExprId),
     Swizzle(ExprId, Selection),
@@ -207,6 +211,7 @@ impl Expr {
 #[derive(Clone, Debug)]
 pub enum Init {
     Value(u64, ExprId),
+    BitField(u64, BitRange, ExprId),
     Bytes(u64, Vec<u8>),
     /// An offset and a size.
     Clear(u64, u64),
@@ -268,6 +273,8 @@ pub struct Body {
     pub locals: Vec<Local>,
     pub labels: u32,
     pub statements: Vec<Stmt>,
+    /// Some of its arithmetic must be done as written, whatever the options allow.
+    pub is_precise: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -276,6 +283,8 @@ pub enum Linkage {
     External,
     /// `inline`: other units may use it, or have their own.
     Shared,
+    /// An external definition in another unit takes its place, even in its own.
+    Weak,
 }
 
 pub struct Function {
@@ -292,6 +301,8 @@ pub struct Function {
     pub body: Option<Body>,
     /// The [`Tree::builtins`] entry that it declares again, which stands in if it gets no body.
     pub builtin: Option<u32>,
+    /// The function that it is another name for, if it gets no body.
+    pub alias_of: Option<Sym>,
 }
 
 /// A pointer in a variable's initial value, to a [`Tree::globals`] entry.

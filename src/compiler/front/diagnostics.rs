@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use super::limits;
 use super::source::{Loc, Sources};
 use super::symbol::Symbols;
-use crate::compiler::options::Warnings;
+use crate::compiler::options::{Options, Severities, Severity, Warning, Warnings};
 
 /// Proof that an error is in the log.
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +83,8 @@ pub struct Diagnostics {
     pub source_map: SourceMap,
     pub log: String,
     policy: Warnings,
+    /// What becomes of each warning, from the token with this index on. Pragmas add to it.
+    severities: Vec<(usize, Severities)>,
     errors: u32,
     warnings: u32,
     /// Whether the last message was shown, and so whether its notes are.
@@ -91,9 +93,27 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    pub fn new(policy: Warnings) -> Self {
-        let (source_map, log) = Default::default();
-        Self { source_map, log, policy, errors: 0, warnings: 0, shown: false, stopped: false }
+    pub fn new(options: &Options) -> Self {
+        Self {
+            source_map: SourceMap::default(),
+            log: options.notes(),
+            policy: options.warnings,
+            severities: vec![(0, options.severities)],
+            errors: 0,
+            warnings: 0,
+            shown: false,
+            stopped: false,
+        }
+    }
+
+    /// Those in force at the token with this index.
+    pub fn severities(&self, token: usize) -> Severities {
+        self.severities[self.severities.partition_point(|change| change.0 <= token) - 1].1
+    }
+
+    /// `token` is past that of every earlier change.
+    pub fn change_severities(&mut self, token: usize, severities: Severities) {
+        self.severities.push((token, severities));
     }
 
     pub fn failed(&self) -> bool {
@@ -132,16 +152,27 @@ impl Diagnostics {
         Reported
     }
 
+    /// A warning that arises at the token with this index.
     #[cold]
-    pub fn warning(&mut self, loc: Loc, message: impl Display) {
-        if self.policy == Warnings::AsErrors {
-            self.error(loc, format_args!("{message} [-Werror]"));
-            return;
-        }
-        self.shown = self.policy == Warnings::Shown && self.warnings < limits::WARNINGS && !self.stopped;
-        if self.shown {
-            self.warnings += 1;
-            self.source_map.render(&mut self.log, "warning", loc, &message);
+    pub fn warning(&mut self, warning: Warning, token: usize, loc: Loc, message: impl Display) {
+        let (severity, name) = (self.severities(token).of(warning), warning.name());
+        match (self.policy, severity) {
+            (Warnings::Hidden, _) | (_, Severity::Ignored) => self.shown = false,
+            (Warnings::AsErrors, Severity::Usual) | (_, Severity::Error) => {
+                self.error(loc, format_args!("{message} [-Werror,-W{name}]"));
+            }
+            _ => {
+                self.shown = self.warnings < limits::WARNINGS && !self.stopped;
+                if self.shown {
+                    self.warnings += 1;
+                    self.source_map.render(
+                        &mut self.log,
+                        "warning",
+                        loc,
+                        &format_args!("{message} [-W{name}]"),
+                    );
+                }
+            }
         }
     }
 

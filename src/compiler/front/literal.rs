@@ -22,6 +22,7 @@ pub fn number(text: &str) -> Result<Number<'_>, String> {
     let (radix, body) = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &text[2..]),
         [b'0', b'b' | b'B', ..] => (2, &text[2..]),
+        [b'0', b'o' | b'O', ..] => (8, &text[2..]),
         [b'0', ..] => (8, text),
         _ => (10, text),
     };
@@ -29,6 +30,7 @@ pub fn number(text: &str) -> Result<Number<'_>, String> {
     let (digits, suffix) = body.split_at(end);
     if suffix.starts_with(['.', 'e', 'E', 'p', 'P']) {
         let (digits, suffix) = match text.as_bytes() {
+            [.., b'f' | b'F', b'1', b'6'] => (&text[..text.len() - 3], Some(Scalar::Half)),
             [.., b'f' | b'F'] => (&text[..text.len() - 1], Some(Scalar::Float)),
             [.., b'h' | b'H'] => (&text[..text.len() - 1], Some(Scalar::Half)),
             [.., b'l' | b'L'] => (&text[..text.len() - 1], Some(Scalar::Double)),

@@ -37,8 +37,8 @@ pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit
     if options.version > target.version && input.kind != SourceKind::Binary {
         return Err("error: -cl-std=CL3.1 needs a device that reports OpenCL 3.1\n".into());
     }
-    let dialect = Dialect::new(&options, is_library, target);
-    let mut diag = Diagnostics::new(options.warnings);
+    let dialect = Dialect::new(&options, input.kind, target);
+    let mut diag = Diagnostics::new(&options);
     let Ok(mut tokens) = preprocess::preprocess(input, &dialect, &mut diag) else { return Err(diag.log) };
     let mut text = Vec::new();
     for token in &mut tokens {

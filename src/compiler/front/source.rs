@@ -101,6 +101,13 @@ pub struct Position<'a> {
     pub included_at: Option<Loc>,
 }
 
+impl<'a> Position<'a> {
+    /// The file's name without its folders.
+    pub fn file_name(&self) -> &'a str {
+        self.file.rsplit(['/', '\\']).next().unwrap_or(self.file)
+    }
+}
+
 #[derive(Default)]
 pub struct Sources {
     files: Vec<File>,

@@ -38,12 +38,15 @@ symbols! {
     READ_ONLY "read_only" WRITE_ONLY "write_only" READ_WRITE "read_write"
     VOID "void" CHAR "char" SHORT "short" INT "int" LONG "long" FLOAT "float" DOUBLE "double"
     SIGNED "signed" UNSIGNED "unsigned" STRUCT "struct" UNION "union" ENUM "enum" TYPEOF "typeof"
+    TYPEOF_UNQUAL "__typeof_unqual__" AUTO_TYPE "__auto_type"
+    // Stands for the keywords that say only what a pointer may be, or how a CPU calls a function.
+    HINT "_Nonnull"
     ATOMIC "_Atomic" ALIGNAS "_Alignas" ATTRIBUTE "__attribute__"
     // The other keywords, up to `PRAGMA_MARK`.
     IF "if" ELSE "else" WHILE "while" DO "do" FOR "for" SWITCH "switch" CASE "case" DEFAULT "default"
     BREAK "break" CONTINUE "continue" GOTO "goto" RETURN "return" SIZEOF "sizeof" ALIGNOF "_Alignof"
     VEC_STEP "vec_step" STATIC_ASSERT "_Static_assert" GENERIC_SELECTION "_Generic" ASM "__asm__"
-    EXTENSION "__extension__"
+    EXTENSION "__extension__" COUNTOF "_Countof" LABEL "__label__"
     // Stands for a pragma that the parser acts on, whose words follow in parentheses.
     PRAGMA_MARK "__pragma__"
 
@@ -77,6 +80,16 @@ const ALIASES: &[(&str, Sym)] = &[
     ("__alignof", sym::ALIGNOF),
     ("__alignof__", sym::ALIGNOF),
     ("__asm", sym::ASM),
+    ("__typeof_unqual", sym::TYPEOF_UNQUAL),
+    ("__private_extern__", sym::EXTERN),
+    ("_Nullable", sym::HINT),
+    ("_Nullable_result", sym::HINT),
+    ("_Null_unspecified", sym::HINT),
+    ("__cdecl", sym::HINT),
+    ("__stdcall", sym::HINT),
+    ("__fastcall", sym::HINT),
+    ("__vectorcall", sym::HINT),
+    ("__regcall", sym::HINT),
 ];
 
 impl Sym {

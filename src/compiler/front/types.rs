@@ -240,12 +240,33 @@ pub struct TypeLayout {
     pub depth: u16,
 }
 
+/// Where a bit-field lies, from the lowest bit of its first byte.
+#[derive(Clone, Copy, Debug)]
+pub struct BitRange {
+    /// Under 8.
+    pub shift: u8,
+    /// With the shift, at most 64.
+    pub width: u8,
+}
+
+impl BitRange {
+    /// How many bytes it touches.
+    pub fn bytes(self) -> u64 {
+        (self.shift + self.width).div_ceil(8).into()
+    }
+
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.width) << self.shift
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Field {
     /// `None` for an anonymous struct or union.
     pub name: Option<Sym>,
     pub ty: Type,
     pub offset: u64,
+    pub bits: Option<BitRange>,
 }
 
 #[derive(Default)]
@@ -264,6 +285,7 @@ pub struct Record {
 pub struct Signature {
     pub result: Kind,
     pub params: Vec<Kind>,
+    pub is_variadic: bool,
 }
 
 /// The derived types of one unit.

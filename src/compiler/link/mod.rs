@@ -1,5 +1,6 @@
 //! Joins units into one IR module, lowering only what their kernels can reach.
 
+mod cleared_locals;
 mod library;
 mod unit;
 
@@ -65,6 +66,8 @@ struct Linker<'a> {
     sizes: Vec<Option<InlinedSize>>,
     /// Variables whose pointers are still to be resolved.
     unrelocated: Vec<(Item, GlobalId, BTreeMap<u64, ast::Address>)>,
+    /// The local variables that are zero when a work-group starts.
+    cleared_locals: FxHashSet<GlobalId>,
     /// The unit that is being lowered.
     current: usize,
     instructions: usize,
@@ -88,6 +91,7 @@ pub fn link(units: &[AnyUnit], target: &Target) -> Result<Module, String> {
         definitions: Vec::new(),
         sizes: Vec::new(),
         unrelocated: Vec::new(),
+        cleared_locals: FxHashSet::default(),
         current: 0,
         instructions: 0,
         data_bytes: 0,
@@ -183,6 +187,7 @@ impl Linker<'_> {
             );
             self.report(item.0, source.loc, message);
         }
+        let function = self.with_cleared_locals(function, item);
         let optimize = !self.units[item.0].options().unoptimized;
         self.module.kernels.push(ir::Kernel { info, function, passing, optimize });
     }
@@ -295,6 +300,9 @@ impl Linker<'_> {
             init: bytes,
             relocations: Vec::new(),
         });
+        if matches!(&unit, AnyUnit::Spirv(unit) if unit.starts_cleared(item.1)) {
+            self.cleared_locals.insert(id);
+        }
         self.unrelocated.push((item, id, pointers));
         id
     }
@@ -326,7 +334,7 @@ impl Resolver for Linker<'_> {
         }
         let unit = &self.units[self.current];
         let Symbol { name, linkage, is_defined, .. } = unit.function(index);
-        if is_defined {
+        if is_defined && (linkage != Linkage::Weak || self.exported_functions.get(&name).is_none()) {
             return self.declare(item);
         }
         let found = if linkage == Linkage::Internal { None } else { self.exported_functions.get(&name) };
@@ -352,7 +360,7 @@ impl Resolver for Linker<'_> {
         let mut definition = item;
         let found = self.exported_globals.get(&name);
         // All the units that define a shared variable use one of the definitions.
-        if !is_defined || (linkage == Linkage::Shared && found.is_some()) {
+        if !is_defined || (matches!(linkage, Linkage::Shared | Linkage::Weak) && found.is_some()) {
             let fits = |&(at, index): &Item| {
                 let (_, defined) = self.units[at].variable(index);
                 defined.space == declared.space
@@ -394,6 +402,15 @@ impl Resolver for Linker<'_> {
         };
         self.requests.insert(request, found);
         found
+    }
+
+    fn is_defined(&self, function: u32) -> bool {
+        let Symbol { name, linkage, is_defined, .. } = self.units[self.current].function(function);
+        is_defined || (linkage != Linkage::Internal && self.exported_functions.get(&name).is_some())
+    }
+
+    fn refuse(&mut self, loc: Loc, message: &str) {
+        self.report(self.current, loc, message);
     }
 
     fn files(&mut self) -> Option<&mut Vec<String>> {

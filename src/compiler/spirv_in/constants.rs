@@ -14,7 +14,7 @@ const DEPTH: u32 = 1024;
 const BUILT_BYTES: u64 = 128;
 
 /// The OpenCL C function behind a built-in variable, and whether it takes a dimension.
-fn query(built_in: BuiltIn) -> Option<(&'static str, bool)> {
+pub fn query(built_in: BuiltIn) -> Option<(&'static str, bool)> {
     Some(match built_in {
         BuiltIn::GlobalInvocationId => ("get_global_id", true),
         BuiltIn::LocalInvocationId => ("get_local_id", true),

@@ -15,20 +15,23 @@ impl Translator<'_> {
         if self.unit.sets.get(&inst.args.get(0)?) != Some(&true) {
             return Err("the instruction set was not imported".into());
         }
-        let (op, args) = (inst.args.named(1, Std::from_u32)?, inst.args.from(2));
+        self.standard(inst.args.named(1, Std::from_u32)?, inst.ty, inst.args.from(2)).map(Some)
+    }
+
+    pub fn standard(&mut self, op: Std, result: Id, args: Operands) -> Result<Values> {
         let spelling = format!("{op:?}");
         let name = match op {
-            Std::prefetch => return Ok(Some(Values::new())),
-            Std::printf => return self.printf(args).map(Some),
+            Std::prefetch => return Ok(Values::new()),
+            Std::printf => return self.printf(args),
             _ if spelling.starts_with("vload") || spelling.starts_with("vstore") => {
-                return self.transfer(&spelling, inst.ty, args).map(Some);
+                return self.transfer(&spelling, result, args);
             }
             Std::fclamp => "clamp",
             Std::fmax_common => "max",
             Std::fmin_common => "min",
             _ => spelling.strip_prefix("s_").or(spelling.strip_prefix("u_")).unwrap_or(&spelling),
         };
-        self.apply(name, args.0, spelling.starts_with("s_")).map(Some)
+        self.apply(name, args.0, spelling.starts_with("s_"))
     }
 
     fn printf(&mut self, args: Operands) -> Result<Values> {

@@ -203,6 +203,9 @@ impl Flow<'_> {
         if args.len() != callee.params.len() {
             return Err(format!("{} takes {} arguments", unit.name(id), callee.params.len()));
         }
+        if let Some(lanes) = t.imported_built_in(inst)? {
+            return t.define(inst, lanes);
+        }
         let signature = unit.signature(id)?;
         let room = unit.ty(callee.result)?.is_aggregate().then(|| t.temporary(callee.result)).transpose()?;
         let mut values: Vec<Value> = room.iter().map(|room| room.pointer).collect();

@@ -15,6 +15,7 @@ mod extended;
 mod flow;
 mod groups;
 mod images;
+mod imports;
 mod memory;
 mod symbols;
 mod synchronization;
@@ -119,7 +120,8 @@ pub fn compile(module: SpirvModule, options: Options, target: &Target) -> Result
         Warnings::Hidden => String::new(),
         _ => log("warning"),
     };
-    Ok((unit, log))
+    let notes = unit.blank.options.notes();
+    Ok((unit, notes + &log))
 }
 
 impl Unit {

@@ -68,13 +68,23 @@ impl Unit {
             let (space, ty) = self.stored(id)?;
             match self.variables.get(&id).map_or(Some(id), |variable| variable.initializer) {
                 Some(value) if space != Space::Local => self.initial_value(value, ty),
-                Some(value) if self.constant(value)?.op != Op::Undef => {
-                    Err("a variable in local memory cannot have an initializer".into())
+                Some(value) if !matches!(self.constant(value)?.op, Op::Undef | Op::ConstantNull) => {
+                    Err("a variable in local memory can have no initializer but a null constant".into())
                 }
                 _ => Ok(front::ast::Data::default()),
             }
         };
         data().map_err(|message| self.error(self.symbol(id).loc, message))
+    }
+
+    /// Whether it is a variable in local memory that must be zero when a work-group starts.
+    pub fn starts_cleared(&self, id: Id) -> bool {
+        let Some(&Variable { class: StorageClass::Workgroup, initializer: Some(value), .. }) =
+            self.variables.get(&id)
+        else {
+            return false;
+        };
+        self.constant(value).is_ok_and(|constant| constant.op == Op::ConstantNull)
     }
 
     pub(super) fn function(&self, id: Id) -> Result<&Function> {

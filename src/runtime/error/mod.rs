@@ -166,6 +166,9 @@ pub enum Error {
          results are wrong; use a newer lavapipe or a GPU"
     )]
     LoopCap(String),
+    /// This kernel gave up.
+    #[error("a work-item of kernel `{0}` called __builtin_trap")]
+    Trap(String),
     /// A kernel in checked mode tried to leave its objects.
     #[error("{0}")]
     Stray(Box<StrayAccess>),

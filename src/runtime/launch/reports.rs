@@ -112,6 +112,7 @@ impl Reports {
             // SAFETY: staging memory is aligned, and the device has finished with it.
             batch.afterwards(move || match unsafe { word.host().cast::<u32>().read() } {
                 0 => Ok(()),
+                fault if fault == Fault::Trap as u32 => Err(Error::Trap(entry.info().name.clone())),
                 fault if fault == Fault::LoopCap as u32 => Err(Error::LoopCap(entry.info().name.clone())),
                 _ => Err(Error::KernelLimit {
                     kernel: entry.info().name.clone(),

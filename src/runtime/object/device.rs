@@ -6,7 +6,7 @@ use crate::compiler::Target;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::Sharing;
 use crate::runtime::schedule::{Scheduler, background, callbacks};
-use crate::settings::{Abilities, settings};
+use crate::settings::{Abilities, VendorId, settings};
 use crate::sync::{Mutex, rank};
 use crate::system;
 use crate::vulkan::{self, Adapter, Allocation, DeviceKind, Identity, Limits, Location};
@@ -154,8 +154,16 @@ impl Device {
         Ok(*self.0.sharing.get_or_init(|| found))
     }
 
+    /// Applications take a PCI vendor id as a promise of that vendor's compiler and queries.
     pub(crate) fn vendor_id(&self) -> u32 {
-        self.0.adapter.vendor_id
+        /// The first id that is not PCI's, which is Khronos' own.
+        const NEUTRAL: u32 = 0x10000;
+        let hardware = self.0.adapter.vendor_id;
+        match settings().vendor_id {
+            Some(VendorId::Chosen(id)) => id,
+            None if hardware < NEUTRAL && !settings().pedantic => NEUTRAL,
+            _ => hardware,
+        }
     }
 
     pub(crate) fn has_unified_memory(&self) -> bool {

@@ -165,11 +165,13 @@ impl Program {
         if let ProgramOrigin::Spirv(bytes, _) = &self.0.origin { Some(bytes) } else { None }
     }
 
-    /// Whether its kernels' arguments can be queried, which the application must ask for when it compiles.
+    /// Whether its kernels' arguments can be queried, which in pedantic mode the application must ask for when it
+    /// compiles.
     pub(crate) fn has_arg_info(&self) -> bool {
         let asked =
             |build: &Build| build.options.split_whitespace().any(|option| option == "-cl-kernel-arg-info");
-        matches!(self.0.origin, ProgramOrigin::Link { arg_info: true })
+        !settings().pedantic
+            || matches!(self.0.origin, ProgramOrigin::Link { arg_info: true })
             || self.0.builds.lock().iter().any(asked)
     }
 

@@ -190,7 +190,7 @@ pub fn source(given: &Path, set: Set, env: &Environment) -> Result<Source> {
                 .collect(),
             // Some suites read files beside their program.
             folder: program.parent().map(Path::to_owned),
-            env: env.clone(),
+            env: env.iter().cloned().chain([super::pedantic()]).collect(),
             timeout: Duration::from_secs(seconds),
             judge,
         };

@@ -49,6 +49,11 @@ fn prefix(name: &str, parts: usize) -> &str {
     name.match_indices('/').nth(parts - 1).map_or(name, |(at, _)| &name[..at])
 }
 
+/// For the tests that hold a driver to the letter of the specification.
+fn pedantic() -> (OsString, Option<OsString>) {
+    variable("VULCL_PEDANTIC", "1")
+}
+
 fn variable(name: &str, value: impl Into<OsString>) -> (OsString, Option<OsString>) {
     (name.into(), Some(value.into()))
 }

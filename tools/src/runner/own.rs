@@ -1,7 +1,8 @@
 //! Our own cases as tests.
 
 use super::{Source, Test, results::Status, variable};
-use crate::{cases, client::Driver};
+use crate::cases::{self, Body};
+use crate::client::Driver;
 use anyhow::Result;
 use std::{ffi::OsString, path::Path, time::Duration};
 
@@ -23,7 +24,12 @@ pub fn source(folder: Option<&Path>, driver: &Driver) -> Result<Source> {
         name: format!("cases/{}", case.name),
         command: [&command[..], &["--in-process".into(), format!("cases/{}", case.name).into()]].concat(),
         folder: None,
-        env: case.env().iter().map(|(name, value)| variable(name, narrowed(name, value))).collect(),
+        env: match &case.body {
+            Body::Kernel(case) => {
+                case.env.iter().map(|(name, value)| variable(name, narrowed(name, value))).collect()
+            }
+            Body::Api(_) => vec![super::pedantic()],
+        },
         timeout: Duration::from_secs(120),
         judge: |_, exit| match u8::try_from(exit.code) {
             Ok(0) => Status::Pass,

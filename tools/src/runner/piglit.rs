@@ -44,7 +44,7 @@ pub fn source(given: Option<&Path>, env: &Environment, device: Option<&Device>) 
             variable("PIGLIT_CL_DEVICE", &device.name),
         ]);
     }
-    env.push(variable("PIGLIT_SOURCE_DIR", &root));
+    env.extend([variable("PIGLIT_SOURCE_DIR", &root), super::pedantic()]);
     let mut tests = Vec::new();
     for test in profile.descendants().filter(|node| node.has_tag_name("Test")) {
         let name = test.attribute("name").context("a piglit test has no name")?;

@@ -7,7 +7,7 @@ use vulcl_tools::client::Code;
 use super::producers::pipe;
 use super::*;
 
-tests![arithmetic, aggregates, specialization, malformed_modules];
+tests![arithmetic, aggregates, specialization, imported_built_ins, cleared_local_memory, malformed_modules];
 
 fn assemble(text: &str) -> Vec<u8> {
     pipe("spirv-as", "--target-env spv1.4", text.as_bytes()).unwrap()
@@ -26,7 +26,7 @@ fn module(annotations: &str, declarations: &str, body: &str, results: &str) -> V
     });
     let (constants, stores): (String, String) = (constants.collect(), stores.collect());
     assemble(&format!(
-        r#"OpCapability Addresses OpCapability Kernel OpCapability Int64 OpCapability Int8
+        r#"OpCapability Addresses OpCapability Kernel OpCapability Int64 OpCapability Int8 OpCapability Linkage
         OpMemoryModel Physical64 OpenCL OpEntryPoint Kernel %k "k" {annotations}
         %void = OpTypeVoid %bool = OpTypeBool %char = OpTypeInt 8 0 %int = OpTypeInt 32 0 %long = OpTypeInt 64 0
         %float = OpTypeFloat 32 %global_int = OpTypePointer CrossWorkgroup %int %pair = OpTypeStruct %int %int
@@ -55,6 +55,58 @@ fn arithmetic_module() -> Vec<u8> {
         body,
         "%a %b %c %d %e %f %g %h %i %j %l %m %n %o %p %down",
     )
+}
+
+fn imported_built_ins() {
+    let imports = [
+        ("size", "_Z15get_global_sizej", "%long", "%int"),
+        ("local_size", "_Z28__spirv_BuiltInWorkgroupSizei", "%long", "%int"),
+        ("smax", "_Z3maxii", "%int", "%int %int"),
+        ("umax", "_Z3maxjj", "%int", "%int %int"),
+        ("abs", "_Z17__spirv_ocl_s_absi", "%int", "%int"),
+        ("convert", "_Z16convert_char_satf", "%char", "%float"),
+        (
+            "fetch",
+            "_Z25atomic_fetch_min_explicitPU3AS1VU7_Atomicii12memory_order",
+            "%int",
+            "%global_int %int %int",
+        ),
+        ("barrier", "_Z7barrierj", "%void", "%int"),
+    ];
+    let (mut annotations, mut declarations) = (String::new(), String::new());
+    for (id, symbol, result, params) in imports {
+        annotations += &format!("OpDecorate %{id} LinkageAttributes \"{symbol}\" Import\n");
+        declarations += &format!(
+            "%{id}_type = OpTypeFunction {result} {params} %{id} = OpFunction {result} None %{id}_type\n"
+        );
+        for (index, ty) in params.split(' ').enumerate() {
+            declarations += &format!("%{id}_{index} = OpFunctionParameter {ty}\n");
+        }
+        declarations += "OpFunctionEnd\n";
+    }
+    let body = "%sizes = OpFunctionCall %long %size %c0 %a = OpUConvert %int %sizes
+        %locals = OpFunctionCall %long %local_size %c1 %b = OpUConvert %int %locals
+        %c = OpFunctionCall %int %smax %m2 %c3 %d = OpFunctionCall %int %umax %m2 %c3 %e = OpFunctionCall %int %abs %m7
+        %big = OpFMul %float %f20 %f20 %byte = OpFunctionCall %char %convert %big %f = OpSConvert %int %byte
+        %last = OpInBoundsPtrAccessChain %global_int %out %c6 %old = OpFunctionCall %int %fetch %last %m4 %c0
+        %none = OpFunctionCall %void %barrier %c2";
+    let session = session();
+    let program = build(&session, &module(&annotations, &declarations, body, "%a %b %c %d %e %f"));
+    assert_eq!(run(&session, &program, 5, 7), [5, 1, 3, -2, 7, 127, -4]);
+}
+
+/// Each launch reads the last word, and then leaves it dirty for the next.
+fn cleared_local_memory() {
+    let declarations = "%words = OpTypeArray %int %c23 %local_words = OpTypePointer Workgroup %words
+        %local_int = OpTypePointer Workgroup %int %zeros = OpConstantNull %words
+        %tile = OpVariable %local_words Workgroup %zeros";
+    let body = "%end = OpInBoundsAccessChain %local_int %tile %c22 %found = OpLoad %int %end Volatile
+        OpControlBarrier %c2 %c2 %c0 OpStore %end %c9 Volatile %sum = OpIAdd %int %found %c1";
+    let session = session();
+    let program = build(&session, &module("", declarations, body, "%sum"));
+    for items in [1, 5, 1, 64].repeat(8) {
+        assert_eq!(run(&session, &program, items, 1), [1]);
+    }
 }
 
 fn arithmetic() {

@@ -1,5 +1,6 @@
 //! The built-in functions' names, and the overloads that a call could mean.
 
+mod clang;
 mod table;
 
 use std::sync::LazyLock;
@@ -7,6 +8,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use self::clang::fold;
 use self::table::{FAMILIES, Family, GENERIC, LIBRARY, MODERN};
 use super::dialect::Dialect;
 use super::types::*;
@@ -51,7 +53,10 @@ pub enum Strategy {
     WaitEvents,
     Prefetch,
     CopyBytes,
+    MoveBytes,
     FillBytes,
+    CompareBytes,
+    Trap,
     /// With no operation, the name gives it.
     Atomic(Option<AtomicOp>),
     CompareExchange,
@@ -100,13 +105,26 @@ pub struct Candidate {
 
 type Families = SmallVec<[&'static Family; 2]>;
 
-static BY_NAME: LazyLock<FxHashMap<&'static str, Families>> = LazyLock::new(|| {
-    let mut by_name = FxHashMap::<_, Families>::with_capacity_and_hasher(400, Default::default());
-    for family in FAMILIES {
+type Index = FxHashMap<&'static str, Families>;
+
+static BY_NAME: LazyLock<Index> = LazyLock::new(|| index(FAMILIES));
+static CLANG_BY_NAME: LazyLock<Index> = LazyLock::new(|| index(clang::FAMILIES));
+
+fn index(families: &'static [Family]) -> Index {
+    let mut by_name = Index::with_capacity_and_hasher(3 * families.len(), Default::default());
+    for family in families {
         family.names.split_ascii_whitespace().for_each(|name| by_name.entry(name).or_default().push(family));
     }
     by_name
-});
+}
+
+fn look_up(name: &str) -> Option<TableEntry> {
+    let found = match BY_NAME.get_key_value(name) {
+        None if name.starts_with("__") => CLANG_BY_NAME.get_key_value(name),
+        found => found,
+    };
+    found.map(|(&name, families)| TableEntry { name, families, lanes: None, rounding: None, element: None })
+}
 
 /// A name of the table, and what the suffixes after it say.
 struct TableEntry {
@@ -114,6 +132,8 @@ struct TableEntry {
     families: &'static Families,
     lanes: Option<u8>,
     rounding: Option<Rounding>,
+    /// The one type that scalar arguments are converted to.
+    element: Option<Scalar>,
 }
 
 /// What a name turns out to be.
@@ -147,10 +167,6 @@ pub fn reinterpreted_type(name: &str) -> Option<Kind> {
 }
 
 fn meaning(name: &str) -> Option<Meaning> {
-    let table = |name: &str, lanes, rounding| {
-        let (&name, families) = BY_NAME.get_key_value(name)?;
-        Some(Meaning::Table(TableEntry { name, families, lanes, rounding }))
-    };
     if let Some(rest) = name.strip_prefix("convert_") {
         let (rest, rounding) = split_rounding(rest);
         let (to, saturate) =
@@ -176,20 +192,23 @@ fn meaning(name: &str) -> Option<Meaning> {
         let base = rest.trim_end_matches(|c: char| c.is_ascii_digit());
         let (lanes, half) = (lanes_of(&rest[base.len()..])?, base.ends_with("half"));
         let valid = (half || lanes > 1) && (rounding.is_none() || (half && base.starts_with("vstore")));
-        return if valid { table(base, Some(lanes), rounding) } else { None };
+        return valid.then_some(Meaning::Table(TableEntry {
+            lanes: Some(lanes),
+            rounding,
+            ..look_up(base)?
+        }));
     }
-    table(name, None, None).or_else(|| {
-        // Clang's names for the C library's math functions.
-        let rest = name.strip_prefix("__builtin_")?;
-        let is_math = |name: &&str| BY_NAME.get(name).is_some_and(|families| families[0].elements == "real");
-        table([rest, rest.strip_suffix('f').unwrap_or(rest)].into_iter().find(is_math)?, None, None)
-    })
+    let is_math = |name: &str| look_up(name).is_some_and(|entry| entry.families[0].elements == "real");
+    match name.strip_prefix("__builtin_").and_then(|rest| clang::instance(rest, is_math)) {
+        Some((generic, element)) => Some(Meaning::Table(TableEntry { element, ..look_up(&generic)? })),
+        None => look_up(name).map(Meaning::Table),
+    }
 }
 
 fn is_offered(family: &Family, dialect: &Dialect) -> bool {
     match family.needs {
         "" => true,
-        MODERN => dialect.options.version >= 200,
+        MODERN => dialect.has_modern_built_ins(),
         GENERIC => dialect.default_space == Space::Generic,
         LIBRARY => dialect.library,
         feature => dialect.has(feature),
@@ -202,6 +221,11 @@ pub(super) fn exists(name: &str, dialect: &Dialect) -> bool {
         Some(Meaning::Intrinsic(_)) => dialect.library,
         other => other.is_some(),
     }
+}
+
+/// Whether it is a built-in of a later version of the language than the unit's.
+pub(super) fn is_offered_early(name: &str, dialect: &Dialect) -> bool {
+    dialect.options.version < 200 && requirement(name) == Some(MODERN)
 }
 
 /// What a program lacks, if it cannot call a built-in of this name.
@@ -263,10 +287,14 @@ fn intrinsic(op: Op, args: &[Kind]) -> Option<Candidate> {
 }
 
 fn from_table(entry: TableEntry, args: &[Kind], dialect: &Dialect, types: &mut Types) -> Vec<Candidate> {
-    let TableEntry { name, families, lanes, rounding } = entry;
+    let TableEntry { name, families, lanes, rounding, element } = entry;
+    let wanted = element.map(|ty| if ty == Scalar::Double && !dialect.double { Scalar::Float } else { ty });
     let mut widths = args.iter().map(|&arg| types.pointee(arg).map_or(arg, |target| target.kind).lanes());
     let lanes = lanes.or(widths.find(|&lanes| lanes > 1)).unwrap_or(1);
     let has_64_bits = !name.starts_with("atom") || dialect.has("cl_khr_int64_base_atomics");
+    let is_wanted = |&element: &Scalar| {
+        (has_64_bits || element.size() < 8) && (lanes > 1 || wanted.is_none_or(|wanted| wanted == element))
+    };
     let mut out: Vec<Candidate> = Vec::new();
     for family in families.iter().filter(|family| family.lanes.contains(&lanes) || family.elements == "int") {
         let strategy = if let Strategy::HalfStore(_) = family.strategy {
@@ -274,9 +302,7 @@ fn from_table(entry: TableEntry, args: &[Kind], dialect: &Dialect, types: &mut T
         } else {
             family.strategy
         };
-        for element in
-            offered_elements(family.elements, dialect).filter(|element| has_64_bits || element.size() < 8)
-        {
+        for element in offered_elements(family.elements, dialect).filter(is_wanted) {
             let builtin = Builtin { name, strategy, element, lanes };
             for signature in family.signatures.split_ascii_whitespace() {
                 if let Some(new) = instantiate(builtin, signature, args, types)

@@ -35,7 +35,7 @@ pub const LIBRARY: &str = "the built-in library";
 const DEVICE_CLOCK: &str = "__opencl_c_kernel_clock_scope_device";
 const IMAGES: &str = "__opencl_c_images";
 
-const fn generic(
+pub const fn generic(
     names: &'static str,
     strategy: Strategy,
     elements: &'static str,
@@ -44,7 +44,7 @@ const fn generic(
     Family { names, strategy, elements, lanes: 1..=16, signatures, needs: "" }
 }
 
-const fn scalar(
+pub const fn scalar(
     names: &'static str,
     strategy: Strategy,
     elements: &'static str,
@@ -54,7 +54,7 @@ const fn scalar(
 }
 
 /// One whose signatures have no generic type.
-const fn fixed(names: &'static str, strategy: Strategy, signatures: &'static str) -> Family {
+pub const fn fixed(names: &'static str, strategy: Strategy, signatures: &'static str) -> Family {
     generic(names, strategy, "int", signatures)
 }
 
@@ -63,12 +63,12 @@ impl Family {
         Self { lanes: least..=most, ..self }
     }
 
-    const fn needs(self, needs: &'static str) -> Self {
+    pub const fn needs(self, needs: &'static str) -> Self {
         Self { needs, ..self }
     }
 }
 
-const ALL: &str = "integer real";
+pub const ALL: &str = "integer real";
 const WORDS: &str = "int uint";
 const ATOMS: &str = "int uint long ulong";
 const ATOMICS: &str = "int uint long ulong real";
@@ -181,10 +181,11 @@ pub static FAMILIES: &[Family] = &[
     fixed("wait_group_events", WaitEvents, "void(int,glp*event_t)"),
     generic("prefetch", Prefetch, ALL, "void(g&T,ulong)"),
 
-    scalar("atomic_add atomic_sub atomic_and atomic_or atomic_xor atomic_min atomic_max", Atomic(None), WORDS, "T(gl*T,T)"),
-    scalar("atomic_xchg", Atomic(None), "int uint float", "T(gl*T,T)"),
-    scalar("atomic_inc atomic_dec", Atomic(None), WORDS, "T(gl*T)"),
-    scalar("atomic_cmpxchg", Atomic(None), WORDS, "T(gl*T,T,T)"),
+    // The specification has the first four only for 32 bits, but programs such as pyFAI use them for 64.
+    scalar("atomic_add atomic_sub atomic_and atomic_or atomic_xor atomic_min atomic_max", Atomic(None), ATOMS, "T(gl*T,T)"),
+    scalar("atomic_xchg", Atomic(None), "int uint long ulong float", "T(gl*T,T)"),
+    scalar("atomic_inc atomic_dec", Atomic(None), ATOMS, "T(gl*T)"),
+    scalar("atomic_cmpxchg", Atomic(None), ATOMS, "T(gl*T,T,T)"),
     scalar("atom_add atom_sub atom_and atom_or atom_xor atom_min atom_max atom_xchg", Atomic(None), ATOMS, "T(gl*T,T)"),
     scalar("atom_inc atom_dec", Atomic(None), ATOMS, "T(gl*T)"),
     scalar("atom_cmpxchg", Atomic(None), ATOMS, "T(gl*T,T,T)"),
@@ -302,18 +303,4 @@ pub static FAMILIES: &[Family] = &[
         "int2(image2d_t) int2(image2d_array_t) int4(image3d_t) int2(image2d_depth_t) int2(image2d_array_depth_t)").needs(IMAGES),
     fixed("get_image_array_size", Image,
         "ulong(image1d_array_t) ulong(image2d_array_t) ulong(image2d_array_depth_t)").needs(IMAGES),
-
-    fixed("__builtin_clz __builtin_ctz __builtin_popcount __builtin_parity __builtin_ffs", Lanewise, "int(uint)"),
-    fixed("__builtin_clzl __builtin_ctzl __builtin_popcountl __builtin_clzll __builtin_ctzll __builtin_popcountll \
-        __builtin_parityl __builtin_ffsl", Lanewise, "int(ulong)"),
-    fixed("__builtin_abs", Lanewise, "int(int)"),
-    fixed("__builtin_labs __builtin_llabs", Lanewise, "long(long)"),
-    fixed("__builtin_bswap16", Lanewise, "ushort(ushort)"),
-    fixed("__builtin_bswap32 __builtin_bitreverse32", Lanewise, "uint(uint)"),
-    fixed("__builtin_bswap64 __builtin_bitreverse64", Lanewise, "ulong(ulong)"),
-    fixed("__builtin_rotateleft32 __builtin_rotateright32", Lanewise, "uint(uint,uint)"),
-    fixed("__builtin_rotateleft64 __builtin_rotateright64", Lanewise, "ulong(ulong,ulong)"),
-    scalar("__builtin_add_overflow __builtin_sub_overflow __builtin_mul_overflow", Lanewise, ATOMS, "bool(T,T,glp*T)"),
-    fixed("__builtin_memcpy", CopyBytes, "void(glp*void,glpc&void,ulong)"),
-    fixed("__builtin_memset", FillBytes, "void(glp*void,uchar,ulong)"),
 ];

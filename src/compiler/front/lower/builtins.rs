@@ -2,7 +2,7 @@
 
 use super::super::builtins::{Builtin, Rounding, Strategy};
 use super::*;
-use crate::compiler::Source;
+use crate::compiler::{Fault, Source};
 
 /// An argument's type and lanes.
 pub(super) type BuiltinArg = (Kind, Lanes);
@@ -49,6 +49,9 @@ impl Lowering<'_> {
             Strategy::VectorStore | Strategy::HalfStore(_) => self.vector_store(builtin, args, loc),
             Strategy::AsyncCopy => self.async_copy(args),
             Strategy::CopyBytes | Strategy::FillBytes => self.bytes(args),
+            Strategy::MoveBytes => self.move_bytes(args),
+            Strategy::CompareBytes => one(self.compare_bytes(args)),
+            Strategy::Trap => self.trap(),
             Strategy::Prefetch => Lanes::new(),
             Strategy::Barrier | Strategy::WaitEvents | Strategy::Fence => self.fence(builtin, args),
             Strategy::Atomic(op) => self.atomic_function(builtin, op, args),
@@ -65,6 +68,15 @@ impl Lowering<'_> {
             Strategy::Printf => one(self.printf(args)),
             Strategy::Image => self.image_function(builtin, args, result, loc),
         }
+    }
+
+    /// Makes the launch fail, and ends the work-item.
+    fn trap(&mut self) -> Lanes {
+        let word = self.b.push(Op::Input(Source::FaultWord), Ty::Ptr(Space::Global), &[]);
+        let fault = self.b.constant(Ty::I32, Fault::Trap as u64);
+        self.b.store(word, fault, MemAccess::aligned(4));
+        self.leave(Terminator::Unreachable);
+        Lanes::new()
     }
 
     fn on_whole_vectors(&mut self, builtin: Builtin, args: &[BuiltinArg], result: Kind, loc: Loc) -> Lanes {

@@ -23,7 +23,9 @@ struct LaneBody {
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, function: u32, args: &[ExprId], result: Kind, loc: Loc) -> Lanes {
-        if let Function { body: None, builtin: Some(builtin), .. } = self.tree.functions[function as usize] {
+        if let Function { body: None, builtin: Some(builtin), .. } = self.tree.functions[function as usize]
+            && !self.resolver.is_defined(function)
+        {
             return self.builtin(self.tree.builtins[builtin as usize], args, result, loc);
         }
         let callee = self.resolver.function(function, loc);

@@ -2,6 +2,7 @@
 
 use super::super::builtins::{self as table, Builtin, Candidate, Strategy};
 use super::super::dialect::Dialect;
+use super::super::input::SourceKind;
 use super::builtins::BuiltinArg;
 use super::*;
 use crate::compiler::Target;
@@ -23,7 +24,11 @@ pub struct External<'a> {
 
 impl<'a> External<'a> {
     pub fn new(unit: &'a Unit, target: &'a Target) -> Self {
-        Self { unit, dialect: Dialect::new(&unit.options, false, target), types: Types::default() }
+        Self {
+            unit,
+            dialect: Dialect::new(&unit.options, SourceKind::Application, target),
+            types: Types::default(),
+        }
     }
 
     fn with<T>(
@@ -32,12 +37,16 @@ impl<'a> External<'a> {
         resolver: &mut dyn Resolver,
         work: impl FnOnce(&mut Lowering) -> T,
     ) -> T {
-        let body = Body { locals: Vec::new(), labels: 0, statements: Vec::new() };
+        let body = Body { locals: Vec::new(), labels: 0, statements: Vec::new(), is_precise: false };
         let lent = std::mem::replace(b, Builder::resume(ir::Function::default()));
         let mut lowering = Lowering { types: &self.types, ..Lowering::new(self.unit, &body, resolver, lent) };
         let result = work(&mut lowering);
         *b = lowering.b;
         result
+    }
+
+    pub fn knows(&self, name: &str) -> bool {
+        table::exists(name, &self.dialect)
     }
 
     /// 2 if an argument has a parameter's type, 1 if only their signs differ.
@@ -68,7 +77,7 @@ impl<'a> External<'a> {
             }
         };
         let mut args: Vec<BuiltinArg> = operands.iter().map(arg).collect();
-        if !table::exists(name, &self.dialect) {
+        if !self.knows(name) {
             return Err(match table::requirement(name) {
                 Some(feature) => format!("'{name}' needs {feature}, which the device lacks"),
                 None => format!("OpenCL has no '{name}'"),

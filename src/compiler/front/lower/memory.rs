@@ -1,4 +1,4 @@
-//! The built-ins that move data: `vload`, `vstore`, async copies, `memcpy` and `memset`.
+//! The built-ins that move data: `vload`, `vstore`, async copies, and `memcpy` with its relatives.
 
 use super::super::builtins::{Builtin, Rounding, Strategy};
 use super::builtins::BuiltinArg;
@@ -84,5 +84,56 @@ impl Lowering<'_> {
             }
         });
         Lanes::new()
+    }
+
+    /// `(to, from, count)`, where the ranges may overlap.
+    pub(super) fn move_bytes(&mut self, args: &[BuiltinArg]) -> Lanes {
+        const MOST_THROUGH_A_COPY: u64 = 256;
+        let [to, from] = [&args[0], &args[1]].map(|(kind, pointer)| self.pointed_by(pointer[0], *kind));
+        let count = args[2].1[0];
+        if let Some(size @ 1..=MOST_THROUGH_A_COPY) = self.b.func.constant(count) {
+            let copy = Place::new(self.b.slot(size as u32, 1), 1);
+            copy.copy_from(&mut self.b, from, size);
+            to.copy_from(&mut self.b, copy, size);
+            return Lanes::new();
+        }
+        // Either way is right for pointers into two spaces, and all pointers into one have the same form of bits.
+        let [to_bits, from_bits] =
+            [to, from].map(|place| self.b.cast(CastOp::Bitcast, place.pointer, Ty::I64));
+        let is_backwards = self.b.cmp(CmpOp::ULt, from_bits, to_bits);
+        let [zero, one] = [0, 1].map(|bits| self.b.constant(Ty::I64, bits));
+        let last = self.b.int(IntOp::Sub, count, one);
+        self.counted_loop(zero, count, one, |this, trip| {
+            let mirrored = this.b.int(IntOp::Sub, last, trip);
+            let index = this.b.select(is_backwards, mirrored, trip);
+            let (to, from) = (this.indexed(to, index, 1), this.indexed(from, index, 1));
+            to.copy_from(&mut this.b, from, 1);
+        });
+        Lanes::new()
+    }
+
+    /// `(a, b, count)`: the difference of the first bytes that differ, or zero.
+    pub(super) fn compare_bytes(&mut self, args: &[BuiltinArg]) -> Value {
+        let places = [&args[0], &args[1]].map(|(kind, pointer)| self.pointed_by(pointer[0], *kind));
+        let (header, inside, after) = (self.b.block(), self.b.block(), self.b.block());
+        let (index, result) = (self.b.block_param(header, Ty::I64), self.b.block_param(after, Ty::I32));
+        let (start, equal) = (self.b.constant(Ty::I64, 0), self.b.constant(Ty::I32, 0));
+        self.b.jump(header, &[start]);
+        self.b.switch_to(header);
+        let more = self.b.cmp(CmpOp::ULt, index, args[2].1[0]);
+        self.b.branch(more, inside, Edge { to: after, args: Lanes::from_slice(&[equal]) });
+        self.b.switch_to(inside);
+        let [a, b] = places.map(|start| {
+            let Place { pointer, access } = self.indexed(start, index, 1);
+            let byte = self.b.load(Ty::I8, pointer, access);
+            self.b.resize(byte, Ty::I32, false)
+        });
+        let (difference, next) = (self.b.int(IntOp::Sub, a, b), self.b.int_imm(IntOp::Add, index, 1));
+        let differs = self.b.cmp(CmpOp::Ne, a, b);
+        let [leave, again] = [(after, difference), (header, next)]
+            .map(|(to, arg)| Edge { to, args: Lanes::from_slice(&[arg]) });
+        self.b.branch(differs, leave, again);
+        self.b.switch_to(after);
+        result
     }
 }

@@ -3,6 +3,7 @@
 //! Every variable is a slot. A vector travels as its lanes, and a struct as a private pointer: an argument
 //! to a copy that the callee owns, and a result to room that the caller passes first.
 
+mod bit_fields;
 mod builtins;
 mod calls;
 mod external;
@@ -21,7 +22,7 @@ pub use self::places::Place;
 use super::ast::*;
 use super::builtins::Strategy;
 use super::source::Loc;
-use super::types::{Kind, Scalar, Type, Types};
+use super::types::{BitRange, Kind, Scalar, Type, Types};
 use crate::compiler::ir::{
     self, BlockId, CastOp, CmpOp, Edge, FloatMode, FloatOp, FuncId, GlobalId, IntOp, MemAccess, Op, Space,
     Terminator, Ty, Value,
@@ -50,6 +51,14 @@ pub trait Resolver {
     fn global(&mut self, index: u32, used_at: Loc) -> GlobalId;
     /// Also gives the body's size once inlined.
     fn library(&mut self, request: Request, used_at: Loc) -> (FuncId, u64);
+    /// Whether some unit has a body for the function.
+    fn is_defined(&self, _function: u32) -> bool {
+        false
+    }
+
+    /// Reports what cannot be lowered.
+    fn refuse(&mut self, _loc: Loc, _message: &str) {}
+
     /// How many instructions the function may have.
     fn budget(&self) -> usize;
     /// The names of the source files, if the program keeps its lines.
@@ -89,6 +98,8 @@ struct Lowering<'a> {
     has_sub_groups: bool,
     /// How many instructions have been searched for one that may hold such an operation, and the last found.
     searched: (usize, Option<usize>),
+    /// Each piece of inline assembly, with its block.
+    assembly: Vec<(BlockId, Loc)>,
     budget: usize,
 }
 
@@ -132,12 +143,14 @@ pub fn lower(unit: &Unit, function: &Function, resolver: &mut dyn Resolver) -> i
     // Falling off the end is only undefined if the caller uses the result.
     let undefined = results.iter().map(|&ty| this.b.constant(ty, 0)).collect();
     this.b.terminate(Terminator::Return(undefined));
+    this.refuse_assembly();
     this.b.finish()
 }
 
 impl<'a> Lowering<'a> {
     fn new(unit: &'a Unit, body: &'a Body, resolver: &'a mut dyn Resolver, b: Builder) -> Self {
-        let fast = unit.options.float.contains(FloatOptions::UNSAFE_MATH) && !unit.is_library;
+        let fast =
+            unit.options.float.contains(FloatOptions::UNSAFE_MATH) && !unit.is_library && !body.is_precise;
         let tree = &unit.tree;
         Self {
             unit,
@@ -158,6 +171,17 @@ impl<'a> Lowering<'a> {
                     && builtin.name.starts_with("sub_group")
             }),
             searched: (0, None),
+            assembly: Vec::new(),
+        }
+    }
+
+    fn refuse_assembly(&mut self) {
+        if self.assembly.is_empty() {
+            return;
+        }
+        let cfg = ir::Cfg::of(&self.b.func);
+        for &(_, loc) in self.assembly.iter().filter(|(block, _)| cfg.is_reachable(*block)) {
+            self.resolver.refuse(loc, "inline assembly is not supported");
         }
     }
 

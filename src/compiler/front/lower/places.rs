@@ -36,11 +36,18 @@ impl Place {
     }
 }
 
-/// What an assignment writes: an object, or some lanes of a vector.
+/// What an assignment writes: an object, some lanes of a vector, or a bit-field.
 #[derive(Clone, Copy)]
 pub struct Lvalue {
     place: Place,
     picked: Option<Selection>,
+    bits: Option<BitRange>,
+}
+
+impl From<Place> for Lvalue {
+    fn from(place: Place) -> Self {
+        Self { place, picked: None, bits: None }
+    }
 }
 
 impl Lowering<'_> {
@@ -148,8 +155,13 @@ impl Lowering<'_> {
 
     pub(super) fn lvalue(&mut self, expr: ExprId) -> Lvalue {
         match self.tree.expr(expr).node {
-            Node::Swizzle(vector, picked) => Lvalue { place: self.place(vector), picked: Some(picked) },
-            _ => Lvalue { place: self.place(expr), picked: None },
+            Node::Swizzle(vector, picked) => Lvalue { picked: Some(picked), ..self.place(vector).into() },
+            Node::BitField(whole, offset, bits) => {
+                let mut place = self.place(whole).offset(&mut self.b, offset.into());
+                place.access.volatile |= self.tree.expr(expr).ty.is_volatile();
+                Lvalue { bits: Some(bits), ..place.into() }
+            }
+            _ => self.place(expr).into(),
         }
     }
 
@@ -159,6 +171,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn read(&mut self, lvalue: Lvalue, kind: Kind) -> Lanes {
+        if let Some(bits) = lvalue.bits {
+            return Lanes::from_slice(&[self.read_bits(lvalue.place, bits, kind.lane_scalar())]);
+        }
         let ty = self.types.ir(kind);
         let lane = |lane| {
             let Place { pointer, access } = self.lane_place(lvalue, lane, ty);
@@ -171,7 +186,16 @@ impl Lowering<'_> {
         (0..kind.lanes()).map(lane).collect()
     }
 
-    pub(super) fn write(&mut self, lvalue: Lvalue, lanes: &[Value]) {
+    /// Gives the value that the object then has.
+    pub(super) fn assign(&mut self, lvalue: Lvalue, lanes: Lanes, kind: Kind) -> Lanes {
+        if let Some(bits) = lvalue.bits {
+            return Lanes::from_slice(&[self.write_bits(lvalue.place, bits, lanes[0], kind.lane_scalar())]);
+        }
+        self.write(lvalue, &lanes);
+        lanes
+    }
+
+    fn write(&mut self, lvalue: Lvalue, lanes: &[Value]) {
         for (lane, &value) in (0..).zip(lanes) {
             let value =
                 if self.b.ty(value) == Ty::Bool { self.b.resize(value, Ty::I8, false) } else { value };
@@ -181,11 +205,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, place: Place, kind: Kind) -> Lanes {
-        self.read(Lvalue { place, picked: None }, kind)
+        self.read(place.into(), kind)
     }
 
     pub(super) fn store(&mut self, place: Place, lanes: &[Value]) {
-        self.write(Lvalue { place, picked: None }, lanes);
+        self.write(place.into(), lanes);
     }
 
     /// Stores a value of any type.
@@ -218,6 +242,11 @@ impl Lowering<'_> {
                 Init::Value(offset, value) => {
                     let part = place.offset(&mut self.b, offset);
                     self.evaluate_into(part, value);
+                }
+                Init::BitField(offset, bits, value) => {
+                    let (part, ty) = (place.offset(&mut self.b, offset), self.tree.kind(value).lane_scalar());
+                    let value = self.scalar(value);
+                    self.write_bits(part, bits, value, ty);
                 }
                 Init::Bytes(offset, ref bytes) => {
                     for (at, &byte) in (offset..).zip(bytes) {

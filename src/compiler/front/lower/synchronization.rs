@@ -74,6 +74,9 @@ impl Lowering<'_> {
             return Lanes::new();
         }
         let word = builtin.name.trim_end_matches("_explicit").rsplit('_').next().unwrap_or_default();
+        if word == "nand" {
+            return Lanes::from_slice(&[self.atomic_nand(args, ty)]);
+        }
         let op = op.unwrap_or_else(|| match word {
             "add" | "sub" if ty.is_float() => AtomicOp::FAdd,
             "min" if ty.is_float() => AtomicOp::FMin,
@@ -100,6 +103,23 @@ impl Lowering<'_> {
         let c11 = self.types.pointee(args[0].0).is_some_and(|target| matches!(target.kind, Kind::Atomic(_)));
         let order = if c11 { self.order(args.get(count + 1)) } else { MemoryOrder::Relaxed };
         self.atomic(op, pointer, &operands, ty, order, self.scope(args.get(count + 2))).into_iter().collect()
+    }
+
+    /// `(object, value, order, scope)`. No device has it, so it is a loop around a compare-and-exchange.
+    fn atomic_nand(&mut self, args: &[BuiltinArg], ty: Ty) -> Value {
+        let (order, scope) = (self.order(args.get(2)), self.scope(args.get(3)));
+        let (header, after, zero) = (self.b.block(), self.b.block(), self.b.constant(ty, 0));
+        let guess = self.b.block_param(header, ty);
+        self.b.jump(header, &[zero]);
+        self.b.switch_to(header);
+        let both = self.b.int(IntOp::And, guess, args[1].1[0]);
+        let new = self.b.int_imm(IntOp::Xor, both, u64::MAX);
+        let old = self.atomic(AtomicOp::CompareExchange, args[0].1[0], &[guess, new], ty, order, scope);
+        let old = old.expect("only a store gives nothing");
+        let failed = self.b.cmp(CmpOp::Ne, old, guess);
+        self.b.branch(failed, Edge { to: header, args: Lanes::from_slice(&[old]) }, after);
+        self.b.switch_to(after);
+        old
     }
 
     /// `(object, expected, desired, success order, failure order, scope)`

@@ -69,6 +69,10 @@ impl Lowering<'_> {
             _ if kind.is_aggregate() => one(self.place(expr).pointer),
             Node::Const(bits) => one(self.b.constant(self.types.ir(kind), bits)),
             Node::Nothing => Lanes::new(),
+            Node::Assembly => {
+                self.assembly.push((self.b.current(), loc));
+                Lanes::new()
+            }
             Node::Load(object) => self.start(object),
             Node::AddressOf(object) => {
                 let pointer = self.place(object).pointer;
@@ -92,8 +96,7 @@ impl Lowering<'_> {
             Node::Conditional(condition, a, b) => self.conditional(condition, a, b),
             Node::Assign(target, value) => {
                 let (lanes, target) = (self.value(value), self.lvalue(target));
-                self.write(target, &lanes);
-                lanes
+                self.assign(target, lanes, kind)
             }
             Node::Update { target, value, postfix } => self.update(target, value, postfix),
             Node::Builtin(index, args) => {
@@ -149,7 +152,7 @@ impl Lowering<'_> {
             term = self.apply(link, term, second);
         }
         let new = self.settle(term);
-        self.write(target, &new);
+        let new = self.assign(target, new, kind);
         if postfix { old } else { new }
     }
 

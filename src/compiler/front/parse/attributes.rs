@@ -1,64 +1,145 @@
-//! `__attribute__((…))`, and the pragmas that reach the parser.
+//! `__attribute__((…))` and `[[…]]`.
 
+use super::attribute_names::{bare, is_gnu_namespace, is_refused};
 use super::*;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Attributes {
     pub aligned: Option<u32>,
     pub packed: bool,
     pub overloadable: bool,
-    pub vector: Option<VectorSize>,
+    pub linkage: Option<Linkage>,
+    pub alias_of: Option<Sym>,
+    // These three change the type, and are taken out once they have.
+    mode: Option<Scalar>,
+    vector: Option<VectorSize>,
+    space: Option<Space>,
     pub required_local_size: Option<[u32; 3]>,
     /// Those that `CL_KERNEL_ATTRIBUTES` reports.
     pub reported: Vec<String>,
 }
 
-#[derive(Clone, Copy)]
-pub enum VectorSize {
+#[derive(Clone, Copy, PartialEq)]
+enum VectorSize {
     Lanes(u32),
     Bytes(u32),
 }
 
-const ACTED_ON: &str = "aligned packed overloadable ext_vector_type vector_size reqd_work_group_size \
-    work_group_size_hint vec_type_hint opencl_unroll_hint endian";
-/// These cannot change what a program computes.
-const HARMLESS: &str = "always_inline noinline unused used const pure nothrow noreturn convergent noduplicate \
-    deprecated warn_unused_result nonnull format fallthrough may_alias nosvm visibility flatten hot cold \
-    optnone nodebug noescape align_value assume_aligned gnu_inline";
-
-fn bare(name: &str) -> &str {
-    name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
+/// The element and the lanes of one of GCC's machine modes, such as `SI` or `V4SF`. An integer's sign means nothing.
+fn machine_mode(name: &str) -> Option<(Scalar, Option<u32>)> {
+    let (lanes, element) = match name.strip_prefix('V') {
+        Some(rest) => {
+            let (digits, element) = rest.split_at_checked(rest.len().checked_sub(2)?)?;
+            (Some(digits.parse().ok()?), element)
+        }
+        None => (None, name),
+    };
+    let element = match element {
+        "QI" | "byte" => Scalar::Char,
+        "HI" => Scalar::Short,
+        "SI" => Scalar::Int,
+        "DI" | "word" | "pointer" => Scalar::Long,
+        "HF" => Scalar::Half,
+        "SF" => Scalar::Float,
+        "DF" => Scalar::Double,
+        _ => return None,
+    };
+    Some((element, lanes))
 }
 
-pub fn is_attribute(name: &str) -> bool {
-    ACTED_ON.split(' ').chain(HARMLESS.split(' ')).any(|known| known == bare(name))
+impl Attributes {
+    /// Whether they say anything more than that a function is overloadable.
+    pub fn do_more_than_overload(&self) -> bool {
+        *self != Self { overloadable: self.overloadable, ..Self::default() }
+    }
 }
 
 impl Parser<'_> {
-    /// `( "__attribute__" "((" attribute,* "))" )*`
+    pub(super) fn at_attributes(&self) -> bool {
+        self.peek() == sym::ATTRIBUTE || (self.peek() == sym::LBRACKET && self.ahead(1).sym == sym::LBRACKET)
+    }
+
+    /// `( "__attribute__" "((" attribute,* "))" | "[[" standard-attribute,* "]]" )*`
     pub(super) fn attributes(&mut self, into: &mut Attributes) -> Result<()> {
-        while self.eat(sym::ATTRIBUTE) {
-            self.expect(sym::LPAREN)?;
-            self.expect(sym::LPAREN)?;
+        while self.at_attributes() {
+            let is_gnu = self.eat(sym::ATTRIBUTE);
+            let (opening, closing) =
+                if is_gnu { (sym::LPAREN, sym::RPAREN) } else { (sym::LBRACKET, sym::RBRACKET) };
+            self.expect(opening)?;
+            self.expect(opening)?;
             loop {
                 if self.token().kind == TokenKind::Word {
-                    self.nested(|this| this.attribute(into))?;
+                    self.nested(
+                        |this| if is_gnu { this.attribute(into) } else { this.standard_attribute(into) },
+                    )?;
                 }
                 if !self.eat(sym::COMMA) {
                     break;
                 }
             }
-            self.expect(sym::RPAREN)?;
-            self.expect(sym::RPAREN)?;
+            self.expect(closing)?;
+            self.expect(closing)?;
         }
         Ok(())
     }
 
+    pub(super) fn skip_attributes(&mut self) -> Result<()> {
+        while self.at_attributes() {
+            if self.eat(sym::ATTRIBUTE) {
+                self.skip_parentheses()?;
+            } else {
+                self.skip_between(sym::LBRACKET, sym::RBRACKET)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `( namespace "::" )? attribute`
+    fn standard_attribute(&mut self, into: &mut Attributes) -> Result<()> {
+        let (loc, mut name) = (self.loc(), self.name(self.peek()));
+        if self.ahead(1).sym == sym::COLON && self.ahead(2).sym == sym::COLON {
+            self.at += 3;
+            let last = self.name(self.peek());
+            if is_gnu_namespace(&name) || is_refused(&last) {
+                return self.attribute(into);
+            }
+            name = format!("{name}::{last}");
+        }
+        self.bump();
+        self.ignore_attribute(&name, standard_attribute_date(&name) != 0, loc)
+    }
+
+    /// Moves past any arguments.
+    fn ignore_attribute(&mut self, name: &str, is_known: bool, loc: Loc) -> Result<()> {
+        if !is_known {
+            self.warning(
+                Warning::UnknownAttribute,
+                loc,
+                format_args!("unknown attribute '{name}' is ignored"),
+            );
+        }
+        if self.peek() == sym::LPAREN { self.skip_parentheses() } else { Ok(()) }
+    }
+
+    /// `name ( "(" arguments ")" )?`
     fn attribute(&mut self, into: &mut Attributes) -> Result<()> {
         let token = self.bump();
         let name = self.name(token.sym);
         let has_arguments = self.peek() == sym::LPAREN;
         match bare(&name) {
+            "weak" | "selectany" => into.linkage = Some(Linkage::Weak),
+            "internal_linkage" => into.linkage = Some(Linkage::Internal),
+            "alias" => into.alias_of = Some(self.quoted_name()?),
+            "mode" => self.mode(into)?,
+            "opencl_private" => into.space = Some(Space::Private),
+            "opencl_global" | "opencl_global_device" | "opencl_global_host" => {
+                into.space = Some(Space::Global)
+            }
+            "opencl_constant" => into.space = Some(Space::Constant),
+            "opencl_local" => into.space = Some(Space::Local),
+            "opencl_generic" => into.space = Some(Space::Generic),
+            "address_space" => into.space = Some(self.numbered_space()?),
+            "intel_reqd_sub_group_size" => self.required_sub_group_size(into, token.loc)?,
             "packed" => into.packed = true,
             "overloadable" => into.overloadable = true,
             "aligned" => {
@@ -82,16 +163,93 @@ impl Parser<'_> {
                 self.expect(sym::RPAREN)?;
                 into.reported.push(format!("vec_type_hint({})", self.show(ty.kind).trim_matches('\'')));
             }
-            _ => {
-                if !is_attribute(&name) {
-                    self.diag.warning(token.loc, format_args!("unknown attribute '{name}' is ignored"));
-                }
-                if has_arguments {
-                    self.skip_parentheses()?;
-                }
+            name if is_refused(name) => {
+                let message = format!(
+                    "the attribute '{name}' is not supported, and would change the program's meaning"
+                );
+                return Err(self.error(token.loc, message));
             }
+            _ => self.ignore_attribute(&name, is_attribute(&name), token.loc)?,
         }
         Ok(())
+    }
+
+    /// `"(" string ")"`, as a name.
+    pub(super) fn quoted_name(&mut self) -> Result<Sym> {
+        self.expect(sym::LPAREN)?;
+        let name = self.string_bytes()?;
+        self.expect(sym::RPAREN)?;
+        Ok(self.diag.source_map.symbols.intern(name))
+    }
+
+    /// `"(" machine-mode ")"`
+    fn mode(&mut self, into: &mut Attributes) -> Result<()> {
+        self.expect(sym::LPAREN)?;
+        let token = self.identifier()?;
+        let name = self.name(token.sym);
+        let Some((element, lanes)) = machine_mode(bare(&name)) else {
+            return Err(self.error(token.loc, format_args!("the machine mode '{name}' is not supported")));
+        };
+        into.mode = Some(element);
+        into.vector = lanes.map(VectorSize::Lanes).or(into.vector);
+        self.expect(sym::RPAREN)
+    }
+
+    /// `"(" constant ")"`, with SPIR's numbers.
+    fn numbered_space(&mut self) -> Result<Space> {
+        const SPACES: [Space; 5] =
+            [Space::Private, Space::Global, Space::Constant, Space::Local, Space::Generic];
+        self.expect(sym::LPAREN)?;
+        let (loc, number) = (self.loc(), self.integer_constant()?);
+        self.expect(sym::RPAREN)?;
+        let space = usize::try_from(number).ok().and_then(|number| SPACES.get(number).copied());
+        space.ok_or_else(|| self.error(loc, format_args!("there is no address space {number}")))
+    }
+
+    fn required_sub_group_size(&mut self, into: &mut Attributes, loc: Loc) -> Result<()> {
+        let ([wanted], size) = (self.counts()?, self.dialect.target.sub_group_size);
+        if wanted != size {
+            self.error(
+                loc,
+                format_args!("the kernel needs sub-groups of {wanted}, and the device's have {size}"),
+            );
+        }
+        into.reported.push(format!("intel_reqd_sub_group_size({wanted})"));
+        Ok(())
+    }
+
+    /// The type that a machine mode and a vector size make of `ty`.
+    pub(super) fn take_number_attributes(
+        &mut self,
+        attributes: &mut Attributes,
+        mut ty: Type,
+        loc: Loc,
+    ) -> Result<Type> {
+        if let Some(mode) = attributes.mode.take() {
+            ty.kind = match ty.kind {
+                Kind::Num(own, 1) if own.is_float() && mode.is_float() => Kind::Num(mode, 1),
+                Kind::Num(own, 1) if !own.is_float() && !mode.is_float() => {
+                    Kind::Num(mode.with_sign(own.is_signed()), 1)
+                }
+                _ => {
+                    return Err(
+                        self.error(loc, format_args!("{} cannot have this machine mode", self.show(ty)))
+                    );
+                }
+            };
+            self.check_supported(ty.kind, loc);
+        }
+        attributes.vector.take().map_or(Ok(ty), |size| self.vector_of(ty, size, loc))
+    }
+
+    /// Puts `ty` in the address space that an attribute has named.
+    pub(super) fn take_space_attribute(
+        &mut self,
+        attributes: &mut Attributes,
+        ty: &mut Type,
+        loc: Loc,
+    ) -> Result<()> {
+        attributes.space.take().map_or(Ok(()), |space| self.put_in_space(ty, space, loc))
     }
 
     /// `"(" constant,{N} ")"`, all positive.
@@ -117,7 +275,7 @@ impl Parser<'_> {
     }
 
     /// The vector type that an attribute makes of a scalar one.
-    pub(super) fn vector_of(&mut self, ty: Type, size: VectorSize, loc: Loc) -> Result<Type> {
+    fn vector_of(&mut self, ty: Type, size: VectorSize, loc: Loc) -> Result<Type> {
         let Some(element) = ty.kind.scalar().filter(|&element| element != Scalar::Bool) else {
             return Err(self.error(loc, format_args!("{} cannot be a vector's element", self.show(ty))));
         };
@@ -130,51 +288,5 @@ impl Parser<'_> {
             1..=16 => Ok(Type { kind: Kind::Num(element, lanes as u8), aligned: None, ..ty }),
             _ => Err(self.error(loc, "a vector must have from 1 to 16 elements")),
         }
-    }
-
-    /// `PRAGMA_MARK "(" word … ")"`
-    pub(super) fn pragma(&mut self) -> Result<()> {
-        self.bump();
-        let start = self.at;
-        self.skip_parentheses()?;
-        let end = std::mem::replace(&mut self.at, start + 1);
-        let (word, next) = (self.bump(), self.ahead(1));
-        let has_more = self.at + 1 < end;
-        let result = match self.name(word.sym).as_str() {
-            "FP_CONTRACT" => {
-                self.contract = self.name(self.peek()) != "OFF";
-                Ok(())
-            }
-            "pack" => self.pack_pragma(end, word.loc),
-            name => {
-                let unroll = match self.name(next.sym).as_str() {
-                    _ if name == "nounroll" => Ok(Unroll::By(1)),
-                    _ if !has_more => Ok(Unroll::Full),
-                    "full" | "enable" => Ok(Unroll::Full),
-                    "disable" => Ok(Unroll::By(1)),
-                    _ => self
-                        .integer_constant()
-                        .map(|count| Unroll::By(count.clamp(1, u32::MAX.into()) as u32)),
-                };
-                unroll.map(|unroll| self.unroll = unroll)
-            }
-        };
-        self.at = end;
-        result
-    }
-
-    /// `pack(N)`, `pack()`, `pack(push [, N])` or `pack(pop)`.
-    fn pack_pragma(&mut self, end: usize, loc: Loc) -> Result<()> {
-        let words: Vec<String> =
-            self.tokens[self.at.min(end)..end].iter().map(|token| self.name(token.sym)).collect();
-        let cap = words.iter().find_map(|word| word.parse().ok()).filter(|&cap| cap != 0);
-        let cap = cap.map(|cap| self.alignment(cap, loc)).transpose()?;
-        let current = self.packing.pop().flatten();
-        match words.get(1).map(String::as_str) {
-            Some("push") => self.packing.extend([current, cap.or(current)]),
-            Some("pop") if !self.packing.is_empty() => {}
-            _ => self.packing.push(cap),
-        }
-        Ok(())
     }
 }

@@ -34,21 +34,32 @@ impl Parser<'_> {
     pub(super) fn call(&mut self, name: Token) -> Result<ExprId> {
         let declared = self.scopes.get(name.sym);
         let text = &self.diag.source_map.symbols.text(name.sym);
-        if declared.is_none() && is_special_form(text) {
-            let form = text["__builtin_".len()..].to_owned();
+        let is_only_declared = matches!(declared, Some(Declared::Function(index)) if self.tree.functions[index as usize].body.is_none());
+        if (declared.is_none() || (is_only_declared && text.starts_with("__builtin_")))
+            && is_special_form(text)
+        {
+            let form = text.to_string();
             return self.nested(|this| this.special_form(&form, name.loc));
         }
         let is_builtin = builtins::exists(text, self.dialect);
         if declared.is_none() && !is_builtin {
             return Err(self.undeclared(name, false));
         }
+        // A program in OpenCL C 1.x may have a use of its own for a later version's names.
+        let competes = is_builtin && !builtins::is_offered_early(text, self.dialect);
         let mut args = self.arguments()?;
         for arg in &mut args {
             *arg = self.rvalue(*arg)?;
         }
         let Some(Declared::Function(latest)) = declared else { return self.builtin_call(name, &args) };
         let function = &self.tree.functions[latest as usize];
-        if !function.overloadable && function.next_overload.is_none() && !is_builtin {
+        if function.body.is_none() && self.declares_printf(latest) {
+            return self.printf(&args, name.loc);
+        }
+        if !function.overloadable && function.next_overload.is_none() && !competes {
+            if is_builtin {
+                self.note_redeclared_builtin(latest, name);
+            }
             return self.function_call(latest, &args, name.loc);
         }
         let overloads: Vec<u32> = self.overloads(latest).collect();
@@ -56,7 +67,7 @@ impl Parser<'_> {
             Choice::One(index, ranks) => {
                 // A declaration hides the built-in of its name unless it says that it is an overload.
                 let inexact = ranks.iter().any(|&rank| rank != ConversionRank::Exact);
-                if is_builtin
+                if competes
                     && inexact
                     && function.overloadable
                     && self.builtin_is_as_near(name, &args, &ranks)
@@ -73,11 +84,18 @@ impl Parser<'_> {
         }
     }
 
+    fn declares_printf(&self, function: u32) -> bool {
+        let Signature { result: Kind::INT, params, is_variadic: true } = self.signature_of(function) else {
+            return false;
+        };
+        params.len() == 1 && self.name(self.tree.functions[function as usize].name) == "printf"
+    }
+
     fn note_redeclared_builtin(&mut self, function: u32, name: Token) {
         let Function { body: None, builtin: None, .. } = self.tree.functions[function as usize] else {
             return;
         };
-        let Signature { result, params } = self.signature_of(function).clone();
+        let Signature { result, params, .. } = self.signature_of(function).clone();
         let text = self.diag.source_map.symbols.text(name.sym);
         let candidates = builtins::candidates(&text, &params, self.dialect, &mut self.tree.types);
         if let Some(same) = candidates.iter().find(|same| same.result == result && same.params[..] == params)
@@ -95,8 +113,11 @@ impl Parser<'_> {
         }
     }
 
-    fn function_call(&mut self, function: u32, args: &[ExprId], loc: Loc) -> Result<ExprId> {
-        let Signature { result, params } = self.signature_of(function);
+    pub(super) fn function_call(&mut self, function: u32, args: &[ExprId], loc: Loc) -> Result<ExprId> {
+        let Signature { result, params, is_variadic } = self.signature_of(function);
+        // Nothing can read the arguments for a `...`.
+        let (args, extra) =
+            args.split_at(if *is_variadic { args.len().min(params.len()) } else { args.len() });
         let (result, params) = (*result, SmallVec::<[Kind; 16]>::from_slice(params));
         if params.len() != args.len() {
             let Function { name, loc: declared, .. } = self.tree.functions[function as usize];
@@ -109,7 +130,8 @@ impl Parser<'_> {
             self.check_complete(result.into(), loc)?;
         }
         let list = self.converted_list(args, &params)?;
-        self.add(Node::Call(function, list), result, loc)
+        let call = self.add(Node::Call(function, list), result, loc)?;
+        self.sequence(extra, call)
     }
 
     fn converted_list(&mut self, args: &[ExprId], params: &[Kind]) -> Result<List> {
@@ -195,6 +217,13 @@ impl Parser<'_> {
         )
     }
 
+    /// Calls a built-in, even one that the program cannot name.
+    pub(super) fn call_builtin(&mut self, name: &str, args: &[ExprId], loc: Loc) -> Result<ExprId> {
+        let args: Exprs = args.iter().map(|&arg| self.rvalue(arg)).collect::<Result<_>>()?;
+        let name = self.diag.source_map.symbols.intern(name);
+        self.builtin_call(Token::new(TokenKind::Word, name, loc), &args)
+    }
+
     fn builtin_call(&mut self, name: Token, args: &[ExprId]) -> Result<ExprId> {
         let text = self.diag.source_map.symbols.text(name.sym);
         if let (Some(to), &[arg]) = (text.strip_prefix("as_").and_then(builtins::reinterpreted_type), args) {
@@ -224,10 +253,14 @@ impl Parser<'_> {
         };
         let list = self.converted_list(args, &resolved.params)?;
         // A conversion with the default rounding is the cast of each lane, which constants can go through.
-        if let Strategy::Convert { saturate: false, rounding: None } =
-            self.tree.builtins[resolved.builtin as usize].strategy
-        {
+        let builtin = self.tree.builtins[resolved.builtin as usize];
+        if let Strategy::Convert { saturate: false, rounding: None } = builtin.strategy {
             return self.convert(self.tree.list(list)[0], resolved.result);
+        }
+        let constants: Option<SmallVec<[u64; 4]>> =
+            self.tree.list(list).iter().map(|&arg| self.tree.constant(arg)).collect();
+        if let Some(bits) = constants.and_then(|args| builtins::fold(builtin, &args)) {
+            return Ok(self.constant(resolved.result, bits, name.loc));
         }
         self.add(Node::Builtin(resolved.builtin, list), resolved.result, name.loc)
     }
@@ -249,7 +282,7 @@ impl Parser<'_> {
         self.add(Node::Builtin(self.tree.builtins.len() as u32 - 1, list), result, loc)
     }
 
-    fn printf(&mut self, args: &[ExprId], loc: Loc) -> Result<ExprId> {
+    pub(super) fn printf(&mut self, args: &[ExprId], loc: Loc) -> Result<ExprId> {
         let format = args.first().and_then(|&format| self.tree.types.pointee(self.kind(format)));
         if format.and_then(|format| format.space) != Some(Space::Constant) {
             return Err(self.error(loc, "printf's format must be a string in the constant address space"));

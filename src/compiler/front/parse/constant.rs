@@ -42,6 +42,13 @@ impl Data {
         }
     }
 
+    fn write_bits(&mut self, offset: u64, bits: BitRange, value: u64) -> Option<()> {
+        let old = self.read_lane(offset, bits.bytes() as u32)?.bits()?;
+        let new = old & !bits.mask() | value << bits.shift & bits.mask();
+        self.write_lane(offset, bits.bytes() as u32, ConstLane::Bits(new));
+        Some(())
+    }
+
     fn write_lane(&mut self, offset: u64, size: u32, lane: ConstLane) {
         self.write(offset, &lane.bits().unwrap_or(0).to_le_bytes()[..size as usize]);
         if let ConstLane::Address(to) = lane {
@@ -94,6 +101,10 @@ impl Parser<'_> {
                 Init::Bytes(offset, ref bytes) => data.write(offset, bytes),
                 Init::Clear(offset, size) => data.clear(offset, size),
                 Init::Value(offset, expr) => self.write_value(&mut data, offset, expr).ok_or(expr)?,
+                Init::BitField(offset, bits, expr) => {
+                    let value = self.single(expr).and_then(ConstLane::bits);
+                    value.and_then(|value| data.write_bits(offset, bits, value)).ok_or(expr)?
+                }
                 Init::CopyOf(_) => unreachable!("a copy replaces the steps that it was made from"),
             }
         }
@@ -123,7 +134,7 @@ impl Parser<'_> {
     }
 
     /// The data that holds an object which never changes, and the object's offset in it.
-    fn constant_object(&self, object: ExprId) -> Option<(&Data, u64)> {
+    pub(super) fn constant_object(&self, object: ExprId) -> Option<(&Data, u64)> {
         let ConstLane::Address(Address { global, addend }) = self.address(object)? else { return None };
         let (global, offset) = (&self.tree.globals[global as usize], u64::try_from(addend).ok()?);
         let inside = offset + self.tree.types.size(self.kind(object)) <= global.size;

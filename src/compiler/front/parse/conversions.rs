@@ -18,7 +18,7 @@ impl Parser<'_> {
             return self.add(Node::AddressOf(id), pointer, loc);
         }
         if !is_lvalue {
-            return Ok(id);
+            return self.promoted_bits(id, id);
         }
         match ty.kind {
             Kind::Void => return self.add(Node::AddressOf(id), Kind::Void, loc),
@@ -36,7 +36,7 @@ impl Parser<'_> {
         };
         match known {
             Some(bits) => Ok(self.constant(ty.kind, bits, loc)),
-            None => self.add(Node::Load(id), ty.kind, loc),
+            None => self.add(Node::Load(id), ty.kind, loc).and_then(|value| self.promoted_bits(value, id)),
         }
     }
 
@@ -129,20 +129,27 @@ impl Parser<'_> {
                     && target.kind != Kind::Void
                     && !self.compatible(source.kind, target.kind)
                 {
-                    Some("incompatible pointer types")
+                    Some((Warning::IncompatiblePointers, "incompatible pointer types"))
                 } else {
                     let lost = source.qualifiers - target.qualifiers - Qualifiers::RESTRICT;
                     let lost = if target.is_read_only() { lost - Qualifiers::CONST } else { lost };
-                    (!lost.is_empty()).then_some("qualifiers are discarded")
+                    (!lost.is_empty()).then_some((Warning::DiscardedQualifiers, "qualifiers are discarded"))
                 }
             }
-            (Kind::Pointer(_), _) if to.is_integer() => Some("a pointer becomes an integer without a cast"),
-            (_, Kind::Pointer(_)) if from.is_integer() => Some("an integer becomes a pointer without a cast"),
+            (Kind::Pointer(_), _) if to.is_integer() => {
+                Some((Warning::IntConversion, "a pointer becomes an integer without a cast"))
+            }
+            (_, Kind::Pointer(_)) if from.is_integer() => {
+                Some((Warning::IntConversion, "an integer becomes a pointer without a cast"))
+            }
             _ => return Err(self.cannot_convert(from, to, loc)),
         };
-        if let Some(doubt) = doubt {
-            self.diag
-                .warning(loc, format_args!("{doubt} in converting {} to {}", self.show(from), self.show(to)));
+        if let Some((warning, doubt)) = doubt {
+            self.warning(
+                warning,
+                loc,
+                format_args!("{doubt} in converting {} to {}", self.show(from), self.show(to)),
+            );
         }
         self.convert(expr, to)
     }
@@ -168,12 +175,19 @@ impl Parser<'_> {
         }
         let allowed = match (self.tree.types.pointee(from), self.tree.types.pointee(to)) {
             _ if from == to || to == Kind::Void => true,
+            _ if self.has_member_of(to, from) => return self.union_of(to, expr, loc),
             (Some(a), Some(b)) => Self::space_within(a, b) || Self::space_within(b, a) || self.is_null(expr),
             (Some(_), None) => to.is_integer(),
             (None, Some(_)) => from.is_integer(),
             (None, None) => return self.assigned(expr, to),
         };
         if allowed { self.convert(expr, to) } else { Err(self.cannot_convert(from, to, loc)) }
+    }
+
+    fn has_member_of(&self, union: Kind, member: Kind) -> bool {
+        let Kind::Record(id) = union else { return false };
+        let record = self.tree.types.record(id);
+        record.is_union && record.fields.iter().any(|field| field.ty.kind == member && field.bits.is_none())
     }
 
     /// `as_type(expr)`

@@ -1,5 +1,6 @@
 //! Declarations of variables and typedefs, and the address-space rules for them.
 
+use super::super::dialect::LOCALS_ANYWHERE;
 use super::*;
 
 impl Parser<'_> {
@@ -7,16 +8,9 @@ impl Parser<'_> {
         match self.peek() {
             sym::SEMI => self.expect(sym::SEMI),
             sym::PRAGMA_MARK => self.pragma(),
-            _ if self.at_assembly() => Err(self.error(self.loc(), "inline assembly is not supported")),
+            _ if self.at_assembly() => self.assembly_outside_functions(),
             _ => self.declaration(&mut Vec::new()),
         }
-    }
-
-    pub(super) fn at_assembly(&self) -> bool {
-        let opens = matches!(self.ahead(1).sym, sym::LPAREN | sym::VOLATILE);
-        let undeclared = self.scopes.get(self.peek()).is_none();
-        self.peek() == sym::ASM
-            || (opens && undeclared && self.diag.source_map.symbols.bytes(self.peek()) == b"asm")
     }
 
     /// `"_Static_assert" "(" constant ( "," string )? ")" ";"`
@@ -41,12 +35,15 @@ impl Parser<'_> {
         if self.eat(sym::SEMI) {
             return Ok(());
         }
+        if specifiers.is_deduced {
+            return self.deduced_variables(&specifiers, out);
+        }
         let mut first = true;
         loop {
-            let declarator = self.declarator(&specifiers)?;
+            let mut declarator = self.declarator(&specifiers)?;
             let Some(name) = declarator.name else { return Err(self.expected("a name")) };
             if self.at_assembly() {
-                return Err(self.error(self.loc(), "inline assembly is not supported"));
+                self.assembly_name(name, &mut declarator.attributes)?;
             }
             if specifiers.storage == Some(sym::TYPEDEF) {
                 self.typedef(name, &declarator)?;
@@ -57,6 +54,10 @@ impl Parser<'_> {
                 }
             } else if specifiers.kernel || specifiers.inline {
                 return Err(self.error(name.loc, "only a function can be 'kernel' or 'inline'"));
+            } else if let Some(target) = declarator.attributes.alias_of
+                && specifiers.storage == Some(sym::EXTERN)
+            {
+                self.variable_alias(name, target, declarator.ty)?;
             } else {
                 self.variable(name, specifiers.storage, &declarator, out)?;
             }
@@ -64,6 +65,48 @@ impl Parser<'_> {
             if !self.eat(sym::COMMA) {
                 return self.expect(sym::SEMI);
             }
+        }
+    }
+
+    /// `( name attributes "=" assignment ),+ ";"`, after `__auto_type`.
+    fn deduced_variables(&mut self, specifiers: &Specifiers, out: &mut Vec<Stmt>) -> Result<()> {
+        let is_automatic = matches!(specifiers.storage, None | Some(sym::AUTO | sym::REGISTER));
+        if self.function.is_none()
+            || !is_automatic
+            || specifiers.ty.space.is_some_and(|space| space != Space::Private)
+        {
+            return Err(self.error(specifiers.loc, "only a private variable can have '__auto_type'"));
+        }
+        loop {
+            let (name, mut attributes) = (self.identifier()?, specifiers.attributes.clone());
+            self.attributes(&mut attributes)?;
+            self.expect(sym::ASSIGN)?;
+            let value = self.nested(Self::assignment).and_then(|value| self.rvalue(value))?;
+            let ty = Type { kind: self.kind(value), ..specifiers.ty }.in_space(Space::Private);
+            self.check_complete(ty, name.loc)?;
+            if matches!(ty.kind, Kind::Image(..)) {
+                return Err(self.error(name.loc, "an image can only be a function's parameter"));
+            }
+            let index = self.add_local(ty, self.tree.types.align(ty).max(attributes.aligned.unwrap_or(1)));
+            self.declare(name, Declared::Local(index))?;
+            out.push(Stmt::Init(index, self.set_initializer(index, vec![Init::Value(0, value)], name.loc)?));
+            if !self.eat(sym::COMMA) {
+                return self.expect(sym::SEMI);
+            }
+        }
+    }
+
+    fn variable_alias(&mut self, name: Token, target: Sym, ty: Type) -> Result<()> {
+        match self.linked.get(&target) {
+            Some(&Declared::Global(index))
+                if self.compatible(self.tree.globals[index as usize].ty.kind, ty.kind) =>
+            {
+                self.declare(name, Declared::Global(index))
+            }
+            _ => Err(self.error(
+                name.loc,
+                format_args!("'{}' is no earlier variable of this type", self.name(target)),
+            )),
         }
     }
 
@@ -96,6 +139,9 @@ impl Parser<'_> {
         };
         let in_kernel =
             self.function.as_ref().is_some_and(|open| self.tree.functions[open.index as usize].is_kernel);
+        let may_be_local = (in_kernel && self.scopes.depth() == 2)
+            || !self.dialect.pedantic
+            || self.pragmas.enables(LOCALS_ANYWHERE);
         let complaint = match space {
             _ if matches!(inner, Kind::Image(..)) => "an image can only be a function's parameter",
             Space::Private if lasting && self.has_program_variables() => {
@@ -109,7 +155,7 @@ impl Parser<'_> {
             Space::Global | Space::Generic if !lasting => {
                 "a function's variable cannot be in this address space"
             }
-            Space::Local if !in_kernel || self.scopes.depth() != 2 => {
+            Space::Local if !may_be_local => {
                 "a local variable must be declared in a kernel's outermost scope"
             }
             Space::Local if self.peek() == sym::ASSIGN => "a local variable cannot have an initializer",
@@ -120,7 +166,15 @@ impl Parser<'_> {
                 "an event must be in the private address space"
             }
             Space::Private => return self.private_variable(name, ty.in_space(space), align, out),
-            _ => return self.lasting_variable(name, storage, ty.in_space(space), align),
+            _ => {
+                return self.lasting_variable(
+                    name,
+                    storage,
+                    declarator.attributes.linkage,
+                    ty.in_space(space),
+                    align,
+                );
+            }
         };
         Err(self.error(name.loc, complaint))
     }
@@ -158,7 +212,14 @@ impl Parser<'_> {
     }
 
     /// A variable in constant, global or local memory.
-    fn lasting_variable(&mut self, name: Token, storage: Option<Sym>, ty: Type, align: u32) -> Result<()> {
+    fn lasting_variable(
+        &mut self,
+        name: Token,
+        storage: Option<Sym>,
+        linkage: Option<Linkage>,
+        ty: Type,
+        align: u32,
+    ) -> Result<()> {
         let has_linkage = self.function.is_none() || storage == Some(sym::EXTERN);
         let earlier = if has_linkage { self.linked.get(&name.sym) } else { None };
         let index = match earlier {
@@ -188,6 +249,9 @@ impl Parser<'_> {
         }
         let global = &mut self.tree.globals[index as usize];
         global.align = global.align.max(align);
+        if global.linkage == Linkage::External {
+            global.linkage = linkage.unwrap_or(Linkage::External);
+        }
         if global.data.is_some() && self.peek() == sym::ASSIGN {
             return Err(self.error(name.loc, format_args!("redefinition of '{}'", self.name(name.sym))));
         }

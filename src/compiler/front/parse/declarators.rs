@@ -1,5 +1,6 @@
 //! Declarators: the pointers, arrays and parameter lists around a name.
 
+use super::super::dialect::VARIADIC_FUNCTIONS;
 use super::*;
 
 pub struct Declarator {
@@ -26,7 +27,8 @@ enum Derivation {
     /// With the pointer's own qualifiers and address space.
     Pointer(Type),
     Array(Option<u64>, Qualifiers),
-    Function(Vec<Param>),
+    /// With where its `...` is, if it has one.
+    Function(Vec<Param>, Option<Loc>),
 }
 
 impl Parser<'_> {
@@ -53,6 +55,9 @@ impl Parser<'_> {
                 self.error(specifiers.loc, "a storage class or function specifier is not allowed here")
             );
         }
+        if specifiers.is_deduced {
+            return Err(self.error(specifiers.loc, "only a variable can have '__auto_type'"));
+        }
         Ok(specifiers)
     }
 
@@ -69,9 +74,7 @@ impl Parser<'_> {
         let mut out = Declarator { name: None, loc: self.loc(), ty, attributes, params: Vec::new() };
         let mut derivations = Vec::new();
         self.derivations(&mut out, &mut derivations)?;
-        if let Some(size) = out.attributes.vector.take() {
-            out.ty = self.vector_of(out.ty, size, out.loc)?;
-        }
+        out.ty = self.take_number_attributes(&mut out.attributes, out.ty, out.loc)?;
         let mut in_brackets = Qualifiers::empty();
         for derivation in derivations.into_iter().rev() {
             out.ty = match derivation {
@@ -80,20 +83,39 @@ impl Parser<'_> {
                     in_brackets = qualifiers;
                     self.array_of(out.ty, length, out.loc)?
                 }
-                Derivation::Function(params) => {
+                Derivation::Function(params, ellipsis) => {
+                    if let Some(loc) = ellipsis {
+                        self.check_variadic(out.name, loc)?;
+                    }
                     let result = out.ty.kind;
                     if matches!(result, Kind::Array(_) | Kind::Function(_) | Kind::Image(..)) {
                         return Err(self
                             .error(out.loc, format_args!("a function cannot return {}", self.show(result))));
                     }
-                    let signature =
-                        Signature { result, params: params.iter().map(|param| param.ty.kind).collect() };
+                    let signature = Signature {
+                        result,
+                        params: params.iter().map(|param| param.ty.kind).collect(),
+                        is_variadic: ellipsis.is_some(),
+                    };
                     out.params = params;
                     self.tree.types.function(signature).into()
                 }
             };
         }
+        self.take_space_attribute(&mut out.attributes, &mut out.ty, out.loc)?;
         Ok((out, in_brackets))
+    }
+
+    fn check_variadic(&mut self, name: Option<Token>, loc: Loc) -> Result<()> {
+        if name.is_some_and(|name| self.name(name.sym) == "printf")
+            || self.pragmas.enables(VARIADIC_FUNCTIONS)
+        {
+            return Ok(());
+        }
+        Err(self.error(
+            loc,
+            format_args!("OpenCL C has no variadic functions, unless {VARIADIC_FUNCTIONS} is enabled"),
+        ))
     }
 
     pub(super) fn check_type_depth(&mut self, inner: Kind, loc: Loc) -> Result<()> {
@@ -154,6 +176,7 @@ impl Parser<'_> {
         while self.eat(sym::STAR) {
             let mut own = Type::from(Kind::Void);
             while self.attributes(&mut out.attributes).and_then(|()| self.qualifier(&mut own))? {}
+            self.take_space_attribute(&mut out.attributes, &mut own, self.loc())?;
             pointers.push(Derivation::Pointer(own));
         }
         let next = self.ahead(1);
@@ -169,12 +192,12 @@ impl Parser<'_> {
             self.expect(sym::RPAREN)?;
         }
         loop {
-            if self.eat(sym::LBRACKET) {
+            if self.at_attributes() {
+                self.attributes(&mut out.attributes)?;
+            } else if self.eat(sym::LBRACKET) {
                 list.push(self.nested(Self::array_bound)?);
             } else if self.eat(sym::LPAREN) {
-                list.push(Derivation::Function(self.nested(|this| this.scoped(Self::parameters))?));
-            } else if self.peek() == sym::ATTRIBUTE {
-                self.attributes(&mut out.attributes)?;
+                list.push(self.nested(|this| this.scoped(Self::parameters))?);
             } else {
                 break;
             }
@@ -204,21 +227,23 @@ impl Parser<'_> {
         Ok(Derivation::Array(length, own.qualifiers))
     }
 
-    /// `( "void" | parameter,* ) ")"`
-    fn parameters(&mut self) -> Result<Vec<Param>> {
+    /// `( "void" | parameter,* "..."? ) ")"`
+    fn parameters(&mut self) -> Result<Derivation> {
         let mut params = Vec::new();
         if self.eat(sym::RPAREN) {
-            return Ok(params);
+            return Ok(Derivation::Function(params, None));
         }
         loop {
             if self.peek() == sym::ELLIPSIS {
-                return Err(self.error(self.loc(), "OpenCL C has no variadic functions"));
+                let ellipsis = self.bump().loc;
+                self.expect(sym::RPAREN)?;
+                return Ok(Derivation::Function(params, Some(ellipsis)));
             }
             let specifiers = self.plain_specifiers()?;
             let (Declarator { name, loc, mut ty, .. }, in_brackets) =
                 self.declarator_and_array_qualifiers(&specifiers)?;
             if ty.kind == Kind::Void && name.is_none() && params.is_empty() && self.eat(sym::RPAREN) {
-                return Ok(params);
+                return Ok(Derivation::Function(params, None));
             }
             let indirections =
                 self.tree.types.depth(ty.kind).saturating_sub(self.tree.types.depth(specifiers.ty.kind));
@@ -240,7 +265,7 @@ impl Parser<'_> {
             });
             if !self.eat(sym::COMMA) {
                 self.expect(sym::RPAREN)?;
-                return Ok(params);
+                return Ok(Derivation::Function(params, None));
             }
         }
     }

@@ -58,18 +58,28 @@ impl Parser<'_> {
     }
 
     /// An expression, and a second use of its value that does not evaluate it again.
-    fn used_twice(&mut self, expr: ExprId) -> Result<(ExprId, ExprId)> {
+    pub(super) fn used_twice(&mut self, expr: ExprId) -> Result<(ExprId, ExprId)> {
         let expr = self.rvalue(expr)?;
         if self.tree.constant(expr).is_some() {
             return Ok((expr, expr));
         }
         if self.function.is_none() {
-            return Err(self.error(self.loc_of(expr), "expected a scalar constant before '?:'"));
+            return Err(self.error(self.loc_of(expr), "expected a scalar constant"));
         }
-        let (ty, loc) = (Type::from(self.kind(expr)).in_space(Space::Private), self.loc_of(expr));
+        self.stored_in_temporary(expr)
+    }
+
+    /// The assignment of a value to a new variable of the open function, and that variable.
+    pub(super) fn stored_in_temporary(&mut self, expr: ExprId) -> Result<(ExprId, ExprId)> {
+        let (value, loc) = (self.rvalue(expr)?, self.loc_of(expr));
+        let temporary = self.temporary(self.kind(value), loc);
+        Ok((self.assign(temporary, value, loc)?, temporary))
+    }
+
+    pub(super) fn temporary(&mut self, kind: Kind, loc: Loc) -> ExprId {
+        let ty = Type::from(kind).in_space(Space::Private);
         let local = self.add_local(ty, self.tree.types.align(ty));
-        let temporary = self.leaf(Node::Local(local), ty, loc);
-        Ok((self.assign(temporary, expr, loc)?, temporary))
+        self.leaf(Node::Local(local), ty, loc)
     }
 
     /// Infix operators of at least one precedence, which all group to the left.
@@ -106,7 +116,7 @@ impl Parser<'_> {
                     _ => self.prefix(token, operand),
                 }
             }
-            sym::SIZEOF | sym::ALIGNOF | sym::VEC_STEP => self.nested(Self::measure),
+            sym::SIZEOF | sym::ALIGNOF | sym::VEC_STEP | sym::COUNTOF => self.nested(Self::measure),
             sym::LPAREN if self.starts_type(self.ahead(1)) => self.nested(Self::cast_or_literal),
             _ => self.primary().and_then(|primary| self.suffixes(primary)),
         }
@@ -120,7 +130,7 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    /// `( "sizeof" | "_Alignof" | "vec_step" ) ( "(" type-name ")" | unary )`
+    /// `( "sizeof" | "_Alignof" | "vec_step" | "_Countof" ) ( "(" type-name ")" | unary )`
     fn measure(&mut self) -> Result<ExprId> {
         let Token { sym: operator, loc, .. } = self.bump();
         let (ty, object) = if self.peek() == sym::LPAREN && self.starts_type(self.ahead(1)) {
@@ -136,6 +146,7 @@ impl Parser<'_> {
         };
         let size = if ty.kind == Kind::Void { 1 } else { self.check_complete(ty, loc)? };
         let align = match object {
+            Some(Node::BitField(..)) => return Err(self.error(loc, "a bit-field has no size or alignment")),
             Some(Node::Local(index)) => self.open().locals[index as usize].align,
             Some(Node::Global(index)) => self.tree.globals[index as usize].align,
             _ => self.tree.types.align(ty),
@@ -143,6 +154,10 @@ impl Parser<'_> {
         Ok(match (operator, ty.kind) {
             (sym::SIZEOF, _) => self.constant(Kind::SIZE, size, loc),
             (sym::ALIGNOF, _) => self.constant(Kind::SIZE, align.into(), loc),
+            (sym::COUNTOF, _) => match self.tree.types.elements(ty) {
+                Some((_, Some(length))) => self.constant(Kind::SIZE, length, loc),
+                _ => return Err(self.error(loc, format_args!("{} is not an array", self.show(ty)))),
+            },
             (_, Kind::Num(_, lanes)) => self.constant(Kind::INT, padded(lanes).into(), loc),
             _ => {
                 return Err(
@@ -331,7 +346,7 @@ impl Parser<'_> {
     }
 
     /// The array that a string literal is. It is the only variable whose name is [`sym::EMPTY`].
-    fn string(&mut self, mut bytes: Vec<u8>, loc: Loc) -> Result<ExprId> {
+    pub(super) fn string(&mut self, mut bytes: Vec<u8>, loc: Loc) -> Result<ExprId> {
         bytes.push(0);
         let character = Type::from(Kind::Num(Scalar::Char, 1)).in_space(Space::Constant);
         let ty = self.array_of(character, Some(bytes.len() as u64), loc)?;

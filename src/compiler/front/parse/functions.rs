@@ -14,16 +14,20 @@ pub struct OpenFunction {
     pub label_count: u32,
     /// How many labels have been placed so far.
     pub placed: u32,
-    pub labels: FxHashMap<Sym, NamedLabel>,
+    pub labels: FxHashMap<LabelName, NamedLabel>,
     /// Each `goto`'s label, and the position of that name among the tokens.
-    pub gotos: Vec<(Token, usize)>,
+    pub gotos: Vec<(LabelName, usize)>,
     /// The tokens of each statement expression, and the one that is being read.
     pub enclosures: Vec<Range<usize>>,
     pub enclosure: Option<usize>,
     pub in_loop: bool,
     pub can_break: bool,
     pub switch: Option<statements::Cases>,
+    pub is_precise: bool,
 }
+
+/// A name, and the scope that `__label__` gave it.
+pub type LabelName = (Sym, u32);
 
 pub struct NamedLabel {
     pub number: u32,
@@ -47,7 +51,12 @@ impl OpenFunction {
             in_loop: false,
             can_break: false,
             switch: None,
+            is_precise: false,
         }
+    }
+
+    fn into_body(self, statements: Vec<Stmt>) -> Body {
+        Body { locals: self.locals, labels: self.label_count, statements, is_precise: self.is_precise }
     }
 }
 
@@ -56,9 +65,11 @@ fn add_declaration(function: &mut Function, specifiers: &Specifiers, attributes:
     function.is_kernel |= specifiers.kernel;
     if specifiers.storage == Some(sym::STATIC) {
         function.linkage = Linkage::Internal;
-    } else if specifiers.inline && function.linkage == Linkage::External {
-        function.linkage = Linkage::Shared;
+    } else if function.linkage == Linkage::External {
+        let implied = if specifiers.inline { Linkage::Shared } else { Linkage::External };
+        function.linkage = attributes.linkage.unwrap_or(implied);
     }
+    function.alias_of = attributes.alias_of.or(function.alias_of);
     let info = &mut function.info;
     info.required_local_size = attributes.required_local_size.or(info.required_local_size);
     for text in &attributes.reported {
@@ -90,7 +101,8 @@ impl Parser<'_> {
         specifiers: &Specifiers,
         declarator: &Declarator,
     ) -> Result<u32> {
-        let overloadable = declarator.attributes.overloadable || self.dialect.library;
+        let overloadable =
+            declarator.attributes.overloadable || self.dialect.library || self.pragmas.makes_overloadable();
         let index = self.find_or_add_function(name, signature, overloadable)?;
         self.scopes.bind(name.sym, self.linked[&name.sym]);
         let function = &mut self.tree.functions[index as usize];
@@ -101,10 +113,13 @@ impl Parser<'_> {
             return Err(Reported);
         }
         add_declaration(function, specifiers, &declarator.attributes);
-        if function.is_kernel && function.linkage == Linkage::Internal {
+        let Function { is_kernel, linkage, .. } = *function;
+        if is_kernel && linkage == Linkage::Internal {
             self.error(name.loc, "a kernel cannot be static");
-        } else if function.is_kernel && self.signature_of(index).result != Kind::Void {
+        } else if is_kernel && self.signature_of(index).result != Kind::Void {
             self.error(name.loc, "a kernel must return void");
+        } else if is_kernel && self.signature_of(index).is_variadic {
+            self.error(name.loc, "a kernel cannot be variadic");
         } else if self.diag.source_map.symbols.bytes(name.sym) == b"main" {
             self.error(name.loc, "a function cannot be called 'main'");
         }
@@ -144,6 +159,7 @@ impl Parser<'_> {
                     info: KernelInfo::default(),
                     body: None,
                     builtin: None,
+                    alias_of: None,
                 });
                 self.linked.insert(name.sym, Declared::Function(index));
                 index
@@ -158,7 +174,7 @@ impl Parser<'_> {
             self.diag.note(loc, "the earlier definition is here");
             return Err(Reported);
         }
-        let Signature { result, params } = self.signature_of(index);
+        let Signature { result, params, .. } = self.signature_of(index);
         let result = *result;
         if params.len() != declarator.params.len() {
             return Err(self.error(declarator.loc, "a function's definition must list its parameters"));
@@ -172,7 +188,8 @@ impl Parser<'_> {
             let (name, options) = (self.name(name), self.dialect.options);
             let info = &mut self.tree.functions[index as usize].info;
             (info.name, info.args) = (name, args);
-            info.uniform_work_groups = options.version < 200 || options.uniform_work_groups;
+            info.uniform_work_groups =
+                (options.version < 200 && !options.non_uniform_work_groups) || options.uniform_work_groups;
             self.tree.kernels.push(index);
         }
         self.function = Some(OpenFunction::new(index, result));
@@ -193,17 +210,55 @@ impl Parser<'_> {
         self.check_gotos(&open);
         let function = &mut self.tree.functions[index as usize];
         function.loc = declarator.loc;
-        function.body = Some(Body { locals: open.locals, labels: open.label_count, statements });
+        function.body = Some(open.into_body(statements));
+        Ok(())
+    }
+
+    /// Gives each function that is another name for a function a body which calls that one.
+    pub(super) fn define_aliases(&mut self) {
+        for index in 0..self.tree.functions.len() as u32 {
+            if let Function { body: None, alias_of: Some(target), .. } = self.tree.functions[index as usize] {
+                // An error is in the log.
+                _ = self.define_alias(index, target);
+                self.function = None;
+            }
+        }
+    }
+
+    fn define_alias(&mut self, index: u32, target: Sym) -> Result<()> {
+        let Function { loc, signature, is_kernel, .. } = self.tree.functions[index as usize];
+        let callee = self.find_or_add_function(Token::new(TokenKind::Word, target, loc), signature, false)?;
+        if is_kernel || self.tree.functions[callee as usize].signature != signature {
+            return Err(
+                self.error(loc, format_args!("this cannot be another name for '{}'", self.name(target)))
+            );
+        }
+        let Signature { result, params, .. } = self.signature_of(index).clone();
+        self.function = Some(OpenFunction::new(index, result));
+        let mut args = Exprs::new();
+        for kind in params {
+            let ty = Type::from(kind).in_space(Space::Private);
+            let local = self.add_local(ty, self.tree.types.align(ty));
+            args.push(self.leaf(Node::Local(local), ty, loc));
+        }
+        let call = self.function_call(callee, &args, loc)?;
+        let open = self.function.take().expect("it was opened above");
+        let function = &mut self.tree.functions[index as usize];
+        function.body = Some(open.into_body(vec![Stmt::Return(Some(call))]));
+        // Every unit that includes the declaration has this body.
+        if function.linkage == Linkage::External {
+            function.linkage = Linkage::Shared;
+        }
         Ok(())
     }
 
     fn check_gotos(&mut self, open: &OpenFunction) {
-        for &(name, position) in &open.gotos {
-            let label = &open.labels[&name.sym];
+        for &(label_name, position) in &open.gotos {
+            let (name, label) = (self.tokens[position], &open.labels[&label_name]);
             if !label.is_placed && !self.poisoned.contains(&name.sym) && !self.diag.stopped() {
                 let text = self.name(name.sym);
                 let placed =
-                    open.labels.iter().filter(|label| label.1.is_placed).map(|label| self.name(*label.0));
+                    open.labels.iter().filter(|label| label.1.is_placed).map(|label| self.name(label.0.0));
                 let hint = suggestion(&text, placed);
                 self.error(name.loc, format_args!("use of undeclared label '{text}'{hint}"));
             } else if label.enclosure.is_some_and(|index| !open.enclosures[index].contains(&position)) {

@@ -31,11 +31,19 @@ impl Parser<'_> {
     /// Reads the initializer of a private variable, and gives its entry in [`Tree::initializers`].
     pub(super) fn initialize_local(&mut self, index: u32) -> Result<u32> {
         let (loc, declared) = (self.loc(), self.open().locals[index as usize].ty);
-        let (ty, Steps { mut list, extent }) = self.initializer(declared)?;
+        let (ty, Steps { list, extent }) = self.initializer(declared)?;
         let size = self.tree.types.size(ty);
         if extent > size {
             return Err(self.error(loc, "a flexible array member can only be initialized in constant memory"));
         }
+        self.open().locals[index as usize].ty = ty;
+        self.set_initializer(index, list, loc)
+    }
+
+    /// Makes these steps the initializer of a private variable, and gives their entry in [`Tree::initializers`].
+    pub(super) fn set_initializer(&mut self, index: u32, mut list: Vec<Init>, loc: Loc) -> Result<u32> {
+        let ty = self.open().locals[index as usize].ty;
+        let size = self.tree.types.size(ty);
         let never_changes = ty.is_read_only() || ty.kind == Kind::Sampler;
         let constant = match list[..] {
             [Init::Value(0, value)] if never_changes && !ty.kind.is_aggregate() && !ty.is_volatile() => {
@@ -43,8 +51,7 @@ impl Parser<'_> {
             }
             _ => None,
         };
-        let local = &mut self.open().locals[index as usize];
-        (local.ty, local.constant) = (ty, constant);
+        self.open().locals[index as usize].constant = constant;
         let steps = count_stores(&list);
         if steps >= COPIED_FROM_STORES
             && size <= 256 * steps
@@ -60,7 +67,7 @@ impl Parser<'_> {
         Ok(self.tree.initializers.len() as u32 - 1)
     }
 
-    fn charge_data(&mut self, bytes: u64, loc: Loc) -> Result<()> {
+    pub(super) fn charge_data(&mut self, bytes: u64, loc: Loc) -> Result<()> {
         self.data_bytes += bytes;
         if self.data_bytes > limits::DATA_BYTES {
             let limit = limits::DATA_BYTES >> 20;
@@ -74,6 +81,10 @@ impl Parser<'_> {
     pub(super) fn initialize_global(&mut self, index: u32) -> Result<()> {
         let loc = self.loc();
         let (ty, steps) = self.initializer(self.tree.globals[index as usize].ty)?;
+        self.set_data(index, ty, steps, loc)
+    }
+
+    fn set_data(&mut self, index: u32, ty: Type, steps: Steps, loc: Loc) -> Result<()> {
         let size = self.tree.types.size(ty).max(steps.extent);
         self.charge_data(size, loc)?;
         let data = self.constant_data(&steps.list);
@@ -97,8 +108,31 @@ impl Parser<'_> {
         }
         let local = self.add_local(ty.in_space(Space::Private), self.tree.types.align(ty));
         let initializer = self.initialize_local(local)?;
-        let depth =
-            |step: &Init| if let Init::Value(_, value) = step { self.tree.expr(*value).depth } else { 0 };
+        self.literal_node(local, initializer, loc)
+    }
+
+    /// The union in which a member has this value.
+    pub(super) fn union_of(&mut self, union: Kind, value: ExprId, loc: Loc) -> Result<ExprId> {
+        let list = vec![Init::Value(0, value)];
+        let object = if self.function.is_some() {
+            let local =
+                self.add_local(Type::from(union).in_space(Space::Private), self.tree.types.align(union));
+            let initializer = self.set_initializer(local, list, loc)?;
+            self.literal_node(local, initializer, loc)?
+        } else {
+            let ty = Type::from(union).in_space(Space::Constant);
+            let index = self.add_global(sym::LBRACE, loc, ty);
+            self.set_data(index, ty, Steps { list, extent: 0 }, loc)?;
+            self.leaf(Node::Global(index), ty, loc)
+        };
+        self.rvalue(object)
+    }
+
+    fn literal_node(&mut self, local: u32, initializer: u32, loc: Loc) -> Result<ExprId> {
+        let depth = |step: &Init| match *step {
+            Init::Value(_, value) | Init::BitField(_, _, value) => self.tree.expr(value).depth,
+            _ => 0,
+        };
         let depth = self.tree.initializers[initializer as usize].iter().map(depth).max().unwrap_or(0);
         let ty = self.open().locals[local as usize].ty;
         self.add_with_depth(Node::Literal(local, initializer), ty, loc, depth.into())
@@ -147,7 +181,11 @@ impl Parser<'_> {
             self.charge_data(bytes.len() as u64, self.loc_of(value))?;
             size = self.tree.types.layout(ty).map_or(bytes.len() as u64, |layout| layout.size);
             if bytes.len() as u64 > size + 1 {
-                self.diag.warning(self.loc_of(value), "the string is too long for its array");
+                self.warning(
+                    Warning::ExcessInitializers,
+                    self.loc_of(value),
+                    "the string is too long for its array",
+                );
             }
             bytes.truncate(size as usize);
             self.overwrite(offset, size, steps)?;
@@ -173,6 +211,34 @@ impl Parser<'_> {
         let offset = cursor.offset.saturating_add(cursor.index.saturating_mul(self.tree.types.size(element)));
         (length.is_none_or(|length| cursor.index < length) && offset <= limits::TYPE_BYTES)
             .then_some((element, offset))
+    }
+
+    fn bit_range(&self, cursor: Cursor) -> Option<BitRange> {
+        let Kind::Record(id) = cursor.ty.kind else { return None };
+        self.tree.types.record(id).fields[cursor.index as usize].bits
+    }
+
+    /// With no value, one in braces comes next.
+    fn fill_bit_field(
+        &mut self,
+        kind: Kind,
+        offset: u64,
+        bits: BitRange,
+        value: Option<ExprId>,
+        steps: &mut Steps,
+    ) -> Result<()> {
+        let value = match value {
+            Some(value) => self.assigned(value, kind)?,
+            None => {
+                let mut alone = Steps::default();
+                self.braced(kind.into(), 0, &mut alone)?;
+                let [Init::Value(_, value)] = alone.list[..] else { unreachable!("a scalar takes one step") };
+                value
+            }
+        };
+        steps.list.push(Init::BitField(offset, bits, value));
+        steps.extent = steps.extent.max(offset + bits.bytes());
+        Ok(())
     }
 
     fn advance(&self, cursor: &mut Cursor) {
@@ -219,7 +285,11 @@ impl Parser<'_> {
             [] => self.constant(Kind::INT, 0, loc),
             [only] => only,
             [first, second, ..] => {
-                self.diag.warning(self.loc_of(second), "excess elements in an initializer");
+                self.warning(
+                    Warning::ExcessInitializers,
+                    self.loc_of(second),
+                    "excess elements in an initializer",
+                );
                 first
             }
         };
@@ -229,9 +299,9 @@ impl Parser<'_> {
     /// `designation? initializer`. `path` leads from the braces' object to the next part to fill.
     fn element(&mut self, path: &mut SmallVec<[Cursor; 2]>, steps: &mut Steps) -> Result<u64> {
         let loc = self.loc();
-        let designated = matches!(self.peek(), sym::DOT | sym::LBRACKET);
-        let repeats = if designated { self.designation(path)? } else { 0 };
-        let range = (path.len() - 1, steps.list.len());
+        let designated = matches!(self.peek(), sym::DOT | sym::LBRACKET) || self.at_old_designator();
+        let ranges = if designated { self.designation(path)? } else { Vec::new() };
+        let first_step = steps.list.len();
         let value = if self.peek() == sym::LBRACE { None } else { Some(self.assignment()?) };
         let is_first = !designated && path[0].index == 0;
         if is_first
@@ -254,8 +324,10 @@ impl Parser<'_> {
                     self.advance(&mut path[top - 1]);
                 }
                 (None, _) => {
-                    self.diag.warning(loc, "excess elements in an initializer");
-                    return value.map_or_else(|| self.skip_braces(), |_| Ok(())).map(|()| 0);
+                    self.warning(Warning::ExcessInitializers, loc, "excess elements in an initializer");
+                    return value
+                        .map_or_else(|| self.skip_between(sym::LBRACE, sym::RBRACE), |_| Ok(()))
+                        .map(|()| 0);
                 }
                 (Some((ty, offset)), Some(value))
                     if ty.kind.is_aggregate()
@@ -267,12 +339,13 @@ impl Parser<'_> {
                 (Some(part), _) => break part,
             }
         };
-        match value {
-            Some(value) => self.fill(ty, offset, value, steps)?,
-            None => _ = self.braced(ty, offset, steps)?,
+        match (self.bit_range(path[path.len() - 1]), value) {
+            (Some(bits), _) => self.fill_bit_field(ty.kind, offset, bits, value, steps)?,
+            (None, Some(value)) => self.fill(ty, offset, value, steps)?,
+            (None, None) => _ = self.braced(ty, offset, steps)?,
         }
-        if repeats > 0 {
-            self.repeat(&mut path[range.0..], range.1, repeats, steps, loc)?;
+        for &(level, repeats) in ranges.iter().rev() {
+            self.repeat(&mut path[level..], first_step, repeats, steps, loc)?;
         }
         let (length, top) = (path[0].index + 1, path.len() - 1);
         self.advance(&mut path[top]);
@@ -294,10 +367,13 @@ impl Parser<'_> {
         for shift in (1..=repeats).map(|i| i * stride) {
             for step in &once {
                 steps.list.push(match *step {
-                    Init::Value(_, value) if self.tree.expr(value).cost == Expr::EFFECTS => {
+                    Init::Value(_, value) | Init::BitField(_, _, value)
+                        if self.tree.expr(value).cost == Expr::EFFECTS =>
+                    {
                         return Err(self.error(loc, "a range of elements needs a value with no side effects"));
                     }
                     Init::Value(offset, value) => Init::Value(offset + shift, value),
+                    Init::BitField(offset, bits, value) => Init::BitField(offset + shift, bits, value),
                     Init::Bytes(offset, ref bytes) => Init::Bytes(offset + shift, bytes.clone()),
                     Init::Clear(offset, size) => Init::Clear(offset + shift, size),
                     Init::CopyOf(_) => unreachable!("a copy is made after all the steps"),
@@ -310,26 +386,21 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn skip_braces(&mut self) -> Result<()> {
-        let mut open = 0;
-        loop {
-            match self.bump().sym {
-                sym::EMPTY => return Err(self.missing(sym::RBRACE)),
-                sym::LBRACE => open += 1,
-                sym::RBRACE if open == 1 => return Ok(()),
-                sym::RBRACE => open -= 1,
-                _ => {}
-            }
-        }
+    /// GNU's `name ":"`.
+    fn at_old_designator(&self) -> bool {
+        Self::is_identifier(self.token()) && self.ahead(1).sym == sym::COLON
     }
 
-    /// `( "." name | "[" constant ( "..." constant )? "]" )+ "="`. Gives how many more elements a range has.
-    fn designation(&mut self, path: &mut SmallVec<[Cursor; 2]>) -> Result<u64> {
+    /// `( "." name | "[" constant ( "..." constant )? "]" )+ "="?`, or `name ":"`. Gives each range's place in the path,
+    /// and how many elements it has after the first.
+    fn designation(&mut self, path: &mut SmallVec<[Cursor; 2]>) -> Result<Vec<(usize, u64)>> {
+        let mut ranges = Vec::new();
         let (mut ty, mut offset) = (path[0].ty, path[0].offset);
         path.clear();
         loop {
-            let (token, mut repeats) = (self.bump(), 0);
-            if token.sym == sym::DOT {
+            let token = self.token();
+            if !self.eat(sym::LBRACKET) {
+                self.eat(sym::DOT);
                 let name = self.identifier()?;
                 for (index, field) in self.member_path(ty.kind, name)? {
                     path.push(Cursor { ty, offset, index: index.into() });
@@ -341,13 +412,19 @@ impl Parser<'_> {
                 let Some((first, part)) = self.first_of_range(ty, offset, &range) else {
                     return Err(self.error(token.loc, format_args!("{} has no such element", self.show(ty))));
                 };
+                if range.start() < range.end() {
+                    ranges.push((path.len(), (range.end() - range.start()) as u64));
+                }
                 path.push(first);
                 (ty, offset) = part;
-                repeats = (range.end() - range.start()) as u64;
             }
-            if repeats > 0 || !matches!(self.peek(), sym::DOT | sym::LBRACKET) {
-                self.expect(sym::ASSIGN)?;
-                return Ok(repeats);
+            if !matches!(self.peek(), sym::DOT | sym::LBRACKET) {
+                match token.sym {
+                    sym::DOT => self.expect(sym::ASSIGN)?,
+                    sym::LBRACKET => _ = self.eat(sym::ASSIGN),
+                    _ => self.expect(sym::COLON)?,
+                }
+                return Ok(ranges);
             }
         }
     }

@@ -2,18 +2,24 @@
 //!
 //! An error abandons the statement or declaration that it is in, and parsing goes on after that.
 
+mod assembly;
+mod atomics;
+mod attribute_names;
 mod attributes;
 mod calls;
 mod constant;
 mod conversions;
 mod declarations;
 mod declarators;
+mod enums;
 mod expressions;
 mod functions;
+mod generic_builtins;
 mod initializers;
 mod nodes;
 mod objects;
 mod operators;
+mod pragmas;
 mod records;
 mod scope;
 mod special_forms;
@@ -25,9 +31,11 @@ use std::fmt::Display;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub use self::attribute_names::{is_attribute, standard_attribute_date};
 use self::attributes::Attributes;
-pub use self::attributes::is_attribute;
 use self::declarators::Declarator;
+use self::pragmas::Pragmas;
+pub use self::scope::is_type_keyword;
 use self::scope::{Declared, Scopes, Tag};
 pub use self::special_forms::is_special_form;
 use self::specifiers::Specifiers;
@@ -40,6 +48,7 @@ use super::symbol::{Sym, sym};
 use super::types::*;
 use super::{builtins, fold, limits};
 use crate::compiler::ir::{Space, Unroll};
+use crate::compiler::options::Warning;
 
 type Exprs = SmallVec<[ExprId; 4]>;
 
@@ -60,10 +69,7 @@ struct Parser<'a> {
     nesting: u32,
     /// The most that nesting and an expression's depth have come to together.
     deepest: u32,
-    /// From `#pragma OPENCL FP_CONTRACT`.
-    contract: bool,
-    /// From `#pragma pack`: the cap on members' alignment, after those that were pushed.
-    packing: Vec<Option<u32>>,
+    pragmas: Pragmas,
     /// For the loop that comes next.
     unroll: Unroll,
     data_bytes: u64,
@@ -86,8 +92,7 @@ pub fn parse(tokens: &[Token], dialect: &Dialect, diag: &mut Diagnostics) -> Tre
         resolved: FxHashMap::default(),
         nesting: 0,
         deepest: 0,
-        contract: !dialect.library,
-        packing: vec![None],
+        pragmas: Pragmas::new(dialect),
         unroll: Unroll::Unspecified,
         data_bytes: 0,
         range_values: 0,
@@ -102,6 +107,7 @@ pub fn parse(tokens: &[Token], dialect: &Dialect, diag: &mut Diagnostics) -> Tre
             parser.eat(sym::RBRACE);
         }
     }
+    parser.define_aliases();
     parser.tree
 }
 
@@ -194,6 +200,11 @@ impl Parser<'_> {
         self.diag.error(loc, message)
     }
 
+    /// A warning about what has just been read.
+    fn warning(&mut self, warning: Warning, loc: Loc, message: impl Display) {
+        self.diag.warning(warning, self.at.saturating_sub(1), loc, message);
+    }
+
     #[cold]
     fn too_deep(&mut self, loc: Loc) -> Reported {
         self.diag.fatal(loc, format_args!("the code is nested past the limit of {} levels", limits::NESTING))
@@ -256,13 +267,17 @@ impl Parser<'_> {
 
     /// Moves past a `(` and everything up to its `)`.
     fn skip_parentheses(&mut self) -> Result<()> {
-        self.expect(sym::LPAREN)?;
+        self.skip_between(sym::LPAREN, sym::RPAREN)
+    }
+
+    fn skip_between(&mut self, opening: Sym, closing: Sym) -> Result<()> {
+        self.expect(opening)?;
         let mut open = 1;
         while open > 0 {
             match self.bump().sym {
-                sym::EMPTY => return Err(self.missing(sym::RPAREN)),
-                sym::LPAREN => open += 1,
-                sym::RPAREN => open -= 1,
+                sym::EMPTY => return Err(self.missing(closing)),
+                found if found == opening => open += 1,
+                found if found == closing => open -= 1,
                 _ => {}
             }
         }

@@ -44,6 +44,23 @@ impl Parser<'_> {
         self.add_with_depth(node, ty.into(), loc, 0)
     }
 
+    /// Evaluates each of `effects`, and then gives `value`.
+    pub(super) fn sequence(&mut self, effects: &[ExprId], value: ExprId) -> Result<ExprId> {
+        let loc = self.loc_of(value);
+        let mut parts: Exprs = effects.iter().map(|&effect| self.discarded(effect)).collect::<Result<_>>()?;
+        parts.push(self.rvalue(value)?);
+        parts[1..]
+            .iter()
+            .try_fold(parts[0], |first, &next| self.add(Node::Comma(first, next), self.kind(next), loc))
+    }
+
+    /// Makes the function's arithmetic be done as written.
+    pub(super) fn keep_precise(&mut self) {
+        if let Some(open) = &mut self.function {
+            open.is_precise = true;
+        }
+    }
+
     /// What a node adds to its operands' [`Expr::cost`].
     fn own_cost(&self, node: Node) -> u8 {
         use Node::*;
@@ -53,7 +70,7 @@ impl Parser<'_> {
             Binary(BinaryOp::Div | BinaryOp::Rem, ..) | Load(_) | Literal(..) | Statements(..) => {
                 Expr::EFFECTS
             }
-            Assign(..) | Update { .. } | Call(..) => Expr::EFFECTS,
+            Assign(..) | Update { .. } | Call(..) | Assembly => Expr::EFFECTS,
             Builtin(index, _) if !self.tree.builtins[index as usize].is_cheap() => Expr::EFFECTS,
             _ => 1,
         }
@@ -63,9 +80,10 @@ impl Parser<'_> {
     pub(super) fn add_with_depth(&mut self, node: Node, ty: Type, loc: Loc, hidden: u32) -> Result<ExprId> {
         use Node::*;
         let operands: &[ExprId] = match node {
-            Const(_) | Nothing | Local(_) | Global(_) | Literal(..) | Old => &[],
+            Const(_) | Nothing | Assembly | Local(_) | Global(_) | Literal(..) | Old => &[],
             Deref(a)
             | Member(a, _)
+            | BitField(a, ..)
             | Swizzle(a, _)
             | Load(a)
             | AddressOf(a)
@@ -99,9 +117,11 @@ impl Parser<'_> {
         self.deepest = self.deepest.max(self.nesting + depth);
         let is_lvalue = match node {
             Deref(_) | Literal(..) => true,
-            Member(whole, _) | Element(whole, _) | Swizzle(whole, _) | Lane(whole, _) => {
-                self.tree.expr(whole).is_lvalue
-            }
+            Member(whole, _)
+            | BitField(whole, ..)
+            | Element(whole, _)
+            | Swizzle(whole, _)
+            | Lane(whole, _) => self.tree.expr(whole).is_lvalue,
             _ => false,
         };
         Ok(self.push(Expr { node, ty, loc, depth: depth as u16, cost, is_lvalue }))

@@ -36,6 +36,7 @@ impl Parser<'_> {
             Node::Swizzle(..) | Node::Lane(..) => {
                 Err(self.error(loc, "cannot take the address of a vector's component"))
             }
+            Node::BitField(..) => Err(self.error(loc, "cannot take the address of a bit-field")),
             _ => {
                 let pointer = self.pointer_to(ty, loc)?;
                 self.add(Node::AddressOf(object), pointer, loc)
@@ -62,7 +63,18 @@ impl Parser<'_> {
         let path = self.member_path(ty.kind, name)?;
         let member = path.iter().fold(ty, |whole, (_, field)| field.ty.inside(whole));
         let offset: u64 = path.iter().map(|(_, field)| field.offset).sum();
-        self.add(Node::Member(whole, offset as u32), member, name.loc)
+        match path.last().and_then(|(_, field)| field.bits) {
+            Some(bits) => self.add(Node::BitField(whole, offset as u32, bits), member, name.loc),
+            None => self.add(Node::Member(whole, offset as u32), member, name.loc),
+        }
+    }
+
+    /// A value that `object` has held. That of a bit-field becomes an `int` if all of its values are those of one.
+    pub(super) fn promoted_bits(&mut self, value: ExprId, object: ExprId) -> Result<ExprId> {
+        match self.tree.expr(object).node {
+            Node::BitField(_, _, bits) if bits.width < 32 => self.convert(value, Kind::INT),
+            _ => Ok(value),
+        }
     }
 
     pub(super) fn swizzle(&mut self, vector: ExprId, picked: &[u8], loc: Loc) -> Result<ExprId> {

@@ -47,7 +47,7 @@ impl Parser<'_> {
     }
 
     /// The usual arithmetic conversions.
-    fn balance(&mut self, a: ExprId, b: ExprId, loc: Loc) -> Result<(ExprId, ExprId)> {
+    pub(super) fn balance(&mut self, a: ExprId, b: ExprId, loc: Loc) -> Result<(ExprId, ExprId)> {
         let common = match (self.kind(a), self.kind(b)) {
             (Kind::Num(x, 1), Kind::Num(y, 1)) => Kind::Num(x.common(y), 1),
             (Kind::Num(scalar, 1), vector @ Kind::Num(element, _))
@@ -117,7 +117,11 @@ impl Parser<'_> {
         {
             return Ok(self.constant(kind, bits, loc));
         }
-        let fusable = op == BinaryOp::Mul && self.contract && kind.element().is_some_and(Scalar::is_float);
+        let is_float = kind.element().is_some_and(Scalar::is_float);
+        if is_float && self.pragmas.float.is_precise {
+            self.keep_precise();
+        }
+        let fusable = op == BinaryOp::Mul && self.pragmas.float.contracts && is_float;
         self.add(if fusable { Node::Product(a, b) } else { Node::Binary(op, a, b) }, kind, loc)
     }
 
@@ -160,7 +164,8 @@ impl Parser<'_> {
             (Some(p), Some(q)) if Self::space_within(p, q) || Self::space_within(q, p) => {
                 let same = self.compatible(p.kind, q.kind);
                 if !same && p.kind != Kind::Void && q.kind != Kind::Void {
-                    self.diag.warning(
+                    self.warning(
+                        Warning::DistinctPointers,
                         loc,
                         format_args!("distinct pointer types {} and {}", self.show(x), self.show(y)),
                     );
@@ -177,7 +182,11 @@ impl Parser<'_> {
                 return Err(self.invalid_operands(a, b, loc, ": the address spaces differ"));
             }
             _ if x.is_integer() || y.is_integer() => {
-                self.diag.warning(loc, "a pointer and an integer are mixed without a cast");
+                self.warning(
+                    Warning::PointerAndInteger,
+                    loc,
+                    "a pointer and an integer are mixed without a cast",
+                );
                 if x.is_pointer() { x } else { y }
             }
             _ => return Err(self.invalid_operands(a, b, loc, "")),
@@ -284,7 +293,8 @@ impl Parser<'_> {
     pub(super) fn assign(&mut self, target: ExprId, value: ExprId, loc: Loc) -> Result<ExprId> {
         let kind = self.modifiable(target, loc)?;
         let value = self.assigned(value, kind)?;
-        self.add(Node::Assign(target, value), kind, loc)
+        let assignment = self.add(Node::Assign(target, value), kind, loc)?;
+        self.promoted_bits(assignment, target)
     }
 
     /// `target op= operand`
@@ -301,9 +311,11 @@ impl Parser<'_> {
             return Err(self.invalid_operands(target, operand, loc, ""));
         }
         let old = self.leaf(Node::Old, kind.into(), loc);
+        let old = self.promoted_bits(old, target)?;
         let value = self.infix(Operator::Arithmetic(op), old, operand, loc)?;
         let value = self.assigned(value, kind)?;
-        self.add(Node::Update { target, value, postfix }, kind, loc)
+        let update = self.add(Node::Update { target, value, postfix }, kind, loc)?;
+        self.promoted_bits(update, target)
     }
 
     /// `++` or `--`.

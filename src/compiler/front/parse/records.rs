@@ -1,5 +1,6 @@
-//! Structs, unions and enumerations.
+//! Structs and unions.
 
+use super::super::dialect::BIT_FIELDS;
 use super::*;
 
 struct MemberDeclaration {
@@ -8,20 +9,31 @@ struct MemberDeclaration {
     ty: Type,
     aligned: Option<u32>,
     packed: bool,
+    /// That of a bit-field.
+    width: Option<u8>,
+}
+
+/// Where a member goes, in bits.
+struct Placement {
+    start: u64,
+    end: u64,
+    /// What the member asks of its record, in bytes.
+    align: u32,
 }
 
 impl Parser<'_> {
     /// `attributes name?`, and what the name means where it is being defined or used.
-    fn tag(&mut self, attributes: &mut Attributes) -> Result<(Option<Token>, Option<Tag>)> {
+    pub(super) fn tag(&mut self, attributes: &mut Attributes) -> Result<(Option<Token>, Option<Tag>)> {
         self.attributes(attributes)?;
-        if self.peek() == sym::LBRACE {
+        if self.peek() == sym::LBRACE || self.at_underlying_type() {
             return Ok((None, None));
         }
         let name = self.identifier()?;
-        Ok((Some(name), self.scopes.tag(name.sym, matches!(self.peek(), sym::LBRACE | sym::SEMI))))
+        let declares = matches!(self.peek(), sym::LBRACE | sym::SEMI) || self.at_underlying_type();
+        Ok((Some(name), self.scopes.tag(name.sym, declares)))
     }
 
-    fn tag_conflict(&mut self, name: Token, what: &str) -> Reported {
+    pub(super) fn tag_conflict(&mut self, name: Token, what: &str) -> Reported {
         self.error(name.loc, format_args!("the tag '{}' is already {what}", self.name(name.sym)))
     }
 
@@ -67,25 +79,105 @@ impl Parser<'_> {
         }
         let specifiers = self.plain_specifiers()?;
         loop {
-            let Declarator { name, loc, ty, attributes, .. } = self.declarator(&specifiers)?;
-            if self.peek() == sym::COLON {
-                return Err(self.error(self.loc(), "OpenCL C has no bit-fields"));
-            }
+            let Declarator { name, loc, ty, mut attributes, .. } = self.declarator(&specifiers)?;
+            let width = (self.peek() == sym::COLON).then(|| self.bit_width(name, ty)).transpose()?;
+            self.attributes(&mut attributes)?;
             let anonymous = specifiers.spelling.is_none()
                 && matches!(ty.kind, Kind::Record(id) if self.tree.types.record(id).name.is_none());
-            if name.is_some() || anonymous {
+            if name.is_some() || anonymous || width.is_some() {
                 members.push(MemberDeclaration {
                     name,
                     loc,
                     ty,
                     aligned: attributes.aligned,
                     packed: attributes.packed,
+                    width,
                 });
+            }
+            if self.peek() == sym::RBRACE {
+                self.warning(Warning::MissingSemicolon, self.loc(), "expected ';' after the last member");
+                return Ok(());
             }
             if !self.eat(sym::COMMA) {
                 return self.expect(sym::SEMI);
             }
         }
+    }
+
+    /// `":" constant`
+    fn bit_width(&mut self, name: Option<Token>, ty: Type) -> Result<u8> {
+        let loc = self.bump().loc;
+        if !self.pragmas.enables(BIT_FIELDS) {
+            return Err(
+                self.error(loc, format_args!("OpenCL C has no bit-fields, unless {BIT_FIELDS} is enabled"))
+            );
+        }
+        let width = self.integer_constant()?;
+        let widths = i128::from(name.is_some())..=ty.kind.lane_scalar().ir().bits().into();
+        if !ty.kind.is_integer() || !widths.contains(&width) {
+            return Err(
+                self.error(loc, format_args!("a bit-field cannot have {width} bits of {}", self.show(ty)))
+            );
+        }
+        Ok(width as u8)
+    }
+
+    /// Lays a member out as the System V ABI does. `free` is the first bit that earlier ones have left.
+    fn place_member(&self, member: &MemberDeclaration, is_packed: bool, free: u64) -> Placement {
+        let (types, cap) = (&self.tree.types, self.pragmas.alignment_cap());
+        let (size, own_align) = (types.size(member.ty), types.align(member.ty));
+        let asked = member.aligned.map(|align| align.min(cap.unwrap_or(u32::MAX)));
+        let natural = if is_packed { 1 } else { own_align.min(cap.unwrap_or(u32::MAX)) };
+        let align = natural.max(asked.unwrap_or(1));
+        let rounded = |align: u32| free.next_multiple_of(8 * u64::from(align));
+        let Some(width) = member.width.map(u64::from) else {
+            return Placement { start: rounded(align), end: rounded(align) + 8 * size, align };
+        };
+        let straddles = free % (8 * u64::from(own_align)) + width > 8 * size;
+        let start = if width == 0 || (straddles && !is_packed && cap.is_none()) {
+            rounded(own_align.max(asked.unwrap_or(1)))
+        } else {
+            asked.map_or(free, rounded)
+        };
+        Placement { start, end: start + width, align: if member.name.is_some() { align } else { 1 } }
+    }
+
+    fn check_member(&mut self, member: &MemberDeclaration, may_be_flexible: bool) -> Result<()> {
+        let MemberDeclaration { loc, ty, .. } = *member;
+        self.check_type_depth(ty.kind, loc)?;
+        let types = &self.tree.types;
+        let flexible = matches!(ty.kind, Kind::Array(_)) && may_be_flexible;
+        let opaque = matches!(types.innermost(ty).kind, Kind::Image(..) | Kind::Sampler | Kind::Event);
+        if opaque || (types.layout(ty).is_none() && !flexible) {
+            return Err(self.error(loc, format_args!("a member cannot have type {}", self.show(ty))));
+        }
+        if ty.space.is_some_and(|space| space != Space::Private) {
+            return Err(self.error(loc, "a member cannot have an address space of its own"));
+        }
+        Ok(())
+    }
+
+    /// `start` is in bits.
+    fn add_field(&mut self, record: &mut Record, member: &MemberDeclaration, start: u64) -> Result<()> {
+        let (MemberDeclaration { name, loc, ty, width, .. }, types) = (member, &self.tree.types);
+        let bits = width.map(|width| BitRange { shift: (start % 8) as u8, width });
+        if bits.is_some_and(|bits| bits.bytes() > 8) {
+            return Err(self.error(*loc, "a bit-field that touches more than 8 bytes is not supported"));
+        }
+        let nested =
+            if let Kind::Record(id) = types.innermost(*ty).kind { Some(types.record(id)) } else { None };
+        record.has_const |= ty.is_read_only() || nested.is_some_and(|nested| nested.has_const);
+        let names: Vec<Sym> = match (name, nested) {
+            (None, Some(nested)) => nested.names.keys().copied().collect(),
+            _ => name.iter().map(|name| name.sym).collect(),
+        };
+        for name in names {
+            if record.names.insert(name, record.fields.len() as u32).is_some() {
+                return Err(self.error(*loc, format_args!("duplicate member '{}'", self.name(name))));
+            }
+        }
+        record.fields.push(Field { name: name.map(|name| name.sym), ty: *ty, offset: start / 8, bits });
+        Ok(())
     }
 
     fn lay_out(
@@ -95,40 +187,22 @@ impl Parser<'_> {
         attributes: &Attributes,
     ) -> Result<Record> {
         let mut whole = TypeLayout { size: 0, align: attributes.aligned.unwrap_or(1), depth: 1 };
+        let mut free = 0;
         for (index, member) in members.iter().enumerate() {
-            let MemberDeclaration { name, loc, ty, .. } = *member;
-            self.check_type_depth(ty.kind, loc)?;
-            let types = &self.tree.types;
-            let flexible =
-                matches!(ty.kind, Kind::Array(_)) && index + 1 == members.len() && !record.is_union;
-            let inner = types.innermost(ty);
-            let opaque = matches!(inner.kind, Kind::Image(..) | Kind::Sampler | Kind::Event);
-            if opaque || (types.layout(ty).is_none() && !flexible) {
-                return Err(self.error(loc, format_args!("a member cannot have type {}", self.show(ty))));
+            self.check_member(member, index + 1 == members.len() && !record.is_union)?;
+            let Placement { start, end, align } =
+                self.place_member(member, attributes.packed || member.packed, free);
+            if !record.is_union {
+                free = end;
             }
-            if ty.space.is_some_and(|space| space != Space::Private) {
-                return Err(self.error(loc, "a member cannot have an address space of its own"));
-            }
-            let natural = if attributes.packed || member.packed { 1 } else { types.align(ty) };
-            let cap = self.packing.last().copied().flatten().unwrap_or(u32::MAX);
-            let align = natural.max(member.aligned.unwrap_or(1)).min(cap);
-            let offset = if record.is_union { 0 } else { whole.size.next_multiple_of(align.into()) };
-            whole.size = whole.size.max(offset + types.size(ty));
+            whole.size = whole.size.max(end.div_ceil(8));
             whole.align = whole.align.max(align);
-            whole.depth = whole.depth.max(types.depth(ty.kind) + 1);
-            let nested = if let Kind::Record(id) = inner.kind { Some(types.record(id)) } else { None };
-            record.has_const |= ty.is_read_only() || nested.is_some_and(|nested| nested.has_const);
-            let names: Vec<Sym> = match (name, nested) {
-                (None, Some(nested)) => nested.names.keys().copied().collect(),
-                _ => name.iter().map(|name| name.sym).collect(),
-            };
-            for name in names {
-                if record.names.insert(name, index as u32).is_some() {
-                    return Err(self.error(loc, format_args!("duplicate member '{}'", self.name(name))));
-                }
+            whole.depth = whole.depth.max(self.tree.types.depth(member.ty.kind) + 1);
+            let is_padding = member.name.is_none() && member.width.is_some();
+            if !is_padding {
+                self.add_field(&mut record, member, start)?;
             }
-            record.fields.push(Field { name: name.map(|name| name.sym), ty, offset });
-            self.check_type_size(whole.size.next_multiple_of(whole.align.into()), loc)?;
+            self.check_type_size(whole.size.next_multiple_of(whole.align.into()), member.loc)?;
         }
         whole.size = whole.size.next_multiple_of(whole.align.into());
         Ok(Record { layout: Some(whole), ..record })
@@ -164,64 +238,5 @@ impl Parser<'_> {
             }
             kind = field.ty.kind;
         }
-    }
-
-    /// `"enum" attributes name? ( "{" ( name ( "=" constant )? ),+ "}" attributes )?`, after the keyword.
-    pub(super) fn enum_specifier(&mut self, spelling: &mut Option<(&'static str, Sym)>) -> Result<Type> {
-        let mut attributes = Attributes::default();
-        let (name, earlier) = self.tag(&mut attributes)?;
-        *spelling = name.map(|name| ("enum ", name.sym));
-        let defines = self.eat(sym::LBRACE);
-        let scalar = match (name, earlier) {
-            (Some(name), Some(Tag::Record(_))) => return Err(self.tag_conflict(name, "another kind of type")),
-            (Some(name), Some(Tag::Enum(Some(_)))) if defines => {
-                return Err(self.tag_conflict(name, "defined"));
-            }
-            _ if defines => Some(self.enumerators(&mut attributes)?),
-            (_, Some(Tag::Enum(scalar))) => scalar,
-            _ => None,
-        };
-        if let Some(name) = name
-            && (defines || earlier.is_none())
-        {
-            self.scopes.bind_tag(name.sym, Tag::Enum(scalar));
-        }
-        Ok(Kind::Num(scalar.unwrap_or(Scalar::UInt), 1).into())
-    }
-
-    /// Declares the constants, and gives the type that holds them all.
-    fn enumerators(&mut self, attributes: &mut Attributes) -> Result<Scalar> {
-        let holding = |low, high, sizes: &[u32]| {
-            let mut types = sizes.iter().map(|&size| Scalar::integer(size, low < 0));
-            types.find(|ty| ty.range().contains(&low) && ty.range().contains(&high))
-        };
-        let constant = |value: i128, ty: Scalar| Declared::Constant(value as u64 & ty.ir().mask(), ty);
-        let (mut next, mut low, mut high, mut wide) = (0, 0, 0, Vec::new());
-        loop {
-            let name = self.identifier()?;
-            self.attributes(&mut Attributes::default())?;
-            let value = if self.eat(sym::ASSIGN) { self.integer_constant()? } else { next };
-            (next, low, high) = (value + 1, value.min(low), value.max(high));
-            let Some(mut ty) = holding(low, high, &[4, 8]) else {
-                return Err(self.error(name.loc, "no integer type holds all of this enumeration's values"));
-            };
-            if Scalar::Int.range().contains(&value) {
-                ty = Scalar::Int;
-            } else {
-                wide.push((name.sym, value));
-            }
-            self.declare(name, constant(value, ty))?;
-            if !self.eat(sym::COMMA) || self.peek() == sym::RBRACE {
-                break;
-            }
-        }
-        self.expect(sym::RBRACE)?;
-        self.attributes(attributes)?;
-        let ty = holding(low, high, if attributes.packed { &[1, 2, 4, 8] } else { &[4, 8] })
-            .unwrap_or(Scalar::Long);
-        for (name, value) in wide {
-            self.scopes.bind(name, constant(value, ty));
-        }
-        Ok(ty)
     }
 }

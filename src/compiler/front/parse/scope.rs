@@ -16,8 +16,11 @@ pub enum Declared {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tag {
     Record(u32),
-    /// The underlying type, once it is defined.
-    Enum(Option<Scalar>),
+    /// The underlying type, once it is known.
+    Enum {
+        ty: Option<Scalar>,
+        is_defined: bool,
+    },
 }
 
 /// A name's meanings, each with the depth of its scope. The language's own names are at depth 0.
@@ -25,6 +28,8 @@ pub enum Tag {
 struct Entry {
     binding: Option<(Declared, u32)>,
     tag: Option<(Tag, u32)>,
+    /// The position of the `__label__` that makes a label of this name local to a block, or zero.
+    label_scope: u32,
 }
 
 #[derive(Default)]
@@ -65,6 +70,14 @@ impl Scopes {
         self.entry(name).binding = Some((binding, self.depth()));
     }
 
+    pub fn label_scope(&self, name: Sym) -> u32 {
+        self.entries[name.index()].label_scope
+    }
+
+    pub fn bind_label(&mut self, name: Sym, scope: u32) {
+        self.entry(name).label_scope = scope;
+    }
+
     pub fn bind_tag(&mut self, name: Sym, tag: Tag) {
         self.entry(name).tag = Some((tag, self.depth()));
     }
@@ -77,6 +90,11 @@ const ENQUEUE_NAMES: &str = "queue_t ndrange_t clk_event_t kernel_enqueue_flags_
     release_event is_valid_event capture_event_profiling_info get_kernel_work_group_size \
     get_kernel_preferred_work_group_size_multiple get_kernel_sub_group_count_for_ndrange \
     get_kernel_max_sub_group_size_for_ndrange CLK_NULL_QUEUE CLK_NULL_EVENT";
+
+/// Whether Clang has this as a keyword, where we have a name that is declared beforehand.
+pub fn is_type_keyword(name: &str) -> bool {
+    matches!(name, "bool" | "_Bool" | "true" | "false" | "half" | "_Float16" | "__fp16")
+}
 
 /// The meaning of a name that needs no declaration.
 fn predeclared(name: &str, dialect: &Dialect) -> Option<Declared> {
@@ -92,6 +110,7 @@ fn predeclared(name: &str, dialect: &Dialect) -> Option<Declared> {
         "bool" | "_Bool" => return ty(Kind::BOOL),
         "true" => return Some(Declared::Constant(1, Bool)),
         "false" => return Some(Declared::Constant(0, Bool)),
+        "_Float16" | "__fp16" => return ty(Kind::Num(Half, 1)),
         "sampler_t" => return ty(Kind::Sampler),
         "event_t" => return ty(Kind::Event),
         "cl_mem_fence_flags" => return ty(Kind::Num(UInt, 1)),
@@ -104,7 +123,7 @@ fn predeclared(name: &str, dialect: &Dialect) -> Option<Declared> {
         return ty(Kind::Image(shape, Access::READ));
     }
     match name {
-        _ if dialect.options.version < 200 => None,
+        _ if !dialect.has_modern_built_ins() => None,
         "memory_order" | "memory_scope" => ty(Kind::Num(UInt, 1)),
         "memory_order_relaxed" | "memory_scope_work_item" => int(0),
         "memory_scope_work_group" => int(1),
@@ -141,14 +160,14 @@ impl Parser<'_> {
     }
 
     pub(super) fn scoped<T>(&mut self, rule: impl FnOnce(&mut Self) -> T) -> T {
-        let (start, contract) = (self.scopes.hidden.len(), self.contract);
+        let (start, float) = (self.scopes.hidden.len(), self.pragmas.float);
         self.scopes.starts.push(start);
         let result = rule(self);
         self.scopes.starts.pop();
         for (name, entry) in self.scopes.hidden.drain(start..).rev() {
             self.scopes.entries[name.index()] = entry;
         }
-        self.contract = contract;
+        self.pragmas.float = float;
         result
     }
 
@@ -197,7 +216,8 @@ impl Parser<'_> {
             name if ENQUEUE_NAMES.split(' ').any(|own| own == name) => {
                 "the device does not support device-side enqueue".into()
             }
-            "asm" => "inline assembly is not supported".into(),
+            "_Complex" | "__complex__" | "_Imaginary" | "__int128" | "__int128_t" | "__uint128_t"
+            | "_BitInt" | "__float128" | "__bf16" => format!("the type '{text}' is not supported"),
             _ => match builtins::requirement(&text) {
                 Some(needs) if !as_type => format!("'{text}' requires {needs}"),
                 _ => {

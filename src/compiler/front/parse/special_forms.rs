@@ -2,19 +2,38 @@
 
 use super::*;
 
-const FORMS: &str = "offsetof types_compatible_p choose_expr constant_p astype convertvector shufflevector \
-    expect assume_aligned assume unreachable prefetch inf inff huge_val huge_valf nan nanf";
+/// Their operands are not all expressions.
+const WITH_TYPES: &str = "astype bit_cast convertvector offsetof types_compatible_p vectorelements";
+
+const WITH_EXPRESSIONS: &str = "COLUMN FILE FILE_NAME FUNCTION LINE addressof annotation assume assume_aligned \
+    assume_dereferenceable assume_separate_storage choose_expr classify_type constant_p dynamic_object_size expect \
+    expect_with_probability flt_rounds huge_val huge_valf huge_valf16 huge_vall inf inff inff16 infl launder load_half load_halff nan \
+    nanf nanf16 nanl nans nansf nansf16 nansl nondeterministic_value nontemporal_load nontemporal_store object_size prefetch \
+    printf readcyclecounter shufflevector store_half store_halff unpredictable unreachable";
+
+pub(super) fn is_among(list: &str, name: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == name)
+}
 
 pub fn is_special_form(name: &str) -> bool {
-    name.strip_prefix("__builtin_").is_some_and(|name| FORMS.split(' ').any(|form| form == name))
+    match name.strip_prefix("__builtin_") {
+        Some(name) => {
+            is_among(WITH_TYPES, name) || is_among(WITH_EXPRESSIONS, name) || generic_builtins::exists(name)
+        }
+        None => name == "__arithmetic_fence" || atomics::exists(name),
+    }
 }
 
 impl Parser<'_> {
-    /// `"_Generic" "(" assignment ( "," ( type-name | "default" ) ":" assignment )+ ")"`
+    /// `"_Generic" "(" ( assignment | type-name ) ( "," ( type-name | "default" ) ":" assignment )+ ")"`
     pub(super) fn generic_selection(&mut self) -> Result<ExprId> {
         let loc = self.bump().loc;
         self.expect(sym::LPAREN)?;
-        let control = self.assignment().and_then(|expr| self.rvalue(expr))?;
+        let control = if self.starts_type(self.token()) {
+            self.type_name()?
+        } else {
+            self.assignment().and_then(|expr| self.rvalue(expr)).map(|value| self.kind(value).into())?
+        };
         let (mut chosen, mut fallback) = (None, None);
         while self.eat(sym::COMMA) {
             let ty = if self.eat(sym::DEFAULT) { None } else { Some(self.type_name()?) };
@@ -22,45 +41,184 @@ impl Parser<'_> {
             let value = Some(self.assignment()?);
             match ty {
                 None => fallback = value,
-                Some(ty) if ty.kind == self.kind(control) && ty.qualifiers.is_empty() => chosen = value,
+                Some(ty) if ty.kind == control.kind && ty.qualifiers == control.qualifiers => chosen = value,
                 Some(_) => {}
             }
         }
         self.expect(sym::RPAREN)?;
-        let ty = self.show(self.kind(control));
+        let ty = self.show(control);
         chosen.or(fallback).ok_or_else(|| self.error(loc, format_args!("no association matches {ty}")))
     }
 
-    /// What follows `__builtin_NAME`.
-    pub(super) fn special_form(&mut self, name: &str, loc: Loc) -> Result<ExprId> {
-        if matches!(name, "offsetof" | "types_compatible_p" | "astype" | "convertvector") {
+    /// What follows a name for which [`is_special_form`] holds.
+    pub(super) fn special_form(&mut self, full_name: &str, loc: Loc) -> Result<ExprId> {
+        let name = full_name.strip_prefix("__builtin_").unwrap_or(full_name);
+        if is_among(WITH_TYPES, name) {
             self.expect(sym::LPAREN)?;
             let result = self.form_with_type(name, loc)?;
             self.expect(sym::RPAREN)?;
             return Ok(result);
         }
         let args = self.arguments()?;
-        match (name, &args[..]) {
+        let result = if atomics::exists(name) {
+            self.clang_atomic(name, &args, loc)?
+        } else if generic_builtins::exists(name) {
+            self.generic_builtin(name, &args, loc)?
+        } else {
+            self.form_with_expressions(name, &args, loc).transpose()?
+        };
+        result.ok_or_else(|| self.error(loc, format_args!("wrong number of arguments for '{full_name}'")))
+    }
+
+    /// `None` for a wrong number of arguments.
+    fn form_with_expressions(&mut self, name: &str, args: &[ExprId], loc: Loc) -> Option<Result<ExprId>> {
+        Some(match (name, args) {
             ("choose_expr", &[condition, a, b]) => {
-                Ok(if self.required_integer(condition)? != 0 { a } else { b })
+                self.required_integer(condition).map(|value| if value != 0 { a } else { b })
             }
-            ("constant_p", &[operand]) => {
-                let operand = self.rvalue(operand)?;
-                Ok(self.constant(Kind::INT, self.tree.constant(operand).is_some().into(), loc))
+            ("constant_p", &[operand]) => self
+                .rvalue(operand)
+                .map(|value| self.constant(Kind::INT, self.tree.constant(value).is_some().into(), loc)),
+            ("classify_type", &[operand]) => self.rvalue(operand).map(|value| self.type_class(value, loc)),
+            ("expect", &[value, _])
+            | ("expect_with_probability", &[value, _, _])
+            | ("unpredictable", &[value]) => self.assigned(value, Kind::LONG),
+            ("assume_aligned", &[value, _, ..])
+            | ("annotation", &[value, _])
+            | ("launder" | "nondeterministic_value", &[value]) => self.rvalue(value),
+            ("__arithmetic_fence", &[value]) => {
+                self.keep_precise();
+                self.rvalue(value)
             }
-            ("expect", &[value, _]) => self.assigned(value, Kind::LONG),
-            ("assume_aligned", &[pointer, _, ..]) => self.rvalue(pointer),
-            ("assume", [_]) | ("unreachable", []) => Ok(self.nothing(loc)),
+            ("assume", [_])
+            | ("assume_dereferenceable" | "assume_separate_storage", [_, _])
+            | ("unreachable", []) => Ok(self.nothing(loc)),
+            // The answer for an object of unknown size.
+            ("object_size" | "dynamic_object_size", &[_, kind]) => self
+                .required_integer(kind)
+                .map(|kind| self.constant(Kind::SIZE, if kind < 2 { u64::MAX } else { 0 }, loc)),
+            ("flt_rounds", []) => Ok(self.constant(Kind::INT, 1, loc)),
+            ("readcyclecounter", []) if self.dialect.has("cl_khr_kernel_clock") => {
+                self.call_builtin("clock_read_sub_group", &[], loc)
+            }
+            ("readcyclecounter", []) => Ok(self.constant(Kind::SIZE, 0, loc)),
             ("prefetch", &[pointer, ..]) => self.cast(pointer, Kind::Void, loc),
-            ("shufflevector", &[a, b, ref picks @ ..]) => self.shuffle_vector(a, b, picks, loc),
-            ("inf" | "inff" | "huge_val" | "huge_valf", []) | ("nan" | "nanf", [_]) => {
-                let single = matches!(name, "inff" | "huge_valf" | "nanf") || !self.dialect.double;
-                let ty = if single { Scalar::Float } else { Scalar::Double };
-                let value = if args.is_empty() { f64::INFINITY } else { f64::NAN };
-                Ok(self.constant(Kind::Num(ty, 1), fold::convert(Scalar::Double, ty, value.to_bits()), loc))
+            ("addressof", &[object]) => self.address_of(object, loc),
+            ("nontemporal_load", &[pointer]) => {
+                self.dereference(pointer, loc).and_then(|object| self.rvalue(object))
             }
-            _ => Err(self.error(loc, format_args!("wrong number of arguments for '__builtin_{name}'"))),
+            ("nontemporal_store", &[value, pointer]) => {
+                self.dereference(pointer, loc).and_then(|object| self.assign(object, value, loc))
+            }
+            ("load_half" | "load_halff", &[pointer]) => {
+                let (zero, ty) = (self.constant(Kind::SIZE, 0, loc), self.precision(name == "load_halff"));
+                self.call_builtin("vload_half", &[zero, pointer], loc)
+                    .and_then(|value| self.convert(value, ty))
+            }
+            ("store_half" | "store_halff", &[value, pointer]) => {
+                let (zero, ty) = (self.constant(Kind::SIZE, 0, loc), self.precision(name == "store_halff"));
+                self.assigned(value, ty)
+                    .and_then(|value| self.call_builtin("vstore_half", &[value, zero, pointer], loc))
+            }
+            ("printf", _) => self.call_builtin("printf", args, loc),
+            ("shufflevector", &[vector, mask]) => {
+                let Kind::Num(element, lanes) = self.kind(mask) else { return None };
+                let mask = self.reinterpret(mask, Kind::Num(element.with_sign(false), lanes), loc);
+                mask.and_then(|mask| self.call_builtin("shuffle", &[vector, mask], loc))
+            }
+            ("shufflevector", &[a, b, ref picks @ ..]) => self.shuffle_vector(a, b, picks, loc),
+            ("COLUMN" | "FILE" | "FILE_NAME" | "FUNCTION" | "LINE", []) => self.source_position(name, loc),
+            (
+                "inf" | "inff" | "inff16" | "infl" | "huge_vall" | "huge_val" | "huge_valf" | "huge_valf16",
+                [],
+            )
+            | ("nan" | "nanf" | "nanf16" | "nanl" | "nansl" | "nans" | "nansf" | "nansf16", [_]) => {
+                self.non_finite(name, loc)
+            }
+            _ => return None,
+        })
+    }
+
+    /// `float`, or else `double` if the device has it.
+    pub(super) fn precision(&self, is_single: bool) -> Kind {
+        Kind::Num(if is_single || !self.dialect.double { Scalar::Float } else { Scalar::Double }, 1)
+    }
+
+    /// An infinity, a quiet NaN or a signalling one.
+    fn non_finite(&mut self, name: &str, loc: Loc) -> Result<ExprId> {
+        let kind = if name.ends_with("f16") {
+            self.check_half(loc)?;
+            Kind::Num(Scalar::Half, 1)
+        } else {
+            self.precision(name.ends_with('f') && name != "inf")
+        };
+        let [infinity, nan] = [f64::INFINITY, f64::NAN]
+            .map(|value| fold::convert(Scalar::Double, kind.lane_scalar(), value.to_bits()));
+        let bits = match name.strip_prefix("nan") {
+            Some(rest) if rest.starts_with('s') => infinity | (nan ^ infinity) >> 1,
+            Some(_) => nan,
+            None => infinity,
+        };
+        Ok(self.constant(kind, bits, loc))
+    }
+
+    /// GCC's number for the kind of a value's type.
+    fn type_class(&mut self, value: ExprId, loc: Loc) -> ExprId {
+        let class: i32 = match self.kind(value) {
+            Kind::Void => 0,
+            Kind::BOOL => 4,
+            Kind::Num(scalar, 1) if scalar.is_float() => 8,
+            Kind::Num(_, 1) => 1,
+            Kind::Num(..) => 19,
+            Kind::Pointer(_) => 5,
+            Kind::Record(id) => 12 + i32::from(self.tree.types.record(id).is_union),
+            _ => -1,
+        };
+        self.constant(Kind::INT, class.cast_unsigned().into(), loc)
+    }
+
+    fn source_position(&mut self, part: &str, loc: Loc) -> Result<ExprId> {
+        let sources = &self.diag.source_map.sources;
+        let position = sources.position(sources.root(loc).offset);
+        let text = match (part, &self.function) {
+            ("LINE" | "COLUMN", _) => {
+                let number =
+                    if part == "LINE" { position.line.into() } else { position.before.len() as u64 + 1 };
+                return Ok(self.constant(Kind::Num(Scalar::UInt, 1), number, loc));
+            }
+            ("FILE", _) => position.file.into(),
+            ("FILE_NAME", _) => position.file_name().into(),
+            (_, Some(open)) => self.name(self.tree.functions[open.index as usize].name),
+            (_, None) => String::new(),
+        };
+        self.string(text.into_bytes(), loc).and_then(|array| self.rvalue(array))
+    }
+
+    /// The bytes of a value as another type of its size, where either may be a struct or an array.
+    fn bit_cast(&mut self, value: ExprId, to: Type, loc: Loc) -> Result<ExprId> {
+        let from = self.kind(value);
+        if !from.is_aggregate() && !to.kind.is_aggregate() {
+            return self.reinterpret(value, to.kind, loc);
         }
+        let size = self.check_complete(to, loc)?;
+        if self.function.is_none() || matches!(to.kind, Kind::Array(_)) || self.tree.types.size(from) != size
+        {
+            return Err(
+                self.error(loc, format_args!("cannot reinterpret {} as {}", self.show(from), self.show(to)))
+            );
+        }
+        let (evaluation, source) = match from {
+            Kind::Array(_) => (self.nothing(loc), value),
+            _ => self.stored_in_temporary(value)?,
+        };
+        let result = self.temporary(to.kind, loc);
+        let args = [
+            self.address_of(result, loc)?,
+            self.address_of(source, loc)?,
+            self.constant(Kind::SIZE, size, loc),
+        ];
+        let copy = self.call_builtin("__copy_bytes", &args, loc)?;
+        self.sequence(&[evaluation, copy], result)
     }
 
     fn form_with_type(&mut self, name: &str, loc: Loc) -> Result<ExprId> {
@@ -73,29 +231,52 @@ impl Parser<'_> {
                 _ => Err(self.error(loc, "__builtin_convertvector needs two vectors of one length")),
             };
         }
-        let mut ty = self.type_name()?;
+        if name == "vectorelements" {
+            let ty = if self.starts_type(self.token()) {
+                self.type_name()?
+            } else {
+                self.assignment().map(|value| self.ty(value))?
+            };
+            return Ok(self.constant(Kind::SIZE, ty.kind.lanes().into(), loc));
+        }
+        let ty = self.type_name()?;
         self.expect(sym::COMMA)?;
+        if name == "bit_cast" {
+            return self.assignment().and_then(|value| self.bit_cast(value, ty, loc));
+        }
         if name == "types_compatible_p" {
             let other = self.type_name()?;
             return Ok(self.constant(Kind::INT, self.compatible(ty.kind, other.kind).into(), loc));
         }
-        let mut offset = 0u64;
+        self.offset_of(ty, loc)
+    }
+
+    /// `name ( "." name | "[" expression "]" )*`
+    fn offset_of(&mut self, mut ty: Type, loc: Loc) -> Result<ExprId> {
+        let [add, multiply] = [BinaryOp::Add, BinaryOp::Mul].map(Operator::Arithmetic);
+        let mut offset = self.constant(Kind::SIZE, 0, loc);
         loop {
             let member = self.identifier()?;
             for (_, field) in self.member_path(ty.kind, member)? {
-                (ty, offset) = (field.ty, offset.wrapping_add(field.offset));
+                if field.bits.is_some() {
+                    return Err(self.error(member.loc, "a bit-field has no offset"));
+                }
+                let bytes = self.constant(Kind::SIZE, field.offset, loc);
+                (ty, offset) = (field.ty, self.infix(add, offset, bytes, loc)?);
             }
             while self.peek() == sym::LBRACKET
                 && let Some((element, _)) = self.tree.types.elements(ty)
             {
                 self.bump();
-                let index = self.integer_constant()? as u64;
+                let index =
+                    self.nested(Self::expression).and_then(|index| self.assigned(index, Kind::SIZE))?;
                 self.expect(sym::RBRACKET)?;
-                (ty, offset) =
-                    (element, offset.wrapping_add(index.wrapping_mul(self.tree.types.size(element))));
+                let stride = self.constant(Kind::SIZE, self.tree.types.size(element), loc);
+                let bytes = self.infix(multiply, index, stride, loc)?;
+                (ty, offset) = (element, self.infix(add, offset, bytes, loc)?);
             }
             if !self.eat(sym::DOT) {
-                return Ok(self.constant(Kind::SIZE, offset, loc));
+                return Ok(offset);
             }
         }
     }

@@ -10,6 +10,8 @@ pub struct Specifiers {
     pub storage: Option<Sym>,
     pub inline: bool,
     pub kernel: bool,
+    /// `__auto_type`: the initializer gives the type, of which `ty` has only the qualifiers.
+    pub is_deduced: bool,
     pub attributes: Attributes,
     /// The typedef name or enumeration tag that gave the type, with any word before it.
     pub spelling: Option<(&'static str, Sym)>,
@@ -29,7 +31,7 @@ impl TypeKeywords {
         let size = match (self.base, self.shorts, self.longs, self.sign) {
             (Some(sym::VOID), 0, 0, None) => return Some(Kind::Void),
             (Some(sym::FLOAT), 0, 0, None) => return Some(Kind::Num(Scalar::Float, 1)),
-            (Some(sym::DOUBLE), 0, 0, None) => return Some(Kind::Num(Scalar::Double, 1)),
+            (Some(sym::DOUBLE), 0, 0 | 1, None) => return Some(Kind::Num(Scalar::Double, 1)),
             (Some(sym::CHAR), 0, 0, _) => 1,
             (None | Some(sym::INT), 1, 0, _) => 2,
             (None | Some(sym::INT), 0, 0, _) => 4,
@@ -96,42 +98,53 @@ impl Parser<'_> {
             sym::LOCAL => Space::Local,
             sym::CONSTANT => Space::Constant,
             sym::PRIVATE => Space::Private,
-            sym::GENERIC if self.dialect.default_space == Space::Generic => Space::Generic,
-            sym::GENERIC => {
-                return Err(
-                    self.error(self.loc(), "the generic address space requires OpenCL C 3.0 (-cl-std=CL3.0)")
-                );
-            }
+            sym::GENERIC => Space::Generic,
             other => {
                 ty.qualifiers |= match other {
                     sym::CONST => Qualifiers::CONST,
                     sym::VOLATILE => Qualifiers::VOLATILE,
                     sym::RESTRICT => Qualifiers::RESTRICT,
+                    sym::HINT => Qualifiers::empty(),
                     _ => return Ok(false),
                 };
                 self.bump();
                 return Ok(true);
             }
         };
-        if ty.space.replace(space).is_some_and(|earlier| earlier != space) {
-            return Err(self.error(self.loc(), "a type cannot be in two address spaces"));
-        }
-        self.bump();
+        let loc = self.bump().loc;
+        self.put_in_space(ty, space, loc)?;
         Ok(true)
+    }
+
+    pub(super) fn put_in_space(&mut self, ty: &mut Type, space: Space, loc: Loc) -> Result<()> {
+        if space == Space::Generic && self.dialect.default_space != Space::Generic {
+            return Err(self.error(loc, "the generic address space requires OpenCL C 3.0 (-cl-std=CL3.0)"));
+        }
+        if ty.space.replace(space).is_some_and(|earlier| earlier != space) {
+            return Err(self.error(loc, "a type cannot be in two address spaces"));
+        }
+        Ok(())
     }
 
     /// `( storage-class | qualifier | function-specifier | type-specifier | attributes )+`
     pub(super) fn specifiers(&mut self) -> Result<Specifiers> {
         let loc = self.loc();
-        let (storage, inline, kernel, attributes, spelling) = Default::default();
-        let mut out =
-            Specifiers { loc, ty: Kind::Void.into(), storage, inline, kernel, attributes, spelling };
+        let (storage, inline, kernel, is_deduced, attributes, spelling) = Default::default();
+        let mut out = Specifiers {
+            loc,
+            ty: Kind::Void.into(),
+            storage,
+            inline,
+            kernel,
+            is_deduced,
+            attributes,
+            spelling,
+        };
         let mut parts = TypeSpecifiers::default();
         while self.specifier(&mut out, &mut parts)? {}
         out.ty = self.specified_type(parts, out.ty, loc)?;
-        if let Some(size) = out.attributes.vector.take() {
-            out.ty = self.vector_of(out.ty, size, loc)?;
-        }
+        out.ty = self.take_number_attributes(&mut out.attributes, out.ty, loc)?;
+        self.take_space_attribute(&mut out.attributes, &mut out.ty, loc)?;
         self.check_supported(out.ty.kind, loc);
         Ok(out)
     }
@@ -144,9 +157,15 @@ impl Parser<'_> {
         let token = self.token();
         let has_type = parts.named.is_some() || parts.keywords != TypeKeywords::default();
         match token.sym {
-            sym::ATTRIBUTE => self.attributes(&mut out.attributes)?,
+            _ if self.at_attributes() => self.attributes(&mut out.attributes)?,
+            sym::AUTO_TYPE if !has_type => {
+                self.bump();
+                (parts.named, out.is_deduced) = (Some(Kind::Void.into()), true);
+            }
             sym::ALIGNAS => out.attributes.aligned = out.attributes.aligned.max(self.nested(Self::alignas)?),
-            sym::STRUCT | sym::UNION | sym::ENUM | sym::TYPEOF | sym::ATOMIC if !has_type => {
+            sym::STRUCT | sym::UNION | sym::ENUM | sym::TYPEOF | sym::TYPEOF_UNQUAL | sym::ATOMIC
+                if !has_type =>
+            {
                 parts.named = Some(self.nested(|this| this.compound_specifier(&mut out.spelling))?);
             }
             word => match add_keyword(word, out, parts) {
@@ -226,12 +245,15 @@ impl Parser<'_> {
         match keyword.sym {
             sym::ENUM => self.enum_specifier(spelling),
             sym::TYPEOF => self.type_or_expression(),
+            sym::TYPEOF_UNQUAL => {
+                self.type_or_expression().map(|ty| Type { aligned: ty.aligned, ..ty.kind.into() })
+            }
             sym::ATOMIC => {
                 self.expect(sym::LPAREN)?;
                 let inner = self.type_name()?;
                 self.expect(sym::RPAREN)?;
                 match inner.kind.scalar() {
-                    Some(scalar) if scalar.size() >= 4 && self.dialect.options.version >= 200 => {
+                    Some(scalar) if scalar.size() >= 4 && self.dialect.has_modern_built_ins() => {
                         Ok(Kind::Atomic(scalar).into())
                     }
                     _ => {

@@ -1,6 +1,6 @@
 //! Statements. Blocks leave no trace in the tree, since names are resolved here.
 
-use super::functions::NamedLabel;
+use super::functions::{LabelName, NamedLabel};
 use super::*;
 
 /// The labels of the innermost `switch`.
@@ -42,7 +42,7 @@ impl Parser<'_> {
         // Two names in a row can only be an unknown type and its variable.
         let unknown =
             Self::is_identifier(token) && Self::is_identifier(next) && self.scopes.get(token.sym).is_none();
-        self.starts_type(token) || token.sym == sym::STATIC_ASSERT || unknown
+        self.starts_type(token) || self.at_attributes() || token.sym == sym::STATIC_ASSERT || unknown
     }
 
     /// A declaration or statement with its labels. Says whether it is an expression statement.
@@ -69,11 +69,10 @@ impl Parser<'_> {
                 sym::PRAGMA_MARK => self.pragma()?,
                 sym::EXTENSION => self.at += 1,
                 sym::CASE | sym::DEFAULT => self.case_label(out)?,
-                sym::ATTRIBUTE => {
+                sym::LABEL => self.local_labels()?,
+                _ if self.at_attributes() => {
                     let start = self.at;
-                    while self.eat(sym::ATTRIBUTE) {
-                        self.skip_parentheses()?;
-                    }
+                    self.skip_attributes()?;
                     let declares = self.starts_declaration();
                     self.at = start;
                     if declares {
@@ -98,7 +97,24 @@ impl Parser<'_> {
         }
     }
 
+    /// `"__label__" name,+ ";"`
+    fn local_labels(&mut self) -> Result<()> {
+        self.bump();
+        loop {
+            let name = self.identifier()?;
+            self.scopes.bind_label(name.sym, self.at as u32);
+            if !self.eat(sym::COMMA) {
+                return self.expect(sym::SEMI);
+            }
+        }
+    }
+
+    fn label_name(&self, name: Sym) -> LabelName {
+        (name, self.scopes.label_scope(name))
+    }
+
     fn named_label(&mut self, name: Sym) -> &mut NamedLabel {
+        let name = self.label_name(name);
         let open = self.open();
         open.labels.entry(name).or_insert_with(|| {
             open.label_count += 1;
@@ -167,7 +183,7 @@ impl Parser<'_> {
 
     fn simple_statement(&mut self, first: Token) -> Result<Stmt> {
         if self.at_assembly() {
-            return Err(self.error(first.loc, "inline assembly is not supported"));
+            return self.assembly().map(Stmt::Expr);
         }
         if !matches!(first.sym, sym::GOTO | sym::BREAK | sym::CONTINUE | sym::RETURN) {
             let expr = self.expression()?;
@@ -177,7 +193,8 @@ impl Parser<'_> {
         match first.sym {
             sym::GOTO => {
                 let (position, name) = (self.at, self.identifier()?);
-                self.open().gotos.push((name, position));
+                let label = self.label_name(name.sym);
+                self.open().gotos.push((label, position));
                 Ok(Stmt::Goto(self.named_label(name.sym).number))
             }
             sym::BREAK if self.open().can_break => Ok(Stmt::Break),

@@ -1,21 +1,10 @@
 //! The expressions of `#if` and `#elif`.
 
 use super::super::ast::{BinaryOp, Operator};
+use super::super::fold;
 use super::super::literal::Number;
 use super::super::types::Scalar;
-use super::super::{builtins, fold, parse};
-use super::macros::Special;
 use super::*;
-
-/// What `__has_feature` and `__has_extension` know.
-const FEATURES: [&str; 6] = [
-    "c_alignas",
-    "c_alignof",
-    "c_generic_selections",
-    "c_static_assert",
-    "attribute_ext_vector_type",
-    "attribute_overloadable",
-];
 
 /// Bits, and whether they are a `long` or a `ulong`.
 type Value = (u64, Scalar);
@@ -36,12 +25,17 @@ impl Preprocessor<'_> {
         self.in_condition = true;
         let tokens = self.expand_all(line, end);
         self.in_condition = false;
-        let mut evaluator = Evaluator { diag: self.diag, tokens: &tokens?, end, depth: 0 };
+        Ok(self.evaluate(&tokens?, end)? != 0)
+    }
+
+    /// The bits of an expression in which no macro is left.
+    pub(super) fn evaluate(&mut self, tokens: &[Token], end: Loc) -> Result<u64> {
+        let mut evaluator = Evaluator { diag: self.diag, tokens, end, depth: 0 };
         let (value, _) = evaluator.conditional(true)?;
         if !evaluator.tokens.is_empty() {
             return Err(evaluator.expected("an operator"));
         }
-        Ok(value != 0)
+        Ok(value)
     }
 
     /// Replaces `defined NAME` or `defined(NAME)`.
@@ -56,26 +50,6 @@ impl Preprocessor<'_> {
         }
         let digit = if self.is_defined(name.sym) { sym::ONE } else { sym::ZERO };
         Ok(Token::new(TokenKind::Number, digit, operator.loc))
-    }
-
-    /// `__has_include` and its relatives.
-    pub(super) fn has(&mut self, special: Special, args: &[Token], loc: Loc) -> Result<bool> {
-        let name = self.spell(args);
-        Ok(match special {
-            Special::HasInclude => {
-                self.charge(limits::MACRO_TOKENS / limits::INCLUDES as usize, loc)?;
-                let written = args.first().is_some_and(|first| first.sym == sym::LT);
-                let args = if written { args.to_vec() } else { self.expand_all(args, loc)? };
-                let (name, quoted) = self.header_name(&args, loc)?;
-                self.find(&name, quoted).is_some()
-            }
-            Special::HasAttribute => parse::is_attribute(&name),
-            Special::HasBuiltin => {
-                name.starts_with("__builtin_")
-                    && (parse::is_special_form(&name) || builtins::exists(&name, self.dialect))
-            }
-            _ => FEATURES.contains(&name.as_str()),
-        })
     }
 }
 

@@ -32,7 +32,12 @@ pub fn definition(name: &str, dialect: &Dialect) -> Option<String> {
 fn enclosed(name: &str, dialect: &Dialect) -> Option<String> {
     let options = dialect.options;
     let value = match name {
-        "LP64" | "LITTLE_ENDIAN" | "STDC_UTF_16" | "STDC_UTF_32" | "GNUC_STDC_INLINE" => "1",
+        "LP64" | "LITTLE_ENDIAN" | "STDC_UTF_16" | "STDC_UTF_32" | "GNUC_STDC_INLINE" | "NO_MATH_ERRNO"
+        | "STRICT_ANSI" => "1",
+        "STDC_EMBED_NOT_FOUND" => "0",
+        "STDC_EMBED_FOUND" => "1",
+        "STDC_EMBED_EMPTY" => "2",
+        "WCHAR_MIN" | "WINT_MIN" | "SIG_ATOMIC_MIN" => "(-2147483647-1)",
         "ORDER_LITTLE_ENDIAN" => "1234",
         "ORDER_BIG_ENDIAN" => "4321",
         "ORDER_PDP_ENDIAN" => "3412",
@@ -56,7 +61,7 @@ fn enclosed(name: &str, dialect: &Dialect) -> Option<String> {
                 ("SIZEOF", ty) => size(ty, dialect).map(|size| size.to_string()),
                 ("FLT16", limit) => float_property(Scalar::Half, limit, dialect),
                 ("FLT", limit) => float_property(Scalar::Float, limit, dialect),
-                ("DBL", limit) => float_property(Scalar::Double, limit, dialect),
+                ("DBL" | "LDBL", limit) => float_property(Scalar::Double, limit, dialect),
                 _ => integer_property(name),
             };
         }
@@ -67,7 +72,7 @@ fn enclosed(name: &str, dialect: &Dialect) -> Option<String> {
 fn size(ty: &str, dialect: &Dialect) -> Option<u32> {
     match ty {
         "FLOAT" => Some(4),
-        "DOUBLE" if dialect.double => Some(8),
+        "DOUBLE" | "LONG_DOUBLE" if dialect.double => Some(8),
         "POINTER" => Some(8),
         "SHORT" => Some(2),
         _ => ty.strip_suffix("_T").map_or(integer_keyword(ty), integer_typedef).map(Scalar::size),
@@ -160,18 +165,23 @@ fn integer_property(name: &str) -> Option<String> {
 fn enumerator(name: &str, dialect: &Dialect) -> Option<u32> {
     if let Some(ty) = name.strip_prefix("CLANG_ATOMIC_").or(name.strip_prefix("GCC_ATOMIC_")) {
         return match ty {
-            "INT_LOCK_FREE" => Some(2),
-            "LONG_LOCK_FREE" | "LLONG_LOCK_FREE" if dialect.has("cl_khr_int64_base_atomics") => Some(2),
+            "SHORT_LOCK_FREE" | "INT_LOCK_FREE" | "CHAR16_T_LOCK_FREE" | "CHAR32_T_LOCK_FREE"
+            | "WCHAR_T_LOCK_FREE" => Some(2),
+            "LONG_LOCK_FREE" | "LLONG_LOCK_FREE" | "POINTER_LOCK_FREE"
+                if dialect.has("cl_khr_int64_base_atomics") =>
+            {
+                Some(2)
+            }
             _ => None,
         };
     }
     Some(match name {
-        "ATOMIC_RELAXED" | "OPENCL_MEMORY_SCOPE_WORK_ITEM" => 0,
-        "ATOMIC_CONSUME" | "OPENCL_MEMORY_SCOPE_WORK_GROUP" => 1,
-        "ATOMIC_ACQUIRE" | "OPENCL_MEMORY_SCOPE_DEVICE" => 2,
-        "ATOMIC_RELEASE" | "OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES" => 3,
-        "ATOMIC_ACQ_REL" | "OPENCL_MEMORY_SCOPE_SUB_GROUP" => 4,
-        "ATOMIC_SEQ_CST" => 5,
+        "ATOMIC_RELAXED" | "OPENCL_MEMORY_SCOPE_WORK_ITEM" | "MEMORY_SCOPE_SYSTEM" => 0,
+        "ATOMIC_CONSUME" | "OPENCL_MEMORY_SCOPE_WORK_GROUP" | "MEMORY_SCOPE_DEVICE" => 1,
+        "ATOMIC_ACQUIRE" | "OPENCL_MEMORY_SCOPE_DEVICE" | "MEMORY_SCOPE_WRKGRP" => 2,
+        "ATOMIC_RELEASE" | "OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES" | "MEMORY_SCOPE_WVFRNT" => 3,
+        "ATOMIC_ACQ_REL" | "OPENCL_MEMORY_SCOPE_SUB_GROUP" | "MEMORY_SCOPE_SINGLE" => 4,
+        "ATOMIC_SEQ_CST" | "MEMORY_SCOPE_CLUSTR" => 5,
         _ => {
             let classes =
                 "SNAN QNAN NEGINF NEGNORMAL NEGSUBNORMAL NEGZERO POSZERO POSSUBNORMAL POSNORMAL POSINF";

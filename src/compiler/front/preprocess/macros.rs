@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::super::lexer::scan;
 use super::super::source::Expansion;
+use super::special::Special;
 use super::*;
 
 /// What a name is to the preprocessor.
@@ -51,21 +52,6 @@ enum Role {
     Optional(usize),
 }
 
-/// Macros whose replacement is computed.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Special {
-    File,
-    Line,
-    Counter,
-    Date,
-    Time,
-    Pragma,
-    HasInclude,
-    HasAttribute,
-    HasBuiltin,
-    HasFeature,
-}
-
 /// The arguments of one use of a macro.
 #[derive(Default)]
 struct Arguments {
@@ -73,28 +59,6 @@ struct Arguments {
     tokens: Vec<Token>,
     written: SmallVec<[Range<usize>; 6]>,
     expanded: SmallVec<[Option<Range<usize>>; 6]>,
-}
-
-impl Special {
-    fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "__FILE__" => Self::File,
-            "__LINE__" => Self::Line,
-            "__COUNTER__" => Self::Counter,
-            "__DATE__" => Self::Date,
-            "__TIME__" => Self::Time,
-            "_Pragma" => Self::Pragma,
-            "__has_include" => Self::HasInclude,
-            "__has_attribute" => Self::HasAttribute,
-            "__has_builtin" => Self::HasBuiltin,
-            "__has_feature" | "__has_extension" => Self::HasFeature,
-            _ => return None,
-        })
-    }
-
-    fn takes_argument(self) -> bool {
-        !matches!(self, Self::File | Self::Line | Self::Counter | Self::Date | Self::Time)
-    }
 }
 
 impl Preprocessor<'_> {
@@ -146,6 +110,21 @@ impl Preprocessor<'_> {
         self.macros[name.index()] = definition.map(Rc::new).map_or(Meaning::Undefined, Meaning::Defined);
     }
 
+    pub(super) fn push_macro(&mut self, name: Sym) {
+        self.definition(name);
+        self.pushed_macros.entry(name).or_default().push(self.macros[name.index()].clone());
+    }
+
+    pub(super) fn pop_macro(&mut self, name: Sym) {
+        if let Some(meaning) = self.pushed_macros.get_mut(&name).and_then(Vec::pop) {
+            // It may have been saved from inside its own expansion.
+            if let Meaning::Defined(definition) = &meaning {
+                definition.disabled.set(false);
+            }
+            self.macros[name.index()] = meaning;
+        }
+    }
+
     pub(super) fn define(&mut self, line: &[Token], end: Loc) -> Result<()> {
         let name = self.macro_name(line, end)?;
         let definition = self.parse_macro(line, end)?;
@@ -176,7 +155,11 @@ impl Preprocessor<'_> {
         let key = |item: &BodyToken| (item.token.sym, item.token.spaced, item.role, item.pasted);
         if old.params != new.params || !old.body.iter().map(key).eq(new.body.iter().map(key)) {
             let previous = old.loc;
-            self.diag.warning(name.loc, format_args!("macro '{}' is redefined", self.text(name)));
+            self.warning(
+                Warning::MacroRedefined,
+                name.loc,
+                format_args!("macro '{}' is redefined", self.text(name)),
+            );
             self.diag.note(previous, "the previous definition is here");
         }
     }
@@ -541,30 +524,5 @@ impl Preprocessor<'_> {
             (TokenKind::String, sym, length) if length == text.len() => Ok(sym),
             _ => Err(self.diag.error(loc, "'#' forms an invalid string literal")),
         }
-    }
-
-    fn special(&mut self, special: Special, name: Token, args: &[Token]) -> Result<()> {
-        self.charge(4 + self.diag.source_map.sources.expansions(name.loc).count(), name.loc)?;
-        let sources = &self.diag.source_map.sources;
-        let position = || sources.position(sources.root(name.loc).offset);
-        let text = match special {
-            Special::Pragma => return self.pragma_operator(args, name.loc),
-            Special::File => format!(
-                "\"{}\"",
-                position().file.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
-            ),
-            Special::Line => position().line.to_string(),
-            Special::Counter => {
-                self.counter += 1;
-                (self.counter - 1).to_string()
-            }
-            // Fixed, so that the same source always gives the same program.
-            Special::Date => "\"Jan  1 1970\"".into(),
-            Special::Time => "\"00:00:00\"".into(),
-            _ => u8::from(self.has(special, args, name.loc)?).to_string(),
-        };
-        let (kind, sym, _) = scan(text.as_bytes(), self.symbols());
-        self.pending.push(Token { kind, sym, ..name });
-        Ok(())
     }
 }

@@ -1,11 +1,13 @@
 //! The C99 preprocessor: reads files, and acts on their directives.
 
 mod condition;
+mod embed;
 mod include;
 mod machine;
 mod macros;
 mod pragma;
 mod predefined;
+mod special;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -20,10 +22,29 @@ use super::lexer::{Lexer, Token, TokenKind};
 use super::source::{Loc, Text};
 use super::symbol::{Sym, Symbols, sym};
 use super::{limits, literal};
+use crate::compiler::options::{Severities, Warning};
 
-const DIRECTIVES: [&str; 13] = [
-    "if", "ifdef", "ifndef", "elif", "else", "endif", "define", "undef", "include", "line", "error",
-    "warning", "pragma",
+const DIRECTIVES: [&str; 20] = [
+    "if",
+    "ifdef",
+    "ifndef",
+    "elif",
+    "else",
+    "endif",
+    "define",
+    "undef",
+    "include",
+    "line",
+    "error",
+    "warning",
+    "pragma",
+    "elifdef",
+    "elifndef",
+    "include_next",
+    "import",
+    "embed",
+    "ident",
+    "sccs",
 ];
 
 struct OpenFile {
@@ -53,6 +74,11 @@ struct Preprocessor<'a> {
     includes: u32,
     /// Indexed by [`Sym`].
     macros: Vec<Meaning>,
+    /// What `#pragma push_macro` has saved.
+    pushed_macros: FxHashMap<Sym, Vec<Meaning>>,
+    /// What `#pragma clang diagnostic push` has saved.
+    pushed_severities: Vec<Severities>,
+    output: Vec<Token>,
     /// Tokens to read before the file's, last first.
     pending: Vec<Token>,
     copied: usize,
@@ -72,24 +98,28 @@ pub fn preprocess(input: &Input, dialect: &Dialect, diag: &mut Diagnostics) -> R
         once: FxHashSet::default(),
         includes: 0,
         macros: Vec::new(),
+        pushed_macros: FxHashMap::default(),
+        pushed_severities: Vec::new(),
+        output: Vec::new(),
         pending: Vec::new(),
         copied: 0,
         depth: 0,
         counter: 0,
         in_condition: false,
     };
-    let mut tokens = Vec::new();
     if input.kind != SourceKind::Binary {
-        preprocessor.run("<command line>", dialect.options.definitions.as_bytes(), &mut tokens)?;
+        let includes = dialect.options.first_includes.iter().map(|path| format!("#include \"{path}\"\n"));
+        let directives = dialect.options.definitions.clone() + &includes.collect::<String>();
+        preprocessor.run("<command line>", directives.as_bytes())?;
     }
-    let end = preprocessor.run(input.source.name, input.source.bytes, &mut tokens)?;
-    tokens.push(end);
-    Ok(tokens)
+    let end = preprocessor.run(input.source.name, input.source.bytes)?;
+    preprocessor.output.push(end);
+    Ok(preprocessor.output)
 }
 
 impl Preprocessor<'_> {
     /// Appends a file's tokens, and gives the one that marks its end.
-    fn run(&mut self, name: &str, bytes: &[u8], out: &mut Vec<Token>) -> Result<Token> {
+    fn run(&mut self, name: &str, bytes: &[u8]) -> Result<Token> {
         let text = self.decode(name, bytes)?;
         self.files.clear();
         self.open(name.into(), text, None);
@@ -100,13 +130,17 @@ impl Preprocessor<'_> {
                 return Ok(token);
             }
             spelled += self.symbols().bytes(token.sym).len();
-            if out.len() == limits::TOKENS || spelled > limits::SOURCE_BYTES {
+            if self.output.len() == limits::TOKENS || spelled > limits::SOURCE_BYTES {
                 let (tokens, mib) = (limits::TOKENS, limits::SOURCE_BYTES >> 20);
                 let message = format!("the program passes the limit of {tokens} tokens or {mib} MiB");
                 return Err(self.diag.fatal(token.loc, format_args!("{message} after macro expansion")));
             }
-            out.push(token);
+            self.output.push(token);
         }
+    }
+
+    fn warning(&mut self, warning: Warning, loc: Loc, message: impl std::fmt::Display) {
+        self.diag.warning(warning, self.output.len(), loc, message);
     }
 
     fn symbols(&mut self) -> &mut Symbols {
@@ -205,7 +239,8 @@ impl Preprocessor<'_> {
             return Ok(());
         }
         let directive = self.directive_name(name);
-        let angled = if directive == Some("include") { self.file().lexer.angled_name() } else { None };
+        let names_file = matches!(directive, Some("include" | "include_next" | "import" | "embed"));
+        let angled = if names_file { self.file().lexer.angled_name() } else { None };
         let (mut line, end) = self.rest_of_line()?;
         match directive {
             Some("define") => self.define(&line, end),
@@ -214,11 +249,16 @@ impl Preprocessor<'_> {
                 self.set_macro(name, None);
                 Ok(())
             }
-            Some("include") => self.include(angled, &line, name.loc),
+            Some(directive @ ("include" | "include_next" | "import")) => {
+                self.include(directive, angled, &line, name.loc)
+            }
+            Some("embed") => self.embed(angled, &line, name.loc),
+            // They leave a comment in an object file.
+            Some("ident" | "sccs") => Ok(()),
             Some(directive @ ("if" | "ifdef" | "ifndef")) => {
                 self.open_conditional(directive, name.loc, &line, end)
             }
-            Some(directive @ ("elif" | "else" | "endif")) => {
+            Some(directive @ ("elif" | "elifdef" | "elifndef" | "else" | "endif")) => {
                 if !self.next_group(directive, name.loc, &line, end)? {
                     self.skip_group()?;
                 }
@@ -227,7 +267,7 @@ impl Preprocessor<'_> {
             Some("line") => self.line(&line, end),
             Some("error") => Err(self.diag.error(name.loc, self.spell(&line))),
             Some("warning") => {
-                self.diag.warning(name.loc, self.spell(&line));
+                self.warning(Warning::Directive, name.loc, self.spell(&line));
                 Ok(())
             }
             Some(_) => self.pragma(&line),
@@ -253,12 +293,18 @@ impl Preprocessor<'_> {
         }
     }
 
+    /// Whether the test of an `#if`, an `#elif` or one of their `def` and `ndef` forms holds.
+    fn test(&mut self, directive: &str, line: &[Token], end: Loc) -> Result<bool> {
+        if directive.ends_with("if") {
+            return self.condition(line, end);
+        }
+        let name = self.macro_name(line, end)?;
+        Ok(self.is_defined(name) != directive.ends_with("ndef"))
+    }
+
     /// Acts on `#if`, `#ifdef` or `#ifndef`.
     fn open_conditional(&mut self, directive: &str, loc: Loc, line: &[Token], end: Loc) -> Result<()> {
-        let holds = match directive {
-            "if" => self.condition(line, end),
-            _ => self.macro_name(line, end).map(|name| self.is_defined(name) == (directive == "ifdef")),
-        };
+        let holds = self.test(directive, line, end);
         let taken = holds.unwrap_or(false);
         self.file().conditionals.push(Conditional { loc, taken, seen_else: false });
         if !taken {
@@ -279,7 +325,7 @@ impl Preprocessor<'_> {
             self.diag.error(loc, format_args!("#{directive} after #else"));
         }
         let seen_else = directive == "else";
-        let enter = !open.taken && (seen_else || self.condition(line, end).unwrap_or(false));
+        let enter = !open.taken && (seen_else || self.test(directive, line, end).unwrap_or(false));
         self.file().conditionals.push(Conditional { taken: open.taken || enter, seen_else, ..open });
         Ok(enter)
     }
@@ -293,7 +339,7 @@ impl Preprocessor<'_> {
                 _ if name.kind == TokenKind::Newline => continue,
                 Some("if" | "ifdef" | "ifndef") => nested += 1,
                 Some("endif") if nested > 0 => nested -= 1,
-                Some(directive @ ("elif" | "else" | "endif")) if nested == 0 => {
+                Some(directive @ ("elif" | "elifdef" | "elifndef" | "else" | "endif")) if nested == 0 => {
                     let (line, end) = self.rest_of_line()?;
                     if self.next_group(directive, name.loc, &line, end)? {
                         break;

@@ -1,6 +1,7 @@
 //! The macros that every unit starts with. There are hundreds, and a unit uses few, so each is worked out from its
 //! name when the unit first mentions it.
 
+use super::super::dialect::CLANG_EXTENSIONS;
 use super::super::types::Scalar;
 use super::{Dialect, machine};
 use crate::compiler::options::FloatOptions;
@@ -34,6 +35,7 @@ pub fn definition(name: &str, dialect: &Dialect) -> Option<String> {
         Some((group @ ("HAS" | "QUIRK" | "OPT"), flag)) if dialect.library => {
             library_flag(group, flag, dialect)
         }
+        _ if CLANG_EXTENSIONS.contains(&name) => one_if(true),
         Some(("cl" | "cles", _)) => one_if(dialect.has(name)),
         _ if name.starts_with("__opencl_c_") => feature(name, dialect),
         _ => fixed(name).map(String::from).or_else(|| varying(name, dialect)),
