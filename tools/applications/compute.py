@@ -70,6 +70,12 @@ def clfft(harness: Harness) -> str:
     return f"{version}, {len(runs)} transforms"
 
 
+def boost(harness: Harness) -> str:
+    version = harness.install("libboost-dev", "g++", "ocl-icd-opencl-dev")
+    harness.run(["g++", "-w", HERE / "boost_algorithms.cpp", "-lOpenCL", "-o", "algorithms"])
+    return f"{version}, {harness.run(['./algorithms']).splitlines()[-1]}"
+
+
 def hashcat(harness: Harness) -> str:
     version = harness.install("hashcat", "python3-bcrypt")
     common = ["hashcat", "--potfile-disable", "--backend-vector-width", "1", "--backend-ignore-cuda"]

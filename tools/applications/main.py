@@ -11,6 +11,7 @@ from pathlib import Path
 import compute
 import media
 import python_packages
+import science
 from harness import HERE, Failure, Harness
 
 CHECKS: dict[str, Callable[[Harness], str]] = {
@@ -19,12 +20,19 @@ CHECKS: dict[str, Callable[[Harness], str]] = {
     "clblast": compute.clblast,
     "clfft": compute.clfft,
     "hashcat": compute.hashcat,
+    "boost": compute.boost,
     "piglit": compute.piglit,
     "darktable": media.darktable,
     "ffmpeg": media.ffmpeg,
     "pyopencl": python_packages.pyopencl,
     "opencv": python_packages.opencv,
     "tinygrad": python_packages.tinygrad,
+    "pyfai": science.pyfai,
+    "silx": science.silx,
+    "openmm": science.openmm,
+    "reikna": science.reikna,
+    "loopy": science.loopy,
+    "lightgbm": science.lightgbm,
 }
 
 
