@@ -29,6 +29,13 @@ pub struct KernelInfo {
     pub prefers_uniform_groups: bool,
 }
 
+impl KernelInfo {
+    /// Whether what it compiles to depends on such arguments.
+    pub fn has_images_or_samplers(&self) -> bool {
+        self.args.iter().any(|arg| matches!(arg.kind, ArgKind::Image { .. } | ArgKind::Sampler))
+    }
+}
+
 /// One argument, with what `clGetKernelArgInfo` reports.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ArgInfo {

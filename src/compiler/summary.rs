@@ -38,8 +38,8 @@ pub struct KernelSummary {
     pub max_group_size: Option<u32>,
     /// One more than the highest dimension that it may give to a work-item function.
     pub queried_axes: u8,
-    /// Whether it is so long that a driver may take seconds over each pipeline.
-    pub is_long: bool,
+    /// Its length, once it is one function.
+    pub instructions: usize,
     /// Whether it was built to be optimized. Otherwise no assumption would change it.
     pub is_optimized: bool,
     /// Whether [`super::Assumptions::coarsening`] is allowed, and may pay.
@@ -86,11 +86,16 @@ impl KernelSummary {
             observes_work_group,
             max_group_size: branch_stack::forecast_group_size(&func, target),
             queried_axes: queried_axes(flattened),
-            is_long: func.placed().count() > LONG_KERNEL,
+            instructions: func.placed().count(),
             is_optimized: context.kernel.optimize,
             may_be_coarsened: !observes_work_group && is_light(&func),
             steering_scalars: steering_scalars(&func, info),
         }
+    }
+
+    /// Whether a driver takes so long over each pipeline that few should be made.
+    pub fn is_long(&self) -> bool {
+        self.instructions > LONG_KERNEL
     }
 
     /// Whether a launch that was planned by this summary can run the module.

@@ -183,6 +183,7 @@ scenarios! {
         time_bound_after_recording: [PLAIN];
         hot_kernel: [PLAIN];
         hot_command_buffer: [PLAIN];
+        coarsened: [PLAIN], [FORCED];
         leaving_while_compiling: [NO_LAYER];
     }
     embedded {

@@ -519,6 +519,34 @@ SCENARIO(hot_command_buffer) {
     expect_all(buffer, 4 * HOT_ITEMS, replays * (TRIPS / 4 + 1));
 }
 
+/* Neither the range nor the kernel's own bound is a multiple of anything. */
+SCENARIO(coarsened) {
+    enum { SIZE = 500003, BOUND = SIZE - 6 };
+    begin();
+    cl_kernel kernel = make_kernel("kernel void k(global int *v, global int *all, int n) {\n"
+                                   "    int i = get_global_id(0);\n"
+                                   "    if (i < n) v[i] += 1;\n"
+                                   "    all[i] += 1;\n"
+                                   "}");
+    cl_mem bounded = filled(4 * (SIZE + 1), 0), all = filled(4 * (SIZE + 1), 0);
+    SET(kernel, 1, all);
+    SET(kernel, 2, (int){BOUND});
+    int launches = 0;
+    double deadline = seconds(CLOCK_MONOTONIC) + 120;
+    do {
+        CHECK(seconds(CLOCK_MONOTONIC) < deadline);
+        OK(launch(kernel, bounded, SIZE, NULL));
+        launches++;
+    } while (!assumes(ran(), "coarsened by 4"));
+    expect_all(bounded, 4 * BOUND, launches);
+    expect_all(all, 4 * SIZE, launches);
+    CHECK(read_int(bounded, BOUND) == 0 && read_int(all, SIZE) == 0);
+
+    OK(launch(kernel, bounded, SIZE + 1, NULL));
+    CHECK(!assumes(ran(), "coarsened"));
+    EQUAL(read_int(all, SIZE), 1);
+}
+
 /* Children exit, with or without releasing everything, just as the driver gets a hot variant. */
 SCENARIO(leaving_while_compiling) {
     for (int round = 0; round < 2; round++) {

@@ -9,13 +9,15 @@ use std::sync::{Arc, Weak};
 use super::NdRange;
 use super::circumstances::{Circumstances, RangeFacts, Specificity};
 use super::setup::{dispatch_limits, dynamic_local_size, rules, specializations};
-use crate::compiler::{ArgKind, Assumptions, Facts, KernelSummary};
+use crate::compiler::{ArgInfo, ArgKind, Assumptions, Facts, KernelSummary};
 use crate::runtime::error::Result;
-use crate::runtime::object::{Awaited, Executable, KernelOnDevice};
+use crate::runtime::object::{Arg, Awaited, Executable, KernelOnDevice};
 use crate::runtime::schedule::{DriverCall, DriverObjects, background};
 
 /// The most kernels that one launch sends to the compiler.
 const MOST_KERNELS: usize = 16;
+/// With a longer kernel, a wrong guess could hold up the exit for seconds.
+const MOST_INSTRUCTIONS: usize = 20_000;
 
 /// For a kernel's first launch, over `range`.
 pub(super) fn compile_others(launched: &KernelOnDevice, range: &NdRange) {
@@ -58,13 +60,12 @@ impl Job {
         };
         let entry = DriverObjects::new(KernelOnDevice { executable, index: self.awaited.kernel });
         let (executable, info) = (&entry.executable, entry.info());
-        if info.args.iter().any(|arg| matches!(arg.kind, ArgKind::Image { .. } | ArgKind::Sampler)) {
+        if info.has_images_or_samplers() {
             return Ok(());
         }
         let variants = entry.variants(&Assumptions::default())?;
         let summary = &variants.summary;
-        // A wrong guess could hold up the real launch, or the exit, for seconds.
-        if summary.is_long || summary.may_need_scratch || !summary.is_optimized {
+        if summary.instructions > MOST_INSTRUCTIONS || summary.may_need_scratch || !summary.is_optimized {
             return Ok(());
         }
         let Some(mut range) = likely_range(&self.range, summary) else {
@@ -84,6 +85,11 @@ impl Job {
         };
         // A launch may reject the guess meanwhile, and leave this thread to destroy it.
         let code = DriverObjects::new(code);
+        let is_unknown =
+            |(arg, value): (&ArgInfo, &Arg)| matches!((arg.kind, value), (ArgKind::Local { .. }, Arg::Unset));
+        if info.args.iter().zip(&args.values).any(is_unknown) {
+            return Ok(());
+        }
         let (target, needed) = (executable.compiled.target(), args.local_offset(usize::MAX));
         let Some(local_size) = dynamic_local_size(target, code.module.static_local_size, needed) else {
             return Ok(());

@@ -135,7 +135,7 @@ impl Circumstances<'_> {
     /// The greatest unit of a stride that all of these values are multiples of.
     fn stride_unit(&self, scalar: &SteeringScalar, values: &[u64]) -> Option<ArgAssumption> {
         // A long kernel is too costly to compile again.
-        if !scalar.is_stride || self.variants.summary.is_long {
+        if !scalar.is_stride || self.variants.summary.is_long() {
             return None;
         }
         let divides_all = |&unit: &u32| values.iter().all(|value| value.is_multiple_of(unit.into()));
@@ -149,7 +149,7 @@ impl Circumstances<'_> {
             return assumptions;
         }
         assumptions.facts = self.facts();
-        if summary.is_long && !summary.observes_work_group {
+        if summary.is_long() && !summary.observes_work_group {
             assumptions.facts -= Facts::UNPADDED;
         }
         assumptions.used_axes = (self.range.used_axes < 3).then_some(self.range.used_axes);

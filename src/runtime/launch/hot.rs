@@ -108,7 +108,7 @@ fn first_period(setup: &Setup) -> Duration {
     let is_on_cpu = setup.entry.executable.scheduler.device.adapter.kind == DeviceKind::Cpu;
     let least = if is_on_cpu { LEAST_HEAT_ON_CPU } else { LEAST_HEAT };
     // The application does not wait for another thread's work, unless it exits meanwhile.
-    least.max(if setup.variants.summary.is_long { compile_time * 4 } else { compile_time / 2 })
+    least.max(if setup.variants.summary.is_long() { compile_time * 4 } else { compile_time / 2 })
 }
 
 /// Without coarsening, and with it where that may pay.

@@ -132,7 +132,7 @@ pub(super) fn rules(entry: &KernelOnDevice, summary: &KernelSummary) -> Rules {
         uniform: info.uniform_work_groups,
         prefers_uniform: info.prefers_uniform_groups,
         observes_groups: summary.observes_work_group,
-        is_long: summary.is_long,
+        is_long: summary.is_long(),
     }
 }
 

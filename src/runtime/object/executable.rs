@@ -17,10 +17,14 @@ use crate::cache::{Key, cache};
 use crate::compiler::{self, Assumptions, BuildError, KernelInfo, KernelSummary};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Direction, HostBox, Transfer};
-use crate::runtime::schedule::{DriverCall, Scheduler};
+use crate::runtime::schedule::{DriverCall, DriverObjects, Scheduler, background};
+use crate::settings::{VariantMode, settings};
 use crate::sync::{Mutex, RwLock, rank};
 use crate::trace;
 use crate::vulkan::{Allocation, BoxLayout, Location, Specialization};
+
+/// A program with more kernels than this is a library, of which an application may create many and use few.
+const FEW_KERNELS: usize = 16;
 
 pub struct Executable {
     pub compiled: Arc<compiler::Program>,
@@ -71,6 +75,24 @@ impl Executable {
 
     pub fn info(&self, kernel: usize) -> &KernelInfo {
         &self.compiled.kernels()[kernel]
+    }
+
+    /// Has another thread do the part of a kernel's compilation that needs no launch.
+    pub fn summarize_ahead(self: &Arc<Self>, kernel: usize) {
+        let is_of_use = settings().variants == VariantMode::On
+            && self.kernels.len() <= FEW_KERNELS
+            && self.kernels[kernel].plain.get().is_none()
+            && !self.compiled.target().checks
+            && !self.info(kernel).has_images_or_samplers();
+        if is_of_use {
+            let executable = Arc::downgrade(self);
+            background::run(move || {
+                if let Some(executable) = executable.upgrade().map(DriverObjects::new) {
+                    // A launch would meet the same error.
+                    let _ = executable.variants(kernel, &Assumptions::default());
+                }
+            });
+        }
     }
 
     pub fn await_launch(&self, awaited: Awaited) {

@@ -173,6 +173,7 @@ impl Kernel {
         };
         let args = Arc::new(Mutex::new(Arc::new(args)));
         for entry in entries.iter().flatten() {
+            entry.executable.summarize_ahead(entry.index);
             entry.executable.await_launch(Awaited { kernel: entry.index, args: Arc::downgrade(&args) });
         }
         Ok(Self { program: program.clone(), entries, first, args, last_setup: Mutex::default(), attachment })

@@ -1,6 +1,7 @@
 //! Threads that compile what no call is waiting for yet. They end when there is nothing to do.
 
 use std::collections::VecDeque;
+use std::sync::LazyLock;
 
 use crate::runtime::error::Error;
 use crate::sync::{Condvar, Mutex, rank};
@@ -22,10 +23,12 @@ static IDLE: Condvar = Condvar::new();
 /// Has `job` run on another thread. If none can be started it may never run, so nothing must depend on it.
 pub fn run(job: impl FnOnce() + Send + 'static) {
     // One processor is left to the application.
-    let processors = std::thread::available_parallelism().map_or(1, usize::from);
+    static THREADS: LazyLock<usize> = LazyLock::new(|| {
+        std::thread::available_parallelism().map_or(1, |all| (all.get() - 1).clamp(1, MOST_THREADS))
+    });
     let mut pool = POOL.lock();
     pool.jobs.push_back(Box::new(job));
-    if pool.threads < (processors - 1).clamp(1, MOST_THREADS) {
+    if pool.threads < *THREADS {
         let thread = std::thread::Builder::new().name("vulcl-variants".into()).stack_size(STACK_BYTES);
         pool.threads += usize::from(thread.spawn(serve).is_ok());
     }
