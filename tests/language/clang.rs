@@ -66,7 +66,7 @@ fn conditions_can_ask_about_the_compiler() {
         "__is_identifier(word) && !__is_identifier(__kernel) && !__is_identifier(_Float16)",
         "__has_attribute(ALIGNED) && __has_attribute(__mode__) && !__has_attribute(cleanup) && !__has_declspec_attribute(align)",
         "__has_builtin(__sync_swap) && __has_builtin(__builtin_reduce_add) && __has_builtin(__builtin_erff)",
-        "!__has_builtin(__builtin_amdgcn_s_barrier) && !__has_builtin(__copy_bytes) && !__is_target_arch(amdgcn)",
+        "!__has_builtin(__builtin_amdgcn_s_barrier) && !__has_builtin(__add_overflow) && !__is_target_arch(amdgcn)",
         "__has_embed(\"Cargo.toml\") == 1 && __has_embed(\"Cargo.toml\" limit(0)) == 2 && !__has_embed(<absent>)",
         "__has_extension(c_fixed_enum) && __cl_clang_bitfields && !defined __cl_clang_function_pointers",
     ] {

@@ -79,6 +79,10 @@ impl Unit {
     pub(super) fn read(&mut self) -> Result<Vec<Message>, Message> {
         let module = self.module.clone();
         let mut state = ReadState { capabilities: self.target.spirv_capabilities(), ..ReadState::default() };
+        // llvm-spirv declares these for `OpBitReverse`. What else they allow is refused where it is used.
+        if !self.target.pedantic {
+            state.capabilities.extend([Capability::Shader as u32, Capability::Matrix as u32]);
+        }
         for at in 0..module.count() {
             let read = module.instruction(at).and_then(|(op, operands)| match state.open {
                 Some(_) => self.inside_function(&mut state, at, op, operands),

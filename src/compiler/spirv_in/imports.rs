@@ -8,16 +8,36 @@ use super::translator::{Instruction, Translator};
 use super::types::Shape;
 use super::*;
 use crate::compiler::front::lower::Operand;
-use crate::compiler::front::types::Kind;
+use crate::compiler::front::types::{Kind, Scalar, lanes_of};
 use crate::compiler::ir::Values;
 
-/// What a mangled name says of a parameter, and its type in the module does not.
+/// What a mangled name says of a parameter, or of what it points to. A module's own types have no signs, and LLVM's
+/// back end makes a pointer to bytes of a pointer whose target it cannot tell.
 #[derive(Clone, Copy, Default)]
 struct Parameter {
-    is_signed: bool,
-    /// It points to an atomic object.
+    /// `None` unless it is a number or a vector.
+    number: Option<Kind>,
     is_atomic: bool,
 }
+
+impl Parameter {
+    fn is_signed(self) -> bool {
+        self.number.is_some_and(|kind| kind.lane_scalar().is_signed())
+    }
+
+    fn pointee(self) -> Option<Kind> {
+        self.number.map(|kind| if self.is_atomic { Kind::Atomic(kind.lane_scalar()) } else { kind })
+    }
+}
+
+#[rustfmt::skip]
+const SCALARS: [(&str, Scalar); 15] = {
+    use Scalar::*;
+    [
+        ("a", Char), ("c", Char), ("h", UChar), ("s", Short), ("t", UShort), ("i", Int), ("j", UInt), ("l", Long),
+        ("m", ULong), ("x", Long), ("y", ULong), ("Dh", Half), ("DF16_", Half), ("f", Float), ("d", Double),
+    ]
+};
 
 /// Splits `length name rest`.
 fn source_name(text: &str) -> Option<(&str, &str)> {
@@ -26,35 +46,40 @@ fn source_name(text: &str) -> Option<(&str, &str)> {
 }
 
 /// Reads one type in the Itanium ABI's form, and gives the text after it. In the built-ins' names, a substitution
-/// stands for a type with the sign of the one before.
+/// stands for the numbers of the parameter before.
 fn parameter(mut text: &str, previous: Parameter) -> Option<(Parameter, &str)> {
-    let mut parameter = Parameter::default();
-    loop {
-        let (letter, rest) = text.split_at_checked(1)?;
-        text = match letter {
-            "P" | "K" | "V" | "r" => rest,
-            "U" => {
+    let (mut is_atomic, mut lanes) = (false, 1);
+    let (number, rest) = loop {
+        if let Some((scalar, rest)) =
+            SCALARS.iter().find_map(|&(code, scalar)| Some((scalar, text.strip_prefix(code)?)))
+        {
+            break (Some(Kind::Num(scalar, lanes)), rest);
+        }
+        text = match text.split_at_checked(1)? {
+            ("P" | "K" | "V" | "r", rest) => rest,
+            ("U", rest) => {
                 let (qualifier, rest) = source_name(rest)?;
-                parameter.is_atomic |= qualifier == "_Atomic";
+                is_atomic |= qualifier == "_Atomic";
                 rest
             }
-            "D" if rest.starts_with('v') => rest.split_once('_')?.1,
-            "D" => return Some((parameter, rest.strip_prefix('h').or(rest.strip_prefix("F16_"))?)),
-            "S" => {
-                return Some((
-                    Parameter { is_signed: previous.is_signed, ..parameter },
-                    rest.split_once('_')?.1,
-                ));
+            ("D", rest) => {
+                let (digits, rest) = rest.strip_prefix('v')?.split_once('_')?;
+                lanes = lanes_of(digits)?;
+                rest
             }
-            _ if letter.starts_with(|c: char| c.is_ascii_digit()) => {
-                return Some((parameter, source_name(text)?.1));
-            }
-            _ => return Some((Parameter { is_signed: "acsilx".contains(letter), ..parameter }, rest)),
+            ("S", rest) => break (previous.number, rest.split_once('_')?.1),
+            ("v" | "b" | "z", rest) => break (None, rest),
+            _ => break (None, source_name(text)?.1),
         };
-    }
+    };
+    Some((Parameter { number, is_atomic }, rest))
 }
 
 fn demangle(symbol: &str) -> Option<(&str, Vec<Parameter>)> {
+    // These take any pointer, so Clang does not mangle them.
+    if let "__to_global" | "__to_local" | "__to_private" = symbol {
+        return Some((&symbol[2..], Vec::new()));
+    }
     let (name, mut types) = source_name(symbol.strip_prefix("_Z")?)?;
     let mut parameters: Vec<Parameter> = Vec::new();
     while !types.is_empty() {
@@ -95,12 +120,12 @@ impl Translator<'_> {
         }
         let mut operands = Vec::new();
         for (index, &arg) in args.0.iter().enumerate() {
-            let Parameter { is_signed, is_atomic } = parameters.get(index).copied().unwrap_or_default();
-            operands.push(match self.operand(arg, is_signed)? {
-                Operand::Pointer(Kind::Num(ty, 1), pointer) if is_atomic => {
-                    Operand::Pointer(Kind::Atomic(ty), pointer)
+            let parameter = parameters.get(index).copied().unwrap_or_default();
+            operands.push(match self.operand(arg, parameter.is_signed())? {
+                Operand::Pointer(own, pointer) => {
+                    Operand::Pointer(parameter.pointee().unwrap_or(own), pointer)
                 }
-                operand => operand,
+                value => value,
             });
         }
         let lanes = self.built_in(name, &operands)?;

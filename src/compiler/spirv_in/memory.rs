@@ -126,6 +126,10 @@ impl Translator<'_> {
 
     pub fn memory(&mut self, inst: Instruction) -> Result<Option<Values>> {
         if let Some((base, element, indexes)) = chain(inst)? {
+            if self.counts_bytes(inst)? {
+                let start = self.access_chain(base, element, &[])?;
+                return self.step(start, indexes[0], 1).map(|pointer| Some(one(pointer)));
+            }
             return self.access_chain(base, element, indexes).map(|pointer| Some(one(pointer)));
         }
         Ok(Some(match inst.op {
@@ -208,6 +212,15 @@ impl Translator<'_> {
         }
     }
 
+    /// LLVM's back end writes a constant offset from a variable as an access chain into that variable, with an index
+    /// that counts bytes. Only the result's type, a pointer to bytes where the chain leads to none, shows it.
+    fn counts_bytes(&mut self, inst: Instruction) -> Result<bool> {
+        let Some((base, Some(_), &[index])) = chain(inst)? else { return Ok(false) };
+        let ((_, whole), (_, result)) = (self.place(base)?, self.unit.pointee(inst.ty)?);
+        let is_byte = |ty: Id| self.unit.ty(ty).is_ok_and(|ty| ty.size == 1);
+        Ok(is_byte(result) && !self.enter(whole, index).is_ok_and(|(part, _)| is_byte(part)))
+    }
+
     fn access_chain(&mut self, base: Id, element: Option<Id>, indexes: &[Id]) -> Result<Value> {
         let (Place { mut pointer, .. }, mut ty) = self.place(base)?;
         if let Some(index) = element {
@@ -227,6 +240,9 @@ impl Translator<'_> {
     /// Whether the instruction is an access chain that goes into a packed struct.
     pub fn enters_packed(&mut self, inst: Instruction) -> Result<bool> {
         let Some((base, _, indexes)) = chain(inst)? else { return Ok(false) };
+        if self.counts_bytes(inst)? {
+            return Ok(false);
+        }
         let (_, mut ty) = self.place(base)?;
         for &index in indexes {
             if self.unit.has_flag(ty, DecorationFlags::PACKED) {

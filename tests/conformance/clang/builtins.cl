@@ -1,7 +1,7 @@
 // Clang's `__builtin_*` functions.
 
 //! case bit_counts
-//! for N:T:S:B in int:uint::32 long:ulong:l:64 long_long:ulong:ll:64
+//! for T:S:B in uint::32 ulong:l:64
 //! $T[] = 0x58, 0, 0, 0, 0, 0, 0, 0 -> 0x58, $B - 7, 3, 3, 1, 4, $B - 8, 1
 kernel void k(global $T *v) {
     v[1] = __builtin_clz$S(v[0]), v[2] = __builtin_ctz$S(v[0]), v[3] = __builtin_popcount$S(v[0]);
@@ -10,6 +10,11 @@ kernel void k(global $T *v) {
                        __builtin_parity$S(0x58) && __builtin_ffs$S(0x58) == 4 && !__builtin_ffs$S(0)];
     v[7] = sizeof in_a_constant;
 }
+
+//! case long_long_is_long
+//! needs vulcl
+//! ulong[] = 0x58 -> 57
+kernel void k(global unsigned long long *v) { *v = __builtin_clzll(*v); }
 
 //! case bit_orders
 //! for T:B in ushort:16 uint:32 ulong:64
@@ -36,6 +41,7 @@ kernel void k(global int *out, uchar x) {
 }
 
 //! case carries
+//! needs vulcl
 //! for T:S in uchar:b ushort:s uint: ulong:l
 //! $T[] = -1, 3, 0, 0, 0, 0, 0, 0 -> -1, 3, 3, 1, 0, 1, -1, 1
 kernel void k(global $T *v) {
@@ -46,6 +52,7 @@ kernel void k(global $T *v) {
 }
 
 //! case overflow
+//! needs vulcl
 //! long[] -> 1, -2147483648, 0, 2147483648, 1, -56, 0, 4, 1, 0xffffffff, 0, -128, 1, 1, 1, 0, 0, -0x8000000000000000
 //! int = 2147483647
 //! int = -1
@@ -205,6 +212,7 @@ int checked(int x) {
 kernel void k(global int *v) { v[get_global_id(0)] = checked(v[get_global_id(0)]) + 1; }
 
 //! case floats_in_constants
+//! needs vulcl
 //! float[] -> 2, -3, 1, 0, 1, 1
 constant float table[] = {__builtin_fabsf(-2), __builtin_copysignf(3, -0.0f), __builtin_isnan(NAN), __builtin_isinf(MAXFLOAT),
                           __builtin_isfinite(MAXFLOAT), __builtin_signbit(-0.0f)};

@@ -188,6 +188,7 @@ kernel void k(global int *v) {
 }
 
 //! case bit_fields_in_memory
+//! needs vulcl
 //! uchar[] = 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff -> 0x0f, 0x21, 0x43, 0x65, 0x87, 0xf9, 0x5a, 0xff
 #pragma OPENCL EXTENSION __cl_clang_bitfields : enable
 typedef struct __attribute__((packed)) { uchar first : 4; ulong wide : 40; uchar last : 4; uchar byte; } Packed;

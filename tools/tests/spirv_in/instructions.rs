@@ -7,7 +7,15 @@ use vulcl_tools::client::Code;
 use super::producers::pipe;
 use super::*;
 
-tests![arithmetic, aggregates, specialization, imported_built_ins, cleared_local_memory, malformed_modules];
+tests![
+    arithmetic,
+    aggregates,
+    specialization,
+    imported_built_ins,
+    habits_of_llvm,
+    cleared_local_memory,
+    malformed_modules
+];
 
 fn assemble(text: &str) -> Vec<u8> {
     pipe("spirv-as", "--target-env spv1.4", text.as_bytes()).unwrap()
@@ -93,6 +101,24 @@ fn imported_built_ins() {
     let session = session();
     let program = build(&session, &module(&annotations, &declarations, body, "%a %b %c %d %e %f"));
     assert_eq!(run(&session, &program, 5, 7), [5, 1, 3, -2, 7, 127, -4]);
+}
+
+/// Untyped pointers, offsets in bytes, a copy of unknown size, and a capability that is of no use.
+fn habits_of_llvm() {
+    let annotations =
+        r#"OpCapability Shader OpDecorate %inc LinkageAttributes "_Z10atomic_incPU3AS1Vi" Import"#;
+    let declarations = "%bytes = OpTypePointer CrossWorkgroup %char %constant_bytes = OpTypePointer UniformConstant %char
+        %three = OpTypeArray %int %c3 %constant_three = OpTypePointer UniformConstant %three
+        %values = OpConstantComposite %three %c10 %c20 %c22 %table = OpVariable %constant_three UniformConstant %values
+        %second = OpSpecConstantOp %constant_bytes InBoundsPtrAccessChain %table %c0 %c4
+        %inc_type = OpTypeFunction %int %bytes %inc = OpFunction %int None %inc_type %p = OpFunctionParameter %bytes
+        OpFunctionEnd";
+    let body = "%first = OpBitcast %bytes %out %zero = OpFunctionCall %int %inc %first
+        %next = OpInBoundsPtrAccessChain %bytes %first %c4 %size = OpIAdd %int %zero %c8
+        OpCopyMemorySized %next %second %size";
+    let session = session();
+    let program = build(&session, &module(annotations, declarations, body, ""));
+    assert_eq!(run(&session, &program, 1, 3), [1, 20, 22]);
 }
 
 /// Each launch reads the last word, and then leaves it dirty for the next.

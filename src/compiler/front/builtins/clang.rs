@@ -41,10 +41,11 @@ pub static FAMILIES: &[Family] = &[
     generic("__builtin_isfpclass", Test, "real", "R(T,int)"),
     scalar("__float_class", Lanewise, "real", "int(T)").needs(LIBRARY),
 
-    fixed("__copy_bytes", CopyBytes, "void(glp*void,glpc&void,ulong)").needs(LIBRARY),
-    fixed("__move_bytes", MoveBytes, "void(glp*void,glpc&void,ulong)").needs(LIBRARY),
-    fixed("__fill_bytes", FillBytes, "void(glp*void,uchar,ulong)").needs(LIBRARY),
-    fixed("__compare_bytes", CompareBytes, "int(glpc&void,glpc&void,ulong)").needs(LIBRARY),
+    // The parser adds the result of the first three.
+    fixed("__builtin_memcpy", CopyBytes, "void(glp*void,glpc&void,ulong)"),
+    fixed("__builtin_memmove", MoveBytes, "void(glp*void,glpc&void,ulong)"),
+    fixed("__builtin_memset", FillBytes, "void(glp*void,uchar,ulong)"),
+    fixed("__builtin_memcmp", CompareBytes, "int(glpc&void,glpc&void,ulong)"),
     fixed("__builtin_trap __builtin_debugtrap __builtin_abort", Trap, "void()"),
     fixed("__builtin_verbose_trap", Trap, "void(c&char,c&char)"),
 ];

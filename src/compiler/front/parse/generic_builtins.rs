@@ -41,12 +41,8 @@ impl Parser<'_> {
         let result = match (name, args) {
             ("memcpy" | "memcpy_inline" | "memmove" | "memset" | "memset_inline", &[to, from, count]) => {
                 let (evaluation, to) = self.used_twice(to)?;
-                let work = match name {
-                    "memmove" => "__move_bytes",
-                    "memset" | "memset_inline" => "__fill_bytes",
-                    _ => "__copy_bytes",
-                };
-                let work = self.call_builtin(work, &[to, from, count], loc)?;
+                let work = format!("__builtin_{}", name.trim_end_matches("_inline"));
+                let work = self.call_builtin(&work, &[to, from, count], loc)?;
                 let start = self.void_pointer(to, loc)?;
                 self.sequence(&[evaluation, work], start)?
             }
@@ -56,12 +52,14 @@ impl Parser<'_> {
                 let end = self.infix(Operator::Arithmetic(BinaryOp::Add), start, count, loc)?;
                 self.sequence(&[evaluation], end)?
             }
-            ("bcopy", &[from, to, count]) => self.call_builtin("__move_bytes", &[to, from, count], loc)?,
+            ("bcopy", &[from, to, count]) => {
+                self.call_builtin("__builtin_memmove", &[to, from, count], loc)?
+            }
             ("bzero", &[to, count]) => {
                 let zero = self.constant(Kind::INT, 0, loc);
-                self.call_builtin("__fill_bytes", &[to, zero, count], loc)?
+                self.call_builtin("__builtin_memset", &[to, zero, count], loc)?
             }
-            ("memcmp" | "bcmp", [_, _, _]) => self.call_builtin("__compare_bytes", args, loc)?,
+            ("memcmp" | "bcmp", [_, _, _]) => self.call_builtin("__builtin_memcmp", args, loc)?,
             ("strlen", &[text]) => {
                 let length = self.constant_string(text)?.len();
                 self.constant(Kind::SIZE, length as u64, loc)

@@ -217,7 +217,7 @@ impl Parser<'_> {
             self.address_of(source, loc)?,
             self.constant(Kind::SIZE, size, loc),
         ];
-        let copy = self.call_builtin("__copy_bytes", &args, loc)?;
+        let copy = self.call_builtin("__builtin_memcpy", &args, loc)?;
         self.sequence(&[evaluation, copy], result)
     }
 
