@@ -15,7 +15,7 @@ pub enum ArgAssumption {
     Sampler(Sampler),
     /// The memory behind it has at least so many bytes.
     MinSize(u32),
-    /// An integer scalar has these bits, with those past its width zero.
+    /// An integer scalar has these bits, with those past its width zero. Of a `local` argument, it is the offset.
     Value(u64),
     /// An integer scalar is a multiple of this power of two.
     MultipleOf(u32),

@@ -114,17 +114,9 @@ pub struct KernelModule {
     /// A multiple of 4, and possibly zero.
     pub push_size: u32,
     pub block_size: u32,
-    /// Per argument, how the kernel uses the memory behind it.
-    pub access: Vec<Access>,
-    /// How the kernel uses memory through pointers that cannot be traced to an argument or variable.
-    pub untraced_access: Access,
-    /// How the kernel uses the program's [`super::DataSegment`].
-    pub data_access: Access,
     /// Bytes of local memory that the kernel declares: a multiple of 16.
     pub static_local_size: u32,
-    /// Bytes of private memory that stay in memory after optimization.
-    pub private_size: u32,
-    /// How many of those lie in the buffer at [`Source::Scratch`]. If any do, a dispatch is one row of groups.
+    /// The private bytes that lie in the buffer at [`Source::Scratch`]. If any do, a dispatch is one row of groups.
     pub scratch_size: u32,
     /// Whether any result can depend on how work-items are grouped.
     pub observes_work_group: bool,

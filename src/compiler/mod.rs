@@ -52,6 +52,6 @@ pub use image::*;
 pub use kernel::*;
 pub use program::*;
 pub use spirv_in::{SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS, SpecializationError, SpirvModule};
-pub use summary::{KernelSummary, SteeringScalar};
+pub use summary::{KernelSummary, ScalarRole, SteeringScalar};
 pub use system::System;
 pub use target::{Features, Quirks, Target};

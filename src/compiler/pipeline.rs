@@ -25,8 +25,8 @@ use super::lower::{
 use super::opt;
 use super::quirks::{
     byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, pinned_floats,
-    private_constants, scattered_lanes, special_values, stalled_folding, strict_by_fma, wide_compare,
-    wide_division,
+    private_constants, rolled_loops, scattered_lanes, special_values, stalled_folding, strict_by_fma,
+    wide_compare, wide_division,
 };
 use super::summary::KernelSummary;
 use super::target::{Features, Quirks, Target};
@@ -106,6 +106,7 @@ pub static PASSES: &[Pass] = {
         row(Specialize, "images",           Always,     |f, s| images::resolve_images(f, &s.context.kernel.info, &mut s.interface.bindings)),
         row(Specialize, "groups",           Always,     |f, s| Ok(sub_groups::lower_groups(f, s.target()))),
         row(Specialize, "work-items",   Always,     lower_work_items),
+        row(Specialize, "conditions",   Optimizing, |f, _| Ok(opt::narrow_conditions(f))),
         row(Specialize, "if-convert",   Optimizing, |f, _| Ok(opt::convert_branches(f))),
         row(Specialize, "pin-floats",   Unchecked,  |f, _| Ok(pinned_floats::pin_floats(f))),
         row(Specialize, "coarsen",      Unchecked,  coarsen),
@@ -136,6 +137,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "atomics",          Always,     |f, s| Ok(atomics::emulate_atomics(f, s.target()))),
         row(Kernel, "legalize",         Always,     |f, _| replace(f, |f| legalize::legalize(&f))),
         row(Kernel, "majority",         Optimizing, |f, _| Ok(opt::rebuild_majorities(f))),
+        row(Kernel, "rotations",        Optimizing, |f, _| Ok(opt::split_rotations(f))),
 
         row(Kernel, "byte-swap",        Quirk(Quirks::BROKEN_BYTE_SWAP),    |f, _| Ok(byte_swap::hide_byte_swaps(f))),
         row(Kernel, "narrow-negation",  Quirk(Quirks::BROKEN_NARROW_NEGATION), |f, _| Ok(narrow_negation::hide_negations(f))),
@@ -145,6 +147,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),
         row(Kernel, "special-values",   Quirk(Quirks::IGNORES_SPECIAL_VALUES), |f, _| Ok(special_values::guard_special_values(f))),
         row(Kernel, "strict-by-fma",    Quirk(Quirks::SLOW_NO_CONTRACTION), |f, _| Ok(strict_by_fma::write_as_fma(f))),
+        row(Kernel, "rolled-loops",     Quirk(Quirks::IGNORES_DONT_UNROLL), |f, _| Ok(rolled_loops::hide_steps(f))),
         row(Kernel, "loop-cap",         Quirk(Quirks::LOOP_CAP),            |f, s| Ok(loop_cap::guard_loops(f, &s.interface))),
 
         row(Kernel, "argument-block",   Always,     lay_out_arguments),

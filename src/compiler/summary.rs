@@ -44,7 +44,8 @@ pub struct KernelSummary {
     pub is_optimized: bool,
     /// Whether [`super::Assumptions::coarsening`] is allowed, and may pay.
     pub may_be_coarsened: bool,
-    /// The integer scalars that bound a loop, feed a comparison or an address, or divide, by rising index.
+    /// The integer scalars that bound a loop, feed a comparison or an address, or divide, and the offsets of
+    /// the `local` arguments, by rising index.
     pub steering_scalars: Vec<SteeringScalar>,
 }
 
@@ -53,8 +54,16 @@ pub struct SteeringScalar {
     pub argument: u32,
     /// In bytes.
     pub size: u8,
-    /// Whether it is a factor in the address of device memory.
-    pub is_stride: bool,
+    pub role: ScalarRole,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum ScalarRole {
+    /// A factor in the address of device memory.
+    Stride,
+    /// Where a `local` argument starts.
+    LocalOffset,
+    Other,
 }
 
 impl KernelSummary {
@@ -230,10 +239,17 @@ fn steering_scalars(func: &Function, info: &KernelInfo) -> Vec<SteeringScalar> {
     let describe = |&value: &Value| {
         let inst = func.inst(value);
         let argument = loaded_scalar(func, inst, info)?;
-        Some(SteeringScalar { argument, size: inst.ty.size() as u8, is_stride: factors.contains(&value) })
+        let role = if factors.contains(&value) { ScalarRole::Stride } else { ScalarRole::Other };
+        Some(SteeringScalar { argument, size: inst.ty.size() as u8, role })
     };
     let mut scalars: Vec<SteeringScalar> = steering.iter().filter_map(describe).collect();
-    scalars.sort_by_key(|scalar| (scalar.argument, !scalar.is_stride));
+    let locals = (0..).zip(&info.args).filter(|(_, arg)| matches!(arg.kind, ArgKind::Local { .. }));
+    scalars.extend(locals.map(|(argument, _)| SteeringScalar {
+        argument,
+        size: 4,
+        role: ScalarRole::LocalOffset,
+    }));
+    scalars.sort_by_key(|scalar| (scalar.argument, scalar.role));
     scalars.dedup_by_key(|scalar| scalar.argument);
     scalars
 }

@@ -193,6 +193,8 @@ bitflags! {
         /// A loop of unknown length is unrolled as far as the array that it reads is long, into nested branches (Mesa's
         /// hardware drivers).
         const UNROLLS_BY_ARRAY_SIZE = 1 << 29;
+        /// A loop whose count can be worked out is unrolled, even if it is marked `DontUnroll` (NVIDIA).
+        const IGNORES_DONT_UNROLL = 1 << 22;
     }
 }
 

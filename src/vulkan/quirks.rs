@@ -74,7 +74,7 @@ impl Driver<'_> {
     pub fn quirks(&self, features: Features) -> Quirks {
         let of_lavapipe = INEXACT | Quirks::BROKEN_F64_ROUNDING | Quirks::SLOW_COMPILER;
         match self.id {
-            Id::NVIDIA_PROPRIETARY => OF_NVIDIA,
+            Id::NVIDIA_PROPRIETARY => OF_NVIDIA | Quirks::IGNORES_DONT_UNROLL,
             Id::MESA_LLVMPIPE if self.is_recent_mesa() => {
                 of_lavapipe
                     | Quirks::FLUSHES_F64_DENORMALS
@@ -205,7 +205,10 @@ mod tests {
     /// So a new quirk cannot be forgotten.
     #[test]
     fn an_unknown_driver_gets_every_workaround_that_it_can() {
-        let for_speed = Quirks::SLOW_COMPILER | Quirks::SLOW_NO_CONTRACTION | Quirks::UNROLLS_BY_ARRAY_SIZE;
+        let for_speed = Quirks::SLOW_COMPILER
+            | Quirks::SLOW_NO_CONTRACTION
+            | Quirks::UNROLLS_BY_ARRAY_SIZE
+            | Quirks::IGNORES_DONT_UNROLL;
         let only_right_on_lavapipe = Quirks::LOOP_CAP | Quirks::GROUP_FENCES_WAIT | Quirks::MIXES_UP_BARRIERS;
         let probed = Quirks::UNFUSED_FMA | Quirks::UNFUSED_SINGLE_FMA | Quirks::UNFUSED_HALF_FMA;
         let unknown = driver(Id::from_raw(1000), "1.0");

@@ -1,5 +1,9 @@
-//! Moves a block's loads from device memory up to the first of them, so that they are in flight together and can be
-//! joined. A driver cannot take them past a store, since it does not know that the buffers are distinct.
+//! Moves loads from device memory up to the first of them, so that they are in flight together and can be joined. A
+//! driver cannot take them past a store, since it does not know that the buffers are distinct.
+//!
+//! A load moves within its block, or up over a branch all of whose ways lead to it.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -10,105 +14,163 @@ use crate::compiler::transform::PassContext;
 
 /// The most bytes that are loaded together, and so wait in registers.
 const MOST_BYTES: u32 = 192;
-/// How many instructions a load is moved over.
+/// How many instructions a load is moved over, and how many blocks lie on the ways of one branch.
 const MOST_DISTANCE: usize = 640;
+const MOST_BLOCKS: usize = 16;
 /// The longest chain of loads, each needing the last for its address, that is moved.
 const MOST_LEVELS: u8 = 2;
 
 /// The instructions from one load on.
 #[derive(Default)]
 struct Window {
-    insts: Vec<Value>,
-    /// For each of them, its position, and if it can move, the number of loads in the chain that ends with it.
+    insts: Vec<(BlockId, Value)>,
+    /// For each of their values, its position, and if it can move, the number of loads in the chain that ends with it.
     levels: FxHashMap<Value, (usize, Option<u8>)>,
     loads: Vec<Value>,
     bytes: u32,
     stores: Vec<Location>,
+    /// Whether it has an atomic access or the like, which only loads from memory that nothing writes may pass.
+    is_ordered: bool,
+    /// How many instructions it spans, those on the ways of its branches too.
+    length: usize,
+}
+
+struct Gatherer<'a> {
+    func: &'a Function,
+    aliases: AliasAnalysis,
+    window: Window,
+    /// Per block, its instructions in their new order.
+    placed: Vec<Vec<Value>>,
 }
 
 pub fn gather_loads(func: &mut Function, context: &PassContext) -> bool {
     let cfg = Cfg::of(func);
-    let aliases = context.alias_analysis(func, &cfg);
-    let mut has_changed = false;
-    for &id in &cfg.order {
-        let insts = reorder(func, &func.block(id).insts, &aliases);
-        has_changed |= insts != func.block(id).insts;
-        func.block_mut(id).insts = insts;
+    let (aliases, placed) = (context.alias_analysis(func, &cfg), vec![Vec::new(); func.blocks.len()]);
+    let mut gatherer = Gatherer { func, aliases, window: Window::default(), placed };
+    let mut is_done = vec![false; cfg.order.len()];
+    for first in 0..cfg.order.len() {
+        let mut next = Some(first);
+        while let Some(rank) = next.take_if(|&mut rank| !std::mem::replace(&mut is_done[rank], true)) {
+            gatherer.add_block(cfg.order[rank]);
+            if let Some(ways) = ways_to_join(func, &cfg, rank) {
+                next = Some(ways.end);
+                cfg.order[ways].iter().for_each(|&block| gatherer.pass_over(block));
+            }
+        }
+        gatherer.close();
+    }
+    let (placed, mut has_changed) = (gatherer.placed, false);
+    for (block, insts) in func.blocks.iter_mut().zip(placed) {
+        has_changed |= insts != block.insts;
+        block.insts = insts;
     }
     has_changed
 }
 
-fn reorder(func: &Function, insts: &[Value], aliases: &AliasAnalysis) -> Vec<Value> {
-    let (mut window, mut done) = (Window::default(), Vec::with_capacity(insts.len()));
-    for &value in insts {
-        let used = aliases.use_of(func, value);
-        if used == MemoryUse::Ordering || window.insts.len() == MOST_DISTANCE {
-            window.close(func, &mut done);
+/// The ranks of the blocks between a block and the next that runs exactly when it does, if no loop is among them.
+fn ways_to_join(func: &Function, cfg: &Cfg, start: usize) -> Option<Range<usize>> {
+    let mut open_edges = 0;
+    for rank in start..start + MOST_BLOCKS {
+        let (edges, &next) = (func.block(cfg.order[rank]).term.edges(), cfg.order.get(rank + 1)?);
+        let is_inside = |&pred: &BlockId| (start..=rank).contains(&(cfg.rank(pred) as usize));
+        if edges.is_empty() || !cfg.preds(next).iter().all(is_inside) {
+            return None;
         }
-        match used {
-            MemoryUse::Load(location) if is_device_load(func, func.inst(value)) => {
-                if !window.has_room_for(&location) {
-                    window.close(func, &mut done);
-                }
-                window.add_load(func, value, &location);
-            }
-            _ if window.insts.is_empty() => done.push(value),
-            _ if func.inst(value).op.is_pure() || reads_argument(func, func.inst(value)) => {
-                window.add(value, window.level_before(func, value))
-            }
-            MemoryUse::Store(location) => {
-                window.stores.push(location);
-                window.add(value, None);
-            }
-            _ => window.add(value, None),
+        open_edges = open_edges + edges.len() - cfg.preds(next).len();
+        if open_edges == 0 {
+            return Some(start + 1..rank + 1);
         }
     }
-    window.close(func, &mut done);
-    done
+    None
 }
 
-impl Window {
-    fn has_room_for(&self, load: &Location) -> bool {
-        self.bytes + load.size.max(4) <= MOST_BYTES
-            && !self.stores.iter().any(|store| store.may_overlap(load))
-    }
-
-    /// The highest level of an instruction's operands, unless one of them cannot move.
-    fn level_before(&self, func: &Function, value: Value) -> Option<u8> {
-        let mut inside = func.inst(value).args.iter().filter_map(|arg| self.levels.get(arg));
-        inside.try_fold(0, |highest, &(_, level)| Some(level?.max(highest)))
-    }
-
-    fn add(&mut self, value: Value, level: Option<u8>) {
-        self.levels.insert(value, (self.insts.len(), level));
-        self.insts.push(value);
-    }
-
-    fn add_load(&mut self, func: &Function, load: Value, location: &Location) {
-        let level =
-            self.level_before(func, load).map(|level| level + 1).filter(|&level| level <= MOST_LEVELS);
-        if level.is_some() {
-            self.loads.push(load);
-            self.bytes += location.size.max(4);
+impl Gatherer<'_> {
+    fn add_block(&mut self, id: BlockId) {
+        let block = self.func.block(id);
+        self.window.levels.extend(block.params.iter().map(|&param| (param, (0, None))));
+        for &value in &block.insts {
+            self.add(id, value);
         }
-        self.add(load, level);
     }
 
-    /// Appends the loads, each after what it needs, and then the rest.
-    fn close(&mut self, func: &Function, done: &mut Vec<Value>) {
-        let Self { insts, mut levels, mut loads, .. } = std::mem::take(self);
+    /// Takes account of a block that only some work-items run.
+    fn pass_over(&mut self, id: BlockId) {
+        for &value in &self.func.block(id).insts {
+            self.note_effect(value);
+        }
+    }
+
+    fn note_effect(&mut self, value: Value) -> MemoryUse {
+        let used = self.aliases.use_of(self.func, value);
+        if self.window.insts.is_empty() {
+            return used;
+        }
+        self.window.length += 1;
+        match used {
+            _ if self.func.inst(value).op.is_convergent() || self.window.length > MOST_DISTANCE => {
+                self.close()
+            }
+            MemoryUse::Ordering => self.window.is_ordered = true,
+            MemoryUse::Store(location) => self.window.stores.push(location),
+            _ => {}
+        }
+        used
+    }
+
+    fn add(&mut self, block: BlockId, value: Value) {
+        let (func, inst) = (self.func, self.func.inst(value));
+        let level = match self.note_effect(value) {
+            MemoryUse::Load(location) if is_device_load(func, inst) => self.add_load(value, &location),
+            _ if self.window.insts.is_empty() => return self.placed[block.index()].push(value),
+            _ if inst.op.is_pure() || reads_argument(func, inst) => self.window.level_before(inst),
+            _ => None,
+        };
+        self.window.levels.insert(value, (self.window.insts.len(), level));
+        self.window.insts.push((block, value));
+    }
+
+    /// Gives the load's level.
+    fn add_load(&mut self, load: Value, location: &Location) -> Option<u8> {
+        let bytes = location.size.max(4);
+        let is_blocked = (self.window.is_ordered && !location.region.is_read_only)
+            || self.window.stores.iter().any(|store| store.may_overlap(location));
+        if is_blocked || self.window.insts.is_empty() || self.window.bytes + bytes > MOST_BYTES {
+            self.close();
+        }
+        let level = self.window.level_before(self.func.inst(load))? + 1;
+        if level > MOST_LEVELS {
+            return None;
+        }
+        self.window.loads.push(load);
+        self.window.bytes += bytes;
+        Some(level)
+    }
+
+    /// Places the loads where the window begins, each after what it needs, and the rest where it was.
+    fn close(&mut self) {
+        let Window { insts, mut levels, mut loads, .. } = std::mem::take(&mut self.window);
         loads.sort_by_key(|load| levels[load].1);
         for load in loads {
             let (mut work, mut needed) = (vec![load], Vec::new());
             while let Some(value) = work.pop() {
                 if let Some((position, _)) = levels.remove(&value) {
                     needed.push(position);
-                    work.extend(&func.inst(value).args);
+                    work.extend(&self.func.inst(value).args);
                 }
             }
             needed.sort_unstable();
-            done.extend(needed.into_iter().map(|position| insts[position]));
+            self.placed[insts[0].0.index()].extend(needed.into_iter().map(|position| insts[position].1));
         }
-        done.extend(insts.into_iter().filter(|value| levels.contains_key(value)));
+        for (block, value) in insts.into_iter().filter(|(_, value)| levels.contains_key(value)) {
+            self.placed[block.index()].push(value);
+        }
+    }
+}
+
+impl Window {
+    /// The highest level of an instruction's operands, unless one of them cannot move.
+    fn level_before(&self, inst: &Inst) -> Option<u8> {
+        let mut inside = inst.args.iter().filter_map(|arg| self.levels.get(arg));
+        inside.try_fold(0, |highest, &(_, level)| Some(level?.max(highest)))
     }
 }

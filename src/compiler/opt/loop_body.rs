@@ -22,7 +22,6 @@ pub struct LoopBody {
     pub condition: Value,
     /// Which of the header's edges stays in the loop.
     pub stays: usize,
-    pub has_inner_loop: bool,
 }
 
 impl LoopBody {
@@ -45,8 +44,12 @@ impl LoopBody {
             return None;
         }
         let stays = 1 - edges.iter().position(|edge| !inside.contains(&edge.to))?;
-        let has_inner_loop = blocks[1..].iter().any(|&block| cfg.is_loop_header(block));
-        Some(Self { shape, blocks, values, condition: *condition, stays, has_inner_loop })
+        Some(Self { shape, blocks, values, condition: *condition, stays })
+    }
+
+    /// Whether a trip has a branch, apart from the header's.
+    pub fn has_branches(&self) -> bool {
+        self.blocks.len() > 2
     }
 
     pub fn header(&self) -> BlockId {

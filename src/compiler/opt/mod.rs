@@ -2,6 +2,7 @@
 
 mod assume;
 mod coarsen;
+mod conditions;
 mod forward;
 mod gather_loads;
 mod hoist;
@@ -11,6 +12,7 @@ mod loop_body;
 mod majority;
 mod partial_unroll;
 mod reduce_addresses;
+mod rotations;
 mod tables;
 mod unroll;
 mod use_ranges;
@@ -18,6 +20,7 @@ mod vectorize_accesses;
 
 pub use assume::apply_assumptions;
 pub use coarsen::coarsen;
+pub use conditions::narrow_conditions;
 pub use forward::forward_accesses;
 pub use gather_loads::gather_loads;
 pub use hoist::hoist_invariants;
@@ -26,6 +29,7 @@ pub use infer_spaces::infer_spaces;
 pub use majority::rebuild_majorities;
 pub use partial_unroll::unroll_partially;
 pub use reduce_addresses::reduce_addresses;
+pub use rotations::split_rotations;
 pub use tables::fold_tables;
 pub use unroll::unroll_fully;
 pub use use_ranges::use_ranges;

@@ -1,26 +1,37 @@
-//! Puts loops of several iterations at once before each short loop whose loads can then be in flight together. The old
-//! loop does the iterations that are left.
+//! Puts loops of several iterations at once before each short loop whose loads can then be in flight together, or be
+//! joined. The old loop does the iterations that are left.
 
-use super::loop_body::{LoopBody, change_loops};
-use crate::compiler::analysis::{AliasAnalysis, Location, MemoryUse};
+use rustc_hash::FxHashMap;
+
+use super::loop_body::{DEPTH, LoopBody, change_loops};
+use super::unroll_fully;
+use crate::compiler::analysis::{AliasAnalysis, Location, MemoryUse, SimpleLoop, evaluate_expression};
 use crate::compiler::ir::*;
 use crate::compiler::target::Quirks;
-use crate::compiler::transform::{Builder, PassContext, simplify};
+use crate::compiler::transform::{Builder, PassContext, remove_dead_code, simplify};
 
-/// The most iterations that run at once.
-const MOST_TRIPS: usize = 16;
-/// The same, for a loop that loads only from local memory, or on a driver that compiles slowly. It is also the size of
-/// a second step, for the iterations that the first leaves.
-const FEW_TRIPS: usize = 4;
-/// The most bytes that those iterations load from device memory, which stay in registers until they are used.
-const MOST_BYTES: usize = 192;
-/// The most instructions that they come to, and the same where there are [`FEW_TRIPS`] at most.
-const LARGE: usize = 512;
-const SMALL: usize = 256;
+/// What the iterations that run at once may come to.
+#[derive(Clone, Copy)]
+struct Budget {
+    trips: usize,
+    /// Loaded from device memory, and so waiting in registers.
+    bytes: usize,
+    instructions: usize,
+}
+
+const USUAL: Budget = Budget { trips: 16, bytes: 192, instructions: 512 };
+/// For a range of at most [`FEW_ITEMS`], where no other work hides the wait for a load.
+const DEEP: Budget = Budget { trips: 32, bytes: 256, instructions: 1024 };
+const FEW_ITEMS: u64 = 1 << 14;
+/// For a driver that compiles slowly. Its trips are also those of a second step, after a loop of many.
+const SHALLOW: Budget = Budget { trips: 4, bytes: 192, instructions: 128 };
+/// The most instructions where the source names the factor.
+const REQUESTED: usize = 2048;
 
 /// The parts of `for (…; counter < bound; counter += step)`, or of its like with `<=`, or counting down.
 struct Count {
     counter: Value,
+    start: Value,
     step: Value,
     bound: Value,
     is_downward: bool,
@@ -31,54 +42,93 @@ pub fn unroll_partially(func: &mut Function, context: &PassContext) -> bool {
     if !cfg.has_loops() {
         return false;
     }
-    let aliases = context.alias_analysis(func, &cfg);
-    let is_slow = context.target.quirks.contains(Quirks::SLOW_COMPILER);
-    let has_changed = change_loops(func, LARGE / 2, |b, body| {
+    let (aliases, most_trips) = (context.alias_analysis(func, &cfg), most_trips(func, &cfg, context));
+    let has_changed = change_loops(func, USUAL.instructions / 2, |b, body| {
         let Some(count) = count(&b.func, body) else { return false };
-        let factor = factor(&b.func, body, &aliases, is_slow);
-        if factor > 1 {
-            let steps = if factor > 2 * FEW_TRIPS { &[factor, FEW_TRIPS][..] } else { &[factor] };
-            add_unrolled_loops(b, body, &count, steps);
+        let factor = factor(&b.func, body, &aliases, context);
+        let factor = most_trips.get(&count.counter).map_or(factor, |&most| factor.min(1 << most.ilog2()));
+        if factor <= 1 {
+            return false;
         }
-        factor > 1
+        match known_end(&b.func, body, &count, factor) {
+            Some(end) => add_counted_loop(b, body, &count, factor, end),
+            None if factor > 2 * SHALLOW.trips => add_tested_loops(b, body, &count, &[factor, SHALLOW.trips]),
+            None => add_tested_loops(b, body, &count, &[factor]),
+        }
+        true
     });
     if has_changed {
+        remove_dead_code(func);
+        unroll_fully(func, context.target);
+        remove_dead_code(func);
         *func = simplify(func);
     }
     has_changed
 }
 
+/// Per counter with a constant step, about how many trips its range leaves room for, and at least one.
+fn most_trips(func: &Function, cfg: &Cfg, context: &PassContext) -> FxHashMap<Value, usize> {
+    let (ranges, mut trips) = (context.value_ranges(func, cfg), FxHashMap::default());
+    for simple in cfg.order.iter().filter_map(|&block| SimpleLoop::at(func, cfg, block)) {
+        for variable in simple.induction_variables(func) {
+            let Some(step) = func.constant(variable.step) else { continue };
+            let stride = i128::from(func.ty(variable.step).signed(step)).abs().max(1);
+            let range = ranges.bounds(variable.param, simple.latch);
+            trips.insert(variable.param, ((range.high - range.low) / stride + 1).clamp(1, 1 << 16) as usize);
+        }
+    }
+    trips
+}
+
 /// How many iterations are worth running at once.
-fn factor(func: &Function, body: &LoopBody, aliases: &AliasAnalysis, is_slow: bool) -> usize {
+fn factor(func: &Function, body: &LoopBody, aliases: &AliasAnalysis, context: &PassContext) -> usize {
     // Work-items that make as many trips may yet share them out differently between the loops.
     if body.insts(func).any(|inst| inst.op.is_convergent()) {
         return 1;
     }
     if let Unroll::By(asked) = func.block(body.header()).unroll {
-        return (asked as usize).min(4 * LARGE / body.size());
+        return (asked as usize).min(REQUESTED / body.size());
     }
     let uses: Vec<MemoryUse> = body.values.iter().map(|&value| aliases.use_of(func, value)).collect();
-    if uses.contains(&MemoryUse::Ordering) || body.has_inner_loop {
+    // With branches the gain is small, and the registers that it takes can make a driver spill.
+    if body.has_branches() {
         return 1;
     }
+    let is_slow = context.target.quirks.contains(Quirks::SLOW_COMPILER);
+    let device_bytes = early_bytes(&uses, &[Space::Global, Space::Constant]);
+    if device_bytes == 0 && (is_slow || early_bytes(&uses, &[Space::Local]) == 0) {
+        return 1;
+    }
+    let items = context
+        .assumptions
+        .global_size
+        .map(|size| size.map(u64::from).into_iter().fold(1, u64::saturating_mul));
+    let budget = match items {
+        _ if is_slow => SHALLOW,
+        Some(..=FEW_ITEMS) => DEEP,
+        _ => USUAL,
+    };
+    let most = budget.trips.min(budget.bytes / device_bytes.max(1)).min(budget.instructions / body.size());
+    1 << most.max(1).ilog2()
+}
+
+/// The bytes that one trip loads from these spaces, and could load before the stores of the trip before.
+fn early_bytes(uses: &[MemoryUse], spaces: &[Space]) -> usize {
+    let is_ordered = uses.contains(&MemoryUse::Ordering);
     let can_pass_stores = |load: &Location| {
+        if is_ordered {
+            return load.region.is_read_only;
+        }
         let is_in_the_way = |store: &Location| store.region == load.region && store.family != load.family;
         !uses.iter().any(|used| matches!(used, MemoryUse::Store(store) if is_in_the_way(store)))
     };
-    let bytes_from = |spaces: &[Space]| -> usize {
-        let loads =
-            uses.iter().filter_map(|used| if let MemoryUse::Load(load) = used { Some(load) } else { None });
-        let early = loads.filter(|load| spaces.contains(&load.region.space) && can_pass_stores(load));
-        early.map(|load| load.size.max(4) as usize).sum()
+    let bytes = |used: &MemoryUse| match used {
+        MemoryUse::Load(load) if spaces.contains(&load.region.space) && can_pass_stores(load) => {
+            load.size.max(4) as usize
+        }
+        _ => 0,
     };
-    let most = match (bytes_from(&[Space::Global, Space::Constant]), bytes_from(&[Space::Local])) {
-        (0, 0) => 1,
-        (0, _) if is_slow => 1,
-        (0, _) => FEW_TRIPS.min(SMALL / body.size()),
-        (bytes, _) if is_slow => FEW_TRIPS.min(MOST_BYTES / bytes).min(SMALL / 2 / body.size()),
-        (bytes, _) => MOST_TRIPS.min(MOST_BYTES / bytes).min(LARGE / body.size()),
-    };
-    1 << most.max(1).ilog2()
+    uses.iter().map(bytes).sum()
 }
 
 /// `None` also if the header cannot be run twice.
@@ -93,30 +143,67 @@ fn count(func: &Function, body: &LoopBody) -> Option<Count> {
         let is_downward = variable.param == greater;
         let (counter, bound) = if is_downward { (greater, less) } else { (less, greater) };
         let is_fixed = !body.values.contains(&variable.step) && !body.values.contains(&bound);
-        (variable.param == counter && is_fixed).then_some(Count {
-            counter,
-            step: variable.step,
-            bound,
-            is_downward,
-        })
+        let count = Count { counter, start: variable.start, step: variable.step, bound, is_downward };
+        (variable.param == counter && is_fixed).then_some(count)
     })
 }
 
-fn add_unrolled_loops(b: &mut Builder, body: &LoopBody, count: &Count, factors: &[usize]) {
+/// The counter after all the whole rounds of `factor` trips, if constants decide that.
+fn known_end(func: &Function, body: &LoopBody, count: &Count, factor: usize) -> Option<u64> {
+    let (start, step, bound) =
+        (func.constant(count.start)?, func.constant(count.step)?, func.constant(count.bound)?);
+    let first_test =
+        evaluate_expression(func, &[(count.counter, start)].into_iter().collect(), body.condition, DEPTH)?;
+    if first_test == body.stays as u64 {
+        return None;
+    }
+    let (distance, stride) = if count.is_downward {
+        (start.wrapping_sub(bound), step.wrapping_neg())
+    } else {
+        (bound.wrapping_sub(start), step)
+    };
+    let mask = func.ty(count.counter).mask();
+    let rounds = (distance & mask).checked_div(stride & mask)? / factor as u64;
+    Some(start.wrapping_add((rounds * factor as u64).wrapping_mul(step)))
+}
+
+/// Appends a loop of `factor` iterations at once, and gives the arguments of the iteration after it.
+fn add_loop(
+    b: &mut Builder,
+    body: &LoopBody,
+    first: &[Value],
+    factor: usize,
+    goes_on: impl Fn(&mut Builder, &[Value]) -> Value,
+) -> Values {
+    let (header, unrolled, after) = (b.block(), b.block(), b.block());
+    b.jump(header, first);
+    b.switch_to(header);
+    b.func.block_mut(header).unroll = Unroll::By(1);
+    let args: Values = first.iter().map(|&arg| b.block_param(header, b.ty(arg))).collect();
+    let runs = goes_on(b, &args);
+    b.branch(runs, unrolled, after);
+    b.switch_to(unrolled);
+    let next = (0..factor).fold(args.clone(), |args, _| body.copy_iteration(b, &args));
+    b.jump(header, &next);
+    b.switch_to(after);
+    args
+}
+
+/// The old loop then has a small, constant count, and can be written out.
+fn add_counted_loop(b: &mut Builder, body: &LoopBody, count: &Count, factor: usize, end: u64) {
+    let params = &b.func.block(body.header()).params;
+    let position = params.iter().position(|&param| param == count.counter).expect("a counter is a parameter");
+    let (first, end) = (body.add_preheader(b), b.constant(b.ty(count.counter), end));
+    let mut args = add_loop(b, body, &first, factor, |b, args| b.cmp(CmpOp::Ne, args[position], end));
+    args[position] = end;
+    b.jump(body.header(), &args);
+    b.func.block_mut(body.header()).unroll = Unroll::Unspecified;
+}
+
+fn add_tested_loops(b: &mut Builder, body: &LoopBody, count: &Count, factors: &[usize]) {
     let mut args = body.add_preheader(b);
     for &factor in factors {
-        let test = b.block();
-        b.jump(test, &args);
-        b.switch_to(test);
-        b.func.block_mut(test).unroll = Unroll::By(1);
-        args = args.iter().map(|&arg| b.block_param(test, b.ty(arg))).collect();
-        let runs = has_trips_left(b, body, count, &args, factor);
-        let (unrolled, after) = (b.block(), b.block());
-        b.branch(runs, unrolled, after);
-        b.switch_to(unrolled);
-        let next = (0..factor).fold(args.clone(), |args, _| body.copy_iteration(b, &args));
-        b.jump(test, &next);
-        b.switch_to(after);
+        args = add_loop(b, body, &args, factor, |b, args| has_trips_left(b, body, count, args, factor));
     }
     b.jump(body.header(), &args);
     b.func.block_mut(body.header()).unroll = Unroll::By(1);

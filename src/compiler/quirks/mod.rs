@@ -13,6 +13,7 @@ pub mod narrow_negation;
 mod opaque;
 pub mod pinned_floats;
 pub mod private_constants;
+pub mod rolled_loops;
 pub mod scattered_lanes;
 pub mod special_values;
 pub mod stalled_folding;

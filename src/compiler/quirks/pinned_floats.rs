@@ -57,16 +57,26 @@ pub fn hide_pinned_floats(func: &mut Function) -> bool {
     true
 }
 
-/// Per value, whether a driver knows it when it makes the pipeline.
+/// Per value, whether a driver may come to know it when it makes the pipeline. That includes a counter that starts from
+/// such a value, since the driver may unroll its loop.
 fn fixed_values(func: &Function) -> Vec<bool> {
-    let is_given = |inst: &Inst| {
-        matches!(inst.op, Op::Const(_) | Op::SpecConstant(_) | Op::Dispatch(Dispatch::WorkgroupSize, _))
+    let may_be_fixed = |inst: &Inst| match inst.op {
+        Op::Const(_) | Op::SpecConstant(_) | Op::Dispatch(Dispatch::WorkgroupSize, _) => true,
+        op => op == Op::BlockParam && !inst.ty.is_float(),
     };
-    let mut is_fixed: Vec<bool> = func.insts.iter().map(is_given).collect();
-    for &value in Cfg::of(func).order.iter().flat_map(|&block| &func.block(block).insts) {
-        let inst = func.inst(value);
-        is_fixed[value.index()] =
-            inst.op.is_pure() && inst.op != Op::Opaque && inst.args.iter().all(|arg| is_fixed[arg.index()]);
+    let mut is_fixed: Vec<bool> = func.insts.iter().map(may_be_fixed).collect();
+    for block in Cfg::of(func).order.iter().map(|&id| func.block(id)) {
+        for &value in &block.insts {
+            let inst = func.inst(value);
+            is_fixed[value.index()] = inst.op.is_pure()
+                && inst.op != Op::Opaque
+                && inst.args.iter().all(|arg| is_fixed[arg.index()]);
+        }
+        for edge in block.term.edges() {
+            for (param, arg) in func.block(edge.to).params.iter().zip(&edge.args) {
+                is_fixed[param.index()] &= is_fixed[arg.index()];
+            }
+        }
     }
     is_fixed
 }

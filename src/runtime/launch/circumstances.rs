@@ -1,7 +1,7 @@
 //! What holds of one launch, and so which variants may run it and what a new one can assume.
 
 use super::ndrange::Plan;
-use crate::compiler::{Access, ArgAssumption, Assumptions, Facts, KernelSummary, SteeringScalar};
+use crate::compiler::{Access, ArgAssumption, Assumptions, Facts, KernelSummary, ScalarRole, SteeringScalar};
 use crate::runtime::object::{Arg, Args, Memory, Variants};
 
 /// The work-items that one invocation of a coarsened kernel does.
@@ -98,7 +98,10 @@ impl Circumstances<'_> {
     }
 
     fn value(&self, scalar: &SteeringScalar) -> u64 {
-        self.args.integer(scalar.argument as usize, scalar.size.into())
+        match scalar.role {
+            ScalarRole::LocalOffset => self.args.local_offset(scalar.argument as usize),
+            _ => self.args.integer(scalar.argument as usize, scalar.size.into()),
+        }
     }
 
     /// Each steering scalar that something is assumed of, with that. Both lists are in the order of the arguments.
@@ -135,7 +138,7 @@ impl Circumstances<'_> {
     /// The greatest unit of a stride that all of these values are multiples of.
     fn stride_unit(&self, scalar: &SteeringScalar, values: &[u64]) -> Option<ArgAssumption> {
         // A long kernel is too costly to compile again.
-        if !scalar.is_stride || self.variants.summary.is_long() {
+        if scalar.role != ScalarRole::Stride || self.variants.summary.is_long() {
             return None;
         }
         let divides_all = |&unit: &u32| values.iter().all(|value| value.is_multiple_of(unit.into()));
@@ -162,6 +165,10 @@ impl Circumstances<'_> {
                 // Only a launch that is guessed at lacks an argument.
                 _ if self.args.values[scalar.argument as usize] == Arg::Unset => {
                     self.stride_unit(scalar, &[])
+                }
+                // The sizes of `local` arguments follow the local size.
+                (_, offset) if scalar.role == ScalarRole::LocalOffset && !summary.is_long() => {
+                    Some(ArgAssumption::Value(offset))
                 }
                 // That is where a counter starts, and no stride.
                 (_, 0) => None,

@@ -13,7 +13,8 @@ use self::arrays::{PlacedArray, SpaceLayout, storable};
 use self::elements::{Element, access_element};
 use super::argument_block::ArgumentBlock;
 use super::generic;
-use crate::compiler::analysis::{MemoryEffects, Origins, Regions, Tracing};
+use crate::compiler::analysis::{Origins, Regions, Tracing};
+use crate::compiler::assumptions::ArgAssumption;
 use crate::compiler::ir::*;
 use crate::compiler::kernel::{KernelModule, Source};
 use crate::compiler::target::Features;
@@ -26,7 +27,7 @@ pub const MAX_LOCAL_SIZE: u64 = 1 << 30;
 /// How far back the terms of an index are followed.
 const INDEX_DEPTH: u32 = 8;
 
-/// Fills in what the interface says of memory, and gives the arrays that [`Op::Element`] refers to.
+/// Fills in the interface's local size, and gives the arrays that [`Op::Element`] refers to.
 pub fn lower_memory(
     func: &mut Function,
     context: &PassContext,
@@ -47,12 +48,6 @@ pub fn lower_memory(
         }
     }
     interface.static_local_size = local.size.next_multiple_of(16) as u32;
-    interface.private_size = private.size as u32;
-
-    let effects = MemoryEffects::of(func, &origins, &context.kernel.info);
-    interface.access = effects.arguments;
-    interface.data_access = effects.program_data;
-    interface.untraced_access = effects.untraced;
 
     let regions = Regions::of(func, &origins, &context.kernel.info, context.assumptions.facts);
     let arrays = Arrays::default();
@@ -111,7 +106,7 @@ impl Rule for MemoryLowering<'_> {
                 b.int_imm(IntOp::Add, data, self.context.data.offset_of(id))
             }
             Op::Input(source) => {
-                let value = self.arguments.read(b, source, ty);
+                let value = self.input(b, source, ty);
                 match self.local.addresses.get(&site.value) {
                     Some(&start) => b.int_imm(IntOp::Add, value, start),
                     None => value,
@@ -139,6 +134,15 @@ fn add(b: &mut Builder, x: Value, y: Value) -> Value {
 }
 
 impl MemoryLowering<'_> {
+    fn input(&self, b: &mut Builder, source: Source, ty: Ty) -> Value {
+        if let Source::LocalOffset(index) = source
+            && let Some(ArgAssumption::Value(offset)) = self.context.assumptions.about(index)
+        {
+            return b.constant(ty, offset);
+        }
+        self.arguments.read(b, source, ty)
+    }
+
     fn cast(&self, b: &mut Builder, op: CastOp, from: Ty, value: Value, to: Ty) -> Value {
         if op == CastOp::Space
             && let Some(window) = from.space().and_then(generic::window)
@@ -256,7 +260,7 @@ impl MemoryLowering<'_> {
         }
         let allocation = self.allocation(self.func.ty(pointer).space()?);
         if let Op::Input(source) = self.func.inst(pointer).op {
-            let offset = self.arguments.read(b, source, Ty::I32);
+            let offset = self.input(b, source, Ty::I32);
             let term = b.int_imm(IntOp::UDiv, offset, stride.into());
             index = add(b, index, term);
         }
