@@ -87,3 +87,29 @@ static void submit(Gpu g) {
 static void poll_fence(Gpu g) {
     while (vkGetFenceStatus(g.device, g.fence) == VK_NOT_READY) continue;
 }
+
+// Runs a shader whose one binding is the buffer, and waits for it.
+static void run_on_buffer(Gpu g, const uint32_t *code, size_t size, VkBuffer buffer, uint32_t groups) {
+    VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+    VkDescriptorSetLayout set_layout;
+    VkDescriptorPool pool;
+    VkDescriptorSet set;
+    VkPipelineLayout layout;
+    OK(vkCreateDescriptorSetLayout(g.device, INFO(DescriptorSetLayoutCreateInfo, DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1,
+        .pBindings = &(VkDescriptorSetLayoutBinding){0, type, 1, VK_SHADER_STAGE_COMPUTE_BIT}), NULL, &set_layout));
+    OK(vkCreateDescriptorPool(g.device, INFO(DescriptorPoolCreateInfo, DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = 1,
+        .pPoolSizes = &(VkDescriptorPoolSize){type, 1}), NULL, &pool));
+    OK(vkAllocateDescriptorSets(g.device, INFO(DescriptorSetAllocateInfo, DESCRIPTOR_SET_ALLOCATE_INFO, .descriptorPool = pool,
+        .descriptorSetCount = 1, .pSetLayouts = &set_layout), &set));
+    vkUpdateDescriptorSets(g.device, 1, INFO(WriteDescriptorSet, WRITE_DESCRIPTOR_SET, .dstSet = set, .descriptorCount = 1,
+        .descriptorType = type, .pBufferInfo = &(VkDescriptorBufferInfo){buffer, 0, VK_WHOLE_SIZE}), 0, NULL);
+    OK(vkCreatePipelineLayout(g.device, INFO(PipelineLayoutCreateInfo, PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1, .pSetLayouts = &set_layout), NULL, &layout));
+
+    begin(g);
+    vkCmdBindPipeline(g.commands, VK_PIPELINE_BIND_POINT_COMPUTE, make_pipeline(g, code, size, layout));
+    vkCmdBindDescriptorSets(g.commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set, 0, NULL);
+    vkCmdDispatch(g.commands, groups, 1, 1);
+    barrier(g);
+    submit(g);
+    poll_fence(g);
+}
