@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::analysis::evaluate;
 use super::back::nesting::skip_empty_blocks;
 use super::back::structure::{Condition, Ending, Step, structure};
 use super::ir::*;
@@ -93,12 +94,11 @@ impl<'a> Machine<'a> {
                     continue;
                 }
                 Op::Store(_) => (inst.args[0], y),
-                Op::Int(IntOp::Add) => (value, x.wrapping_add(y)),
-                Op::Int(IntOp::Mul) => (value, x.wrapping_mul(y)),
-                Op::Int(IntOp::And) => (value, x & y),
-                Op::Int(IntOp::Or) => (value, x | y),
-                Op::Cmp(CmpOp::Eq) => (value, (x == y).into()),
-                Op::Cmp(CmpOp::ULt) => (value, (x < y).into()),
+                Op::Select => (value, if x != 0 { self.get(inst.args[1]) } else { y }),
+                Op::Int(_) | Op::Cmp(_) | Op::Cast(_) => {
+                    let bits = evaluate(inst.op, inst.ty, self.func.ty(inst.args[0]), &[x.into(), y.into()]);
+                    (value, (bits.unwrap() & inst.ty.mask()) as u32)
+                }
                 _ => (value, x),
             };
             self.values.insert(place, result);
