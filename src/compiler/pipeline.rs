@@ -429,6 +429,7 @@ struct Caller {
 
 /// A kernel as one function. Of the assumptions, only those about images and samplers have gone into it, so any variant
 /// can go on from here.
+#[derive(Clone)]
 pub struct Flattened {
     func: Function,
     can_fold: bool,
@@ -516,12 +517,12 @@ fn within_limits<T>(
     result
 }
 
-/// Compiles the kernels that may pass a limit, and gives each with its index.
+/// Compiles the kernels that may pass a limit, and gives them by their indexes.
 pub(super) fn compile_doubtful(
     module: &Module,
     data: &DataSegment,
     target: &Target,
-) -> Result<Vec<(usize, (KernelSummary, KernelModule))>, String> {
+) -> Result<FxHashMap<usize, (KernelSummary, KernelModule)>, String> {
     let assumptions = &Assumptions::default();
     let compile = |index: usize| {
         let context = PassContext { module, data, kernel: &module.kernels[index], assumptions, target };

@@ -134,7 +134,6 @@ impl Program {
         let data = DataSegment::of(&module);
         let compiled = pipeline::compile_doubtful(&module, &data, &self.target)
             .map_err(|reason| BuildError::Link(format!("{}error: {reason}\n", self.log)))?;
-        let compiled = compiled.into_iter().collect();
         let linked = Arc::new(Linked { data, kernels, kernel_indices, module, compiled });
         Ok(Self { kind: ProgramKind::Executable, linked, ..self })
     }

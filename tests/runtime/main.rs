@@ -174,6 +174,7 @@ scenarios! {
         offsets: [PLAIN], [FORCED];
         ragged_range: [PLAIN], [FORCED];
         local_size_and_dimensions: [PLAIN], [FORCED];
+        local_arguments_move: [PLAIN], [FORCED];
         several_dispatches: [&[("VULCL_LIMITS", "group_count=8")]];
         few_variants_at_most: [PLAIN], [FORCED];
         only_the_general_form: [&[("VULCL_VARIANTS", "0")]], [&[("VULCL_CHECK", "1")]];

@@ -340,6 +340,30 @@ SCENARIO(local_size_and_dimensions) {
     CHECK(!assumes(ran(), "local size"));
 }
 
+/* If the second array stayed where it was, the first would grow over it. */
+SCENARIO(local_arguments_move) {
+    begin();
+    cl_kernel kernel = make_kernel("kernel void k(global int *v, local int *first, local int *second) {\n"
+                                   "    int i = get_local_id(0), last = v[i] - 1;\n"
+                                   "    second[i] = 1;\n"
+                                   "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+                                   "    first[last - i] = 20;\n"
+                                   "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+                                   "    v[i] = first[last] + second[i];\n"
+                                   "}");
+    OK(clSetKernelArg(kernel, 2, BYTES, NULL));
+    static const int LENGTHS[] = {ITEMS, 2 * ITEMS, ITEMS};
+    for (size_t i = 0; i < COUNT(LENGTHS); i++) {
+        cl_mem buffer = filled(BYTES, LENGTHS[i]);
+        SET(kernel, 0, buffer);
+        OK(clSetKernelArg(kernel, 1, LENGTHS[i] * sizeof(int), NULL));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ITEMS}, &(size_t){ITEMS}, NO_EVENTS));
+        expect_all(buffer, BYTES, 21);
+        EQUAL(ran(), LENGTHS[i] != ITEMS);
+    }
+    CHECK(assumes(0, "second = 256") && !assumes(1, "second"));
+}
+
 SCENARIO(few_variants_at_most) {
     begin();
     cl_kernel kernel = make_kernel(STRIDED);

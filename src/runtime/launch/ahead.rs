@@ -9,9 +9,9 @@ use std::sync::{Arc, Weak};
 use super::NdRange;
 use super::circumstances::{Circumstances, RangeFacts, Specificity};
 use super::setup::{dispatch_limits, dynamic_local_size, rules, specializations};
-use crate::compiler::{ArgInfo, ArgKind, Assumptions, Facts, KernelSummary};
+use crate::compiler::{ArgKind, Assumptions, Facts, KernelInfo, KernelSummary};
 use crate::runtime::error::Result;
-use crate::runtime::object::{Arg, Awaited, Executable, KernelOnDevice};
+use crate::runtime::object::{Arg, Args, Awaited, Executable, KernelOnDevice, Variants};
 use crate::runtime::schedule::{DriverCall, DriverObjects, background};
 
 /// The most kernels that one launch sends to the compiler.
@@ -32,18 +32,17 @@ pub(super) fn compile_others(launched: &KernelOnDevice, range: &NdRange) {
 }
 
 /// The range that a kernel is likely to get, if another got `seen`.
-fn likely_range(seen: &NdRange, summary: &KernelSummary) -> Option<NdRange> {
+fn likely_range(seen: &NdRange, info: &KernelInfo, summary: &KernelSummary) -> Option<NdRange> {
     let flat = |sizes: [u64; 3]| [sizes.iter().fold(1, |all: u64, &size| all.saturating_mul(size)), 1, 1];
-    match (summary.queried_axes, seen.dimensions) {
-        (0 | 1, 2..) => Some(NdRange {
-            dimensions: 1,
-            offset: [0; 3],
-            global: flat(seen.global),
-            local: seen.local.map(flat),
-        }),
-        (2, 1) => None,
-        _ => Some(*seen),
-    }
+    let range = match (summary.queried_axes, seen.dimensions) {
+        (0 | 1, 2..) => {
+            NdRange { dimensions: 1, offset: [0; 3], global: flat(seen.global), local: seen.local.map(flat) }
+        }
+        (2, 1) => return None,
+        _ => *seen,
+    };
+    let required = info.required_local_size.map(|size| size.map(u64::from));
+    Some(NdRange { local: required.or(range.local), ..range })
 }
 
 /// Keeps nothing alive while it waits.
@@ -59,8 +58,7 @@ impl Job {
             return Ok(());
         };
         let entry = DriverObjects::new(KernelOnDevice { executable, index: self.awaited.kernel });
-        let (executable, info) = (&entry.executable, entry.info());
-        if info.has_images_or_samplers() {
+        if entry.info().has_images_or_samplers() {
             return Ok(());
         }
         let variants = entry.variants(&Assumptions::default())?;
@@ -68,34 +66,39 @@ impl Job {
         if summary.instructions > MOST_INSTRUCTIONS || summary.may_need_scratch || !summary.is_optimized {
             return Ok(());
         }
-        let Some(mut range) = likely_range(&self.range, summary) else {
-            executable.await_launch(self.awaited);
-            return Ok(());
-        };
-        if let Some(required) = info.required_local_size {
-            range.local = Some(required.map(u64::from));
+        match likely_range(&self.range, entry.info(), summary) {
+            Some(range) if has_local_sizes(entry.info(), &args) => compile(&entry, &variants, &range, &args),
+            // Another kernel's first launch may tell more.
+            _ => {
+                entry.executable.await_launch(self.awaited);
+                Ok(())
+            }
         }
-        let limits = dispatch_limits(&executable.scheduler.device.adapter.limits, summary);
-        let Ok(plan) = range.plan(&rules(&entry, summary), &limits) else { return Ok(()) };
-        let buffers = Facts::DISTINCT_BUFFERS | Facts::ALIGNED_BUFFERS | Facts::SMALL_BUFFERS;
-        let circumstances =
-            Circumstances { variants: &variants, range: &RangeFacts::of(&plan, false), buffers, args: &args };
-        let Some(code) = executable.guess(&variants, &circumstances.assumptions(Specificity::Likely))? else {
-            return Ok(());
-        };
-        // A launch may reject the guess meanwhile, and leave this thread to destroy it.
-        let code = DriverObjects::new(code);
-        let is_unknown =
-            |(arg, value): (&ArgInfo, &Arg)| matches!((arg.kind, value), (ArgKind::Local { .. }, Arg::Unset));
-        if info.args.iter().zip(&args.values).any(is_unknown) {
-            return Ok(());
-        }
-        let (target, needed) = (executable.compiled.target(), args.local_offset(usize::MAX));
-        let Some(local_size) = dynamic_local_size(target, code.module.static_local_size, needed) else {
-            return Ok(());
-        };
-        let Some(_call) = DriverCall::begin() else { return Ok(()) };
-        let mut pipelines = specializations(&plan, &code.assumptions, local_size);
-        pipelines.try_for_each(|(_, values)| code.pipeline(&executable.scheduler, values).map(drop))
     }
+}
+
+fn has_local_sizes(info: &KernelInfo, args: &Args) -> bool {
+    let mut pairs = info.args.iter().zip(&args.values);
+    !pairs.any(|(arg, value)| matches!((arg.kind, value), (ArgKind::Local { .. }, Arg::Unset)))
+}
+
+/// Makes the module and the pipelines that a launch over `range` would need, if its buffers are as most are.
+fn compile(entry: &KernelOnDevice, variants: &Variants, range: &NdRange, args: &Args) -> Result<()> {
+    let (executable, summary) = (&entry.executable, &variants.summary);
+    let limits = dispatch_limits(&executable.scheduler.device.adapter.limits, summary);
+    let Ok(plan) = range.plan(&rules(entry, summary), &limits) else { return Ok(()) };
+    let buffers = Facts::DISTINCT_BUFFERS | Facts::ALIGNED_BUFFERS | Facts::SMALL_BUFFERS;
+    let circumstances = Circumstances { variants, range: &RangeFacts::of(&plan, false), buffers, args };
+    let Some(code) = executable.guess(variants, &circumstances.assumptions(Specificity::Likely))? else {
+        return Ok(());
+    };
+    // A launch may reject the guess meanwhile, and leave this thread to destroy it.
+    let code = DriverObjects::new(code);
+    let (target, needed) = (executable.compiled.target(), args.local_offset(usize::MAX));
+    let Some(local_size) = dynamic_local_size(target, code.module.static_local_size, needed) else {
+        return Ok(());
+    };
+    let Some(_call) = DriverCall::begin() else { return Ok(()) };
+    let mut pipelines = specializations(&plan, &code.assumptions, local_size);
+    pipelines.try_for_each(|(_, values)| code.pipeline(&executable.scheduler, values).map(drop))
 }

@@ -2,6 +2,7 @@
 
 mod address;
 mod buffer;
+mod compilation;
 mod context;
 mod device;
 mod event;

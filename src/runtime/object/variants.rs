@@ -73,6 +73,7 @@ pub(super) struct HeadStart {
 }
 
 /// The part of a compilation that all variants share.
+#[derive(Clone)]
 pub struct Started {
     pub flattened: Flattened,
     pub time: Duration,
