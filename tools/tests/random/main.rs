@@ -78,7 +78,8 @@ fn keep(name: &str, source: &str) -> PathBuf {
 /// What a C program prints when it runs in `folder`, checked for undefined behaviour.
 fn run_as_c<T: bytemuck::Pod>(source: &str, folder: &Path) -> Vec<T> {
     std::fs::write(folder.join("host.c"), source).unwrap();
-    let flags = "-w -Wno-psabi -fsigned-char -fno-strict-aliasing -ffp-contract=off -o host host.c -lm";
+    // Without -frounding-math, GCC turns `0.0f - (float)x` into a negation, which is wrong for zero.
+    let flags = "-w -Wno-psabi -fsigned-char -fno-strict-aliasing -ffp-contract=off -frounding-math -o host host.c -lm";
     let checks =
         ["-fsanitize=shift,integer-divide-by-zero,signed-integer-overflow,bounds", "-fno-sanitize-recover"];
     let built = Command::new("cc").current_dir(folder).args(flags.split(' ')).args(checks).output().unwrap();

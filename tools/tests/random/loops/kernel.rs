@@ -277,7 +277,8 @@ impl Writer {
         let fits = |area: &Area| area.stride.is_none() && area.words >= 96 && area.is_writable;
         let Some(area) = self.g.area(fits) else { return self.counted_loop(at) };
         let (walker, count) = (self.name("walker"), self.g.indices().trip_count().text);
-        let (first, step) = (area.first(), self.g.random.pick(&[1, 1, 2]));
+        // The body may change the pointer that the area starts from.
+        let (first, step) = (format!("{walker}_base"), self.g.random.pick(&[1, 1, 2]));
         let (from, test) = match self.g.random.below(2) {
             0 => (first.clone(), format!("({walker} += {step}) < {first} + {count} * {step}")),
             _ => (format!("{first} + 2 + {count} * {step}"), format!("({walker} -= {step}) > {first} + 1")),
@@ -287,8 +288,10 @@ impl Writer {
         }
         let update = format!("*{walker} += {};\n", self.value(area.kind));
         let body = self.block(Position { loops: at.loops + 1, can_continue: true, ..at });
-        let ty = area.element_type();
-        format!("{{\nglobal {ty} *{walker} = {from};\ndo {{\n{update}{body}}} while ({test});\n}}\n")
+        let (ty, start) = (area.element_type(), area.first());
+        format!(
+            "{{\nglobal {ty} *{first} = {start}, *{walker} = {from};\ndo {{\n{update}{body}}} while ({test});\n}}\n"
+        )
     }
 
     /// Two loops, of which only the inner one writes a place that is read before, between and after them.
