@@ -93,8 +93,10 @@ fn find_routes(func: &Function, context: &PassContext) -> FxHashMap<Value, Route
     routes
 }
 
+/// Whether the constant is small in all the bits that the other terms get: 32, and those of their common factor.
 fn is_near(offset: &Polynomial) -> bool {
-    (offset.constant as i32).unsigned_abs() < SMALL_CONSTANT
+    let unused = 32 - offset.common_factor().ilog2();
+    ((offset.constant << unused) as i64 >> unused).unsigned_abs() < SMALL_CONSTANT.into()
 }
 
 /// Whether it has one variable, as the distance between two rows has.

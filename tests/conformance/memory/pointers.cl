@@ -199,3 +199,10 @@ kernel void k(global int *v) {
     a[1 + (x % 2 != 0)] = 7;
     v[get_global_id(0)] = a[0] + 10 * a[1] + 100 * a[2] + 1000 * a[3];
 }
+
+// The index is small, but its constant term is small only in its low 32 bits once it counts bytes.
+//! case vast_terms_that_cancel
+//! range 4
+//! int[4] = 0 -> 4 - i
+//! int = 2147483644
+kernel void k(global int *v, int first) { v[0x7fffffffL - first - get_global_id(0)] = get_global_id(0) + 1; }
