@@ -1,6 +1,6 @@
 //! What is known about particular drivers. A driver has every fault until it is known not to.
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 use vk::DriverId as Id;
 
 use super::features::Offer;
@@ -171,8 +171,8 @@ impl Driver<'_> {
 
     /// Whether the device's addresses lie in the upper half of the address space, where a process can have no memory.
     pub fn has_high_addresses(&self) -> bool {
-        let is_amd = [Id::MESA_RADV, Id::AMD_OPEN_SOURCE, Id::AMD_PROPRIETARY].contains(&self.id);
-        is_amd && cfg!(target_os = "linux")
+        // RADV has this extension on just the GPUs that have such addresses: Vega and later.
+        self.id == Id::MESA_RADV && self.offer.has(ext::conservative_rasterization::NAME)
     }
 }
 

@@ -105,7 +105,8 @@ SCENARIO(mask_raspberry_pi) {
 }
 
 SCENARIO(mask_mali) {
-    open_small_device();
+    open_devices();
+    CHECK(!has_extension("cl_khr_fp64") && has_extension("cl_khr_int64_base_atomics"));
     EQUAL(DEVICE_INFO(size_t, CL_DEVICE_IMAGE3D_MAX_WIDTH), 512);
 }
 
