@@ -167,7 +167,7 @@ impl Compile {
                 program.instrumented_module(index, &assumptions, instruments)?
             };
             match emit {
-                Some(Emit::Spirv) => output.extend(bytemuck::cast_slice(&module.spirv)),
+                Some(Emit::Spirv) => output.extend_from_slice(bytemuck::cast_slice(&module.spirv)),
                 Some(Emit::Spvasm) => {
                     writeln!(output, "; Kernel {}\n{}", names[index], disassemble(&module.spirv)?)?
                 }

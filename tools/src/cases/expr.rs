@@ -208,10 +208,11 @@ fn unary(operator: &str, a: Number) -> Result<Number> {
                 "abs" => f64::abs,
                 "floor" => f64::floor,
                 "sqrt" => f64::sqrt,
-                "sin" => f64::sin,
-                "cos" => f64::cos,
-                "exp" => f64::exp,
-                "log" => f64::ln,
+                // Not every C library reduces a huge angle exactly.
+                "sin" => libm::sin,
+                "cos" => libm::cos,
+                "exp" => libm::exp,
+                "log" => libm::log,
                 _ => bail!("`{operator}` does not apply to {a:?}"),
             };
             Float(function(a.float()?))
@@ -237,7 +238,7 @@ fn binary(operator: &str, a: Number, b: Number) -> Result<Number> {
         ("min", ..) if less => a,
         ("max", ..) if greater => a,
         ("min" | "max", ..) => b,
-        ("pow", ..) => Float(a.float()?.powf(b.float()?)),
+        ("pow", ..) => Float(libm::pow(a.float()?, b.float()?)),
         (_, Int(a), Int(b)) => Int(on_integers(operator, a, b).with_context(undefined)?),
         ("+", ..) => Float(a.float()? + b.float()?),
         ("-", ..) => Float(a.float()? - b.float()?),
