@@ -22,13 +22,18 @@ FMA_ALLOWANCE = 1.2
 
 
 def surprises(gpu: Gpu, outcomes: dict[str, Outcome], is_recording: bool) -> Iterator[str]:
-    """Failures, and unless they are being recorded, new refusals and skips for a new reason."""
-    known = records.read(gpu)
+    """Failures, and new refusals unless they are being recorded."""
+    known = records.read(gpu)["refused"]
     for name, outcome in outcomes.items():
-        is_new_refusal = outcome.status == "refused" and name not in known["refused"]
-        is_new_skip = outcome.status == "skip" and outcome.reason not in known["skip"].values()
-        if outcome.status == "fail" or (not is_recording and (is_new_refusal or is_new_skip)):
+        if outcome.status == "fail" or (outcome.status == "refused" and not is_recording and name not in known):
             yield f"{outcome.status} {name}: {outcome.reason}"
+
+
+def lost_features(gpu: Gpu, info: answers.Info) -> Iterator[str]:
+    """The cases that need one would only skip."""
+    recorded = records.read(gpu)["device"].get("Features", "")
+    for feature in sorted(set(recorded.split()) - set(info["Features"].split())):
+        yield f"it no longer has {feature}"
 
 
 def slow_fma(info: answers.Info, costs: dict[str, Cost]) -> Iterator[str]:
@@ -41,10 +46,10 @@ def slow_fma(info: answers.Info, costs: dict[str, Cost]) -> Iterator[str]:
 
 
 def machine_for(gpu: Gpu, options: argparse.Namespace) -> Machine:
-    vulcl = options.vulcl
-    if gpu.architecture == "arm64":
+    if gpu.architecture == "arm64" and options.vulcl_aarch64 is None:
         debian.from_setup("build_for", AARCH64)
-        vulcl = options.target / "systems" / AARCH64 / "debug/vulcl"
+        options.vulcl_aarch64 = options.target / "systems" / AARCH64 / "debug/vulcl"
+    vulcl = options.vulcl_aarch64.resolve() if gpu.architecture == "arm64" else options.vulcl
     return Machine(gpu, options.target / "drivers", vulcl)
 
 
@@ -52,6 +57,8 @@ def check(gpu: Gpu, options: argparse.Namespace) -> list[str]:
     machine = machine_for(gpu, options)
     info = answers.info(machine)
     faults = list(answers.past_limits(machine, info))
+    if not options.record:
+        faults += lost_features(gpu, info)
     if gpu.mask:
         richest = machine_for(next(other for other in GPUS if other.name == RICHEST), options)
         faults += answers.unlike_mask(machine, info, richest)
@@ -65,7 +72,7 @@ def check(gpu: Gpu, options: argparse.Namespace) -> list[str]:
             outcomes = sweep.submit(machine, options.shard, [], {"VULCL_VALIDATE": "1", "VULCL_LOG": "warn"})
         faults += surprises(gpu, outcomes, options.record)
     if options.record:
-        records.write(gpu, info, costs, outcomes)
+        records.write(gpu, info, costs, outcomes, options.shard)
     return faults
 
 
@@ -77,13 +84,12 @@ def parse() -> tuple[argparse.Namespace, list[Gpu]]:
     parser.add_argument("--no-cases", action="store_true", help="only the device's answers and the kernels' costs")
     parser.add_argument("--shard", default="1/1", metavar="K/N", help="only every Nth case")
     parser.add_argument("--vulcl", type=Path, help="the x86-64 command to use (default: build it)")
+    parser.add_argument("--vulcl-aarch64", type=Path, help="the aarch64 one (default: build it)")
     parser.add_argument("--target", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     for name in options.names:
         if not any(gpu.name.startswith(name) for gpu in GPUS):
             parser.error(f"no GPU's name starts with {name}: there are {names}")
-    if options.record and options.shard != "1/1":
-        parser.error("--record needs all the cases, or --no-cases")
     if options.vulcl is None:
         subprocess.run(["cargo", "build", "--locked"], cwd=records.ROOT, check=True)
     options.target = options.target.resolve()

@@ -86,8 +86,10 @@ def mesa(folder: Path, architecture: str) -> Path:
         else:
             adapt_raspberry_pi_shim(root / LIBRARIES[architecture])
         compiler = "gcc" if architecture == "amd64" else "aarch64-linux-gnu-gcc"
-        for name in ("timelines", "primary_node"):
-            run(compiler, "-shared", "-fPIC", HERE / f"{name}.c", "-o", root / LIBRARIES[architecture] / f"lib{name}.so")
+        for name in ("timelines", "v3d"):
+            run(
+                compiler, "-shared", "-fPIC", HERE / f"{name}.c", "-o", root / LIBRARIES[architecture] / f"lib{name}.so"
+            )
         shutil.rmtree(apt.folder)
 
     if architecture == "arm64":
@@ -118,11 +120,14 @@ def build_intel_shim(apt: Apt, libraries: Path) -> None:
     }
     present = "PTHREAD STRUCT_TIMESPEC ENDIAN_H MEMFD_CREATE LINUX_FUTEX_H SECURE_GETENV SYSCONF REALLOCARRAY"
     present += " FUNC_ATTRIBUTE_VISIBILITY FUNC_ATTRIBUTE_PACKED"
+    flags = "-w -shared -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -Wl,--gc-sections"
+    flags += " -D_GNU_SOURCE -DNDEBUG -DMESA_DEBUG=0 -DUSE_GCC_ATOMIC_BUILTINS"
+    flags += " -Iinclude -Iinclude/drm-uapi -Isrc -Isrc/util -Isrc/intel -Isrc/intel/dev"
     run(
-        *"gcc -w -shared -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -Wl,--gc-sections".split(),
-        *"-D_GNU_SOURCE -DNDEBUG -DMESA_DEBUG=0 -DUSE_GCC_ATOMIC_BUILTINS".split(),
+        "gcc",
+        *flags.split(),
         *(f"-DHAVE_{name}" for name in present.split()),
-        *"-Iinclude -Iinclude/drm-uapi -Isrc -Isrc/util -Isrc/intel -Isrc/intel/dev absent.c".split(),
+        "absent.c",
         *(f"src/{part}/{name}.c" for part, names in sources.items() for name in names.split()),
         *("-o", libraries / "libintel_noop_drm_shim.so", "-ldrm", "-lm"),
         cwd=top,

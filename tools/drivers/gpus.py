@@ -72,7 +72,7 @@ class Machine:
         libraries = self.root / debian.LIBRARIES[self.gpu.architecture]
         preload = f"{libraries}/libtimelines.so:{libraries}/lib{self.gpu.shim}_noop_drm_shim.so"
         if self.gpu.driver == "broadcom":
-            preload = f"{libraries}/libprimary_node.so:{preload}"
+            preload = f"{libraries}/libv3d.so:{preload}"
         if self.gpu.architecture == "arm64":
             # The default processor's pointer authentication takes ten times as long to emulate.
             self.prefix = ["qemu-aarch64-static", "-cpu", "cortex-a76"]

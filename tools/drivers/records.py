@@ -28,7 +28,7 @@ def read(gpu: Gpu) -> Record:
     return record
 
 
-def write(gpu: Gpu, info: Info, costs: dict[str, Cost], outcomes: dict[str, Outcome] | None) -> None:
+def write(gpu: Gpu, info: Info, costs: dict[str, Cost], outcomes: dict[str, Outcome] | None, shard: str) -> None:
     """With no outcomes, those in the file are kept."""
     record = read(gpu)
     record["device"] = {row: value for row, value in info.items() if row not in UNRECORDED_ROWS}
@@ -36,6 +36,8 @@ def write(gpu: Gpu, info: Info, costs: dict[str, Cost], outcomes: dict[str, Outc
     if outcomes is not None:
         counts = Counter(outcome.status for outcome in outcomes.values())
         record["cases"] = {status: str(count) for status, count in sorted(counts.items())}
+        if shard != "1/1":
+            record["cases"]["shard"] = shard
         for status in ("refused", "skip"):
             record[status] = {name: own.reason for name, own in sorted(outcomes.items()) if own.status == status}
     text = "# Written by tools/check-drivers --record.\n"
@@ -54,12 +56,20 @@ def table(heads: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in [heads, ["---"] * len(heads), *rows])
 
 
+def case_counts(cases: dict[str, str]) -> str:
+    if not cases:
+        return "not run"
+    text = " / ".join([cases.get("pass", cases.get("made", "0")), cases.get("skip", "0"), cases.get("refused", "0")])
+    if "fail" in cases:
+        text += f", and {cases['fail']} failed"
+    return f"{text} (shard {cases['shard']})" if "shard" in cases else text
+
+
 def device_row(gpu: Gpu, record: Record) -> list[str]:
     device, cases = record["device"], record["cases"]
     features, quirks = device["Features"].split(), device["Workarounds"].split()
     floats = [name for name, bits in (("`half`", 16), ("`double`", 64)) if f"float{bits}" in features]
     fused = "no" if "unfused_fma" in quirks else "`double` only" if "unfused_single_fma" in quirks else "yes"
-    counts = [cases.get("pass" if gpu.executes else "made", "0"), cases.get("skip", "0"), cases.get("refused", "0")]
     return [
         f"`{gpu.name}`",
         device["Profile"].removesuffix("_PROFILE").lower(),
@@ -69,12 +79,12 @@ def device_row(gpu: Gpu, record: Record) -> list[str]:
         ", ".join(floats),
         fused,
         device["Unified memory"],
-        " / ".join(counts),
+        case_counts(cases),
     ]
 
 
 def kernel_cell(description: str) -> str:
-    figures = {unit: number for number, unit in re.findall(r"(\d+) (\w+)", description)}
+    figures: dict[str, str] = {unit: number for number, unit in re.findall(r"(\d+) (\w+)", description)}
     spills = figures.get("spills", "0")
     return figures.get("instructions", "") + ("" if spills == "0" else f" ({spills})")
 

@@ -45,6 +45,9 @@ def submit(machine: Machine, shard: str, options: list[str], variables: Mapping[
     groups = defaultdict(list)
     for line in listing.splitlines()[first - 1 :: step]:
         name, *settings = line.split()
+        # These launch often enough for variants to be timed, and a shim writes no timestamps.
+        if name.startswith("api/"):
+            settings.append("VULCL_VARIANTS=0")
         groups[tuple(settings)].append(name)
     outcomes: dict[str, Outcome] = {}
     for needed, names in groups.items():
@@ -70,7 +73,7 @@ def read_outcomes(output: str, status: int) -> Iterator[tuple[str, Outcome]]:
         if verdict is None or (status != 0 and part is parts[-1]):
             yield name, Outcome("fail", f"the process ended with status {status}: {log[-1500:]}")
         elif verdict[1] == "refused":
-            reasons = re.findall(r"^vulcl: (.*)", log, re.MULTILINE)
+            reasons = re.findall(r"^vulcl: \w+: (.*)", log, re.MULTILINE)
             yield name, Outcome("refused", reasons[-1] if reasons else verdict[2])
         else:
             yield name, Outcome(verdict[1], verdict[2], log)
@@ -85,7 +88,7 @@ class Cost:
 
 # Each driver has its own names for them.
 INSTRUCTIONS = re.compile(r"; (?:Instructions|Instruction Count)=(\d+)", re.IGNORECASE)
-SPILLS = re.compile(r"; (?:Spilled [SV]GPRs|Spills|Spill Count|STP Count|Spills to memory)=(\d+)", re.IGNORECASE)
+SPILLS = re.compile(r"; (?:Spilled [SV]GPRs|Spills|TMU Spills|STP Count|Spills to memory)=(\d+)", re.IGNORECASE)
 
 
 def costs(machine: Machine) -> dict[str, Cost]:
