@@ -5,8 +5,7 @@ from pyFAI.detectors import Detector
 from pyFAI.integrator.azimuthal import AzimuthalIntegrator
 
 SHAPE, PIXEL, BINS = (200, 240), 1e-4, 150
-# With no range given, the two histograms have different bins.
-COMMON = {"unit": "2th_deg", "radial_range": (0, 15), "error_model": "poisson"}
+COMMON = {"unit": "2th_deg", "error_model": "poisson"}
 integrator = AzimuthalIntegrator(dist=0.05, poni1=0.009, poni2=0.013, detector=Detector(PIXEL, PIXEL, max_shape=SHAPE))
 random = np.random.default_rng(3)
 rings = 1000 + 800 * np.sin(integrator.center_array(unit="2th_deg") * 2)
@@ -17,6 +16,8 @@ corrections = [{}, {"mask": mask, "dark": np.full(SHAPE, 3.0), "flat": random.un
 checked = 0
 for split, algorithm in (("no", "histogram"), ("bbox", "csr"), ("bbox", "lut"), ("full", "csr")):
     for extra in corrections:
+        # A histogram engine that is kept would go on without the mask.
+        integrator.reset()
         ours, theirs = (
             integrator.integrate1d(picture, BINS, **COMMON, method=(split, algorithm, engine), **extra)
             for engine in ("opencl", "cython")

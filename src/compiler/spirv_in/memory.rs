@@ -213,12 +213,13 @@ impl Translator<'_> {
     }
 
     /// LLVM's back end writes a constant offset from a variable as an access chain into that variable, with an index
-    /// that counts bytes. Only the result's type, a pointer to bytes where the chain leads to none, shows it.
+    /// that counts bytes. Only the result's type shows it: a pointer to bytes or to the whole, and not to the part.
     fn counts_bytes(&mut self, inst: Instruction) -> Result<bool> {
         let Some((base, Some(_), &[index])) = chain(inst)? else { return Ok(false) };
         let ((_, whole), (_, result)) = (self.place(base)?, self.unit.pointee(inst.ty)?);
-        let is_byte = |ty: Id| self.unit.ty(ty).is_ok_and(|ty| ty.size == 1);
-        Ok(is_byte(result) && !self.enter(whole, index).is_ok_and(|(part, _)| is_byte(part)))
+        let size = |ty: Id| self.unit.ty(ty).map_or(0, |ty| ty.size);
+        let is_valid = self.enter(whole, index).is_ok_and(|(part, _)| size(part) == size(result));
+        Ok(!is_valid && (size(result) == 1 || result == whole))
     }
 
     fn access_chain(&mut self, base: Id, element: Option<Id>, indexes: &[Id]) -> Result<Value> {
