@@ -31,10 +31,10 @@ impl Combine {
 
     /// The bits of the value that changes no other.
     pub fn identity(self, ty: Ty) -> u64 {
-        let (one, infinity) = match ty {
-            Ty::F16 => (0x3c00, 0x7c00),
-            Ty::F32 => (1f32.to_bits().into(), f32::INFINITY.to_bits().into()),
-            _ => (1f64.to_bits(), f64::INFINITY.to_bits()),
+        let one = match ty {
+            Ty::F16 => 0x3c00,
+            Ty::F32 => 1f32.to_bits().into(),
+            _ => 1f64.to_bits(),
         };
         match self {
             Self::Add | Self::UMax | Self::Or | Self::Xor | Self::FAdd => 0,
@@ -43,8 +43,8 @@ impl Combine {
             Self::SMin => ty.mask() >> 1,
             Self::SMax => 1 << (ty.bits() - 1),
             Self::FMul => one,
-            Self::FMin => infinity,
-            Self::FMax => infinity | 1 << (ty.bits() - 1),
+            Self::FMin => ty.infinity(),
+            Self::FMax => ty.infinity() | 1 << (ty.bits() - 1),
         }
     }
 }

@@ -131,6 +131,15 @@ impl Ty {
         u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
     }
 
+    /// The bits of a float type's positive infinity.
+    pub fn infinity(self) -> u64 {
+        match self {
+            Self::F16 => 0x7c00,
+            Self::F32 => f32::INFINITY.to_bits().into(),
+            _ => f64::INFINITY.to_bits(),
+        }
+    }
+
     /// The exponent field of a float constant of this type, less its bias.
     pub fn exponent(self, bits: u64) -> i32 {
         let (fraction_bits, bias) = match self {

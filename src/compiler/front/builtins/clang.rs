@@ -3,7 +3,6 @@
 //! Many are one generic function at a type that the name fixes, as `__builtin_clzl` is `__builtin_clzg` at `ulong`, and
 //! `__builtin_sinf` is `sin` at `float`.
 
-use super::super::fold::convert;
 use super::Strategy::*;
 use super::table::{ALL, Family, LIBRARY, fixed, generic, scalar};
 use super::{Builtin, Scalar};
@@ -144,15 +143,14 @@ pub fn fold(builtin: Builtin, args: &[u64]) -> Option<u64> {
 /// Those that only look at bits, and so give the same on every device.
 fn fold_float(name: &str, ty: Scalar, args: &[u64]) -> Option<u64> {
     let sign = 1 << (ty.bits() - 1);
-    let (magnitude, infinity) =
-        (args.first()? & !sign, || convert(Scalar::Double, ty, f64::INFINITY.to_bits()));
+    let (magnitude, infinity) = (args.first()? & !sign, ty.ir().infinity());
     Some(match (name, args) {
         ("fabs", _) => magnitude,
         ("copysign", [_, other]) => magnitude | other & sign,
         ("signbit", [bits]) => (bits & sign != 0).into(),
-        ("isnan", _) => (magnitude > infinity()).into(),
-        ("isinf", _) => (magnitude == infinity()).into(),
-        ("isfinite", _) => (magnitude < infinity()).into(),
+        ("isnan", _) => (magnitude > infinity).into(),
+        ("isinf", _) => (magnitude == infinity).into(),
+        ("isfinite", _) => (magnitude < infinity).into(),
         _ => return None,
     })
 }
