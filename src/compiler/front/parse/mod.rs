@@ -139,9 +139,12 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, sym: Sym) -> bool {
-        let found = self.peek() == sym;
-        self.at += usize::from(found);
-        found
+        // Rust 1.95 loses the sum in `self.at += usize::from(found)` when it optimizes a caller's test of `found`.
+        if self.peek() != sym {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     fn expect(&mut self, sym: Sym) -> Result<()> {
