@@ -11,6 +11,11 @@ pub struct Native;
 
 impl System for Native {
     fn run_on_stack(&self, bytes: usize, work: &mut (dyn FnMut() + Send)) -> Result<(), String> {
+        // WebAssembly has one stack, whose size its host and its linker choose.
+        if cfg!(target_family = "wasm") {
+            work();
+            return Ok(());
+        }
         thread::scope(|scope| {
             let builder = thread::Builder::new().name("vulcl-compile".into()).stack_size(bytes);
             let thread = builder

@@ -160,6 +160,24 @@ pub mod spec_id {
     pub const FLAT_SIZE: u32 = 5;
 }
 
+/// A pipe's memory, which `shaders/pipe.cl` describes.
+pub mod pipe {
+    pub const MAX_PACKET_SIZE: u32 = 64 << 10;
+    /// Kernels compare cursors by their signed difference.
+    const MOST_PACKETS: u32 = 1 << 30;
+    const FIRST_PACKET: u64 = 128;
+
+    /// The bytes of an empty pipe, and its first words. The rest are zero. There is none past the limits.
+    pub fn empty(packet_size: u32, packets: u32) -> Option<(u64, [u32; 5])> {
+        if !(1..=MOST_PACKETS).contains(&packets) || !(1..=MAX_PACKET_SIZE).contains(&packet_size) {
+            return None;
+        }
+        let ring_length = packets.next_power_of_two();
+        let size = FIRST_PACKET + u64::from(ring_length) * u64::from(packet_size);
+        Some((size, [0, 0, packets, ring_length, packet_size]))
+    }
+}
+
 /// The name of every kernel module's entry point.
 pub const ENTRY_POINT: &std::ffi::CStr = c"main";
 

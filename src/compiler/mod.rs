@@ -55,3 +55,13 @@ pub use spirv_in::{SPIRV_INSTRUCTION_SETS, SPIRV_MINOR_VERSIONS, SpecializationE
 pub use summary::{KernelSummary, ScalarRole, SteeringScalar};
 pub use system::System;
 pub use target::{CallForm, Features, Quirks, Target};
+
+/// What the WGSL back end, which is a crate of its own, shares with ours.
+pub mod for_back_ends {
+    pub use super::back::coalesce::{ParamVariables, hoist_common_arguments};
+    pub use super::back::nesting::skip_empty_blocks;
+    pub use super::back::structure::{Breaks, Condition, Ending, NodeId, Step, Structure, structure};
+    pub use super::lower::legalize::{signed_mul_hi, unsigned_mul_hi};
+    pub use super::lower::memory::Array;
+    pub use super::transform::{Builder, Site, make_reducible, remove_dead_code, rewrite};
+}

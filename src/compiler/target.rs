@@ -247,6 +247,8 @@ pub struct Target {
     pub pedantic: bool,
     /// Holds each access to its object.
     pub checks: bool,
+    /// Accesses, fences and barriers know their source lines, as they also do under `checks`.
+    pub keeps_lines: bool,
     /// Local and private memory start as zeros, as they also do under `checks`.
     pub clears_memory: bool,
     /// Whether `#include` may look in the file system.
@@ -280,6 +282,7 @@ impl Default for Target {
             strict: false,
             pedantic: false,
             checks: false,
+            keeps_lines: false,
             clears_memory: false,
             reads_files: true,
         }

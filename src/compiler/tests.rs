@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::analysis::evaluate;
 use super::back::nesting::skip_empty_blocks;
-use super::back::structure::{Condition, Ending, Step, structure};
+use super::back::structure::{Breaks, Condition, Ending, Step, structure};
 use super::ir::*;
 use super::pipeline::{Instruments, PassContext, lower_kernel};
 use super::transform::Builder;
@@ -120,7 +120,7 @@ impl<'a> Machine<'a> {
     }
 
     fn run_structure(mut self) -> Vec<u32> {
-        let nodes = structure(self.func, Quirks::empty()).unwrap().nodes;
+        let nodes = structure(self.func, Quirks::empty(), Breaks::PastSwitches).unwrap().nodes;
         let (mut node, mut exit_code) = (0, 0);
         while self.trace.len() < TRACE_LENGTH {
             for step in &nodes[node].steps {

@@ -4,7 +4,7 @@
 //! entries have room for. A barrier needs all of a group's waves at once, and Turnip ends the process if they do not fit.
 //! The driver cannot be asked beforehand, so this takes every branch to be divergent.
 
-use super::structure::{Ending, NodeId, Structure, structure};
+use super::structure::{Breaks, Ending, NodeId, Structure, structure};
 use crate::compiler::Target;
 use crate::compiler::ir::{Function, Op, Scope};
 
@@ -33,7 +33,8 @@ pub fn max_group_size(func: &Function, structure: &Structure, target: &Target) -
 pub fn forecast_group_size(func: &Function, target: &Target) -> Option<u32> {
     let added = if target.checks { 2 * OUR_OWN } else { OUR_OWN };
     limit(func, target, || {
-        structure(func, target.quirks).map_or(MOST_ENTRIES, |found| entries(&found) + added)
+        structure(func, target.quirks, Breaks::PastSwitches)
+            .map_or(MOST_ENTRIES, |found| entries(&found) + added)
     })
 }
 

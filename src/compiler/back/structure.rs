@@ -19,6 +19,15 @@ pub const MAX_CASES: usize = 16_383;
 
 pub type NodeId = usize;
 
+/// What one jump can leave.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Breaks {
+    /// The innermost loop, and the switches inside it, as in SPIR-V.
+    PastSwitches,
+    /// The innermost loop or switch, as in C and WGSL.
+    Innermost,
+}
+
 pub enum Step<'a> {
     Code(BlockId),
     Pass(&'a Edge),
@@ -120,6 +129,7 @@ struct Structurer<'a> {
     current: Option<NodeId>,
     frames: Vec<Frame>,
     exits: FxHashMap<Label, Vec<Exit>>,
+    breaks: Breaks,
 }
 
 /// How deep the constructs of a reducible function nest.
@@ -138,7 +148,7 @@ pub fn depth(func: &Function) -> usize {
     deepest
 }
 
-pub fn structure(func: &Function, quirks: Quirks) -> Result<Structure<'_>, String> {
+pub fn structure(func: &Function, quirks: Quirks, breaks: Breaks) -> Result<Structure<'_>, String> {
     let fragile = if quirks.contains(Quirks::LOSES_LOOP_RESULTS) {
         loops_with_results(func)
     } else {
@@ -146,7 +156,7 @@ pub fn structure(func: &Function, quirks: Quirks) -> Result<Structure<'_>, Strin
     };
     let outline = outline(func);
     let out = Structure { nodes: Vec::new(), order: Vec::new() };
-    let mut s = Structurer { out, current: None, frames: Vec::new(), exits: FxHashMap::default() };
+    let mut s = Structurer { out, current: None, frames: Vec::new(), exits: FxHashMap::default(), breaks };
     s.start_new();
     let mut is_construct = Vec::new();
     for token in outline.tokens {
@@ -324,7 +334,9 @@ impl<'a> Structurer<'a> {
     /// The node that an exit may branch straight to from here.
     fn direct(&self, exit: Exit) -> Option<NodeId> {
         let (here, target) = (self.innermost(), &self.frames[exit.depth]);
-        let is_allowed = [here.innermost_loop, here.innermost_breakable].contains(&Some(exit.depth));
+        let passes_switches = exit.continues || self.breaks == Breaks::PastSwitches;
+        let is_allowed = here.innermost_breakable == Some(exit.depth)
+            || (passes_switches && here.innermost_loop == Some(exit.depth));
         match target.latch {
             _ if !is_allowed => None,
             Some(latch) if exit.continues => Some(latch),
@@ -341,7 +353,10 @@ impl<'a> Structurer<'a> {
             return self.end(Ending::Return);
         }
         let here = self.innermost();
-        let first = here.innermost_loop.filter(|&depth| depth > exit.depth).or(here.innermost_breakable);
+        let first = match here.innermost_loop {
+            Some(depth) if depth > exit.depth && self.breaks == Breaks::PastSwitches => Some(depth),
+            _ => here.innermost_breakable,
+        };
         let first = first.expect("the exit's target is open");
         self.frames[first].passing.insert(exit);
         self.step(Step::SetExitCode(exit.code()));

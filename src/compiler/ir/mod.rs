@@ -288,7 +288,7 @@ pub struct Function {
     pub insts: Vec<Inst>,
     /// Empty for a function that is only declared.
     pub blocks: Vec<Block>,
-    /// Where accesses and calls come from. Only checked code has any.
+    /// Where accesses, fences, barriers and calls come from, if the target keeps lines.
     pub lines: rustc_hash::FxHashMap<Value, Line>,
 }
 

@@ -482,7 +482,7 @@ impl Resolver for Linker<'_> {
     }
 
     fn files(&mut self) -> Option<&mut Vec<String>> {
-        self.target.checks.then_some(&mut self.module.files)
+        (self.target.checks || self.target.keeps_lines).then_some(&mut self.module.files)
     }
 
     fn budget(&self) -> usize {

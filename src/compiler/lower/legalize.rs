@@ -33,8 +33,8 @@ fn int(b: &mut Builder, op: IntOp, ty: Ty, x: Value, y: Value) -> Option<Value> 
             let product = b.int(IntOp::Mul, quotient, divisor);
             b.int(IntOp::Sub, x, product)
         }
-        IntOp::UMulHi if ty == Ty::I64 => unsigned_mul_hi_64(b, x, y),
-        IntOp::SMulHi if ty == Ty::I64 => signed_mul_hi_64(b, x, y),
+        IntOp::UMulHi if ty == Ty::I64 => unsigned_mul_hi(b, x, y),
+        IntOp::SMulHi if ty == Ty::I64 => signed_mul_hi(b, x, y),
         IntOp::UMulHi | IntOp::SMulHi if ty != Ty::I32 => {
             let [x, y] = [x, y].map(|value| b.resize(value, Ty::I32, op == IntOp::SMulHi));
             let product = b.int(IntOp::Mul, x, y);
@@ -61,10 +61,11 @@ fn safe_signed_divisor(b: &mut Builder, dividend: Value, divisor: Value) -> Valu
     b.select(is_undefined, one, divisor)
 }
 
-/// Long multiplication in 32-bit digits.
-fn unsigned_mul_hi_64(b: &mut Builder, x: Value, y: Value) -> Value {
+/// Long multiplication, in digits of half the width.
+pub fn unsigned_mul_hi(b: &mut Builder, x: Value, y: Value) -> Value {
+    let half = u64::from(b.ty(x).bits() / 2);
     let digits = |b: &mut Builder, value| {
-        (b.int_imm(IntOp::And, value, 0xffff_ffff), b.int_imm(IntOp::LShr, value, 32))
+        (b.int_imm(IntOp::And, value, (1 << half) - 1), b.int_imm(IntOp::LShr, value, half))
     };
     let multiply_add = |b: &mut Builder, p, q, addend| {
         let product = b.int(IntOp::Mul, p, q);
@@ -80,11 +81,11 @@ fn unsigned_mul_hi_64(b: &mut Builder, x: Value, y: Value) -> Value {
     b.int(IntOp::Add, top, second_high)
 }
 
-/// Read as unsigned, a negative factor is too large by 2^64, which adds the other factor to the high half.
-fn signed_mul_hi_64(b: &mut Builder, x: Value, y: Value) -> Value {
-    let mut high = unsigned_mul_hi_64(b, x, y);
+/// Read as unsigned, a negative factor is too large by two to the width, which adds the other factor to the high half.
+pub fn signed_mul_hi(b: &mut Builder, x: Value, y: Value) -> Value {
+    let mut high = unsigned_mul_hi(b, x, y);
     for (negative, other) in [(x, y), (y, x)] {
-        let sign = b.int_imm(IntOp::AShr, negative, 63);
+        let sign = b.int_imm(IntOp::AShr, negative, (b.ty(x).bits() - 1).into());
         let excess = b.int(IntOp::And, sign, other);
         high = b.int(IntOp::Sub, high, excess);
     }

@@ -190,7 +190,9 @@ impl Builder {
         }
         let value = self.add(inst);
         self.func.block_mut(self.current).insts.push(value);
-        if self.line.number != 0 && (matches!(op, Op::Call(_)) || !op.accesses().is_empty()) {
+        let has_line =
+            matches!(op, Op::Call(_) | Op::Fence(..) | Op::Barrier { .. }) || !op.accesses().is_empty();
+        if self.line.number != 0 && has_line {
             self.func.lines.insert(value, self.line);
         }
         value

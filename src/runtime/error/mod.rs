@@ -4,6 +4,7 @@ mod stray;
 
 pub use stray::StrayAccess;
 
+use crate::ndrange::RangeError;
 use crate::vulkan;
 
 /// Why a call or a command failed. The text is a sentence for the user.
@@ -213,6 +214,20 @@ impl Error {
                 payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(|s| &**s));
             Err(Self::Panic(text.unwrap_or("a panic").into()).into())
         })
+    }
+}
+
+impl From<RangeError> for Error {
+    fn from(error: RangeError) -> Self {
+        match error {
+            RangeError::Dimensions(count) => Self::WorkDimension(count),
+            RangeError::MixedDimensions(sizes) => {
+                Self::value("a local size or offset", sizes, "it needs the global size's dimensions")
+            }
+            RangeError::GlobalOffset { offset, size } => Self::GlobalOffset { offset, size },
+            RangeError::WorkGroupSize { local, rule } => Self::WorkGroupSize { local, rule },
+            RangeError::WorkItemSize { local, limit } => Self::WorkItemSize { local, limit },
+        }
     }
 }
 

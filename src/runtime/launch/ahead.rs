@@ -7,9 +7,10 @@
 use std::sync::{Arc, Weak};
 
 use super::NdRange;
-use super::circumstances::{Circumstances, RangeFacts, Specificity};
+use super::circumstances::{Circumstances, Specificity};
 use super::setup::{dispatch_limits, dynamic_local_size, rules, specializations};
 use crate::compiler::{ArgKind, Assumptions, Facts, KernelInfo, KernelSummary};
+use crate::ndrange::RangeFacts;
 use crate::runtime::error::Result;
 use crate::runtime::object::{Arg, Args, Awaited, Executable, KernelOnDevice, Variants};
 use crate::runtime::schedule::{DriverCall, DriverObjects, background};

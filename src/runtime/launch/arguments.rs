@@ -1,8 +1,8 @@
 //! A launch's argument block.
 
 use super::Launch;
-use super::ndrange::{Plan, Region};
 use crate::compiler::{ArgKind, Source};
+use crate::ndrange::{Plan, Region};
 use crate::runtime::object::{Arg, ImageInfo, Memory};
 
 /// What belongs to one run of a launch. An address is zero if the kernel does not read it.

@@ -1,7 +1,7 @@
 //! What holds of one launch, and so which variants may run it and what a new one can assume.
 
-use super::ndrange::Plan;
 use crate::compiler::{Access, ArgAssumption, Assumptions, Facts, KernelSummary, ScalarRole, SteeringScalar};
+use crate::ndrange::RangeFacts;
 use crate::runtime::object::{Arg, Args, Memory, Variants};
 
 /// The work-items that one invocation of a coarsened kernel does.
@@ -19,38 +19,6 @@ pub(super) enum Specificity {
     Likely,
     /// Also the range's size and the scalars' values, with coarsening where it is allowed.
     Exact,
-}
-
-/// What holds of a launch's range.
-#[derive(Clone, Copy)]
-pub(super) struct RangeFacts {
-    facts: Facts,
-    used_axes: u8,
-    /// If all its groups have one size.
-    local_size: Option<[u32; 3]>,
-    /// If it fits.
-    global_size: Option<[u32; 3]>,
-}
-
-impl RangeFacts {
-    /// `may_be_cut` says that it may run in slices, or in regions that share scratch memory.
-    pub fn of(plan: &Plan, may_be_cut: bool) -> Self {
-        let (range, local) = (&plan.range, plan.local);
-        let is_even = (0..3).all(|axis| range.global[axis].is_multiple_of(local[axis].into()));
-        let is_small = (0..3).all(|axis| range.offset[axis] + range.global[axis] <= Facts::SMALL_RANGE);
-        let mut facts = Facts::empty();
-        facts.set(Facts::SMALL_IDS, is_small);
-        facts.set(Facts::ONE_DISPATCH, range.offset == [0; 3] && plan.whole().is_some() && !may_be_cut);
-        facts.set(Facts::UNPADDED, is_even || !plan.padded);
-        // A required local size may have more dimensions than the range.
-        let local_axes = local.iter().rposition(|&size| size > 1).map_or(0, |axis| axis + 1);
-        Self {
-            facts,
-            used_axes: range.dimensions.max(local_axes) as u8,
-            local_size: is_even.then_some(local),
-            global_size: is_small.then(|| range.global.map(|size| size as u32)),
-        }
-    }
 }
 
 /// What holds of a launch's buffers. `memories` has the objects behind its arguments, by index.

@@ -5,7 +5,6 @@ mod arguments;
 mod circumstances;
 mod hot;
 mod memories;
-mod ndrange;
 mod pack;
 mod record;
 mod reports;
@@ -16,6 +15,15 @@ mod strays;
 mod validate;
 
 pub use hot::LEAST_HEAT;
-pub use ndrange::NdRange;
 pub use pack::PackLayout;
 pub use validate::Launch;
+
+pub use crate::ndrange::NdRange;
+use crate::runtime::error::Result;
+
+impl NdRange {
+    /// A range of one to three dimensions. An offset or local size has as many as `global`.
+    pub fn new(global: &[u64], local: Option<&[u64]>, offset: Option<&[u64]>) -> Result<Self> {
+        Ok(Self::checked(global, local, offset)?)
+    }
+}

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::arguments::RunInputs;
-use super::ndrange::Region;
 use super::reports::Reports;
 use super::slices::{regions_within, split};
 use super::staged::Staging;
 use super::{Launch, strays};
 use crate::compiler::{Access, BoundMemory, Source};
+use crate::ndrange::Region;
 use crate::runtime::object::{Role, Trial};
 use crate::runtime::schedule::{Batch, CostKey, Footprint, Recordable};
 use crate::trace;

@@ -5,14 +5,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::circumstances::{Circumstances, RangeFacts, Specificity, buffer_facts};
+use super::circumstances::{Circumstances, Specificity, buffer_facts};
 use super::hot::{self, Choice};
-use super::ndrange::{DispatchLimits, Plan, Region, Rules};
 use super::reports::printf_size;
 use super::{NdRange, ahead};
 use crate::compiler::{
     Assumptions, Binding, BoundMemory, DataSegment, Facts, KernelModule, KernelSummary, Target,
 };
+use crate::ndrange::{DispatchLimits, Plan, RangeFacts, Region, Rules};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::object::{
     Arg, Args, Context, Kernel, KernelCode, KernelOnDevice, Memory, Queue, Role, Trial, Variants,

@@ -8,8 +8,8 @@ use std::time::Duration;
 use rustc_hash::FxHasher;
 
 use super::Launch;
-use super::ndrange::{Plan, Region};
 use super::setup::Setup;
+use crate::ndrange::{Plan, Region};
 use crate::runtime::error::Result;
 use crate::runtime::object::{Args, KernelCode};
 use crate::runtime::schedule::{Costs, Pace, Scheduler, Turn};
@@ -168,8 +168,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::super::NdRange;
-    use super::super::ndrange::{DispatchLimits, Rules};
     use super::*;
+    use crate::ndrange::{DispatchLimits, Rules};
 
     /// Each work-item, with the shape of its group.
     fn items(plan: &Plan, regions: impl Iterator<Item = Region>) -> Vec<([u64; 3], usize)> {

@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use super::{Context, MemFlags, Memory, MemoryState};
+use crate::compiler::pipe;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{HostBox, Storage};
 
 /// The packet size that devices allow.
-pub const MAX_PACKET_SIZE: u32 = 64 << 10;
-/// Kernels compare cursors by their signed difference.
-const MOST_PACKETS: u32 = 1 << 30;
-const FIRST_PACKET: u64 = 128;
+pub const MAX_PACKET_SIZE: u32 = pipe::MAX_PACKET_SIZE;
 
 #[derive(Clone, Copy)]
 pub struct PipeInfo {
@@ -31,15 +29,11 @@ impl Memory {
             let rule = "a pipe takes only READ_WRITE and HOST_NO_ACCESS";
             return Err(Error::Flags { name: "flags", value: flags.bits(), rule });
         }
-        if !(1..=MOST_PACKETS).contains(&packets) || !(1..=MAX_PACKET_SIZE).contains(&packet_size) {
-            return Err(Error::PipeSize { packet_size, packets });
-        }
-        let ring_length = packets.next_power_of_two();
-        let size = FIRST_PACKET + u64::from(ring_length) * u64::from(packet_size);
+        let (size, header) =
+            pipe::empty(packet_size, packets).ok_or(Error::PipeSize { packet_size, packets })?;
         let home = context.devices().iter().position(|device| size <= device.limits().allocation_size);
         let home = home.ok_or(Error::OutOfDeviceMemory)?;
 
-        let header = [0, 0, packets, ring_length, packet_size];
         let mut bytes = bytemuck::try_zeroed_vec::<u8>(size as usize).map_err(|()| Error::OutOfHostMemory)?;
         bytes[..size_of_val(&header)].copy_from_slice(bytemuck::bytes_of(&header));
         let mut storage = Storage::new(context.memory(), [size, 1, 1]);

@@ -1,7 +1,7 @@
-//! NDRanges: their rules, the choice of a local size, and their splitting into regions that Vulkan can
-//! dispatch. Everything here is a pure function.
+//! NDRanges: their rules, the choice of a local size, and their splitting into regions that Vulkan or
+//! WebGPU can dispatch. Everything here is a pure function.
 
-use crate::runtime::error::{Error, Result};
+use crate::compiler::Facts;
 
 /// The work-items in a group whose size is ours to choose.
 const CHOSEN_GROUP: u64 = 256;
@@ -11,9 +11,26 @@ const SHARED_GROUP: u64 = 64;
 /// Drivers count a dispatch's groups in 32 bits.
 const GROUPS_PER_REGION: u64 = i32::MAX as u64;
 
+/// The rule that a range breaks.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum RangeError {
+    #[error("a range has 1, 2 or 3 dimensions, and this has {0}")]
+    Dimensions(usize),
+    #[error("a local size or offset is {0:?}, but it needs the global size's dimensions")]
+    MixedDimensions(Vec<u64>),
+    #[error("global offset {offset} and size {size} do not fit in 64 bits together")]
+    GlobalOffset { offset: u64, size: u64 },
+    #[error("the local size is {local:?}, but {rule}")]
+    WorkGroupSize { local: [u64; 3], rule: String },
+    #[error("the local size is {local:?}, but the device allows at most {limit:?}")]
+    WorkItemSize { local: [u64; 3], limit: [u32; 3] },
+}
+
+type Result<T> = std::result::Result<T, RangeError>;
+
 /// What a device can dispatch.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct DispatchLimits {
+pub struct DispatchLimits {
     pub group_count: [u32; 3],
     pub group_size: [u32; 3],
     pub group_invocations: u32,
@@ -34,28 +51,25 @@ fn padded(values: &[u64], filler: u64) -> [u64; 3] {
 }
 
 impl NdRange {
-    /// A range of one to three dimensions. An offset or local size has as many as `global`.
-    pub fn new(global: &[u64], local: Option<&[u64]>, offset: Option<&[u64]>) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn checked(global: &[u64], local: Option<&[u64]>, offset: Option<&[u64]>) -> Result<Self> {
         let dimensions = global.len();
         if !(1..=3).contains(&dimensions) {
-            return Err(Error::WorkDimension(dimensions));
+            return Err(RangeError::Dimensions(dimensions));
         }
         if let Some(other) = local.into_iter().chain(offset).find(|other| other.len() != dimensions) {
-            return Err(Error::value(
-                "a local size or offset",
-                other,
-                "it needs the global size's dimensions",
-            ));
+            return Err(RangeError::MixedDimensions(other.to_vec()));
         }
         let (global, offset) = (padded(global, 1), padded(offset.unwrap_or(&[]), 0));
         match global.into_iter().zip(offset).find(|&(size, offset)| size.checked_add(offset).is_none()) {
-            Some((size, offset)) => Err(Error::GlobalOffset { offset, size }),
+            Some((size, offset)) => Err(RangeError::GlobalOffset { offset, size }),
             None => Ok(Self { dimensions, offset, global, local: local.map(|local| padded(local, 1)) }),
         }
     }
 
     /// The dimensions, and the offset, the global size and the local size in all three.
-    pub(crate) fn parts(&self) -> (usize, [u64; 3], [u64; 3], Option<[u64; 3]>) {
+    #[doc(hidden)]
+    pub fn parts(&self) -> (usize, [u64; 3], [u64; 3], Option<[u64; 3]>) {
         (self.dimensions, self.offset, self.global, self.local)
     }
 
@@ -64,19 +78,20 @@ impl NdRange {
     }
 
     /// Checks the range against a kernel and a device, and settles how it is grouped.
-    pub(super) fn plan(&self, rules: &Rules, limits: &DispatchLimits) -> Result<Plan> {
+    #[doc(hidden)]
+    pub fn plan(&self, rules: &Rules, limits: &DispatchLimits) -> Result<Plan> {
         let required = rules.required.map(|size| size.map(u64::from));
         let Some(local) = self.local.or(required) else {
             let padded = !rules.observes_groups;
             let local = if padded { self.filling_size(limits) } else { self.observable_size(rules, limits) };
             return Ok(self.planned(local, padded, limits));
         };
-        let wrong = |rule| Err(Error::WorkGroupSize { local, rule });
+        let wrong = |rule| Err(RangeError::WorkGroupSize { local, rule });
         if let Some(required) = required.filter(|&required| required != local) {
             return wrong(format!("the kernel requires {required:?}"));
         }
         if local.iter().zip(limits.group_size).any(|(&size, limit)| size > limit.into()) {
-            return Err(Error::WorkItemSize { local, limit: limits.group_size });
+            return Err(RangeError::WorkItemSize { local, limit: limits.group_size });
         }
         if !(1..=limits.group_invocations.into()).contains(&local.iter().product::<u64>()) {
             return wrong(format!("a work-group has from 1 to {} work-items", limits.group_invocations));
@@ -149,7 +164,7 @@ impl NdRange {
 }
 
 /// What a kernel asks of its work-groups.
-pub(super) struct Rules {
+pub struct Rules {
     pub required: Option<[u32; 3]>,
     pub uniform: bool,
     pub prefers_uniform: bool,
@@ -159,7 +174,7 @@ pub(super) struct Rules {
 
 /// A range with its grouping settled.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Plan {
+pub struct Plan {
     pub range: NdRange,
     /// The size of the full groups.
     pub local: [u32; 3],
@@ -171,7 +186,7 @@ pub(super) struct Plan {
 
 /// Work-groups of one size that one dispatch can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Region {
+pub struct Region {
     pub first_group: [u64; 3],
     pub groups: [u32; 3],
     /// The work-items that run.
@@ -280,6 +295,38 @@ impl Plan {
     }
 }
 
+/// What holds of a launch's range.
+#[derive(Clone, Copy)]
+pub struct RangeFacts {
+    pub facts: Facts,
+    pub used_axes: u8,
+    /// If all its groups have one size.
+    pub local_size: Option<[u32; 3]>,
+    /// If it fits.
+    pub global_size: Option<[u32; 3]>,
+}
+
+impl RangeFacts {
+    /// `may_be_cut` says that it may run in slices, or in regions that share scratch memory.
+    pub fn of(plan: &Plan, may_be_cut: bool) -> Self {
+        let (range, local) = (&plan.range, plan.local);
+        let is_even = (0..3).all(|axis| range.global[axis].is_multiple_of(local[axis].into()));
+        let is_small = (0..3).all(|axis| range.offset[axis] + range.global[axis] <= Facts::SMALL_RANGE);
+        let mut facts = Facts::empty();
+        facts.set(Facts::SMALL_IDS, is_small);
+        facts.set(Facts::ONE_DISPATCH, range.offset == [0; 3] && plan.whole().is_some() && !may_be_cut);
+        facts.set(Facts::UNPADDED, is_even || !plan.padded);
+        // A required local size may have more dimensions than the range.
+        let local_axes = local.iter().rposition(|&size| size > 1).map_or(0, |axis| axis + 1);
+        Self {
+            facts,
+            used_axes: range.dimensions.max(local_axes) as u8,
+            local_size: is_even.then_some(local),
+            global_size: is_small.then(|| range.global.map(|size| size as u32)),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -296,7 +343,7 @@ mod tests {
     }
 
     fn plan(global: [u64; 3], local: Option<[u64; 3]>, observes_groups: bool, group_count: [u32; 3]) -> Plan {
-        let range = NdRange::new(&global, local.as_ref().map(|local| &local[..]), None).unwrap();
+        let range = NdRange::checked(&global, local.as_ref().map(|local| &local[..]), None).unwrap();
         range
             .plan(
                 &Rules {
@@ -366,7 +413,7 @@ mod tests {
         fn a_chosen_size_is_one_that_the_application_could_give(
             global in [1u64..3000, 1..300, 1..300], uniform: bool, observes_groups: bool,
         ) {
-            let (range, limits) = (NdRange::new(&global, None, None).unwrap(), limits([65535; 3]));
+            let (range, limits) = (NdRange::checked(&global, None, None).unwrap(), limits([65535; 3]));
             let chosen = range.plan(&Rules { required: None, prefers_uniform: false, uniform, observes_groups, is_long: false }, &limits).unwrap();
             assert_exact_cover(&chosen);
             let given = NdRange { local: Some(chosen.local.map(u64::from)), ..range };
