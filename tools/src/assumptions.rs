@@ -47,7 +47,7 @@ fn power_of_two(text: &str) -> Result<u32> {
 }
 
 /// Sides that are left out are 1.
-fn sides(text: &str) -> Result<[u32; 3]> {
+pub fn sides(text: &str) -> Result<[u32; 3]> {
     let mut sides = [1; 3];
     for (axis, side) in text.split('x').enumerate() {
         *sides.get_mut(axis).context("there are three axes")? = side.parse::<std::num::NonZeroU32>()?.get();

@@ -1,16 +1,17 @@
-//! `vulcl compile`: checks a source, and writes a kernel's SPIR-V or IR.
+//! `vulcl compile`: checks a source, and writes a kernel's SPIR-V, WGSL or IR.
 
 use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use rspirv::binary::Disassemble;
 use vulcl::Native;
 use vulcl::compiler::pipeline::{Instruments, PASSES, Pass, lower_kernel};
 use vulcl::compiler::{BuildError, Program, SourceFile, SpirvModule, Target};
+use vulcl_wgsl::{Limits, ParameterKind};
 
 use crate::assumptions::{self, FORMS};
 
@@ -20,13 +21,17 @@ enum Emit {
     Spirv,
     /// Kernels' Vulkan SPIR-V as text
     Spvasm,
+    /// One kernel as a WebGPU shader, with its bindings in a comment
+    Wgsl,
+    /// The same as JSON, with its parameters, bindings and uniforms
+    WgslJson,
     /// Kernels' IR after all passes
     Ir,
     /// The whole program's IR before any pass
     InputIr,
 }
 
-/// Check a file of OpenCL C or kernel SPIR-V, and write its Vulkan SPIR-V or IR
+/// Check a file of OpenCL C or kernel SPIR-V, and write its Vulkan SPIR-V, WGSL or IR
 #[derive(clap::Args)]
 pub struct Compile {
     file: PathBuf,
@@ -39,6 +44,12 @@ pub struct Compile {
     /// Compile this kernel alone
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
+    /// For WGSL, the size of a work-group [default: the kernel's required size, or 64]
+    #[arg(long, value_name = "XxYxZ", value_parser = assumptions::sides)]
+    local_size: Option<[u32; 3]>,
+    /// For WGSL, the bytes of all the `local` arguments, if the kernel has any
+    #[arg(long, value_name = "BYTES")]
+    local_memory: Option<u32>,
     /// Compile for checked mode
     #[arg(long)]
     checked: bool,
@@ -95,10 +106,20 @@ impl Compile {
             instruments.times.insert("(front end and linker)", clock());
         }
         eprint!("{}", program.log());
-        let output = self.emit(&program, &mut instruments);
+        let output = if self.is_for_webgpu() {
+            self.emit_wgsl(program)
+        } else {
+            self.emit(&program, &mut instruments)
+        };
         eprint!("{}", instruments.listing);
         if self.time_passes {
             print_times(&instruments);
+        }
+        if let Some(vulcl_wgsl::Error::Build(log)) =
+            output.as_ref().err().and_then(|error| error.downcast_ref())
+        {
+            eprint!("{log}");
+            return Ok(1);
         }
         let output = output?;
         match &self.output {
@@ -110,7 +131,24 @@ impl Compile {
         Ok(0)
     }
 
+    fn is_for_webgpu(&self) -> bool {
+        matches!(self.emit, Some(Emit::Wgsl | Emit::WgslJson))
+    }
+
     fn target(&self) -> Result<Target> {
+        if self.is_for_webgpu() {
+            let is_plain = self.is_plain() && !self.checked && !self.for_device;
+            ensure!(
+                is_plain,
+                "--checked, --for-device, --assume and the options about passes are not for WGSL"
+            );
+            return Ok(Limits::default().target());
+        }
+        let has_webgpu_options = self.local_size.is_some() || self.local_memory.is_some();
+        ensure!(
+            !has_webgpu_options,
+            "--local-size and --local-memory are for WGSL; for SPIR-V, see --assume"
+        );
         if !self.for_device {
             return Ok(Target { checks: self.checked, ..Target::default() });
         }
@@ -138,22 +176,51 @@ impl Compile {
         }
     }
 
+    /// The index of the one kernel to compile.
+    fn only_kernel(&self, names: &[&str]) -> Result<usize> {
+        let chosen = self.chosen_kernels(names)?;
+        ensure!(!names.is_empty(), "{} has no kernel to write", self.file.display());
+        ensure!(chosen.len() == 1, "a module holds one kernel: choose among {names:?} with --kernel");
+        Ok(chosen.start)
+    }
+
+    /// Whether the passes are left to themselves.
+    fn is_plain(&self) -> bool {
+        [&self.skip, &self.print_after, &self.assume].iter().all(|words| words.is_empty())
+            && !self.time_passes
+    }
+
+    fn emit_wgsl(&self, program: Program) -> Result<Vec<u8>> {
+        let program = vulcl_wgsl::Program::from_compiled(program, Limits::default());
+        let names: Vec<&str> = program.kernels().iter().map(|kernel| kernel.name.as_str()).collect();
+        let kernel = &program.kernels()[self.only_kernel(&names)?];
+        let has_local_arguments =
+            kernel.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Local);
+        ensure!(
+            !has_local_arguments || self.local_memory.is_some(),
+            "{} has `local` arguments, and WGSL must know their size: give it with --local-memory",
+            kernel.name
+        );
+        let shader = program.shader(&kernel.name, self.local_size, self.local_memory.unwrap_or(0))?;
+        if self.emit == Some(Emit::Wgsl) {
+            return Ok(shader.code.clone().into_bytes());
+        }
+        let description =
+            serde_json::json!({ "kernel": kernel, "shader": *shader, "programData": program.data() });
+        Ok(format!("{description:#}\n").into_bytes())
+    }
+
     fn emit(&self, program: &Program, instruments: &mut Instruments) -> Result<Vec<u8>> {
         let names: Vec<&str> = program.kernels().iter().map(|kernel| kernel.name.as_str()).collect();
         let chosen = self.chosen_kernels(&names)?;
         let emit = self.emit.or(self.output.is_some().then_some(Emit::Spirv));
         match emit {
             Some(Emit::InputIr) => return Ok(program.ir_text(None)?.into_bytes()),
-            Some(Emit::Spirv) if names.is_empty() => bail!("{} has no kernel to write", self.file.display()),
-            Some(Emit::Spirv) if chosen.len() != 1 => {
-                bail!("a module holds one kernel: choose among {names:?} with --kernel")
-            }
+            Some(Emit::Spirv) => _ = self.only_kernel(&names)?,
             _ => {}
         }
         let (assumptions, mut output) =
             (assumptions::parse(self.assume.iter().map(String::as_str))?, Vec::new());
-        let is_plain = [&self.skip, &self.print_after, &self.assume].iter().all(|words| words.is_empty())
-            && !self.time_passes;
         for index in chosen {
             if emit == Some(Emit::Ir) {
                 let lowered = lower_kernel(program.pass_context(index, &assumptions), instruments);
@@ -161,7 +228,7 @@ impl Compile {
                 continue;
             }
             // The build may have compiled the kernel already.
-            let module = if is_plain {
+            let module = if self.is_plain() {
                 program.kernel_module(index)?
             } else {
                 program.instrumented_module(index, &assumptions, instruments)?

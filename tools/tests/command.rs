@@ -104,6 +104,31 @@ fn compile_checks_and_writes() {
 }
 
 #[test]
+fn compile_writes_wgsl_and_its_description() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "kernel void k(global float *v, local float *shared, float a) {\n\
+                  *shared = (T)a; barrier(CLK_LOCAL_MEM_FENCE); *v = *shared; }";
+    fs::write(folder.path().join("k.cl"), source).unwrap();
+    let compile = |code, arguments: &str| {
+        exits_with(code, vulcl(folder.path()).args(["compile", "k.cl"]).args(arguments.split(' ')))
+    };
+    let wgsl = compile(0, "--emit wgsl --local-size 8x4 --local-memory 64 -- -DT=float");
+    for part in ["// Binding 0: v, which is argument 0", "@workgroup_size(8, 4, 1)", "array<f32, 16>"] {
+        assert!(wgsl.contains(part), "{wgsl}");
+    }
+    let json = compile(0, "--emit wgsl-json --local-memory 64 -- -DT=float");
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(json["kernel"]["parameters"][1]["kind"], "local");
+    let first = serde_json::json!({ "binding": 0, "resource": "argument", "argument": 0, "isWritten": true });
+    assert_eq!(json["shader"]["bindings"][0], first);
+
+    assert!(compile(1, "--emit wgsl -- -DT=double").starts_with("k.cl:2:"));
+    assert!(compile(1, "--emit wgsl --local-memory 99999 -- -DT=float").contains("bytes of local memory"));
+    assert!(compile(2, "--emit wgsl -- -DT=float").contains("--local-memory"));
+    assert!(compile(2, "--emit wgsl --checked -- -DT=float").contains("not for WGSL"));
+}
+
+#[test]
 fn compile_prints_skips_and_times_passes() {
     let folder = tempfile::tempdir().unwrap();
     let source = "kernel void k(global int *v) { for (int i = 0; i < 3; i++) v[i] = i; }";
