@@ -1,5 +1,11 @@
 //! Runs each conformance case under `cargo test`, through the `vulcl` command. A case may skip only if
 //! tests/conformance/skips.txt says so, or the file does not know the device.
+//!
+//! With `DRIVER=browser`, the kernel cases run on WebGPU instead.
+
+mod browser;
+#[path = "browser/cases.rs"]
+mod in_browser;
 
 use std::collections::BTreeSet;
 use std::process::Command;
@@ -111,6 +117,9 @@ fn skips_are_as_listed(needs: &[(String, String)]) -> Result<Completion, Failed>
 
 fn main() {
     let cases = cases::load(None, None).expect("the cases are well formed");
+    if browser::is_chosen() {
+        libtest_mimic::run(&Arguments::from_args(), in_browser::trials(cases)).exit();
+    }
     let needs: &[_] = needs(&cases).leak();
     let mut trials = vec![
         Trial::test("every_need_can_be_met", || every_need_can_be_met(needs)),

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use opencl_sys::{CL_BUILD_PROGRAM_FAILURE, CL_PROGRAM_KERNEL_NAMES, CL_SUCCESS};
 
 /// Bytes after each buffer's data that must stay as they are.
-const GUARD: usize = 128;
+pub const GUARD: usize = 128;
 
 /// A case's kernels, with their arguments set.
 struct Prepared {
@@ -32,13 +32,7 @@ impl KernelCase {
             }
             other => other?,
         }
-        let log = session.build_log(&program)?;
-        for diagnostic in &self.diagnostics {
-            ensure!(
-                diagnostic.is_in(&log, session.device.is_vulcl()),
-                "the log lacks {diagnostic:?}:\n{log}"
-            );
-        }
+        self.check_log(&session.build_log(&program)?, session.device.is_vulcl())?;
         if self.runs() { self.launch(session, &program) } else { Ok(()) }
     }
 
@@ -93,18 +87,29 @@ impl KernelCase {
         } else if self.prints.is_empty() {
             run()?;
         } else {
-            let output = capture_stdout(run)?;
-            let mut lines: Vec<_> = output.lines().collect();
-            let mut expected = self.prints.clone();
-            lines.sort_unstable();
-            expected.sort_unstable();
-            ensure!(lines == expected, "the kernel printed {lines:?}, expected {expected:?}");
+            self.check_printed(&capture_stdout(run)?)?;
         }
         let read = |buffer: &Option<(Object, usize)>| match buffer {
             Some((buffer, size @ 1..)) => session.read(buffer, *size),
             _ => Ok(Vec::new()),
         };
         self.check_buffers(&prepared.objects.iter().map(read).collect::<Result<Vec<_>, _>>()?)
+    }
+
+    pub fn check_log(&self, log: &str, is_vulcl: bool) -> Result<()> {
+        for diagnostic in &self.diagnostics {
+            ensure!(diagnostic.is_in(log, is_vulcl), "the log lacks {diagnostic:?}:\n{log}");
+        }
+        Ok(())
+    }
+
+    pub fn check_printed(&self, output: &str) -> Result<()> {
+        let mut lines: Vec<_> = output.lines().collect();
+        let mut expected = self.prints.clone();
+        lines.sort_unstable();
+        expected.sort_unstable();
+        ensure!(lines == expected, "the kernel printed {lines:?}, expected {expected:?}");
+        Ok(())
     }
 
     /// Each argument's bytes before the launch. Only a buffer or a value has any.

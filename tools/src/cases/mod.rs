@@ -9,6 +9,7 @@ mod format;
 mod submit;
 mod value;
 
+pub use execute::GUARD;
 pub use format::{Argument, KernelCase, POISON, parse_file};
 pub use submit::Submit;
 

@@ -1,7 +1,10 @@
 //! Holds every math function to its bound, against CORE-MATH's correctly rounded functions.
 //!
-//! `ACCURACY_SAMPLES` sets the number of random inputs. `UPDATE_DOCS=1` renews docs/accuracy.md.
+//! `ACCURACY_SAMPLES` sets the number of random inputs. `UPDATE_DOCS=1` renews docs/accuracy.md. `DRIVER=browser`
+//! measures WebGPU.
 
+#[path = "../browser/mod.rs"]
+mod browser;
 mod format;
 mod functions;
 mod relaxed;
@@ -20,7 +23,26 @@ const FORMATS: [Format; 3] = [HALF, FLOAT, DOUBLE];
 
 static WORST: Mutex<BTreeMap<(&str, &str), f64>> = Mutex::new(BTreeMap::new());
 
-fn evaluate(session: &Session, call: &str, options: &str, samples: &[Args]) -> anyhow::Result<Vec<f64>> {
+/// Runs a kernel that gives one number for each four.
+fn run(source: &str, options: &str, input: &[[u64; 4]]) -> anyhow::Result<Vec<u64>> {
+    let (output, range) = (vec![0u64; input.len()], Range::new(&[input.len()], &[]));
+    if browser::is_chosen() {
+        let launch = browser::Launch::on_buffers(
+            &[bytemuck::cast_slice(input), bytemuck::cast_slice(&output)],
+            &range,
+        );
+        let job = browser::Job { source, options, launch: Some(launch), ..Default::default() };
+        return Ok(bytemuck::pod_collect_to_vec(&job.run().buffers()?[1]));
+    }
+    let session = Session::new(Driver::default().open()?, 0)?;
+    let buffers = [session.buffer(input)?, session.buffer(&output)?];
+    let kernel = session.kernel(&session.build(source, options)?, "k")?;
+    session.set_args(&kernel, &buffers.each_ref().map(Arg::Buffer))?;
+    session.enqueue(&kernel, &range)?;
+    Ok(session.read(&buffers[1], input.len())?)
+}
+
+fn evaluate(call: &str, options: &str, samples: &[Args]) -> anyhow::Result<Vec<f64>> {
     let format = samples[0].format;
     let (ty, bits) = (format.name, ["ushort", "uint", "ulong"][format.bits as usize / 32]);
     let source = format!(
@@ -37,12 +59,8 @@ fn evaluate(session: &Session, call: &str, options: &str, samples: &[Args]) -> a
         }}"
     );
     let encode = |a: &Args| [format.encode(a.x), format.encode(a.y), format.encode(a.z), a.n as u64];
-    let input = session.buffer(&samples.iter().map(encode).collect::<Vec<_>>())?;
-    let output = session.buffer(&vec![0u64; samples.len()])?;
-    let kernel = session.kernel(&session.build(&source, options)?, "k")?;
-    session.set_args(&kernel, &[Arg::Buffer(&input), Arg::Buffer(&output)])?;
-    session.enqueue(&kernel, &Range::new(&[samples.len()], &[]))?;
-    Ok(session.read(&output, samples.len())?.into_iter().map(|bits| format.decode(bits)).collect())
+    let input: Vec<_> = samples.iter().map(encode).collect();
+    Ok(run(&source, options, &input)?.into_iter().map(|bits| format.decode(bits)).collect())
 }
 
 /// The error of `result`, with the specification's allowances where denormals may be flushed.
@@ -74,26 +92,35 @@ fn error(function: &Function, bound: f64, args: Args, result: f64, may_flush: bo
     least
 }
 
+/// Whether the function may flush denormals. There is no answer if the device lacks the type.
+fn may_flush(function: &Function, format: Format) -> anyhow::Result<Option<bool>> {
+    if browser::is_chosen() {
+        return Ok((format == FLOAT).then_some(true));
+    }
+    let device = Driver::default().open()?;
+    let query = [CL_DEVICE_HALF_FP_CONFIG, CL_DEVICE_SINGLE_FP_CONFIG, CL_DEVICE_DOUBLE_FP_CONFIG];
+    let config: u64 = device.info(query[format.bits as usize / 32]).map_or(0, |info| info.value());
+    if config == 0 {
+        return Ok(None);
+    }
+    // A fused fma is the driver's own instruction, so it flushes doubles where the driver does.
+    let quirks = vulcl::Platform::get().devices()[0].target().quirks;
+    let driver_flushes =
+        quirks.contains(Quirks::FLUSHES_F64_DENORMALS) && !quirks.contains(Quirks::UNFUSED_FMA);
+    Ok(Some(config & CL_FP_DENORM == 0 || (format == DOUBLE && function.name == "fma" && driver_flushes)))
+}
+
 fn check(
     function: &'static Function,
     bound: f64,
     options: &str,
     samples: &[Args],
 ) -> Result<Completion, Failed> {
-    let (format, device) = (samples[0].format, Driver::default().open()?);
-    let query = [CL_DEVICE_HALF_FP_CONFIG, CL_DEVICE_SINGLE_FP_CONFIG, CL_DEVICE_DOUBLE_FP_CONFIG];
-    let config: u64 = device.info(query[format.bits as usize / 32]).map_or(0, |info| info.value());
-    if config == 0 {
+    let format = samples[0].format;
+    let Some(may_flush) = may_flush(function, format)? else {
         return Ok(Completion::ignored_with("the device lacks the type"));
-    }
-    // A fused fma is the driver's own instruction, so it flushes doubles where the driver does.
-    let quirks = vulcl::Platform::get().devices()[0].target().quirks;
-    let driver_flushes =
-        quirks.contains(Quirks::FLUSHES_F64_DENORMALS) && !quirks.contains(Quirks::UNFUSED_FMA);
-    let may_flush =
-        config & CL_FP_DENORM == 0 || (format == DOUBLE && function.name == "fma" && driver_flushes);
-    let results = evaluate(&Session::new(device, 0)?, function.call, options, samples)
-        .map_err(|error| format!("{error:#}"))?;
+    };
+    let results = evaluate(function.call, options, samples).map_err(|error| format!("{error:#}"))?;
     let errors = samples
         .iter()
         .zip(results)
@@ -119,7 +146,9 @@ fn check(
 /// The worst errors of the functions that may have any, as Markdown.
 fn table() -> String {
     let worst = WORST.lock().expect("no test panics with the lock held");
-    let mut text = String::from("| Function | half | float | double |\n|---|---|---|---|\n");
+    let columns = if browser::is_chosen() { 1..2 } else { 0..3 };
+    let names: String = FORMATS[columns.clone()].iter().map(|format| format!(" {} |", format.name)).collect();
+    let mut text = format!("| Function |{names}\n|---|{}\n", "---|".repeat(columns.len()));
     for function in
         FUNCTIONS.iter().filter(|function| function.bounds != [0.0; 3] && !function.name.contains('.'))
     {
@@ -127,7 +156,8 @@ fn table() -> String {
             Some(worst) => format!(" {:.2} ({bound}) |", (worst * 100.0).ceil() / 100.0),
             None => " |".into(),
         };
-        let cells: String = FORMATS.into_iter().zip(function.bounds).map(cell).collect();
+        let cells: String =
+            columns.clone().map(|index| cell((FORMATS[index], function.bounds[index]))).collect();
         text += &format!("| `{}` |{cells}\n", function.name);
     }
     text
@@ -158,8 +188,11 @@ fn main() -> anyhow::Result<()> {
     if std::env::var_os("UPDATE_DOCS").is_some() && conclusion.num_filtered_out == 0 && !arguments.list {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/accuracy.md");
         let page = std::fs::read_to_string(path)?;
-        let (before, _) = page.split_once("| Function |").expect("the page ends with the table");
-        std::fs::write(path, before.to_owned() + &table())?;
+        let table = table();
+        let heading = table.split_inclusive('\n').next().expect("a table has a heading");
+        let (before, old) = page.split_once(heading).expect("the page has the table");
+        let after = old.find("\n\n").map_or("", |end| &old[end + 1..]);
+        std::fs::write(path, [before, &table, after].concat())?;
     }
     conclusion.exit()
 }

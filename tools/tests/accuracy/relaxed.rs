@@ -5,7 +5,6 @@ use std::f64::consts::PI;
 use core_math as cr;
 use fastrand::Rng;
 use libtest_mimic::{Failed, Trial};
-use vulcl_tools::client::{Driver, Session};
 
 use super::evaluate;
 use super::format::FLOAT;
@@ -102,9 +101,7 @@ fn check(function: &Relaxed, options: &str, count: usize) -> Result<(), Failed> 
         Args { x, y, z: 0.0, n: rng.i32(-8..=8), format: FLOAT }
     };
     let samples: Vec<Args> = (0..count).map(sample).collect();
-    let session = Session::new(Driver::default().open()?, 0)?;
-    let results =
-        evaluate(&session, function.call, options, &samples).map_err(|error| format!("{error:#}"))?;
+    let results = evaluate(function.call, options, &samples).map_err(|error| format!("{error:#}"))?;
     for (args, result) in samples.into_iter().zip(results) {
         let exact = (function.reference)(args);
         let is_close = match (function.bound)(args.x) {

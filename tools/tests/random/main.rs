@@ -3,8 +3,11 @@
 //! kind of program, for the optimizations of loops and memory, and for variants.
 //!
 //! `SEEDS=1000..2000 cargo test -p vulcl-tools --test random` runs other programs than the default ones. A
-//! program that disagrees or crashes is left in `target/tmp/`. `DRIVER` names another OpenCL library to run.
+//! program that disagrees or crashes is left in `target/tmp/`. `DRIVER` names another OpenCL library to run, or is
+//! `browser`, which takes no SPIR-V.
 
+#[path = "../browser/mod.rs"]
+mod browser;
 mod expressions;
 mod loops;
 #[path = "../spirv_in/producers.rs"]
@@ -109,22 +112,44 @@ fn reference(seeds: &[u64], calls: Calls) -> Vec<Vec<u64>> {
     words.chunks(ITEMS * WORDS).map(<[u64]>::to_vec).collect()
 }
 
-fn run(session: &Session, program: &Object, seed: u64) -> vulcl_tools::client::Result<Vec<u64>> {
-    let kernel = session.kernel(program, &format!("k{seed}"))?;
+fn run(session: &Session, program: vulcl_tools::client::Result<Object>, seed: u64) -> Outcome {
+    let kernel = session.kernel(&program?, &format!("k{seed}"))?;
     let buffer = session.buffer(&input())?;
     session.set_args(&kernel, &[Arg::Buffer(&buffer)])?;
     session.wait(&session.launch(&kernel, &Range::new(&[ITEMS], &[ITEMS]))?)?;
-    session.read(&buffer, ITEMS * WORDS)
+    Ok(session.read(&buffer, ITEMS * WORDS)?)
 }
 
-/// Builds each program in each way. `build` gives nothing if it cannot try. Gives the number of runs.
+/// What a program leaves in its buffer.
+type Outcome = anyhow::Result<Vec<u64>>;
+
+fn run_in_browser(source: &str, options: &str) -> Outcome {
+    let launch =
+        browser::Launch::on_buffers(&[bytemuck::cast_slice(&input())], &Range::new(&[ITEMS], &[ITEMS]));
+    let job = browser::Job { source, options, launch: Some(launch), ..Default::default() };
+    Ok(bytemuck::pod_collect_to_vec(&job.run().buffers()?[0]))
+}
+
+fn compare_sources(default_seeds: std::ops::Range<u64>, calls: Calls, ways: &[&str]) {
+    if browser::is_chosen() {
+        // SwiftShader runs out of memory on a few of the programs that are not optimized.
+        compare(default_seeds, calls, &ways[..1], |source, options, _| Some(run_in_browser(source, options)));
+        return;
+    }
+    let session = session();
+    compare(default_seeds, calls, ways, |source, options, seed| {
+        Some(run(&session, session.build(source, options), seed))
+    });
+}
+
+/// Runs each program in each way. `run` gives nothing if it cannot try. Gives the number of runs.
 fn compare(
     default_seeds: std::ops::Range<u64>,
     calls: Calls,
     ways: &[&str],
-    build: impl Fn(&Session, &str, &str) -> Option<vulcl_tools::client::Result<Object>>,
+    run: impl Fn(&str, &str, u64) -> Option<Outcome>,
 ) -> usize {
-    let (seeds, session) = (seeds(default_seeds), session());
+    let seeds = seeds(default_seeds);
     let (mut wrong, mut runs) = (Vec::new(), 0);
     for batch in seeds.chunks(100) {
         for (&seed, expected) in batch.iter().zip(reference(batch, calls)) {
@@ -132,9 +157,9 @@ fn compare(
             let path = keep(&format!("random-{seed}{}.cl", ways[0]), &source);
             let before = wrong.len();
             for options in ways {
-                let Some(program) = build(&session, &source, options) else { continue };
+                let Some(outcome) = run(&source, options, seed) else { continue };
                 runs += 1;
-                match program.and_then(|program| run(&session, &program, seed)) {
+                match outcome {
                     Ok(got) if got == expected => continue,
                     Ok(got) => {
                         eprintln!("{} {options}:\n     got {got:x?}\nexpected {expected:x?}", path.display())
@@ -155,17 +180,15 @@ fn compare(
 
 #[test]
 fn random_programs_agree_with_the_c_compiler() {
-    compare(0..200, Calls::Few, &["", "-cl-opt-disable"], |session, source, options| {
-        Some(session.build(source, options))
-    });
+    compare_sources(0..200, Calls::Few, &["", "-cl-opt-disable"]);
 }
 
 /// Settings are read once, so each form of call needs a process of its own. `VULCL_CALLS` chooses just one.
 #[test]
 fn random_programs_agree_with_their_calls_kept() {
-    if std::env::var_os("VULCL_CALLS").is_some() {
+    if std::env::var_os("VULCL_CALLS").is_some() || browser::is_chosen() {
         let ways = ["-cl-std=CL3.0", "-cl-std=CL3.0 -cl-opt-disable"];
-        compare(0..6, Calls::Many, &ways, |session, source, options| Some(session.build(source, options)));
+        compare_sources(0..6, Calls::Many, &ways);
         return;
     }
     for form in ["shared", "vulkan"] {
@@ -178,14 +201,18 @@ fn random_programs_agree_with_their_calls_kept() {
 
 #[test]
 fn random_programs_agree_through_clang() {
-    let refused = std::cell::Cell::new(0);
-    let runs = compare(0..16, Calls::Few, &["-O0", "-O2"], |session, source, options| {
+    let (session, refused) = (session(), std::cell::Cell::new(0));
+    let runs = compare(0..16, Calls::Few, &["-O0", "-O2"], |source, options, seed| {
         let module = producers::clang(source, options).inspect_err(|reason| {
             eprintln!("{options}: {reason}");
             refused.set(refused.get() + 1);
         });
         let program = session.spirv_program(&module.ok()?);
-        Some(program.and_then(|program| session.build_program(&program, "").map(|()| program)))
+        Some(run(
+            &session,
+            program.and_then(|program| session.build_program(&program, "").map(|()| program)),
+            seed,
+        ))
     });
     eprintln!("{runs} modules ran, and {} could not be made", refused.get());
     assert!(runs > 2 * refused.get());

@@ -2,6 +2,7 @@
 //! scalars and aliasing. Variants that are off, on and forced must give the same bits, and those of the C compiler
 //! wherever both languages fix them.
 
+mod in_browser;
 mod indices;
 mod kernel;
 mod launches;
@@ -47,6 +48,25 @@ fn reference(programs: &[Program], folder: &Path) -> Vec<u32> {
     crate::run_as_c(&format!("{source}int main(void) {{\n{calls}}}\n"), folder)
 }
 
+fn scalar_arguments(launch: &Launch) -> Vec<Vec<u8>> {
+    let values = launch
+        .values
+        .iter()
+        .zip(scalars())
+        .map(|(value, scalar)| value.to_le_bytes()[..scalar.bytes].to_vec());
+    let words = [launch.total() as u32, launch.has_maybe.into(), 0.75f32.to_bits()];
+    values.chain(words.map(|word| word.to_le_bytes().to_vec())).collect()
+}
+
+fn range(program: &Program, launch: &Launch) -> Range {
+    let dimensions = if program.shape.numbering == Numbering::TwoDimensional { 2 } else { 1 };
+    Range {
+        global: launch.size[..dimensions].to_vec(),
+        local: launch.local.map_or(Vec::new(), |local| [local, 1][..dimensions].to_vec()),
+        offset: launch.offset[..dimensions].to_vec(),
+    }
+}
+
 /// What one launch leaves in its buffers.
 fn run(
     session: &Session,
@@ -65,22 +85,13 @@ fn run(
     let mut args = launch.places.map(place).to_vec();
     args.extend([Arg::Buffer(&buffers[3]), Arg::Buffer(&buffers[4])]);
     args.push(if launch.has_maybe { Arg::Buffer(&buffers[3]) } else { Arg::NullBuffer });
-    let values = launch.values.iter().zip(scalars());
-    args.extend(values.map(|(value, scalar)| Arg::Value(&bytemuck::bytes_of(value)[..scalar.bytes])));
-    let words = [launch.total() as u32, launch.has_maybe.into(), 0.75f32.to_bits()];
-    args.extend(words.iter().map(|word| Arg::Value(bytemuck::bytes_of(word))));
+    let values = scalar_arguments(launch);
+    args.extend(values.iter().map(|bytes| Arg::Value(bytes)));
     if program.shape.has_groups {
         args.extend([Arg::Local(4 * MOST_LOCAL * LOCAL_ROW); 2]);
     }
     session.set_args(kernel, &args)?;
-
-    let dimensions = if program.shape.numbering == Numbering::TwoDimensional { 2 } else { 1 };
-    let range = Range {
-        global: launch.size[..dimensions].to_vec(),
-        local: launch.local.map_or(Vec::new(), |local| [local, 1][..dimensions].to_vec()),
-        offset: launch.offset[..dimensions].to_vec(),
-    };
-    session.wait(&session.launch(kernel, &range)?)?;
+    session.wait(&session.launch(kernel, &range(program, launch))?)?;
     let contents = buffers.iter().map(|buffer| session.read::<u32>(buffer, WORDS));
     Ok(contents.collect::<Result<Vec<_>>>()?.concat())
 }
@@ -151,6 +162,9 @@ fn faults(program: &Program, from_c: &[&[u32]], folder: &Path) -> Vec<String> {
 #[test]
 fn random_loops_agree_in_every_variant() {
     let seeds = crate::seeds(0..40);
+    if crate::browser::is_chosen() {
+        return in_browser::compare(&seeds);
+    }
     if let Some(folder) = std::env::var_os(RESULTS) {
         return run_in_this_process(&seeds, folder.as_ref());
     }
