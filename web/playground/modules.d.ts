@@ -1,0 +1,4 @@
+declare module '*.cl' {
+  const text: string;
+  export default text;
+}
