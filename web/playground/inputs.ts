@@ -95,10 +95,10 @@ function random(index: number): number {
   return ((hash ^ (hash >>> 13)) >>> 8) / 2 ** 24;
 }
 
-function buffer(parameter: Parameter, setting: Setting, range: Shape, picture: ImageData | undefined): Numbers {
+function buffer(parameter: Parameter, setting: Setting, range: Shape, picture: ImageData): Numbers {
   const { element, stride } = pointeeOf(parameter, setting);
   const Kind = ARRAYS[element];
-  if (setting.fill === 'picture' && picture) {
+  if (setting.fill === 'picture') {
     return element === 'float'
       ? Float32Array.from(picture.data, (byte) => byte / 255)
       : new Kind(
@@ -136,7 +136,7 @@ export function argumentOf(
   parameter: Parameter,
   setting: Setting,
   range: Shape,
-  picture: ImageData | undefined,
+  picture: ImageData,
   frame: number,
 ): Argument {
   switch (parameter.kind) {

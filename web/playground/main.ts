@@ -61,13 +61,7 @@ async function request(action: Job['action']): Promise<void> {
   if (isBusy) return;
   isBusy = true;
   while (waiting) {
-    const kernel = chosenKernel();
-    const needsPicture = !kernel || usesPicture(state, kernel);
-    const job: Job = {
-      action: waiting,
-      state: structuredClone(state),
-      picture: needsPicture ? picture.pixels : undefined,
-    };
+    const job: Job = { action: waiting, state: structuredClone(state), picture: picture.pixels };
     waiting = undefined;
     showActivity(job.action);
     const report = await runner.perform(job);

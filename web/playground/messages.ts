@@ -7,7 +7,7 @@ export interface Job {
   /** `check` only compiles. `run` starts from fresh buffers, and `step` goes on with the last ones. */
   action: 'check' | 'run' | 'step';
   state: State;
-  picture: ImageData | undefined;
+  picture: ImageData;
 }
 
 export interface RegionOutline {

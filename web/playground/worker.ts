@@ -114,6 +114,7 @@ addEventListener('message', async ({ data: job }: MessageEvent<Job>) => {
     await perform(job, device, report);
   } catch (error) {
     if (error instanceof BuildError) Object.assign(report, { log: error.log, diagnostics: error.diagnostics });
+    else if (!gpu) report.problem = 'The GPU was lost, as happens when a kernel runs too long. Run asks for another.';
     else report.problem = error instanceof Error ? error.message : String(error);
   }
   postMessage(report);

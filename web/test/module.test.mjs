@@ -129,6 +129,22 @@ test('work-items that return early do not hold up a barrier that only some trips
   assert.deepEqual(values, [...sums, 0, 0]);
 });
 
+test("parameters may have WGSL's own names", async () => {
+  const value = await page.evaluate(async () => {
+    const [buffers, scalars] = [
+      ['main', 'array', 'bitcast', 'u32', 'uniforms', 'phi'],
+      ['let', '_', '__x', 'zero', 'é'],
+    ];
+    const parameters = [...buffers.map((name) => `global int *${name}`), ...scalars.map((name) => `int ${name}`)];
+    const sum = [...buffers.map((name) => `*${name}`), ...scalars].join(' + ');
+    const kernel = await kernelOf(`kernel void loop(${parameters}) { *main = (${sum}) / let; }`);
+    const values = [...buffers.map(() => Int32Array.of(1)), ...scalars.map(() => 1)];
+    await kernel.launch(values, { global: 1 });
+    return values[0][0];
+  });
+  assert.equal(value, 11);
+});
+
 test('a compensated sum is not optimized away', async () => {
   const result = await page.evaluate(async () => {
     const [kernel, v] = [

@@ -132,6 +132,24 @@ test('errors are marked at their lines, and what a source says stays text', asyn
   assert.deepEqual(await numbers(page), ['1', '2', '5']);
 });
 
+test('a lost device is reported, and the next run gets another', async (t) => {
+  const page = await visit(t);
+  await chooseExample(page, 'Reduction');
+  await page.workers()[0].evaluate(() => {
+    const { createCommandEncoder } = GPUDevice.prototype;
+    GPUDevice.prototype.createCommandEncoder = function () {
+      Object.assign(GPUDevice.prototype, { createCommandEncoder });
+      this.destroy();
+      return this.createCommandEncoder();
+    };
+  });
+  await run(page);
+  await seen(page, 'The GPU was lost');
+  await page.getByLabel('count value').fill('5');
+  await run(page);
+  assert.equal((await numbers(page))[0], '10');
+});
+
 test('the keyboard does it all, a reload loses nothing, and a link holds it', async (t) => {
   const page = await visit(t, { permissions: ['clipboard-read', 'clipboard-write'] });
   const tabTo = async (locator) => {
