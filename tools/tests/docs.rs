@@ -23,3 +23,14 @@ fn the_conformance_tables_are_current() {
         assert!(page == current, "run `UPDATE_DOCS=1 cargo test --test docs`");
     }
 }
+
+#[test]
+fn every_skip_of_the_cts_has_its_reason() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../third_party/opencl-cts");
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        for line in fs::read_to_string(&path).unwrap().lines().filter(|line| line.starts_with("skip ")) {
+            assert!(line.contains(" # "), "{}: {line}", path.display());
+        }
+    }
+}

@@ -223,9 +223,10 @@ fn expected_results_decide_the_exit_code() {
         bench.write("expected.txt", recorded.replace(from, to));
         assert!(bench.vulcl(run, code).contains(message), "{message}");
     }
-    bench.write("expected.txt", recorded.replace("ERROR: 2 is not 3", "the cause"));
+    let explained = recorded.replace("ERROR: 2 is not 3", "the cause").replace("/skips", "/skips # no need");
+    bench.write("expected.txt", &explained);
     bench.vulcl("report out --record expected.txt", 0);
-    assert!(bench.read("expected.txt").contains("wrong # the cause"));
+    assert_eq!(bench.read("expected.txt"), explained);
     let flaky = recorded
         .replace("pass cts/basic/passes", "flaky cts/basic/passes # a race")
         .replace("fail cts/basic/wrong", "flaky cts/basic/wrong");

@@ -10,7 +10,7 @@ const HEADER: &str = "vulcl expected results 1";
 pub struct Expected {
     pub version: String,
     pub device: String,
-    /// Each test's status, and the reason for a failure.
+    /// Each test's status, and the reason for a failure or a skip.
     pub tests: BTreeMap<String, (Status, String)>,
 }
 
@@ -80,8 +80,8 @@ impl Expected {
             let reason = match expected.tests.get(name) {
                 // One result, of either kind, does not show that a flaky test has settled.
                 Some((Status::Flaky, _)) if outcome.status != Status::Skip => continue,
-                _ if matches!(outcome.status, Status::Pass | Status::Skip) => String::new(),
                 Some((status, reason)) if *status == outcome.status => reason.clone(),
+                _ if matches!(outcome.status, Status::Pass | Status::Skip) => String::new(),
                 _ => first_reason(outcome),
             };
             expected.tests.insert(name.clone(), (outcome.status, reason));
