@@ -26,8 +26,8 @@ use super::lower::{
 use super::opt;
 use super::quirks::{
     byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, pinned_floats,
-    private_constants, rolled_loops, scattered_lanes, special_values, stalled_folding, strict_by_fma,
-    wide_compare, wide_division,
+    private_constants, rolled_loops, scattered_lanes, short_loops, special_values, stalled_folding,
+    strict_by_fma, wide_bit_test, wide_compare, wide_division, widening_shift,
 };
 use super::summary::KernelSummary;
 use super::target::{CallForm, Features, Quirks, Target};
@@ -150,6 +150,9 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "narrow-negation",  Quirk(Quirks::BROKEN_NARROW_NEGATION), |f, _| Ok(narrow_negation::hide_negations(f))),
         row(Kernel, "wide-compare",     Quirk(Quirks::BROKEN_WIDE_COMPARE), |f, _| Ok(wide_compare::hide_wide_comparisons(f))),
         row(Kernel, "wide-division",    Quirk(Quirks::MIXES_UP_WIDE_DIVISIONS), |f, _| Ok(wide_division::separate_divisions(f))),
+        row(Kernel, "widening-shift",   Quirk(Quirks::BROKEN_WIDENING_SHIFT), |f, _| Ok(widening_shift::hide_shift_counts(f))),
+        row(Kernel, "wide-bit-test",    Quirk(Quirks::BROKEN_WIDE_BIT_TEST), |f, _| Ok(wide_bit_test::hide_lowest_bit_masks(f))),
+        row(Kernel, "short-loops",      Quirk(Quirks::OVERRUNS_SHORT_LOOPS), |f, _| Ok(short_loops::hide_loop_limits(f))),
         row(Kernel, "float-zero",       Quirk(Quirks::FOLDS_FLOAT_ZERO),    |f, _| Ok(float_zero::hide_float_zeros(f))),
         row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),
         row(Kernel, "special-values",   Quirk(Quirks::IGNORES_SPECIAL_VALUES), |f, _| Ok(special_values::guard_special_values(f))),

@@ -15,6 +15,7 @@ const KNOWN_MESA: u32 = 26;
 /// The others cost only speed, or have workarounds that stand on how lavapipe runs its lanes.
 const SUSPECTED: Quirks = INEXACT
     .union(OF_NVIDIA)
+    .union(OF_NVIDIAS_CODE_GENERATOR)
     .union(OF_LAVAPIPES_CODE_GENERATOR)
     .union(MENDED_IN_MESA)
     .union(Quirks::SCATTERS_LANES)
@@ -31,6 +32,10 @@ const OF_NVIDIA: Quirks = Quirks::BROKEN_BYTE_SWAP
     .union(Quirks::CRASHES_ON_PRIVATE_CONSTANTS)
     .union(Quirks::BROKEN_CHOSEN_INDEX)
     .union(Quirks::MIXES_UP_WIDE_DIVISIONS);
+
+/// These have been traced to the choice of NVIDIA's machine instructions, and Mesa's drivers have none of that code.
+const OF_NVIDIAS_CODE_GENERATOR: Quirks =
+    Quirks::BROKEN_WIDENING_SHIFT.union(Quirks::BROKEN_WIDE_BIT_TEST).union(Quirks::OVERRUNS_SHORT_LOOPS);
 
 /// These come from running lanes in a CPU's vectors, and Mesa's hardware drivers have none of that code.
 const OF_LAVAPIPES_CODE_GENERATOR: Quirks = Quirks::BROKEN_F64_ROUNDING
@@ -77,7 +82,7 @@ impl Driver<'_> {
     pub fn quirks(&self, features: Features) -> Quirks {
         let of_lavapipe = INEXACT | Quirks::BROKEN_F64_ROUNDING | Quirks::SLOW_COMPILER;
         match self.id {
-            Id::NVIDIA_PROPRIETARY => OF_NVIDIA | Quirks::IGNORES_DONT_UNROLL,
+            Id::NVIDIA_PROPRIETARY => OF_NVIDIA | OF_NVIDIAS_CODE_GENERATOR | Quirks::IGNORES_DONT_UNROLL,
             Id::MESA_LLVMPIPE if self.is_recent_mesa() => {
                 of_lavapipe
                     | Quirks::FLUSHES_F64_DENORMALS
@@ -100,7 +105,7 @@ impl Driver<'_> {
         let mut quirks = SUSPECTED;
         if MESA_HARDWARE.contains(&self.id) {
             // Nor do they optimize with SPIRV-Tools.
-            quirks -= OF_LAVAPIPES_CODE_GENERATOR | Quirks::STALLS_IN_FOLDING;
+            quirks -= OF_LAVAPIPES_CODE_GENERATOR | OF_NVIDIAS_CODE_GENERATOR | Quirks::STALLS_IN_FOLDING;
             quirks |= Quirks::UNROLLS_BY_ARRAY_SIZE;
             quirks.set(MENDED_IN_MESA, !self.is_recent_mesa());
         }

@@ -31,11 +31,10 @@ pub fn hide_chosen_indices(func: &mut Function, arguments: &ArgumentBlock) -> bo
 
 /// Per value, whether it is a choice between constants, or is computed from one.
 fn chosen_values(func: &Function) -> Vec<bool> {
-    let mut work = Vec::new();
+    let mut work = choices_between_constants(func);
     let mut users = vec![Vec::new(); func.insts.len()];
     for (value, inst) in func.placed().filter(|(_, inst)| inst.op.is_pure()) {
         let is_choice = match inst.op {
-            Op::Select => inst.args[1..].iter().all(|&arm| func.constant(arm).is_some()),
             Op::Cast(_) => func.ty(inst.args[0]) == Ty::Bool,
             // Each call may pass another constant.
             _ => Port::read_by(func, inst).is_some(),
@@ -43,15 +42,7 @@ fn chosen_values(func: &Function) -> Vec<bool> {
         work.extend(is_choice.then_some(value));
         inst.args.iter().for_each(|arg| users[arg.index()].push(value));
     }
-    let mut first_constant = vec![None; func.insts.len()];
-    for edge in func.blocks.iter().flat_map(|block| block.term.edges()) {
-        for (&param, &arg) in func.block(edge.to).params.iter().zip(&edge.args) {
-            users[arg.index()].push(param);
-            if func.constant(arg).is_some() && *first_constant[param.index()].get_or_insert(arg) != arg {
-                work.push(param);
-            }
-        }
-    }
+    alternatives(func).for_each(|(choice, alternative)| users[alternative.index()].push(choice));
     let mut is_chosen = vec![false; func.insts.len()];
     while let Some(value) = work.pop() {
         if !std::mem::replace(&mut is_chosen[value.index()], true) {
@@ -59,4 +50,37 @@ fn chosen_values(func: &Function) -> Vec<bool> {
         }
     }
     is_chosen
+}
+
+/// Each block parameter and selection, with each value that it may take.
+fn alternatives(func: &Function) -> impl Iterator<Item = (Value, Value)> {
+    let edges = func.blocks.iter().flat_map(|block| block.term.edges());
+    let params =
+        edges.flat_map(|edge| func.block(edge.to).params.iter().copied().zip(edge.args.iter().copied()));
+    let selections = func.placed().filter(|(_, inst)| inst.op == Op::Select);
+    params.chain(selections.flat_map(|(value, inst)| [(value, inst.args[1]), (value, inst.args[2])]))
+}
+
+/// The choices at which two constants first meet, through however many other choices they come.
+fn choices_between_constants(func: &Function) -> Vec<Value> {
+    let mut choosers = vec![Vec::new(); func.insts.len()];
+    let mut arrivals = Vec::new();
+    for (choice, alternative) in alternatives(func) {
+        match func.constant(alternative) {
+            Some(bits) => arrivals.push((choice, bits)),
+            None => choosers[alternative.index()].push(choice),
+        }
+    }
+    let (mut first_constant, mut meetings) = (vec![None; func.insts.len()], Vec::new());
+    while let Some((choice, bits)) = arrivals.pop() {
+        match first_constant[choice.index()] {
+            Some(first) if first == bits => {}
+            Some(_) => meetings.push(choice),
+            None => {
+                first_constant[choice.index()] = Some(bits);
+                arrivals.extend(choosers[choice.index()].iter().map(|&later| (later, bits)));
+            }
+        }
+    }
+    meetings
 }

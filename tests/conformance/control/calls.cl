@@ -177,3 +177,42 @@ kernel void k(global int *v) {
     }
     v[get_global_id(0)] = x;
 }
+
+//! case factor_of_one_bit
+//! options -cl-opt-disable
+//! range 4 local 4
+//! ulong[4] = 10 + i -> i % 2 * 4
+typedef struct { uchar8 bytes; ulong count; short spare; uchar a[4]; } Record;
+KEEP Record scale(Record own, Record *other, ulong x) {
+    for (int i = 0; i < 4; i++) other->count += 1;
+    other->count *= x & 1;
+    if (other->bytes.s7 % (other->count | 2)) return *other;
+    return own;
+}
+kernel void k(global ulong *v) {
+    local ulong shared[4];
+    int id = get_local_id(0);
+    Record s = {.a = {v[id], 0, id}};
+    shared[id] = v[id];
+    s.a[s.count] = 0;
+    Record t = scale(s, &s, shared[id]);
+    v[id] = s.count + t.bytes.s0;
+}
+
+//! case structs_through_two_calls
+//! range 4 local 4
+//! int[4] = i -> i + 7
+typedef struct { ushort m0; short m1; int a[4]; } Record;
+KEEP Record touch(global int *v, Record own, Record *other) {
+    uint8 lanes = (uint8)(0, other->a[1], *v, own.a[0], own.m0, 0, other->m1, 0);
+    own.m0 = 1;
+    lanes[*v & 7] = lanes.s7;
+    return own;
+}
+kernel void k(global int *v) {
+    int id = get_local_id(0);
+    Record s = {.a = {v[id], 3, id}}, t = {.a[1] = v[id]};
+    t = touch(v + id, s, &t);
+    t = touch(v + id, t, &s);
+    v[id] = t.a[2] + 2 * t.a[1] + t.m0;
+}

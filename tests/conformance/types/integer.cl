@@ -204,3 +204,16 @@ kernel void k(global long *v) {
     for (int i = 0; i < 1; i++) pair = pair % ((pair.yx & 63) + 1) - 1;
     v[id] = pair.x ^ zeros[id];
 }
+
+//! case widened_and_shifted
+//! for N:W:COUNT in int:long:31 short:int:15
+//! range 4
+//! $N[4] = -3, 5, -1, 1000
+//! $W[12] -> pick(i / 3, -3, 5, -1, 1000) * pick(i % 3, 1, 1, -1) * (1 << $COUNT)
+kernel void k(global $N *narrow, global $W *wide) {
+    size_t id = get_global_id(0);
+    volatile global $N *x = narrow + id;
+    wide[3 * id] = (u$W)*x << $COUNT;
+    wide[3 * id + 1] = *x * (($W)1 << $COUNT);
+    wide[3 * id + 2] = *x * -(($W)1 << $COUNT);
+}
