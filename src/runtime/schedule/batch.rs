@@ -42,6 +42,7 @@ pub struct Batch {
     /// Itself, and all the batches that must retire before it, however indirectly.
     pub(super) follows: Serials,
     pub(super) has_slow_command: bool,
+    pub(super) commands: u32,
     pub(super) weight: u64,
     /// What its launches are thought to take.
     pub(super) estimate: Duration,
@@ -104,6 +105,7 @@ impl Batch {
             rejection: None,
             follows: Serials::NONE,
             has_slow_command: false,
+            commands: 0,
             weight: 0,
             estimate: Duration::ZERO,
             tally: Tally::default(),
@@ -230,7 +232,7 @@ impl Batch {
         self.held.clear();
         self.queues.clear();
         self.tally.close(None);
-        (self.weight, self.estimate, self.has_slow_command) = (0, Duration::ZERO, false);
+        (self.commands, self.weight, self.estimate, self.has_slow_command) = (0, 0, Duration::ZERO, false);
 
         let span = |(start, end): (u32, u32)| {
             Some((*self.ticks.get(start as usize)?, *self.ticks.get(end as usize)?))

@@ -268,6 +268,7 @@ impl Inner {
             after: &mut self.dependencies.after,
             parts: self.parts.take(),
             may_block,
+            will_wait: false,
             woken,
         };
         let progress = self.work.advance(&mut turn);

@@ -74,6 +74,7 @@ impl QueueOrder {
                 after: &mut dependencies.after,
                 parts: None,
                 may_block: false,
+                will_wait: request.is_blocking || queue.is_subordinate,
                 woken: &mut woken,
             })?;
         }
@@ -81,6 +82,10 @@ impl QueueOrder {
             unsettled.batches.add(serial);
             if work.can_fail() { event.clone() } else { None }
         } else {
+            if queue.is_subordinate {
+                // The wait for this command may not reach the earlier ones, which have not been submitted.
+                queue.scheduler.close(&unsettled.batches);
+            }
             let event = event.get_or_insert_with(|| EventState::of_command(queue));
             woken.push_back(Command::new(
                 Box::new(work),

@@ -16,6 +16,8 @@ pub struct QueueState {
     pub scheduler: Arc<Scheduler>,
     pub is_profiled: bool,
     pub(super) priority: Priority,
+    /// Its owner always goes on to wait for what it enqueues.
+    pub(super) is_subordinate: bool,
     /// Where its last command went.
     pub(super) lane: AtomicUsize,
     pub(super) report: Reporter,
@@ -51,10 +53,15 @@ impl QueueState {
         priority: Priority,
         report: Reporter,
     ) -> Arc<Self> {
-        Arc::new(Self {
+        Arc::new(Self::with(scheduler, is_profiled, priority, report))
+    }
+
+    fn with(scheduler: Arc<Scheduler>, is_profiled: bool, priority: Priority, report: Reporter) -> Self {
+        Self {
             scheduler,
             is_profiled,
             priority,
+            is_subordinate: false,
             lane: AtomicUsize::new(0),
             report,
             unseen: Mutex::default(),
@@ -64,12 +71,13 @@ impl QueueState {
             cancellations: AtomicU64::new(0),
             last_end: AtomicU64::new(0),
             awaited: Mutex::default(),
-        })
+        }
     }
 
-    /// A queue with the same device and priority, whose failures nobody is told of.
+    /// A queue with the same device and priority, whose failures nobody is told of. Its owner must finish it.
     pub fn subordinate(&self, is_profiled: bool) -> Arc<Self> {
-        Self::new(self.scheduler.clone(), is_profiled, self.priority, Box::new(drop))
+        let ordinary = Self::with(self.scheduler.clone(), is_profiled, self.priority, Box::new(drop));
+        Arc::new(Self { is_subordinate: true, ..ordinary })
     }
 
     /// Keeps a thread that enqueues faster than the device works from piling up batches.

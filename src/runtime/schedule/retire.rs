@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::command::{self, Command, Woken};
-use super::scheduler::Batches;
+use super::scheduler::{Batches, Retirer};
 use super::{Batch, Scheduler, exit};
 use crate::runtime::error::Result;
 use crate::sync::{assert_may_take, rank};
@@ -122,11 +122,16 @@ impl Scheduler {
     pub fn wait(&self, serials: &Serials) {
         // Retiring runs the commands that it wakes.
         assert_may_take::<rank::Residency>();
-        if self.pending_among(serials).is_some() {
-            self.close(serials);
-            let followed = self.state.lock().with_all_followed(serials);
-            self.wait_and_retire(&followed, self.polling());
+        if self.pending_among(serials).is_none() {
+            return;
         }
+        let mut state = self.state.lock();
+        if state.open.as_deref().is_some_and(|open| serials.contains(open.list.serial())) {
+            self.submit_for(&mut state, Retirer::Submitter);
+        }
+        let followed = state.with_all_followed(serials);
+        drop(state);
+        self.wait_and_retire(&followed, self.polling());
     }
 
     /// Blocks until the device is done with these batches, and leaves their retirement to others.

@@ -6,7 +6,7 @@
 //!
 //! Only one batch is open at a time, and a command for another lane closes it. So a batch waits for and follows
 //! only batches that were submitted before it, and no circle can form. While a batch is open another of its lane
-//! is in flight, whose retirement submits it, so recorded work always gets done.
+//! is in flight, whose retirement submits it, or a thread is about to wait for it. So recorded work always gets done.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -51,6 +51,14 @@ pub(super) struct Batches {
     wild: Serials,
     /// The retiring threads end once their lanes have nothing in flight.
     pub is_stopping: bool,
+}
+
+/// Who sees to it that a batch retires as soon as it has run.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Retirer {
+    LaneThread,
+    /// The thread that submits it is about to wait for it. Waking another would only slow that one down.
+    Submitter,
 }
 
 pub struct Scheduler {
@@ -223,6 +231,10 @@ impl Scheduler {
 
     /// Closes the open batch. It is in flight from then on, whether the driver takes it or not.
     pub(super) fn submit(&self, state: &mut Batches) {
+        self.submit_for(state, Retirer::LaneThread);
+    }
+
+    pub(super) fn submit_for(&self, state: &mut Batches, retirer: Retirer) {
         let Some(mut batch) = state.open.take() else { return };
         let serial = batch.list.serial();
         let lane = &self.lanes[serial.lane()];
@@ -243,7 +255,7 @@ impl Scheduler {
         lane.closed.set(serial.number());
         let own = &mut state.lanes[serial.lane()];
         (own.follows, own.in_flight) = (batch.follows, own.in_flight + 1);
-        if batch.is_awaited() {
+        if retirer == Retirer::LaneThread && batch.is_awaited() {
             own.awaited = own.awaited.max(serial.number());
         }
         if std::mem::take(&mut own.is_dormant) || own.awaited >= serial.number() {

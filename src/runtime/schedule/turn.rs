@@ -24,6 +24,8 @@ pub struct Turn<'a> {
     pub(super) after: &'a mut Serials,
     pub(super) parts: Option<Arc<Parts>>,
     pub(super) may_block: bool,
+    /// This thread will wait for the command, and submit it then.
+    pub(super) will_wait: bool,
     pub(super) woken: &'a mut Woken,
 }
 
@@ -211,6 +213,7 @@ impl<'a> Turn<'a> {
             after: self.after,
             priority: self.queue.priority,
             is_serialized: self.queue.is_profiled,
+            will_wait: self.will_wait,
         };
         let vacancy = self.scheduler().vacancy(&footprint, request).map_err(Obstacle::Batch)?;
         self.check_dependencies().map_err(Obstacle::Failure)?;

@@ -22,6 +22,8 @@ const MAX_COMMANDS: u64 = 256;
 const TRACED_COMMANDS: u64 = 16;
 /// How long launches may gather in a batch while their lane is idle: several times what a submission takes.
 const GATHERING: Duration = Duration::from_micros(200);
+/// So many commands in one batch show that more will soon follow.
+const BURST: u32 = 8;
 
 /// What a command's queue asks of its place.
 pub(super) struct Request<'a> {
@@ -30,6 +32,8 @@ pub(super) struct Request<'a> {
     pub priority: Priority,
     /// It must not start before those have run, whatever memory it uses.
     pub is_serialized: bool,
+    /// The enqueuing thread will wait for it, so an idle lane need not get it now.
+    pub will_wait: bool,
 }
 
 /// The right to put one recording into the open batch.
@@ -42,6 +46,7 @@ pub(super) struct Vacancy<'a> {
     /// Whether its lane has just been made to follow more of another.
     has_joined: bool,
     is_serialized: bool,
+    will_wait: bool,
 }
 
 impl Scheduler {
@@ -90,7 +95,17 @@ impl Scheduler {
             && (request.is_serialized
                 || footprint.is_serialized
                 || self.pending_among(&state.gates).is_some());
-        Ok(Vacancy { scheduler: self, state, footprint, estimate, lane, has_joined, is_serialized })
+        let will_wait = request.will_wait;
+        Ok(Vacancy {
+            scheduler: self,
+            state,
+            footprint,
+            estimate,
+            lane,
+            has_joined,
+            is_serialized,
+            will_wait,
+        })
     }
 
     /// Submits work that belongs to no command, and returns its batch. Nobody could be told later that it did not
@@ -117,11 +132,15 @@ impl Scheduler {
     }
 
     /// Whether a lane has nothing left to run. While launches come thick and fast, it is asked only now and then,
-    /// so that they share submissions.
-    fn is_idle(&self, state: &mut Batches, lane: usize) -> bool {
+    /// so that they share submissions. The open batch has `gathered` commands.
+    fn is_idle(&self, state: &mut Batches, lane: usize, gathered: u32) -> bool {
         let own = &mut state.lanes[lane];
         if own.in_flight == 0 {
             return true;
+        }
+        // Even reading the clock takes a good part of a launch's time.
+        if gathered > BURST && !gathered.is_multiple_of(BURST) {
+            return false;
         }
         let now = Instant::now();
         if own.next_look.is_some_and(|next| now < next) {
@@ -151,19 +170,20 @@ impl Vacancy<'_> {
         let least = full / if trace::is_on() { TRACED_COMMANDS } else { MAX_COMMANDS };
         batch.weight = batch.weight.saturating_add(footprint.weight.max(least));
         batch.estimate += self.estimate;
+        batch.commands += 1;
         batch.has_slow_command |= placement::is_slow(footprint);
         if let Some(key) = footprint.cost {
             batch.tally.add(key);
         }
-        let (serial, is_full) =
-            (batch.list.serial(), batch.weight >= full || batch.estimate >= LONGEST_BATCH);
+        let (serial, gathered) = (batch.list.serial(), batch.commands);
+        let is_full = batch.weight >= full || batch.estimate >= LONGEST_BATCH;
         state.host_writes.add(&footprint.host, serial);
         if footprint.is_gate {
             state.gates.add(serial);
         }
         // The lane's last batch may be slow to retire, if that waits for another lane.
         let is_urgent = self.has_joined || scheduler.device.role(lane).is_copy();
-        if is_full || is_urgent || scheduler.is_idle(state, lane) {
+        if is_full || is_urgent || (!self.will_wait && scheduler.is_idle(state, lane, gathered)) {
             scheduler.submit(state);
         }
         Ok(serial)

@@ -62,10 +62,12 @@ pub struct Family<'a> {
 impl<'a> Family<'a> {
     pub fn new(parent: &'a Parent, supervision: &'a Supervision) -> Result<Self> {
         let table_size = DeviceQueue::EVENTS as usize * size_of::<EventEntry>();
+        let buffer = Memory::buffer(parent.queue.context(), events_offset(parent) + table_size as u64)?;
+        buffer.storage().allocate(parent.queue.slot())?;
         Ok(Self {
             parent,
             supervision,
-            buffer: Memory::buffer(parent.queue.context(), events_offset(parent) + table_size as u64)?,
+            buffer,
             heritage: Heritage::of(parent)?,
             children: FxHashMap::default(),
             events: Events::new(),
@@ -215,6 +217,10 @@ impl<'a> Family<'a> {
         let table = bytemuck::cast_slice(self.events.publish(&mut header));
         if !table.is_empty() {
             queue.write(&self.buffer, events_offset(self.parent), table)?;
+        }
+        // The host's own store is quicker than any command, if it need not wait for earlier launches.
+        if self.started.is_empty() && self.buffer.storage().on(queue.slot()).window().is_some() {
+            return queue.write(&self.buffer, 0, bytemuck::bytes_of(&header));
         }
         // A fill has its own copy of the bytes, so nothing waits for it.
         let mut pattern = [0; HEADER.next_power_of_two()];
