@@ -118,14 +118,17 @@ impl Launch {
         Ok(())
     }
 
+    fn argument_uses(&self) -> impl Iterator<Item = Use<'_>> + Clone {
+        self.memories().map(|(memory, access)| Use {
+            allocation: memory.storage().on(self.slot),
+            range: memory.0.range.clone(),
+            access,
+        })
+    }
+
     fn declare_hazards(&self, batch: &mut Batch, resources: &Resources) {
         if self.code.module.buffers.is_empty() {
-            let arguments = self.memories().map(|(memory, access)| Use {
-                allocation: memory.storage().on(self.slot),
-                range: memory.0.range.clone(),
-                access,
-            });
-            return self.declare_with(batch, resources, arguments);
+            return self.declare_with(batch, resources, self.argument_uses());
         }
         // A storage buffer spans its whole allocation, and may be bound though no work-item will use it.
         let arguments = self.memories.iter().map(|(index, memory)| {
@@ -148,13 +151,8 @@ impl Launch {
             (resources.scratch.as_ref().map(|scratch| &scratch.allocation), Access::WRITE),
             (self.code.harmless.as_ref(), Access::READ),
         ];
-        let is_exclusive = self.is_wild || !summary.untraced_access.is_empty();
-        // Most launches are this simple, and go measurably faster for it.
-        if !is_exclusive && others.iter().all(|(allocation, _)| allocation.is_none()) {
-            return batch.list.declare(arguments);
-        }
         let others = others.iter().filter_map(|&(allocation, access)| Some(Use::whole(allocation?, access)));
-        if is_exclusive {
+        if self.is_wild || !summary.untraced_access.is_empty() {
             batch.list.declare_exclusive(arguments.chain(others));
         } else {
             batch.list.declare(arguments.chain(others));
@@ -208,6 +206,48 @@ impl Dispatches<'_> {
         if self.window.is_some() { None } else { self.launch.trial.as_ref() }
     }
 
+    /// Most launches are [plain](super::setup::Setup::is_plain), and go measurably faster for their own path.
+    fn is_plain(&self) -> bool {
+        self.launch.is_plain && !self.launch.is_wild && self.window.is_none()
+    }
+
+    fn record_plain(&self, batch: &mut Batch) {
+        let launch = self.launch;
+        launch.memories().for_each(|(memory, _)| batch.hold(memory.0.clone()));
+        batch.list.declare(launch.argument_uses());
+        batch.block.clear();
+        batch.block.resize(launch.code.module.push_size as usize, 0);
+        let region = launch.only_region.as_ref().expect("a plain launch has one region");
+        launch.dispatch(batch, region, &RunInputs::default(), None);
+    }
+
+    fn take_resources(&self, batch: &mut Batch) -> vulkan::Result<Resources> {
+        let launch = self.launch;
+        if self.trial().is_some() {
+            batch.list.prepare_timestamps()?;
+        }
+        let (scratch, pack) = (launch.take_scratch(batch)?, launch.take_pack(batch)?);
+        let pack_address = pack.as_ref().map_or(0, |pack| pack.address());
+        let table = launch.checks_with(Source::Objects).then(|| launch.object_table(pack_address));
+        let (tails_size, table_size) =
+            (self.size_of_tails(scratch.as_ref()), table.as_ref().map_or(0, Vec::len));
+
+        let mut staging =
+            launch.staging(batch, tails_size + (table_size as u64).next_multiple_of(ALIGNMENT))?;
+        let reports = Reports::allocate(launch, batch, &mut staging)?;
+        let list = &mut batch.list;
+        let tails =
+            (tails_size > 0).then(|| staging.reserve(list, Location::Upload, tails_size)).transpose()?;
+        let objects = table.map(|table| staging.stage(list, Location::Upload, &table)).transpose()?;
+
+        let image = |arg| launch.memory(arg).expect("images are never null").storage().on(launch.slot);
+        let descriptors = list.prepare_descriptors(&launch.code.shader, image)?;
+        let resources =
+            Resources { reports, scratch, objects, tails, staged_base: staging.base(), pack, descriptors };
+        launch.describe_buffers(batch, &resources, &staging)?;
+        Ok(resources)
+    }
+
     fn record_regions(&self, resources: Resources, batch: &mut Batch) {
         let (launch, module) = (self.launch, &self.launch.code.module);
         launch.memories().for_each(|(memory, _)| batch.hold(memory.0.clone()));
@@ -250,7 +290,7 @@ impl Dispatches<'_> {
 }
 
 impl Recordable for Dispatches<'_> {
-    type Prepared = Resources;
+    type Prepared = Option<Resources>;
 
     fn footprint(&self) -> Footprint<'_> {
         let (launch, code) = (self.launch, &self.launch.code);
@@ -276,31 +316,9 @@ impl Recordable for Dispatches<'_> {
         }
     }
 
-    fn prepare(&self, batch: &mut Batch) -> vulkan::Result<Resources> {
-        let launch = self.launch;
-        if self.trial().is_some() {
-            batch.list.prepare_timestamps()?;
-        }
-        let (scratch, pack) = (launch.take_scratch(batch)?, launch.take_pack(batch)?);
-        let pack_address = pack.as_ref().map_or(0, |pack| pack.address());
-        let table = launch.checks_with(Source::Objects).then(|| launch.object_table(pack_address));
-        let (tails_size, table_size) =
-            (self.size_of_tails(scratch.as_ref()), table.as_ref().map_or(0, Vec::len));
-
-        let mut staging =
-            launch.staging(batch, tails_size + (table_size as u64).next_multiple_of(ALIGNMENT))?;
-        let reports = Reports::allocate(launch, batch, &mut staging)?;
-        let list = &mut batch.list;
-        let tails =
-            (tails_size > 0).then(|| staging.reserve(list, Location::Upload, tails_size)).transpose()?;
-        let objects = table.map(|table| staging.stage(list, Location::Upload, &table)).transpose()?;
-
-        let image = |arg| launch.memory(arg).expect("images are never null").storage().on(launch.slot);
-        let descriptors = list.prepare_descriptors(&launch.code.shader, image)?;
-        let resources =
-            Resources { reports, scratch, objects, tails, staged_base: staging.base(), pack, descriptors };
-        launch.describe_buffers(batch, &resources, &staging)?;
-        Ok(resources)
+    #[inline]
+    fn prepare(&self, batch: &mut Batch) -> vulkan::Result<Option<Resources>> {
+        if self.is_plain() { Ok(None) } else { self.take_resources(batch).map(Some) }
     }
 
     /// A CPU's driver compiles at the first dispatch.
@@ -312,7 +330,8 @@ impl Recordable for Dispatches<'_> {
         }
     }
 
-    fn record(&self, resources: Resources, batch: &mut Batch) {
+    fn record(&self, resources: Option<Resources>, batch: &mut Batch) {
+        let Some(resources) = resources else { return self.record_plain(batch) };
         match self.trial().and_then(|(trial, role)| trial.begin_sample(*role)) {
             Some(sample) => {
                 batch.time(|batch| self.record_regions(resources, batch), |time| sample.report(time))

@@ -47,6 +47,8 @@ pub struct Setup {
     pub(super) only_region: Option<Region>,
     /// The most groups in a region, if the kernel needs scratch memory, and otherwise zero.
     pub(super) scratch_groups: u64,
+    /// Whether it is one dispatch that uses only its arguments and push constants, and is not timed.
+    pub(super) is_plain: bool,
     /// By the shape of a region.
     pub(super) pipelines: [Option<Arc<Pipeline>>; 8],
 }
@@ -150,6 +152,14 @@ fn only_region(plan: &Plan, code: &KernelCode) -> Option<Region> {
     Some(region)
 }
 
+fn needs_no_resources(code: &KernelCode) -> bool {
+    let module = &code.module;
+    let reports = code.prints || code.reports_faults || !module.stray_sites.is_empty();
+    let borrows_memory =
+        module.scratch_size > 0 || module.block_size > module.push_size || code.harmless.is_some();
+    !reports && !borrows_memory && !module.has_descriptors()
+}
+
 /// The shapes that a plan's regions have, each with its pipeline's constants.
 pub(super) fn specializations(
     plan: &Plan,
@@ -220,7 +230,13 @@ impl Queue {
             self.dynamic_local_size(kernel, code.module.static_local_size, key.local_argument_size)?;
         entry.executable.load_data()?;
         let scratch_groups = self.fit_to_scratch(&mut plan, code.module.scratch_size);
+        let only_region = only_region(&plan, &code);
+        let has_other_memory = entry.executable.data().is_some() || !summary.untraced_access.is_empty();
         Ok(Some(Setup {
+            is_plain: only_region.is_some()
+                && trial.is_none()
+                && !has_other_memory
+                && needs_no_resources(&code),
             slot: self.slot(),
             local_argument_size: key.local_argument_size,
             is_paced: key.is_paced,
@@ -228,7 +244,7 @@ impl Queue {
             known_buffers: AtomicU64::new(0),
             listener: code.prints.then(|| self.context().clone()),
             entry: entry.clone(),
-            only_region: only_region(&plan, &code),
+            only_region,
             pipelines: self.pipelines(&plan, &code, dynamic_local_size)?,
             // In slices, or with no timestamps, a hot variant could not prove itself.
             is_watched: specificity == Specificity::Likely && !key.is_paced && limits.timestamp_bits != 0,

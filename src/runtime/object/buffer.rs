@@ -32,7 +32,8 @@ pub struct MemoryState {
     pub range: Range<u64>,
     /// The application's memory behind the first of those, with `USE_HOST_PTR`.
     pub host: Option<HostPointer>,
-    pub image: Option<ImageInfo>,
+    /// Boxed, so that what each launch reads of a buffer lies in few cache lines.
+    pub image: Option<Box<ImageInfo>>,
     pub pipe: Option<PipeInfo>,
 }
 

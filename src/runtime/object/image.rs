@@ -200,7 +200,7 @@ impl Memory {
         let image = ImageInfo { shape, format, size, layout, host_layout: if kept { given } else { layout } };
         let host = kept.then_some(HostPointer(host));
         Ok(Self(Arc::new(MemoryState {
-            image: Some(image),
+            image: Some(Box::new(image)),
             host,
             ..MemoryState::new(context, flags, Arc::new(storage))
         })))
@@ -251,7 +251,7 @@ impl Memory {
             }
         };
         Ok(Self(Arc::new(MemoryState {
-            image: Some(image),
+            image: Some(Box::new(image)),
             range,
             parent: Some(self.clone()),
             host: self.0.host,
@@ -260,7 +260,7 @@ impl Memory {
     }
 
     pub(crate) fn image(&self) -> Option<&ImageInfo> {
-        self.0.image.as_ref()
+        self.0.image.as_deref()
     }
 
     pub(crate) fn as_image(&self, name: &'static str) -> Result<&ImageInfo> {

@@ -222,7 +222,10 @@ impl Memory {
         storage.adopt(0, unsafe { Allocation::borrow_image(device, raw, &request.spec()) });
         let image =
             Some(ImageInfo { shape, format, size, layout: storage.layout(), host_layout: storage.layout() });
-        Ok(Self(Arc::new(MemoryState { image, ..MemoryState::new(context, flags, Arc::new(storage)) })))
+        Ok(Self(Arc::new(MemoryState {
+            image: image.map(Box::new),
+            ..MemoryState::new(context, flags, Arc::new(storage))
+        })))
     }
 
     /// Where a buffer's bytes are on an adopted device, for as long as the object lives. The host may use them
