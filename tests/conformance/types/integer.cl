@@ -209,11 +209,12 @@ kernel void k(global long *v) {
 //! for N:W:COUNT in int:long:31 short:int:15
 //! range 4
 //! $N[4] = -3, 5, -1, 1000
-//! $W[12] -> pick(i / 3, -3, 5, -1, 1000) * pick(i % 3, 1, 1, -1) * (1 << $COUNT)
+//! $W[16] -> pick(i / 4, -3, 5, -1, 1000) * pick(i % 4, 1, 1, -1, 3) * (1 << $COUNT)
 kernel void k(global $N *narrow, global $W *wide) {
     size_t id = get_global_id(0);
     volatile global $N *x = narrow + id;
-    wide[3 * id] = (u$W)*x << $COUNT;
-    wide[3 * id + 1] = *x * (($W)1 << $COUNT);
-    wide[3 * id + 2] = *x * -(($W)1 << $COUNT);
+    wide[4 * id] = (u$W)*x << $COUNT;
+    wide[4 * id + 1] = *x * (($W)1 << $COUNT);
+    wide[4 * id + 2] = *x * -(($W)1 << $COUNT);
+    wide[4 * id + 3] = (u$W)($N)(*x * 3) << $COUNT;
 }
