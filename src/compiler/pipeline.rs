@@ -27,7 +27,7 @@ use super::opt;
 use super::quirks::{
     byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, pinned_floats,
     private_constants, rolled_loops, scattered_lanes, short_loops, special_values, stalled_folding,
-    strict_by_fma, wide_bit_test, wide_compare, wide_division, widening_shift,
+    strict_by_fma, wide_compare, wide_division, wide_tests, widening_shift,
 };
 use super::summary::KernelSummary;
 use super::target::{CallForm, Features, Quirks, Target};
@@ -151,7 +151,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "wide-compare",     Quirk(Quirks::BROKEN_WIDE_COMPARE), |f, _| Ok(wide_compare::hide_wide_comparisons(f))),
         row(Kernel, "wide-division",    Quirk(Quirks::MIXES_UP_WIDE_DIVISIONS), |f, _| Ok(wide_division::separate_divisions(f))),
         row(Kernel, "widening-shift",   Quirk(Quirks::BROKEN_WIDENING_SHIFT), |f, _| Ok(widening_shift::hide_shift_counts(f))),
-        row(Kernel, "wide-bit-test",    Quirk(Quirks::BROKEN_WIDE_BIT_TEST), |f, _| Ok(wide_bit_test::hide_lowest_bit_masks(f))),
+        row(Kernel, "wide-tests",       Quirk(Quirks::BROKEN_WIDE_TESTS), |f, _| Ok(wide_tests::hide_wide_tests(f))),
         row(Kernel, "short-loops",      Quirk(Quirks::OVERRUNS_SHORT_LOOPS), |f, _| Ok(short_loops::hide_loop_limits(f))),
         row(Kernel, "float-zero",       Quirk(Quirks::FOLDS_FLOAT_ZERO),    |f, _| Ok(float_zero::hide_float_zeros(f))),
         row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),
@@ -166,6 +166,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "scratch",          Always,     move_to_scratch),
         row(Kernel, "chosen-index",     Quirk(Quirks::BROKEN_CHOSEN_INDEX), |f, s| Ok(chosen_index::hide_chosen_indices(f, placed(&s.arguments)?))),
         row(Kernel, "private-constants", Quirk(Quirks::CRASHES_ON_PRIVATE_CONSTANTS), |f, s| Ok(private_constants::hide_private_constants(f, placed(&s.arguments)?))),
+        row(Kernel, "private-stores",   Quirk(Quirks::CRASHES_ON_PRIVATE_CONSTANTS), |f, _| Ok(private_constants::forward_private_stores(f))),
         row(Kernel, "bindings",         When(|s| !s.target().has(Features::DEVICE_ADDRESS)), |f, s| bindings::bind_memory(f, &s.context, &mut s.interface)),
         row(Kernel, "address-bias",     When(|s| s.target().address_bias != 0), |f, s| Ok(address_bias::bias_addresses(f, s.target().address_bias))),
         row(Kernel, "narrow-integers",  When(lacks_narrow_integers), |f, s| replace(f, |f| narrow_integers::widen_integers(&f, s.target()))),

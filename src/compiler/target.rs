@@ -157,18 +157,20 @@ bitflags! {
         /// An 8- or 16-bit negation that is then read as a signed number does not wrap, so the least number becomes
         /// positive (NVIDIA).
         const BROKEN_NARROW_NEGATION = 1 << 18;
-        /// The compiler can crash once it finds that loads from a private array give constants (NVIDIA).
+        /// The compiler can crash once it finds that a load from a private array gives a constant, or what the same
+        /// block has stored (NVIDIA).
         const CRASHES_ON_PRIVATE_CONSTANTS = 1 << 19;
-        /// If the index into a private array is a choice between constants, a store can go to the wrong element, and
-        /// the compiler can crash (NVIDIA).
+        /// If the index into a private array is a choice between constants, a store can go to the wrong element
+        /// (NVIDIA).
         const BROKEN_CHOSEN_INDEX = 1 << 20;
         /// Of two 64-bit divisions in one block, both can give the second's result: they call one subroutine, and
         /// the first's result is left in its registers (NVIDIA).
         const MIXES_UP_WIDE_DIVISIONS = 1 << 21;
         /// A 32-bit integer that is sign-extended and shifted left by 31 is multiplied by −2³¹ instead (NVIDIA).
         const BROKEN_WIDENING_SHIFT = 1 << 23;
-        /// A test of the lowest bit of a 64-bit integer can compare its upper half with a stray constant (NVIDIA).
-        const BROKEN_WIDE_BIT_TEST = 1 << 30;
+        /// A test of the lowest bit of a 64-bit integer can compare its upper half with a stray constant, and the
+        /// compiler can crash on a switch over such an integer (NVIDIA).
+        const BROKEN_WIDE_TESTS = 1 << 30;
         /// A loop whose 64-bit counter stops at a constant distance from its start can be unrolled by more than its
         /// number of trips, and then runs too often (NVIDIA).
         const OVERRUNS_SHORT_LOOPS = 1 << 31;

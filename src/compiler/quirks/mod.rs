@@ -19,7 +19,7 @@ pub mod short_loops;
 pub mod special_values;
 pub mod stalled_folding;
 pub mod strict_by_fma;
-pub mod wide_bit_test;
 pub mod wide_compare;
 pub mod wide_division;
+pub mod wide_tests;
 pub mod widening_shift;

@@ -216,3 +216,25 @@ kernel void k(global int *v) {
     t = touch(v + id, t, &s);
     v[id] = t.a[2] + 2 * t.a[1] + t.m0;
 }
+
+//! case wide_switch_in_a_loop_with_two_entries
+//! range 4 local 4
+//! long[4] = i -> pick(i, 0, 0, 28, 28)
+KEEP int more(int x) { return x + 1; }
+kernel void k(global long *v) {
+    long x = v[get_local_id(0)];
+    int fuel = 6, calls = 0, step = 0, trip;
+    if ((ulong)(int)x / (ulong)(x + 1) == 0) {
+    again:
+        step = 0;
+    }
+    trip = 0;
+    do {
+        switch (x & 3) {
+        case 3: step = 0;
+        case 2: calls = more(calls + step);
+        }
+    } while (++trip < 4);
+    if (fuel-- > 0) goto again;
+    v[get_local_id(0)] = calls;
+}
