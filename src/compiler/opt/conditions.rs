@@ -27,12 +27,9 @@ pub fn narrow_conditions(func: &mut Function) -> bool {
     for block in blocks {
         for (position, old) in b.func.block(block).params.clone().into_iter().enumerate() {
             if conditions.contains(&old) {
-                // The old parameter becomes an extension of the new one, so its uses stay as they are.
-                let condition = b.block_param(block, Ty::Bool);
-                b.func.block_mut(block).params.swap_remove(position);
-                b.func.block_mut(block).insts.insert(0, old);
-                let inst = &mut b.func.insts[old.index()];
-                (inst.op, inst.args) = (Op::Cast(CastOp::ZExt), Values::from_slice(&[condition]));
+                b.replace_param(block, position, Ty::Bool, |condition| {
+                    (Op::Cast(CastOp::ZExt), Values::from_slice(&[condition]))
+                });
             }
         }
     }

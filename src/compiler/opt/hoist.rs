@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::loop_body::{DEPTH, copy_insts};
+use super::loop_body::{DEPTH, contents, copy_insts};
 use crate::compiler::analysis::{
     AliasAnalysis, DominatorTree, Location, LoopAnalysis, MemoryUse, SimpleLoop, evaluate_expression,
 };
@@ -101,17 +101,12 @@ impl Loop {
 impl Hoister {
     fn survey(&self, loops: &LoopAnalysis, header: BlockId, reshaped: &FxHashSet<BlockId>) -> Option<Loop> {
         let func = &self.b.func;
-        let (mut blocks, mut values) = (Vec::new(), FxHashSet::default());
-        for block in loops.blocks(header) {
-            blocks.push(block);
-            values.extend(func.block(block).params.iter().chain(&func.block(block).insts));
-            if reshaped.contains(&block) || values.len() + blocks.len() > MOST_INSTRUCTIONS {
-                return None;
-            }
+        let (blocks, values) = contents(func, &self.cfg, loops, header, MOST_INSTRUCTIONS)?;
+        if blocks.iter().any(|block| reshaped.contains(block)) {
+            return None;
         }
         let shape = SimpleLoop::at(func, &self.cfg, header)?;
         let Terminator::Jump(_) = func.block(shape.entering).term else { return None };
-        blocks.sort_by_key(|&block| self.cfg.rank(block));
         let insts = blocks.iter().flat_map(|&block| &func.block(block).insts);
         let uses = insts.map(|&value| (value, self.aliases.use_of(func, value)));
         let accesses: Vec<_> = uses.filter(|&(_, used)| used != MemoryUse::None).collect();

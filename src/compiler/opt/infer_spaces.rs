@@ -55,12 +55,9 @@ fn narrow_params(func: &mut Function) -> bool {
     }
     let mut b = Builder::resume(std::mem::take(func));
     for (block, position, ty) in found {
-        // The old parameter becomes a conversion of the new one, so its uses stay as they are.
-        let specific = b.block_param(block, ty);
-        let old = b.func.block_mut(block).params.swap_remove(position);
-        b.func.block_mut(block).insts.insert(0, old);
-        b.func.insts[old.index()] =
-            Inst { op: Op::Cast(CastOp::Space), ty: GENERIC, args: Values::from_slice(&[specific]) };
+        b.replace_param(block, position, ty, |specific| {
+            (Op::Cast(CastOp::Space), Values::from_slice(&[specific]))
+        });
     }
     convert_arguments(&mut b);
     *func = b.finish();

@@ -29,16 +29,8 @@ impl LoopBody {
     fn at(func: &Function, cfg: &Cfg, loops: &LoopAnalysis, header: BlockId, most: usize) -> Option<Self> {
         let Terminator::Branch(condition, edges) = &func.block(header).term else { return None };
         let shape = SimpleLoop::at(func, cfg, header)?;
-        let (mut inside, mut values) = (FxHashSet::default(), FxHashSet::default());
-        for block in loops.blocks(header) {
-            inside.insert(block);
-            values.extend(func.block(block).params.iter().chain(&func.block(block).insts));
-            if values.len() + inside.len() > most {
-                return None;
-            }
-        }
-        let mut blocks: Vec<BlockId> = inside.iter().copied().collect();
-        blocks.sort_by_key(|&block| cfg.rank(block));
+        let (blocks, values) = contents(func, cfg, loops, header, most)?;
+        let inside: FxHashSet<BlockId> = blocks.iter().copied().collect();
         let all_edges = blocks.iter().flat_map(|&block| func.block(block).term.edges());
         if all_edges.filter(|edge| !inside.contains(&edge.to)).count() != 1 {
             return None;
@@ -70,6 +62,13 @@ impl LoopBody {
         let edges = b.func.block_mut(self.shape.entering).term.edges_mut();
         edges.iter_mut().filter(|edge| edge.to == self.header()).for_each(|edge| edge.to = block);
         self.shape.first.iter().map(|&arg| b.block_param(block, b.ty(arg))).collect()
+    }
+
+    /// Goes on to the header, which no longer leads into the loop. All its trips have been done.
+    pub fn leave_with(&self, b: &mut Builder, args: &[Value]) {
+        b.jump(self.header(), args);
+        let header = b.func.block_mut(self.header());
+        header.term = Terminator::Jump(header.term.edges()[1 - self.stays].clone());
     }
 
     /// Appends the header's instructions, and gives their copies.
@@ -105,6 +104,26 @@ impl LoopBody {
         b.switch_to(after);
         args.iter().map(|&arg| b.block_param(after, b.ty(arg))).collect()
     }
+}
+
+/// A loop's blocks in reverse postorder, and the values that they define, unless those are more than `most` together.
+pub fn contents(
+    func: &Function,
+    cfg: &Cfg,
+    loops: &LoopAnalysis,
+    header: BlockId,
+    most: usize,
+) -> Option<(Vec<BlockId>, FxHashSet<Value>)> {
+    let (mut blocks, mut values) = (Vec::new(), FxHashSet::default());
+    for block in loops.blocks(header) {
+        blocks.push(block);
+        values.extend(func.block(block).params.iter().chain(&func.block(block).insts));
+        if values.len() + blocks.len() > most {
+            return None;
+        }
+    }
+    blocks.sort_by_key(|&block| cfg.rank(block));
+    Some((blocks, values))
 }
 
 pub fn copy_insts(b: &mut Builder, block: BlockId, copies: &mut FxHashMap<Value, Value>) {

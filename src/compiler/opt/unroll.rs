@@ -28,9 +28,7 @@ pub fn unroll_fully(func: &mut Function, target: &Target) -> bool {
         for _ in 0..trips {
             args = body.copy_iteration(b, &args);
         }
-        b.jump(body.header(), &args);
-        let header = b.func.block_mut(body.header());
-        header.term = Terminator::Jump(header.term.edges()[1 - body.stays].clone());
+        body.leave_with(b, &args);
         true
     })
 }

@@ -144,6 +144,22 @@ impl Builder {
         value
     }
 
+    /// Puts a parameter of type `ty` in the place of another. The old one becomes the instruction that `derive` gives
+    /// for the new one, so its uses stay as they are. The edges' arguments are left to the caller.
+    pub fn replace_param(
+        &mut self,
+        block: BlockId,
+        position: usize,
+        ty: Ty,
+        derive: impl FnOnce(Value) -> (Op, Values),
+    ) {
+        let new = self.block_param(block, ty);
+        let old = self.func.block_mut(block).params.swap_remove(position);
+        self.func.block_mut(block).insts.insert(0, old);
+        let inst = &mut self.func.insts[old.index()];
+        (inst.op, inst.args) = derive(new);
+    }
+
     pub fn current(&self) -> BlockId {
         self.current
     }
