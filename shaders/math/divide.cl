@@ -19,7 +19,7 @@ TU to_digits(T x) { return AS_TU(x) - AS_TU((T)1) + LEADING_BIT; }
 #if HAS_EXACT_DIVIDE && !RESCUE_DENORMALS
 
 T __divide(T a, T b) { return __ir_fdiv(a, b); }
-T sqrt(T x) { return __ir_sqrt(x); }
+T exact_root(T x) { return __ir_sqrt(x); }
 
 #elif T_BITS == 64 || OPT_CORRECT_DIVIDE
 
@@ -39,7 +39,7 @@ T __divide(T a, T b) {
     return times_sign(times_sign(result, a), b);
 }
 
-T sqrt(T x) {
+T exact_root(T x) {
     int n, odd;
     T fraction = split_even(x, &n);
     TU digits = to_digits(root(fraction)), square = unpack(fraction, &odd);
@@ -68,6 +68,30 @@ T sqrt(T x) {
     T r = __ir_rsqrt(x), s = x * r, twice = x + x;
     return twice == __ir_fabs(x) ? twice : MAD(MAD(-s, r, 1), 0.5f * s, s);
 }
+
+#endif
+
+#if T_BITS == 64 && FUSES
+
+// Refines the inverse root of a float. The remainder then proves the rounding, for all but one moderate x in 2^17.
+T sqrt(T x) {
+    // x is f 4^n, with f from 1 to 4.
+    int above_one = top(x) - TOP_OF_POWER(0), n = above_one >> (TOP_FRACTION_BITS + 1);
+    float f = as_float(((above_one & 0x1fffff) << 3) + as_uint(1.0f));
+    uint seed = (as_uint(__ir_rsqrt(f)) >> 3) + TOP_OF_POWER(-127) - ((uint)n << TOP_FRACTION_BITS);
+    T inverse = AS_T((TU)seed << 32), half_inverse = subtract_from_exponent(inverse, 1);
+    T rough = x * inverse, error = MAD(-rough, inverse, 1);
+    T near = MAD(rough * error, MAD(error, 0.375f, 0.5f), rough);
+    T result = MAD(MAD(-near, near, x), half_inverse, near);
+    // The nearest root is the one whose remainder is under its product with an ulp.
+    uint limit = top(result) + ((uint)(n - FRACTION_BITS) << TOP_FRACTION_BITS);
+    bool is_nearest = (top(MAD(-result, result, x)) & 0x7fffffff) < limit;
+    return is_nearest & is_between_powers(x, -900, 1000) ? result : exact_root(x);
+}
+
+#elif T_BITS == 64 || OPT_CORRECT_DIVIDE
+
+T sqrt(T x) { return exact_root(x); }
 
 #endif
 
