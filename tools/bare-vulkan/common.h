@@ -88,6 +88,13 @@ static void poll_fence(Gpu g) {
     while (vkGetFenceStatus(g.device, g.fence) == VK_NOT_READY) continue;
 }
 
+static void submit_and_wait(Gpu g) {
+    barrier(g);
+    submit(g);
+    poll_fence(g);
+    OK(vkResetFences(g.device, 1, &g.fence));
+}
+
 // Runs a shader whose one binding is the buffer, and waits for it.
 static void run_on_buffer(Gpu g, const uint32_t *code, size_t size, VkBuffer buffer, uint32_t groups) {
     VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
@@ -109,7 +116,5 @@ static void run_on_buffer(Gpu g, const uint32_t *code, size_t size, VkBuffer buf
     vkCmdBindPipeline(g.commands, VK_PIPELINE_BIND_POINT_COMPUTE, make_pipeline(g, code, size, layout));
     vkCmdBindDescriptorSets(g.commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set, 0, NULL);
     vkCmdDispatch(g.commands, groups, 1, 1);
-    barrier(g);
-    submit(g);
-    poll_fence(g);
+    submit_and_wait(g);
 }
