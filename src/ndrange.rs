@@ -304,6 +304,7 @@ pub struct RangeFacts {
     pub local_size: Option<[u32; 3]>,
     /// If it fits.
     pub global_size: Option<[u32; 3]>,
+    pub items: u64,
 }
 
 impl RangeFacts {
@@ -323,6 +324,7 @@ impl RangeFacts {
             used_axes: range.dimensions.max(local_axes) as u8,
             local_size: is_even.then_some(local),
             global_size: is_small.then(|| range.global.map(|size| size as u32)),
+            items: range.global.into_iter().fold(1, u64::saturating_mul),
         }
     }
 }

@@ -68,6 +68,9 @@ pub struct Assumptions {
     /// by this many invocations there, or more, and the kernel itself ignores the work-items past the range. It needs
     /// `global_size`, [`Facts::ONE_DISPATCH`] and a kernel that cannot see its work-group.
     pub coarsening: Option<u32>,
+    /// Without `coarsening`, each dispatched group may do several neighbouring groups of axis 0. It needs
+    /// [`Facts::ONE_DISPATCH`], [`Facts::SMALL_IDS`] and a kernel with no `local` argument.
+    pub interleaves_groups: bool,
 }
 
 impl Assumptions {
@@ -136,6 +139,7 @@ impl Assumptions {
         parts.extend(self.local_size.map(|size| format!("local size {size:?}")));
         parts.extend(self.global_size.map(|size| format!("global size {size:?}")));
         parts.extend(self.coarsening.map(|factor| format!("coarsened by {factor}")));
+        parts.extend(self.interleaves_groups.then(|| "interleaved groups".into()));
         parts.extend(self.arguments.iter().map(|&(index, assumption)| {
             let name = name_of(index);
             match assumption {

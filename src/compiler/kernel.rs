@@ -201,8 +201,9 @@ pub struct KernelModule {
     pub scratch_size: u32,
     /// Whether any result can depend on how work-items are grouped.
     pub observes_work_group: bool,
-    /// Whether [`super::Assumptions::coarsening`] was done. A compiler that is asked for it may decline.
-    pub is_coarsened: bool,
+    /// So many times fewer groups are dispatched along axis 0, rounded up, because of
+    /// [`super::Assumptions::coarsening`] or [`super::Assumptions::interleaves_groups`]. The compiler may decline either.
+    pub coarsening: Option<u32>,
     /// Whether it runs as a flat group, in sub-groups of the target's size.
     pub uses_sub_groups: bool,
     /// The most work-items in a work-group, if this module allows fewer than the device.

@@ -113,6 +113,7 @@ pub static PASSES: &[Pass] = {
         row(Specialize, "work-items",   Always,     lower_work_items),
         row(Specialize, "conditions",   Optimizing, |f, _| Ok(opt::narrow_conditions(f))),
         row(Specialize, "if-convert",   Optimizing, |f, _| Ok(opt::convert_branches(f))),
+        row(Specialize, "flags",        Unchecked,  |f, _| Ok(opt::replace_flags(f))),
         row(Specialize, "pin-floats",   Unchecked,  |f, _| Ok(pinned_floats::pin_floats(f))),
         row(Specialize, "coarsen",      Unchecked,  coarsen),
         row(Specialize, "assume",       Unchecked,  |f, s| Ok(opt::apply_assumptions(f, &s.context))),
@@ -123,11 +124,13 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "ranges",           Unchecked,  |f, s| Ok(opt::use_ranges(f, &s.context))),
         row(Kernel, "forward",          Unchecked,  |f, s| Ok(opt::forward_accesses(f, &s.context))),
         row(Kernel, "hoist",            Unchecked,  hoist),
+        row(Kernel, "merge-bounds",     Unchecked,  |f, s| Ok(opt::merge_bounds(f, &s.context))),
         row(Kernel, "partial-unroll",   Unchecked,  |f, s| Ok(opt::unroll_partially(f, &s.context))),
         row(Kernel, "forward",          Unchecked,  |f, s| Ok(opt::forward_accesses(f, &s.context))),
         row(Kernel, "addresses",        Unchecked,  |f, s| Ok(opt::reduce_addresses(f, &s.context))),
         row(Kernel, "gather-loads",     Unchecked,  |f, s| Ok(opt::gather_loads(f, &s.context))),
         row(Kernel, "vectorize-accesses", Optimizing, |f, s| Ok(opt::vectorize_accesses(f, &s.context))),
+        row(Kernel, "interleave",       Unchecked,  interleave),
         row(Kernel, "hide-floats",      Always,     |f, _| Ok(pinned_floats::hide_pinned_floats(f))),
 
         row(Kernel, "saturate-conversions", Checked, |f, _| Ok(checks::saturate_conversions(f))),
@@ -230,8 +233,14 @@ fn lower_work_items(func: &mut Function, state: &mut State) -> Outcome {
 }
 
 fn coarsen(func: &mut Function, state: &mut State) -> Outcome {
-    state.interface.is_coarsened = opt::coarsen(func, &state.context);
-    Ok(state.interface.is_coarsened)
+    state.interface.coarsening = opt::coarsen(func, &state.context);
+    Ok(state.interface.coarsening.is_some())
+}
+
+fn interleave(func: &mut Function, state: &mut State) -> Outcome {
+    let Some(count) = opt::interleave_groups(func, &state.context) else { return Ok(false) };
+    state.interface.coarsening = Some(count);
+    Ok(true)
 }
 
 /// Each round can free the loops around those of the last, and the loads whose addresses those loaded.

@@ -17,6 +17,8 @@ use super::transform::{PassContext, remove_dead_code};
 const LONG_KERNEL: usize = 3200;
 /// The most instructions in a kernel that is worth coarsening.
 const LIGHT_KERNEL: usize = 160;
+/// The same, for interleaving its groups.
+const SHORT_KERNEL: usize = 800;
 
 /// All that planning a launch, tracking its hazards and choosing its variant need to know of a kernel.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -27,7 +29,7 @@ pub struct KernelSummary {
     pub untraced_access: Access,
     /// How the kernel uses the program's [`super::DataSegment`].
     pub data_access: Access,
-    /// No variant has a greater [`KernelModule::static_local_size`].
+    /// No variant has a greater [`KernelModule::static_local_size`] for each work-group that it does.
     pub static_local_size: u32,
     /// Bytes of private variables that have not become values.
     pub private_size: u32,
@@ -45,6 +47,8 @@ pub struct KernelSummary {
     pub is_optimized: bool,
     /// Whether [`super::Assumptions::coarsening`] is allowed, and may pay.
     pub may_be_coarsened: bool,
+    /// The same, for [`super::Assumptions::interleaves_groups`].
+    pub may_be_interleaved: bool,
     /// The integer scalars that bound a loop, feed a comparison or an address, or divide, and the offsets of
     /// the `local` arguments, by rising index.
     pub steering_scalars: Vec<SteeringScalar>,
@@ -100,6 +104,8 @@ impl KernelSummary {
             instructions: func.placed().count(),
             is_optimized: context.kernel.optimize,
             may_be_coarsened: !observes_work_group && is_light(&func),
+            may_be_interleaved: is_short(&func)
+                && !info.args.iter().any(|arg| matches!(arg.kind, ArgKind::Local { .. })),
             steering_scalars: steering_scalars(&func, info),
         }
     }
@@ -167,19 +173,27 @@ fn local_size_bound(func: &Function, context: &PassContext) -> u32 {
     total.next_multiple_of(end_align).try_into().unwrap_or(u32::MAX)
 }
 
-/// Whether it is short, has no loop, and does nothing but compute, load and store.
-fn is_light(func: &Function) -> bool {
-    let is_plain = |inst: &Inst| match inst.op {
+/// Whether it does nothing but compute, load or store.
+fn is_plain(op: Op) -> bool {
+    match op {
         Op::Load(access) | Op::Store(access) | Op::Copy { access, .. } | Op::Zero { access, .. } => {
             !access.volatile
         }
         // `printf` has atomic operations.
         op => op.is_pure(),
-    };
-    let cfg = Cfg::of(func);
+    }
+}
+
+fn is_light(func: &Function) -> bool {
     func.placed().count() <= LIGHT_KERNEL
-        && func.placed().all(|(_, inst)| is_plain(inst))
-        && cfg.order.iter().all(|&block| cfg.latches(block).next().is_none())
+        && func.placed().all(|(_, inst)| is_plain(inst.op))
+        && !Cfg::of(func).has_loops()
+}
+
+/// It may have barriers, and loops, which a variant may write out.
+fn is_short(func: &Function) -> bool {
+    func.placed().count() <= SHORT_KERNEL
+        && func.placed().all(|(_, inst)| is_plain(inst.op) || matches!(inst.op, Op::Barrier { .. }))
 }
 
 /// Follows integers back to what they were computed from, but not through memory or floats.

@@ -250,6 +250,7 @@ scenarios! {
         hot_kernel: [PLAIN];
         hot_command_buffer: [PLAIN];
         coarsened: [PLAIN], [FORCED];
+        interleaved: [PLAIN], [FORCED];
         leaving_while_compiling: [NO_LAYER];
     }
     embedded {

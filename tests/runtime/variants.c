@@ -593,6 +593,33 @@ SCENARIO(coarsened) {
     EQUAL(read_int(all, SIZE), 1);
 }
 
+/* A launch adds one to each element whose local memory is its own group's. The groups are no multiple of four. */
+SCENARIO(interleaved) {
+    enum { GROUP = 64, SIZE = 8195 * GROUP };
+    begin();
+    cl_kernel kernel = make_kernel("kernel void k(global int *v) {\n"
+                                   "    local int ids[64];\n"
+                                   "    int i = get_global_id(0) - get_global_offset(0), l = get_local_id(0);\n"
+                                   "    ids[l] = i;\n"
+                                   "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+                                   "    v[i] += ids[63 - l] + i == 2 * (i - l) + 63;\n"
+                                   "}");
+    cl_mem buffer = filled(4 * (SIZE + 1), 0);
+    SET(kernel, 0, buffer);
+    size_t size = SIZE, group = GROUP;
+    int launches = 0;
+    double deadline = seconds(CLOCK_MONOTONIC) + 120;
+    do {
+        CHECK(seconds(CLOCK_MONOTONIC) < deadline);
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &group, NO_EVENTS));
+        launches++;
+    } while (!assumes(ran(), "interleaved groups"));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, &group, &size, &group, NO_EVENTS));
+    CHECK(!assumes(ran(), "interleaved groups"));
+    expect_all(buffer, 4 * SIZE, launches + 1);
+    EQUAL(read_int(buffer, SIZE), 0);
+}
+
 /* Children exit, with or without releasing everything, just as the driver gets a hot variant. */
 SCENARIO(leaving_while_compiling) {
     for (int round = 0; round < 2; round++) {

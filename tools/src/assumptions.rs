@@ -5,7 +5,7 @@ use vulcl::compiler::{ArgAssumption, Assumptions, Facts};
 
 /// The forms of a word.
 pub const FORMS: &str = "usual (all of the next six), distinct-buffers, aligned-buffers, small-buffers, small-ids, \
-    one-dispatch, unpadded, axes=N, local=XxYxZ, global=XxYxZ, coarsen=N, argN=VALUE, argN%FACTOR";
+    one-dispatch, unpadded, axes=N, local=XxYxZ, global=XxYxZ, coarsen=N, interleave, argN=VALUE, argN%FACTOR";
 
 pub fn parse<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Assumptions> {
     let mut assumptions = Assumptions::default();
@@ -30,6 +30,7 @@ fn add(assumptions: &mut Assumptions, word: &str) -> Result<()> {
         (_, Some((name, factor))) => {
             assumptions.assume(argument(name)?, ArgAssumption::MultipleOf(power_of_two(factor)?))
         }
+        _ if word == "interleave" => assumptions.interleaves_groups = true,
         _ if word == "usual" => assumptions.facts = Facts::all(),
         _ => {
             assumptions.facts |=

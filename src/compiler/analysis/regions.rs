@@ -98,7 +98,7 @@ fn object(root: Op, info: &KernelInfo, facts: Facts) -> Object {
             Object::SharedBuffer
         }
         Op::Global(_) if info.is_child && !facts.contains(Facts::DISTINCT_BUFFERS) => Object::SharedBuffer,
-        Op::Input(_) | Op::Global(_) | Op::Slot(_) => Object::Own(root),
+        Op::Input(_) | Op::Global(_) | Op::Slot(_) | Op::Replicas(..) => Object::Own(root),
         // Collectives of different sizes may be given the same bytes.
         Op::GroupMemory(_) => Object::Own(Op::GroupMemory(0)),
         _ => Object::Untraced,

@@ -375,6 +375,8 @@ pub enum Op {
     PushWord(u32),
     /// The address of so many bytes of local memory, aligned to 8, for collectives. It belongs to no block.
     GroupMemory(u32),
+    /// The address of so many bytes that hold copies of a local variable, and are aligned as it is. It belongs to no block.
+    Replicas(GlobalId, u32),
     /// An `I32` that belongs to no block, and is zero. The functions that are not inlined stand in the kernel's own,
     /// as the cases of one switch on it: they are *subroutines*, numbered from one, with callers before callees. No
     /// edge leads out of one, and none has a barrier or a group operation of the program's. As there is no recursion,
@@ -430,6 +432,7 @@ impl Op {
                 | Self::SubGroup(_)
                 | Self::PushWord(_)
                 | Self::GroupMemory(_)
+                | Self::Replicas(..)
                 | Self::Subroutine
         )
     }

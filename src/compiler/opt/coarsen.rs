@@ -12,10 +12,9 @@ use crate::compiler::transform::{Builder, PassContext, Site, splice};
 const LAST_ITEMS: u32 = 1024;
 const LONG_RANGE: u32 = 64 * LAST_ITEMS;
 
-pub fn coarsen(func: &mut Function, context: &PassContext) -> bool {
-    let (Some(factor), Some(size)) = (context.assumptions.coarsening, context.assumptions.global_size) else {
-        return false;
-    };
+/// Gives the number of work-items that an invocation now does, unless the kernel stays as it is.
+pub fn coarsen(func: &mut Function, context: &PassContext) -> Option<u32> {
+    let (factor, size) = (context.assumptions.coarsening?, context.assumptions.global_size?);
     let mut b = Builder::simplifying(func.name.clone(), &[], &[]);
     let inner_items = if size[0] >= LONG_RANGE { size[0] - LAST_ITEMS } else { size[0] };
     let mut is_inner = b.constant(Ty::Bool, 1);
@@ -39,7 +38,7 @@ pub fn coarsen(func: &mut Function, context: &PassContext) -> bool {
     });
     b.terminate(Terminator::Return(Values::new()));
     *func = b.finish();
-    true
+    Some(factor)
 }
 
 /// What is known of a work-item's place in the range.

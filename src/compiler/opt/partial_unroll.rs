@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::loop_body::{DEPTH, LoopBody, change_loops};
 use super::unroll_fully;
-use crate::compiler::analysis::{AliasAnalysis, Location, MemoryUse, SimpleLoop, evaluate_expression};
+use crate::compiler::analysis::{
+    AliasAnalysis, Congruences, Location, MemoryUse, SimpleLoop, evaluate_expression,
+};
 use crate::compiler::ir::*;
 use crate::compiler::target::Quirks;
 use crate::compiler::transform::{Builder, PassContext, remove_dead_code, simplify};
@@ -25,6 +27,10 @@ const DEEP: Budget = Budget { trips: 32, bytes: 256, instructions: 1024 };
 const FEW_ITEMS: u64 = 1 << 14;
 /// For a driver that compiles slowly. Its trips are also those of a second step, after a loop of many.
 const SHALLOW: Budget = Budget { trips: 4, bytes: 192, instructions: 128 };
+/// For a loop with branches, in a range of at most [`UNFILLING_ITEMS`]. In one that fills a GPU the gain is small, and
+/// the registers that it takes can make a driver spill.
+const BRANCHING: Budget = Budget { trips: 4, bytes: 192, instructions: 512 };
+const UNFILLING_ITEMS: u64 = 1 << 16;
 /// The most instructions where the source names the factor.
 const REQUESTED: usize = 2048;
 
@@ -43,6 +49,7 @@ pub fn unroll_partially(func: &mut Function, context: &PassContext) -> bool {
         return false;
     }
     let (aliases, most_trips) = (context.alias_analysis(func, &cfg), most_trips(func, &cfg, context));
+    let congruences = context.congruences(func, &cfg);
     let has_changed = change_loops(func, USUAL.instructions / 2, |b, body| {
         let Some(count) = count(&b.func, body) else { return false };
         let factor = factor(&b.func, body, &aliases, context);
@@ -52,8 +59,7 @@ pub fn unroll_partially(func: &mut Function, context: &PassContext) -> bool {
         }
         match known_end(&b.func, body, &count, factor) {
             Some(end) => add_counted_loop(b, body, &count, factor, end),
-            None if factor > 2 * SHALLOW.trips => add_tested_loops(b, body, &count, &[factor, SHALLOW.trips]),
-            None => add_tested_loops(b, body, &count, &[factor]),
+            None => add_tested_loops(b, body, &count, factor, trip_unit(&b.func, body, &count, &congruences)),
         }
         true
     });
@@ -93,10 +99,6 @@ fn factor(func: &Function, body: &LoopBody, aliases: &AliasAnalysis, context: &P
         return (asked as usize).min(REQUESTED / body.size());
     }
     let uses: Vec<MemoryUse> = body.values.iter().map(|&value| aliases.use_of(func, value)).collect();
-    // With branches the gain is small, and the registers that it takes can make a driver spill.
-    if body.has_branches() {
-        return 1;
-    }
     let is_slow = context.target.quirks.contains(Quirks::SLOW_COMPILER);
     let device_bytes = early_bytes(&uses, &[Space::Global, Space::Constant]);
     if device_bytes == 0 && (is_slow || early_bytes(&uses, &[Space::Local]) == 0) {
@@ -107,6 +109,8 @@ fn factor(func: &Function, body: &LoopBody, aliases: &AliasAnalysis, context: &P
         .global_size
         .map(|size| size.map(u64::from).into_iter().fold(1, u64::saturating_mul));
     let budget = match items {
+        Some(..=UNFILLING_ITEMS) if body.has_branches() && !is_slow && device_bytes > 0 => BRANCHING,
+        _ if body.has_branches() => return 1,
         _ if is_slow => SHALLOW,
         Some(..=FEW_ITEMS) => DEEP,
         _ => USUAL,
@@ -203,13 +207,31 @@ fn add_counted_loop(b: &mut Builder, body: &LoopBody, count: &Count, factor: usi
     b.func.block_mut(body.header()).unroll = Unroll::Unspecified;
 }
 
-fn add_tested_loops(b: &mut Builder, body: &LoopBody, count: &Count, factors: &[usize]) {
+/// The number of trips is a multiple of `unit`, so a loop whose factor divides that leaves none over.
+fn add_tested_loops(b: &mut Builder, body: &LoopBody, count: &Count, factor: usize, unit: usize) {
+    let second = (factor > 2 * SHALLOW.trips).then_some(SHALLOW.trips);
     let mut args = body.add_preheader(b);
-    for &factor in factors {
+    for factor in std::iter::once(factor).chain(second) {
         args = add_loop(b, body, &args, factor, |b, args| has_trips_left(b, body, count, args, factor));
+        if unit.is_multiple_of(factor) {
+            return body.leave_with(b, &args);
+        }
     }
     b.jump(body.header(), &args);
     b.func.block_mut(body.header()).unroll = Unroll::By(1);
+}
+
+/// A power of two that divides the number of trips.
+fn trip_unit(func: &Function, body: &LoopBody, count: &Count, congruences: &Congruences) -> usize {
+    let Some(step) = func.constant(count.step) else { return 1 };
+    let stride = if count.is_downward { step.wrapping_neg() } else { step } & func.ty(count.step).mask();
+    let is_strict =
+        matches!(func.inst(body.condition).op, Op::Cmp(CmpOp::SLt | CmpOp::ULt)) == (body.stays == 0);
+    if !is_strict || !stride.is_power_of_two() {
+        return 1;
+    }
+    let alignment = congruences.alignment(count.start).min(congruences.alignment(count.bound));
+    (u64::from(alignment) / stride).max(1) as usize
 }
 
 /// Whether at least so many more iterations will run.

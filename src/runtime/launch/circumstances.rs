@@ -150,6 +150,8 @@ impl Circumstances<'_> {
             assumptions.global_size = self.range.global_size;
             if summary.may_be_coarsened && allow_coarsening(&assumptions) {
                 assumptions.coarsening = Some(COARSENING);
+            } else {
+                assumptions.interleaves_groups = self.allow_interleaving(&assumptions);
             }
         }
         assumptions
@@ -169,6 +171,7 @@ impl Circumstances<'_> {
         if allow_coarsening(&assumptions) {
             assumptions.coarsening = earlier.coarsening;
         }
+        assumptions.interleaves_groups = earlier.interleaves_groups && self.allow_interleaving(&assumptions);
         for (scalar, assumption) in self.assumed_scalars(earlier) {
             let weaker = match assumption {
                 _ if self.holds_of_scalar(scalar, assumption) => Some(assumption),
@@ -180,6 +183,11 @@ impl Circumstances<'_> {
             }
         }
         assumptions
+    }
+
+    pub fn allow_interleaving(&self, assumptions: &Assumptions) -> bool {
+        self.variants.summary.may_be_interleaved
+            && assumptions.facts.contains(Facts::ONE_DISPATCH | Facts::SMALL_IDS)
     }
 
     /// What the kernel's next variant assumes, when none that it has serves this launch.

@@ -23,6 +23,8 @@ const FIRST_LOOKS: u32 = 8;
 const LOOK_INTERVAL: u32 = 17;
 /// With fewer work-items, a coarsened kernel could not fill a GPU.
 const LEAST_COARSENED_ITEMS: u64 = 1 << 14;
+/// Interleaving pays only where many groups wait for their turn.
+const LEAST_INTERLEAVED_ITEMS: u64 = 1 << 19;
 
 /// The variant for a launch, and the trial that the launch has a part in.
 pub(super) struct Choice<'a> {
@@ -38,6 +40,8 @@ pub(super) fn choose<'a>(circumstances: &Circumstances<'a>, first: &'a Arc<Kerne
         match hot.trial.verdict() {
             Some(false) => {}
             _ if !circumstances.satisfy(&hot.code.assumptions) => {}
+            _ if hot.code.assumptions.interleaves_groups
+                && circumstances.range.items < LEAST_INTERLEAVED_ITEMS => {}
             Some(true) => incumbent = &hot.code,
             None => {
                 let role = hot.trial.next_role();
@@ -67,6 +71,7 @@ pub(super) fn is_worth_a_look(variants: &Variants) -> bool {
 pub(super) fn look(setup: &Setup, circumstances: &Circumstances) {
     let (variants, heat) = (&setup.variants, &setup.variants.heat);
     let mut watch = heat.watch.lock();
+    watch.most_items = watch.most_items.max(circumstances.range.items);
     let Some(earlier) = watch.common.take() else {
         watch.common = Some(circumstances.assumptions(Specificity::Exact));
         let length = first_period(setup).as_nanos() << watch.period;
@@ -81,7 +86,7 @@ pub(super) fn look(setup: &Setup, circumstances: &Circumstances) {
     }
     watch.period += 1;
     heat.launches.store(0, Ordering::Relaxed);
-    let mut candidates = candidates(common);
+    let mut candidates = candidates(circumstances, common, std::mem::take(&mut watch.most_items));
     candidates.retain(|candidate| *candidate != setup.code.assumptions && !watch.tried.contains(candidate));
     watch.tried.extend(candidates.iter().cloned());
     drop(watch);
@@ -111,17 +116,21 @@ fn first_period(setup: &Setup) -> Duration {
     least.max(if setup.variants.summary.is_long() { compile_time * 4 } else { compile_time / 2 })
 }
 
-/// Without coarsening, and with it where that may pay.
-fn candidates(common: Assumptions) -> Vec<Assumptions> {
-    let items = common
-        .global_size
-        .map_or(0, |size| size.iter().fold(1, |all: u64, &side| all.saturating_mul(side.into())));
-    let mut plain = common.clone();
-    if plain.coarsening.take().is_some() && items >= LEAST_COARSENED_ITEMS {
-        vec![plain, common]
-    } else {
-        vec![plain]
+/// The kernel as it is, and coarsened and interleaved where those may pay. `items` is the size of its largest range.
+fn candidates(circumstances: &Circumstances, common: Assumptions, items: u64) -> Vec<Assumptions> {
+    let shaped = |coarsening: Option<u32>, interleaves_groups: bool| {
+        let mut assumptions = common.clone();
+        (assumptions.coarsening, assumptions.interleaves_groups) = (coarsening, interleaves_groups);
+        assumptions
+    };
+    let mut candidates = vec![shaped(None, false)];
+    if common.coarsening.is_some() && items >= LEAST_COARSENED_ITEMS {
+        candidates.push(shaped(common.coarsening, false));
     }
+    if circumstances.allow_interleaving(&common) && items >= LEAST_INTERLEAVED_ITEMS {
+        candidates.push(shaped(None, true));
+    }
+    candidates
 }
 
 /// Keeps nothing alive while it waits.
@@ -144,7 +153,8 @@ impl Job {
             }
             // One that passes a limit is only no candidate.
             let Ok(compiled) = executable.compile(variants, assumptions, None) else { continue };
-            let is_declined = assumptions.coarsening.is_some() && !compiled.module.is_coarsened;
+            let asks_for_fewer_groups = assumptions.coarsening.is_some() || assumptions.interleaves_groups;
+            let is_declined = asks_for_fewer_groups && compiled.module.coarsening.is_none();
             if is_declined || KernelCode::digest(&compiled.module) == self.incumbent_digest {
                 continue;
             }

@@ -144,9 +144,7 @@ pub(super) fn rules(entry: &KernelOnDevice, summary: &KernelSummary) -> Rules {
 /// The plan's one region, if it has no more, with as many groups as the variant needs.
 fn only_region(plan: &Plan, code: &KernelCode) -> Option<Region> {
     let mut region = plan.whole()?;
-    if code.module.is_coarsened
-        && let Some(factor) = code.assumptions.coarsening
-    {
+    if let Some(factor) = code.module.coarsening {
         region.groups[0] = region.groups[0].div_ceil(factor);
     }
     Some(region)

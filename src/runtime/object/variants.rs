@@ -19,7 +19,7 @@ use crate::vulkan::{Allocation, Location, Pipeline, Shader, Specialization};
 /// The most variants that launches of one kernel wait for.
 pub const MOST_VARIANTS: usize = 5;
 /// The most that are compiled for it because it is hot.
-const MOST_HOT_VARIANTS: usize = 6;
+const MOST_HOT_VARIANTS: usize = 8;
 
 /// A kernel for one set of image formats and samplers, or in checked mode for one set of local sizes.
 pub struct Variants {
@@ -59,6 +59,8 @@ pub struct Watch {
     pub period: u32,
     /// What held of all the launches that were looked at in this period.
     pub common: Option<Assumptions>,
+    /// The largest of their ranges.
+    pub most_items: u64,
     /// What has been sent to the compiler.
     pub tried: Vec<Assumptions>,
 }

@@ -1,6 +1,6 @@
 //! Runs random, well-defined programs on vulcl, with and without its optimizations, and compares the results
 //! with those of the host's C compiler. Some also go through Clang, as SPIR-V programs. `loops` has a second
-//! kind of program, for the optimizations of loops and memory, and for variants.
+//! kind of program, for the optimizations of loops and memory, and for variants. `groups` has a third, with barriers.
 //!
 //! `SEEDS=1000..2000 cargo test -p vulcl-tools --test random` runs other programs than the default ones. A
 //! program that disagrees or crashes is left in `target/tmp/`. `DRIVER` names another OpenCL library to run, or is
@@ -9,6 +9,7 @@
 #[path = "../browser/mod.rs"]
 mod browser;
 mod expressions;
+mod groups;
 mod loops;
 #[path = "../spirv_in/producers.rs"]
 mod producers;

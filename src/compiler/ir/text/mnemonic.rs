@@ -100,6 +100,7 @@ variants! {
         Image(op) = "image",
         PushWord(offset) = "push_word",
         GroupMemory(size) = "group_memory",
+        Replicas(global, size) = "replicas",
         Subroutine = "subroutine",
         Enter(subroutine) = "enter",
         Invoke(subroutine) = "invoke",

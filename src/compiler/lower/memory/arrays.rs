@@ -180,6 +180,9 @@ fn variable(func: &Function, context: &PassContext, root: Value) -> Option<Slot>
     match func.inst(root).op {
         Op::Slot(slot) => Some(func.slots[slot.index()]),
         Op::GroupMemory(size) => Some(Slot { size, align: 8 }),
+        Op::Replicas(id, size) => {
+            Some(Slot { size, align: context.alignment(&context.module.globals[id.index()]) })
+        }
         Op::Global(id) => {
             let global = &context.module.globals[id.index()];
             Some(Slot { size: global.size.try_into().unwrap_or(u32::MAX), align: context.alignment(global) })

@@ -114,7 +114,7 @@ impl Rule for MemoryLowering<'_> {
         let ty = self.ty(inst.ty);
         Some(match inst.op {
             Op::Slot(_) => b.constant(ty, self.private.addresses[&site.value]),
-            Op::Global(_) | Op::GroupMemory(_) if ty == Ty::I32 => {
+            Op::Global(_) | Op::GroupMemory(_) | Op::Replicas(..) if ty == Ty::I32 => {
                 b.constant(ty, self.local.addresses[&site.value])
             }
             Op::Global(id) => self.address_of_variable(b, id),

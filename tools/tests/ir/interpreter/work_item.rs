@@ -198,7 +198,7 @@ impl<'a> WorkItem<'a> {
                 Global { space: Space::Local, size, .. } => shared.local.address(inst.op, *size),
                 _ => launch.input(Source::ProgramData)? + launch.context.data.offset_of(id),
             },
-            Op::GroupMemory(size) => shared.local.address(inst.op, size.into()),
+            Op::GroupMemory(size) | Op::Replicas(_, size) => shared.local.address(inst.op, size.into()),
             Op::Input(Source::LocalOffset(index)) => {
                 shared.local.address(inst.op, launch.sizes[index as usize])
             }
