@@ -73,20 +73,32 @@ T sqrt(T x) {
 
 #if T_BITS == 64 && FUSES
 
-// Refines the inverse root of a float. The remainder then proves the rounding, for all but one moderate x in 2^17.
-T sqrt(T x) {
+T from_words(uint high, uint low) { return as_double((uint2)(low, high)); }
+
+// Refines the inverse root of a float, until only a root next to the middle of two doubles can be rounded wrongly.
+// Signs and exponents are changed in the upper word alone, which takes one instruction.
+T root_of_normal(T x) {
     // x is f 4^n, with f from 1 to 4.
-    int above_one = top(x) - TOP_OF_POWER(0), n = above_one >> (TOP_FRACTION_BITS + 1);
-    float f = as_float(((above_one & 0x1fffff) << 3) + as_uint(1.0f));
-    uint seed = (as_uint(__ir_rsqrt(f)) >> 3) + TOP_OF_POWER(-127) - ((uint)n << TOP_FRACTION_BITS);
-    T inverse = AS_T((TU)seed << 32), half_inverse = subtract_from_exponent(inverse, 1);
-    T rough = x * inverse, error = MAD(-rough, inverse, 1);
-    T near = MAD(rough * error, MAD(error, 0.375f, 0.5f), rough);
-    T result = MAD(MAD(-near, near, x), half_inverse, near);
-    // The nearest root is the one whose remainder is under its product with an ulp.
-    uint limit = top(result) + ((uint)(n - FRACTION_BITS) << TOP_FRACTION_BITS);
-    bool is_nearest = (top(MAD(-result, result, x)) & 0x7fffffff) < limit;
-    return is_nearest & is_between_powers(x, -900, 1000) ? result : exact_root(x);
+    int n = (int)(top(x) - TOP_OF_POWER(0)) >> (TOP_FRACTION_BITS + 1);
+    uint high = top(x) - ((uint)n << (TOP_FRACTION_BITS + 1)), low = (uint)AS_TU(x), sign = 1u << 31;
+    T f = from_words(high, low), minus_f = from_words(high | sign, low);
+    uint seed = (as_uint(__ir_rsqrt(as_float((high - TOP_OF_POWER(-127)) << 3))) >> 3) + TOP_OF_POWER(-127);
+    T inverse = from_words(seed, 0), minus_half_inverse = from_words(seed + (sign - (1 << TOP_FRACTION_BITS)), 0);
+    T rough = f * inverse, excess = MAD(rough, inverse, -1);
+    T near = MAD(rough * excess, MAD(excess, 0.375f, -0.5f), rough);
+    T result = MAD(MAD(near, near, minus_f), minus_half_inverse, near);
+    // Tuckerman's test: the nearest root's square is off by no more than its product with an ulp.
+    T over = MAD(result, result, minus_f);
+    int step = (top(MAD(result, 0x1p-52, over)) >> 31) + (top(MAD(result, -0x1p-52, over)) >> 31) - 1;
+    return add_to_exponent(AS_T(AS_TI(result) + step), n);
+}
+
+T sqrt(T x) {
+    if (is_positive_normal(x)) return root_of_normal(x);
+    if (is_special(x) | is_negative(x)) return is_negative(x) & (magnitude(x) != 0) ? T_NAN : x;
+    int n;
+    T result = root_of_normal(split_even(x, &n));
+    return add_to_exponent(result, n);
 }
 
 #elif T_BITS == 64 || OPT_CORRECT_DIVIDE
