@@ -1,6 +1,7 @@
 // The least Vulkan that runs one compute shader. The programs here show what a driver does with no vulcl in the way.
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <vulkan/vulkan.h>
 
 #define OK(call) ((call) < 0 ? (fprintf(stderr, "failed: %s\n", #call), exit(1)) : (void)0)
@@ -14,6 +15,12 @@ typedef struct {
     VkCommandBuffer commands;
     VkFence fence;
 } Gpu;
+
+static double microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1e6 + now.tv_nsec * 1e-3;
+}
 
 // Prints the first device's name.
 static VkPhysicalDevice first_device(void) {
@@ -95,8 +102,14 @@ static void submit_and_wait(Gpu g) {
     OK(vkResetFences(g.device, 1, &g.fence));
 }
 
-// Runs a shader whose one binding is the buffer, and waits for it.
-static void run_on_buffer(Gpu g, const uint32_t *code, size_t size, VkBuffer buffer, uint32_t groups) {
+typedef struct {
+    VkPipeline pipeline;
+    VkPipelineLayout layout;
+    VkDescriptorSet set;
+} Kernel;
+
+// A shader whose one binding is the buffer.
+static Kernel make_kernel(Gpu g, const uint32_t *code, size_t size, VkBuffer buffer) {
     VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
     VkDescriptorSetLayout set_layout;
     VkDescriptorPool pool;
@@ -111,10 +124,13 @@ static void run_on_buffer(Gpu g, const uint32_t *code, size_t size, VkBuffer buf
     vkUpdateDescriptorSets(g.device, 1, INFO(WriteDescriptorSet, WRITE_DESCRIPTOR_SET, .dstSet = set, .descriptorCount = 1,
         .descriptorType = type, .pBufferInfo = &(VkDescriptorBufferInfo){buffer, 0, VK_WHOLE_SIZE}), 0, NULL);
     OK(vkCreatePipelineLayout(g.device, INFO(PipelineLayoutCreateInfo, PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1, .pSetLayouts = &set_layout), NULL, &layout));
+    return (Kernel){make_pipeline(g, code, size, layout), layout, set};
+}
 
+static void run_kernel(Gpu g, Kernel kernel, uint32_t groups) {
     begin(g);
-    vkCmdBindPipeline(g.commands, VK_PIPELINE_BIND_POINT_COMPUTE, make_pipeline(g, code, size, layout));
-    vkCmdBindDescriptorSets(g.commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set, 0, NULL);
+    vkCmdBindPipeline(g.commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline);
+    vkCmdBindDescriptorSets(g.commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.layout, 0, 1, &kernel.set, 0, NULL);
     vkCmdDispatch(g.commands, groups, 1, 1);
     submit_and_wait(g);
 }

@@ -16,7 +16,7 @@ int main(void) {
     double *numbers, a = 0x3p-1060, b = 0x1p-1060;
     VkBuffer buffer = make_buffer(g, 64, (void **)&numbers);
     numbers[0] = a, numbers[1] = b, numbers[2] = 1, numbers[3] = 0;
-    run_on_buffer(g, SHADER, sizeof SHADER, buffer, 1);
+    run_kernel(g, make_kernel(g, SHADER, sizeof SHADER, buffer), 1);
 
     int flushes = 0;
     for (int i = 0; i < 4; i++) {

@@ -2,8 +2,6 @@
 // queue family of the first device.
 //
 //     cc -O2 tools/bare-vulkan/floor.c -o floor -lvulkan && ./floor
-#include <time.h>
-
 #include "common.h"
 
 enum { COPY_SIZE = 256 << 20 };
@@ -20,12 +18,6 @@ static const uint32_t SHADER[] = {
     0x50036, 2, 1, 0, 3, 0x200f8, 4,  // function, label
     0x100fd, 0x10038,                 // return, end
 };
-
-static double microseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1e6 + now.tv_nsec * 1e-3;
-}
 
 static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
 

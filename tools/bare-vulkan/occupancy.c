@@ -12,7 +12,7 @@ int main(int count, char **words) {
     begin(g);
     vkCmdFillBuffer(g.commands, far, 0, sizeof *counts, 0);
     submit_and_wait(g);
-    run_on_buffer(g, SHADER, sizeof SHADER, far, 8192);
+    run_kernel(g, make_kernel(g, SHADER, sizeof SHADER, far), 8192);
     begin(g);
     vkCmdCopyBuffer(g.commands, far, near, 1, &(VkBufferCopy){.size = sizeof *counts});
     submit_and_wait(g);
