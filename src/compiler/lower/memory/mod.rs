@@ -259,7 +259,11 @@ impl MemoryLowering<'_> {
         } else {
             self.scaled_index(b, site, pointer, region.start, stride)
         };
-        let index = scaled.unwrap_or_else(|| b.int_imm(IntOp::UDiv, byte, stride.into()));
+        let index = match scaled {
+            Some(index) => index,
+            None if space == Space::Local && !self.context.target.checks => index_of_byte(b, byte, stride),
+            None => b.int_imm(IntOp::UDiv, byte, stride.into()),
+        };
         let element = Element {
             pointer: Op::Element(self.arrays.number(region)),
             space,
@@ -312,6 +316,19 @@ impl MemoryLowering<'_> {
         }
         Some((pointer, index))
     }
+}
+
+/// The element that holds a byte of local memory. Whole elements of a constant term stay outside the division, so that
+/// neighbouring accesses share it. The rest of the offset may then be negative.
+fn index_of_byte(b: &mut Builder, byte: Value, stride: u32) -> Value {
+    let (variable, constant) = b.func.with_constant(byte, IntOp::Add).unwrap_or((byte, 0));
+    let (constant, stride) = (Ty::I32.signed(constant), i64::from(stride));
+    if constant.unsigned_abs() >= MAX_LOCAL_SIZE {
+        return b.int_imm(IntOp::UDiv, byte, stride as u64);
+    }
+    let rest = b.int_imm(IntOp::Add, variable, constant.rem_euclid(stride) as u64);
+    let quotient = b.int_imm(IntOp::AShr, rest, stride.ilog2().into());
+    b.int_imm(IntOp::Add, quotient, constant.div_euclid(stride) as u64)
 }
 
 /// The low word of an `I64` divided by a power of two, if its form shows it to be a multiple of that.
