@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::loop_body::{DEPTH, LoopBody, change_loops};
+use super::loop_body::{DEPTH, LoopBody, change_loops, is_device_load};
 use super::unroll_fully;
 use crate::compiler::analysis::{
     AliasAnalysis, Congruences, Location, MemoryUse, SimpleLoop, evaluate_expression,
@@ -27,10 +27,14 @@ const DEEP: Budget = Budget { trips: 32, bytes: 256, instructions: 1024 };
 const FEW_ITEMS: u64 = 1 << 14;
 /// For a driver that compiles slowly. Its trips are also those of a second step, after a loop of many.
 const SHALLOW: Budget = Budget { trips: 4, bytes: 192, instructions: 128 };
+/// For a bound that was loaded, as a sparse row's is. Neighbouring work-items then make few trips, and different ones.
+const UNEVEN: Budget = Budget { trips: 8, ..USUAL };
 /// For a loop with branches, in a range of at most [`UNFILLING_ITEMS`]. In one that fills a GPU the gain is small, and
 /// the registers that it takes can make a driver spill.
 const BRANCHING: Budget = Budget { trips: 4, bytes: 192, instructions: 512 };
 const UNFILLING_ITEMS: u64 = 1 << 16;
+/// A driver that unrolls counted loops itself does better than we with one of so few instructions on local memory.
+const LEFT_TO_DRIVER: usize = 40;
 /// The most instructions where the source names the factor.
 const REQUESTED: usize = 2048;
 
@@ -52,7 +56,7 @@ pub fn unroll_partially(func: &mut Function, context: &PassContext) -> bool {
     let congruences = context.congruences(func, &cfg);
     let has_changed = change_loops(func, USUAL.instructions / 2, |b, body| {
         let Some(count) = count(&b.func, body) else { return false };
-        let factor = factor(&b.func, body, &aliases, context);
+        let factor = factor(&b.func, body, &count, &aliases, context);
         let factor = most_trips.get(&count.counter).map_or(factor, |&most| factor.min(1 << most.ilog2()));
         if factor <= 1 {
             return false;
@@ -87,7 +91,13 @@ fn most_trips(func: &Function, cfg: &Cfg, context: &PassContext) -> FxHashMap<Va
 }
 
 /// How many iterations are worth running at once.
-fn factor(func: &Function, body: &LoopBody, aliases: &AliasAnalysis, context: &PassContext) -> usize {
+fn factor(
+    func: &Function,
+    body: &LoopBody,
+    count: &Count,
+    aliases: &AliasAnalysis,
+    context: &PassContext,
+) -> usize {
     // Work-items that make as many trips may yet share them out differently between the loops.
     if body.insts(func).any(|inst| inst.op.is_convergent()) {
         return 1;
@@ -104,6 +114,14 @@ fn factor(func: &Function, body: &LoopBody, aliases: &AliasAnalysis, context: &P
     if device_bytes == 0 && (is_slow || early_bytes(&uses, &[Space::Local]) == 0) {
         return 1;
     }
+    let is_counted = known_end(func, body, count, 1).is_some();
+    if device_bytes == 0
+        && is_counted
+        && body.size() <= LEFT_TO_DRIVER
+        && context.target.quirks.contains(Quirks::IGNORES_DONT_UNROLL)
+    {
+        return 1;
+    }
     let items = context
         .assumptions
         .global_size
@@ -113,10 +131,17 @@ fn factor(func: &Function, body: &LoopBody, aliases: &AliasAnalysis, context: &P
         _ if body.has_branches() => return 1,
         _ if is_slow => SHALLOW,
         Some(..=FEW_ITEMS) => DEEP,
+        _ if is_loaded(func, count.bound) => UNEVEN,
         _ => USUAL,
     };
     let most = budget.trips.min(budget.bytes / device_bytes.max(1)).min(budget.instructions / body.size());
     1 << most.max(1).ilog2()
+}
+
+/// Whether it comes from device memory, as it is or widened.
+fn is_loaded(func: &Function, value: Value) -> bool {
+    let inst = func.inst(value);
+    is_device_load(func, if matches!(inst.op, Op::Cast(_)) { func.inst(inst.args[0]) } else { inst })
 }
 
 /// The bytes that one trip loads from these spaces, and could load before the stores of the trip before.
