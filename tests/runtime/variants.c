@@ -593,17 +593,19 @@ SCENARIO(coarsened) {
     EQUAL(read_int(all, SIZE), 1);
 }
 
-/* A launch adds one to each element whose local memory is its own group's. The groups are no multiple of four. */
+/* A launch adds one to each element whose local memory is its own group's. The groups are no multiple of
+ * four. */
 SCENARIO(interleaved) {
     enum { GROUP = 64, SIZE = 8195 * GROUP };
     begin();
-    cl_kernel kernel = make_kernel("kernel void k(global int *v) {\n"
-                                   "    local int ids[64];\n"
-                                   "    int i = get_global_id(0) - get_global_offset(0), l = get_local_id(0);\n"
-                                   "    ids[l] = i;\n"
-                                   "    barrier(CLK_LOCAL_MEM_FENCE);\n"
-                                   "    v[i] += ids[63 - l] + i == 2 * (i - l) + 63;\n"
-                                   "}");
+    cl_kernel kernel =
+        make_kernel("kernel void k(global int *v) {\n"
+                    "    local int ids[64];\n"
+                    "    int i = get_global_id(0) - get_global_offset(0), l = get_local_id(0);\n"
+                    "    ids[l] = i;\n"
+                    "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+                    "    v[i] += ids[63 - l] + i == 2 * (i - l) + 63;\n"
+                    "}");
     cl_mem buffer = filled(4 * (SIZE + 1), 0);
     SET(kernel, 0, buffer);
     size_t size = SIZE, group = GROUP;
