@@ -20,6 +20,8 @@ T erfc_large(T a, int *k) {
 
 T erf(T x) {
     T a = __ir_fabs(x);
+    // An unfused `mad` would flush the smaller of its terms.
+    if (T_BITS == 32 && a < 0x1p-100f) return x * (1 + ERF_POLYNOMIAL((T)0));
     if (!(a > 1)) return linear_near_zero(erf_small(x), x, 1 + ERF_POLYNOMIAL((T)0));
     int k;
     T p = erfc_large(__ir_fmin(a, 7), &k);
