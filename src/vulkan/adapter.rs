@@ -89,6 +89,8 @@ pub struct Adapter {
     pub is_hosted: bool,
     /// Whether the target's quirks of `Fma` are more than an assumption.
     pub(super) is_fma_known: bool,
+    /// See [`super::quirks::Driver::runs_stale_code`].
+    pub(super) runs_stale_code: bool,
     pub(super) instance: Arc<Instance>,
     pub(super) handle: vk::PhysicalDevice,
     pub(super) offer: Arc<Offer>,

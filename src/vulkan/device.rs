@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::features::{self, FeatureSet};
 use super::heap::Heap;
 use super::lanes::{self, LanePlan};
+use super::quarantine::Quarantine;
 use super::queue::Lanes;
 use super::{Adapter, QueueLock, Result};
 use crate::compiler::Sampler;
@@ -21,6 +22,7 @@ pub struct Device {
     pub(super) raw: ash::Device,
     pub(super) heap: Mutex<rank::Leaf, Heap>,
     pub(super) samplers: Mutex<rank::Leaf, FxHashMap<Sampler, vk::Sampler>>,
+    pub(super) quarantine: Mutex<rank::Leaf, Quarantine>,
     pub(super) import: Option<ext::external_memory_host::Device>,
     clock: Option<ext::calibrated_timestamps::Device>,
     pub(super) lanes: Lanes,
@@ -60,6 +62,7 @@ impl Device {
             adapter: adapter.clone(),
             heap: Mutex::new(heap),
             samplers: Mutex::default(),
+            quarantine: Mutex::default(),
             import: adapter
                 .can(Abilities::PAGE_IMPORT)
                 .then(|| ext::external_memory_host::Device::new(instance, &raw)),
@@ -163,6 +166,7 @@ impl Drop for DeviceOwner {
 
 impl Drop for Device {
     fn drop(&mut self) {
+        self.shrink_quarantine(0);
         self.heap.lock().clear(self);
         // SAFETY: command lists and shaders hold the device, so none is left to use these.
         unsafe {

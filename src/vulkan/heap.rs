@@ -435,6 +435,7 @@ impl Heap {
 impl Device {
     /// Gives the driver back the memory that is kept for reuse.
     pub fn free_spare_memory(&self) {
+        self.shrink_quarantine(0);
         self.heap.lock().free_spares(self);
     }
 

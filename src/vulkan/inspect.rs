@@ -98,6 +98,7 @@ impl<'a> Answers<'a> {
             is_fma_known: self.driver().fma_quirks(target.features).is_some(),
             target,
             is_hosted: false,
+            runs_stale_code: self.driver().runs_stale_code(),
             instance: self.instance.clone(),
             handle: self.handle,
             offer: Arc::new(self.offer),

@@ -26,6 +26,7 @@ mod memory_types;
 mod pipeline;
 mod probe;
 mod profile;
+mod quarantine;
 mod queue;
 mod quirks;
 mod rect;

@@ -25,6 +25,8 @@ pub struct Shader {
     raw: vk::ShaderModule,
     /// Of the module and the driver, if there is a disk cache.
     key: Option<Key>,
+    /// The bytes of its SPIR-V.
+    size: usize,
     uses_sub_groups: bool,
     pub(super) layout: vk::PipelineLayout,
     /// Null if there are no bindings.
@@ -47,6 +49,7 @@ impl Shader {
             device: device.clone(),
             raw: vk::ShaderModule::null(),
             key: cache().map(|_| Key::of((&module.spirv, device.adapter.pipeline_cache_uuid))),
+            size: size_of_val(&module.spirv[..]),
             uses_sub_groups: module.uses_sub_groups,
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
@@ -164,6 +167,6 @@ impl Drop for Shader {
 impl Drop for Pipeline {
     fn drop(&mut self) {
         // SAFETY: command lists hold the pipelines that they use, so none is using this one.
-        unsafe { self.shader.device.raw.destroy_pipeline(self.raw, None) };
+        unsafe { self.shader.device.discard_pipeline(self.raw, self.shader.size) };
     }
 }

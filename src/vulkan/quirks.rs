@@ -168,6 +168,12 @@ impl Driver<'_> {
         self.id == Id::MESA_TURNIP
     }
 
+    /// Whether a new pipeline's first dispatch can run the code of one that was just destroyed, while several threads
+    /// make pipelines. NVIDIA's driver does so about once in 40,000 times.
+    pub fn runs_stale_code(&self) -> bool {
+        !MESA_HARDWARE.contains(&self.id) && !matches!(self.id, Id::MESA_LLVMPIPE | Id::GOOGLE_SWIFTSHADER)
+    }
+
     /// See [`crate::compiler::Target::branch_stack`]. Turnip reckons with 256 entries for waves of 64, or of 16 on the
     /// Adreno 702. A release whose source was not read is taken to allow half of that.
     pub fn branch_stack(&self, device_id: u32) -> Option<u32> {

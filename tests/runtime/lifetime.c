@@ -143,3 +143,32 @@ SCENARIO(float_controls_stay_the_applications) {
     EQUAL(fegetround(), FE_UPWARD);
     fedisableexcept(FE_ALL_EXCEPT);
 }
+
+enum { BUILDERS = 16, BUILDER_ITEMS = 256 };
+
+/* Each kernel is built, run once and released, so a driver soon uses its memory for another. */
+static void *run_short_lived_kernels(void *number) {
+    const char *length = getenv("SHORT_LIVED_SECONDS");
+    double end = seconds(CLOCK_MONOTONIC) + (length ? atof(length) : 1);
+    cl_mem buffer = filled(BUILDER_ITEMS * sizeof(cl_int), -1);
+    cl_int value = (intptr_t)number;
+    do {
+        char source[100];
+        snprintf(source, sizeof source, "kernel void k(global int *v) { v[get_global_id(0)] = %d; }", value);
+        cl_kernel kernel = make_kernel(source);
+        OK(launch(kernel, buffer, BUILDER_ITEMS, NULL));
+        expect_all(buffer, BUILDER_ITEMS * sizeof(cl_int), value);
+        OK(clReleaseKernel(kernel));
+        value += BUILDERS;
+    } while (seconds(CLOCK_MONOTONIC) < end);
+    OK(clReleaseMemObject(buffer));
+    return NULL;
+}
+
+SCENARIO(short_lived_kernels_of_many_threads) {
+    open_devices();
+    pthread_t threads[BUILDERS];
+    for (intptr_t i = 0; i < BUILDERS; i++)
+        OK(pthread_create(&threads[i], NULL, run_short_lived_kernels, (void *)i));
+    for (int i = 0; i < BUILDERS; i++) OK(pthread_join(threads[i], NULL));
+}

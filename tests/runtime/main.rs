@@ -189,6 +189,7 @@ scenarios! {
         calls_return_only_the_codes_that_they_list: [limit!("1")], [limit!("1"), STAGED];
     }
     lifetime {
+        short_lived_kernels_of_many_threads: [PLAIN], [BOUND_AND_STAGED];
         idle: [NO_LAYER], [NO_LAYER, STAGED], [NO_LAYER, STAGED, LANES];
         exit_with_work_queued: [PLAIN], [STAGED], [STAGED, LANES, JITTER];
         exit_keeps_to_its_grace: [NO_LAYER];
