@@ -2,8 +2,6 @@
 // first device, up to two of each family.
 //
 //     cc -O2 tools/bare-vulkan/duplex.c -o duplex -lvulkan && ./duplex
-#include <time.h>
-
 #include "common.h"
 
 enum { COPY_SIZE = 64 << 20, COPIES = 4, MOST_FAMILIES = 16 };
@@ -13,12 +11,6 @@ typedef struct {
     uint32_t family, index;
     VkBuffer near, far;
 } Queue;
-
-static double milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1e3 + now.tv_nsec * 1e-6;
-}
 
 static Queue take_queue(Gpu g, uint32_t family, uint32_t index) {
     vkGetDeviceQueue(g.device, family, index, &g.queue);
@@ -46,12 +38,12 @@ static void finish(Gpu g) {
 static double measure(const Queue *up, const Queue *down) {
     double least = 1e9;
     for (int round = 0; round < 3; round++) {
-        double began = milliseconds();
+        double began = microseconds();
         if (up) start(up->g, up->near, up->far);
         if (down) start(down->g, down->far, down->near);
         if (up) finish(up->g);
         if (down) finish(down->g);
-        double time = (milliseconds() - began) / COPIES;
+        double time = (microseconds() - began) / 1e3 / COPIES;
         if (time < least) least = time;
     }
     return least;

@@ -3,18 +3,11 @@
 //
 //     cc -O2 tools/bare-vulkan/queues.c -o queues -lvulkan && ./queues
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common.h"
 
 enum { ROUNDS = 5, MOST_FAMILIES = 16 };
-
-static double milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1e3 + now.tv_nsec * 1e-6;
-}
 
 // Asks for queues of the first family that has just these abilities, beside copying.
 static VkDeviceQueueCreateInfo queues_of(VkPhysicalDevice gpu, VkQueueFlags wanted, uint32_t count) {
@@ -43,10 +36,10 @@ int main(void) {
         double least = 1e9;
         for (int round = 0; round < ROUNDS; round++) {
             int status;
-            double began = milliseconds();
+            double began = microseconds();
             if (fork() == 0) open_and_exit(counts[i][0], counts[i][1]);
             if (wait(&status) < 0 || status != 0) return 1;
-            double time = milliseconds() - began;
+            double time = (microseconds() - began) / 1e3;
             if (time < least) least = time;
         }
         printf("%u compute and %u copy queues: %.0f ms\n", counts[i][0], counts[i][1], least);
