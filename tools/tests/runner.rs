@@ -1,6 +1,7 @@
 //! `vulcl test` and `vulcl report`, on stand-ins for the outside suites.
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
@@ -15,6 +16,7 @@ for name; do :; done
 echo "$name" >> ran
 case $name in
     pass*) report pass ;;
+    rebuilds) cp ../../new.so ../../next.so; mv ../../next.so ../../old.so; report pass ;;
     skips) report skip ;;
     wrong) echo 'ERROR: 2 is not 3'; report fail; exit 1 ;;
     crashes) echo last words; kill -SEGV $$ ;;
@@ -75,6 +77,37 @@ impl Bench {
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
         assert_eq!(output.status.code(), Some(code), "vulcl {arguments}\n{text}");
         text
+    }
+
+    /// Makes two builds of the library, `old.so` and `new.so`, and gives their digests.
+    fn two_builds(&self) -> [String; 2] {
+        let library = fs::read(std::env::current_exe().unwrap().with_file_name("libvulcl.so")).unwrap();
+        ["old.so", "new.so"].map(|name| {
+            let bytes = [&library, name.as_bytes()].concat();
+            self.write(name, &bytes);
+            hex::encode(Sha256::digest(bytes))
+        })
+    }
+
+    /// Writes the results of a run in which these tests passed.
+    fn write_run(&self, file: &str, driver: &str, build: Option<&str>, tests: &[&str]) {
+        let mut run = serde_json::json!({
+            "format": 1,
+            "device": { "platform": "p", "name": "n", "driver": driver },
+            "sources": { "cts": "short set" },
+        });
+        if let Some(build) = build {
+            run["builds"] = [build].into();
+        }
+        for test in tests {
+            run["tests"][format!("cts/basic/{test}")] = serde_json::json!({ "status": "pass", "seconds": 1 });
+        }
+        self.write(file, run.to_string());
+    }
+
+    fn builds(&self, file: &str) -> Vec<String> {
+        serde_json::from_value(serde_json::from_str::<Value>(&self.read(file)).unwrap()["builds"].take())
+            .unwrap()
     }
 
     fn results(&self, file: &str) -> Value {
@@ -201,6 +234,123 @@ fn shards_divide_the_tests_and_merge() {
     assert_eq!(bench.read("cts/basic/ran").lines().count(), 3);
     bench.vulcl("report a b/results.json --merge all.json", 0);
     assert_eq!(bench.statuses("all.json"), "pass1=pass pass2=pass pass3=pass");
+}
+
+#[test]
+fn a_run_goes_on_with_another_build_only_when_told_to() {
+    let bench = Bench::new("pass1 pass2");
+    let [old, new] = bench.two_builds();
+    let run = |arguments: &str, code| bench.vulcl(&format!("test --cts cts --out out {arguments}"), code);
+    assert!(!run("--library ./old.so pass1", 0).contains("mixed"));
+    for way in ["--resume", "--redo"] {
+        let text = run(&format!("--library ./new.so {way} pass2"), 2);
+        assert!([&old, &new, "--mix-builds"].iter().all(|part| text.contains(part)), "{text}");
+    }
+    assert_eq!(bench.read("cts/basic/ran"), "pass1\n");
+    assert_eq!(bench.builds("out/results.json"), [old]);
+
+    assert!(run("--library ./new.so --resume --mix-builds", 0).contains("mixed builds"));
+    assert_eq!(bench.statuses("out/results.json"), "pass1=pass pass2=pass");
+    for text in [bench.read("out/junit.xml"), bench.read("out/report.html"), bench.vulcl("report out", 0)] {
+        assert!(text.contains("mixed builds"), "{text}");
+    }
+
+    // Nothing is kept, so nothing is joined.
+    assert!(!run("--library ./new.so --redo", 0).contains("mixed"));
+    assert_eq!(bench.builds("out/results.json"), [new]);
+}
+
+#[test]
+fn a_library_that_changes_during_a_run_makes_it_mixed() {
+    let bench = Bench::new("rebuilds passes");
+    let mut both = bench.two_builds();
+    both.sort();
+    assert!(bench.vulcl("test --cts cts -j1 --out out --library ./old.so", 0).contains("mixed builds"));
+    bench.vulcl("report out --merge all.json", 0);
+    assert_eq!(bench.builds("all.json"), both);
+}
+
+#[test]
+fn runs_of_different_builds_merge_only_when_told_to() {
+    let bench = Bench::new("");
+    bench.write_run("a", "1", Some("aa"), &["one"]);
+    bench.write_run("b", "1", Some("bb"), &["two"]);
+    bench.write_run("unnamed", "1", None, &["two"]);
+    for runs in ["a b", "a unnamed", "unnamed a"] {
+        for way in ["--merge", "--record"] {
+            assert!(bench.vulcl(&format!("report {runs} {way} all"), 2).contains("--mix-builds"));
+            assert!(!bench.path("all").exists());
+        }
+    }
+    bench.vulcl("report a b --html page.html", 0);
+    bench.vulcl("report a b --merge all --mix-builds", 0);
+    assert_eq!(bench.builds("all"), ["aa", "bb"]);
+    bench.vulcl("report all --record record.txt", 0);
+    assert!(bench.read("record.txt").contains("mixed builds.\nbuild: aa\nbuild: bb\n"));
+}
+
+#[test]
+fn a_record_names_its_commit_and_keeps_to_one_build() {
+    let bench = Bench::new("");
+    fs::create_dir_all(bench.path("records/cts")).unwrap();
+    bench.write_run("unnamed", "1", None, &["one", "two"]);
+    bench.write_run("a", "1", Some("aa"), &["one", "two"]);
+    bench.write_run("part_of_a", "1", Some("aa"), &["one"]);
+    bench.write_run("a_elsewhere", "2", Some("aa"), &["one"]);
+    bench.write_run("b", "1", Some("bb"), &["one", "two"]);
+    bench.write_run("part_of_b", "1", Some("bb"), &["one"]);
+    let record = |arguments: &str, code| {
+        bench.vulcl(&format!("report {arguments} --record records/cts/gpu.txt"), code)
+    };
+    let shows = |cell: &str| {
+        let table = bench.vulcl("report --totals records", 0);
+        assert!(table.contains(&format!("| Commit | {cell} |")), "{table}");
+    };
+    record("unnamed", 0);
+    shows("not named");
+    assert!(record("part_of_a", 2).contains("--mix-builds"));
+    assert!(record("a --commit main", 2).contains("hexadecimal"));
+
+    record("a --commit 1234567890", 0);
+    let recorded = bench.read("records/cts/gpu.txt");
+    assert!(recorded.contains("\ncommit: 1234567890\nbuild: aa\n\n"), "{recorded}");
+    shows("`1234567`");
+    record("part_of_a", 0);
+    for other in ["part_of_b", "a_elsewhere"] {
+        assert!(record(other, 2).contains("--mix-builds"));
+    }
+    assert_eq!(bench.read("records/cts/gpu.txt"), recorded);
+
+    record("a_elsewhere --mix-builds", 0);
+    shows("mixed builds, among them `1234567`");
+    record("part_of_b --commit abcdef0 --mix-builds", 0);
+    shows("mixed builds, among them `1234567`, `abcdef0`");
+    record("b --commit abcdef0", 0);
+    shows("`abcdef0`");
+    record("a", 0);
+    shows("not named");
+}
+
+#[test]
+fn passes_that_run_nothing_are_listed_beside_the_total() {
+    let bench = Bench::new("");
+    let record = "vulcl expected results 1
+pass cts/basic/one # runs nothing: needs x
+pass cts/basic/two # runs nothing: needs x
+pass cts/basic/three # slow
+pass cts/basic/four
+";
+    bench.write("records/cts/cpu.txt", record.replace("four", "four # runs nothing: needs y"));
+    bench.write("records/cts/gpu.txt", format!("\u{feff}{}", record.replace('\n', "\r\n")));
+    bench.write_run("run", "1", Some("aa"), &["one", "two", "three", "four"]);
+    bench.vulcl("report run --record records/cts/cpu.txt", 0);
+    let table = bench.vulcl("report --totals records", 0);
+    for rows in [
+        "| **Total** | 4 / 0 / 0 | 4 / 0 / 0 |\n| Passes that run nothing | 3 | 2 |\n",
+        "| basic | `one`, `two` | needs x |\n| basic | `four` | needs y (only on cpu) |\n",
+    ] {
+        assert!(table.contains(rows), "{table}");
+    }
 }
 
 #[test]

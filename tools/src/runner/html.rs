@@ -66,7 +66,7 @@ pub fn render(runs: &[(&str, &Run)]) -> Result<String> {
     }
     let mut header = String::from("<tr><th>");
     for (title, run) in runs {
-        write!(header, "<th>{}<small>{}</small>", escape(title), escape(&run.device.to_string()))?;
+        write!(header, "<th>{}<small>{}</small>", escape(title), escape(&run.title()))?;
     }
     let mut page = format!("{HEAD}<table>{header}\n");
     for (suite, names) in &suites {

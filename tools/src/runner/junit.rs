@@ -8,7 +8,7 @@ use std::fmt::Write;
 /// A test fails there if it fails the run. A known failure is a skip, with its reason.
 pub fn render(run: &Run, expected: &Expected) -> Result<String> {
     let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    writeln!(xml, "<testsuites name=\"{}\">", escape(&run.device.to_string()))?;
+    writeln!(xml, "<testsuites name=\"{}\">", escape(&run.title()))?;
     for (suite, tests) in run.suites() {
         let (suite, mut body, mut tags) = (escape(suite), String::new(), Vec::new());
         for (name, outcome) in &tests {

@@ -1,5 +1,6 @@
 //! `vulcl test`: runs our cases, the Khronos CTS and piglit, each test in a process of its own.
 
+mod builds;
 mod cts;
 mod expected;
 mod html;
@@ -12,6 +13,7 @@ mod report;
 mod results;
 mod schedule;
 mod summary;
+mod totals;
 
 pub(crate) use html::escape;
 pub use options::Options;

@@ -1,5 +1,6 @@
 //! The command line of `vulcl test`, and the run that it asks for.
 
+use super::builds::{Builds, Mixing};
 use super::results::{Device, Folder, JOURNAL, Run, write_file};
 use super::{
     Source, Test, cts, expected::Expected, html, junit, own, piglit, prefix, schedule::Schedule, summary,
@@ -66,6 +67,8 @@ pub struct Options {
     /// Run the chosen tests again, and keep the folder's other results
     #[arg(long, requires = "out", conflicts_with = "resume")]
     redo: bool,
+    #[command(flatten)]
+    mixing: Mixing,
     /// Run one of our cases in this process, as under a debugger
     #[arg(long, value_name = "NAME")]
     in_process: Option<String>,
@@ -103,6 +106,10 @@ fn matching(filters: &[String], tests: &[&Test]) -> Result<Vec<bool>> {
     Ok(selected)
 }
 
+fn without_result<'a>(tests: &[&'a Test], run: &Run) -> Vec<&'a Test> {
+    tests.iter().copied().filter(|test| !run.tests.contains_key(&test.name)).collect()
+}
+
 impl Options {
     pub fn run(&self) -> Result<u8> {
         if let Some(name) = &self.in_process {
@@ -111,11 +118,7 @@ impl Options {
         let deadline = self.budget.map(|budget| Instant::now() + budget);
         let scratch = tempfile::tempdir()?;
         if self.list {
-            let sources = self.sources(None, scratch.path())?;
-            let names: String =
-                self.select(&sources)?.iter().map(|test| format!("{}\n", test.name)).collect();
-            // A closed pipe, as after `| head`, is no error.
-            let _ = std::io::Write::write_all(&mut std::io::stdout(), names.as_bytes());
+            self.print_names(scratch.path())?;
             return Ok(0);
         }
         let mut expected = Expected::default();
@@ -125,29 +128,11 @@ impl Options {
         let device = self.driver.open()?;
         let sources = self.sources(Some(&device), scratch.path())?;
         let chosen = self.select(&sources)?;
-        let versions = sources.iter().map(|source| (source.name.into(), source.version.clone()));
-        let mut run = Run::new(Device::of(&device)?, versions.collect());
-        if self.driver.is_built_in() {
-            run.device.driver +=
-                &format!(" on {}", vulcl::Platform::get().devices()[self.driver.device].driver());
-        }
-        if let Some(out) = self.out.as_ref().filter(|out| out.join(JOURNAL).exists()) {
-            ensure!(
-                self.resume || self.redo,
-                "{} holds results: add --resume or --redo, or name another folder",
-                out.display()
-            );
-            run.merge(Run::read(out)?).with_context(|| format!("cannot go on with {}", out.display()))?;
-            if self.redo {
-                chosen.iter().for_each(|test| drop(run.tests.remove(&test.name)));
-            }
-        }
-        let temporary =
-            || tempfile::Builder::new().prefix("vulcl-test-").tempdir().map(|folder| folder.keep());
-        let folder = Folder::create(self.out.clone().map_or_else(temporary, Ok)?, &run)?;
-        let waiting: Vec<&Test> =
-            chosen.iter().copied().filter(|test| !run.tests.contains_key(&test.name)).collect();
-        println!("{}\nRunning {} of {} tests", run.device, waiting.len(), chosen.len());
+        let mut run = self.new_run(&device, &sources)?;
+        self.keep_earlier_results(&mut run, &chosen)?;
+        let folder = Folder::create(self.folder()?, &run)?;
+        let waiting = without_result(&chosen, &run);
+        println!("{}\nRunning {} of {} tests", run.title(), waiting.len(), chosen.len());
         let schedule = Schedule {
             jobs: self.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get(),
             retries: self.retries,
@@ -158,29 +143,73 @@ impl Options {
         };
         schedule.run(&waiting)?;
 
-        let run = Run::read(&folder.path)?;
-        write_file(&folder.path.join("results.json"), &serde_json::to_string_pretty(&run)?)?;
-        write_file(&folder.path.join("junit.xml"), &junit::render(&run, &expected)?)?;
-        write_file(&folder.path.join("report.html"), &html::render(&[("", &run)])?)?;
-        let surprises = summary::print(&run, &expected);
-        let left = chosen.iter().filter(|test| !run.tests.contains_key(&test.name)).count();
+        let mut run = Run::read(&folder.path)?;
+        // Each test loads the driver anew, so one that was rebuilt meanwhile has a part in the results.
+        run.builds.extend(Builds::under_test(&self.driver, &device).unwrap_or_default().names());
+        run.write_journal(&folder.path)?;
+        self.conclude(&run, &expected, &folder.path, without_result(&chosen, &run).len())
+    }
+
+    fn print_names(&self, scratch: &Path) -> Result<()> {
+        let sources = self.sources(None, scratch)?;
+        let names: String = self.select(&sources)?.iter().map(|test| format!("{}\n", test.name)).collect();
+        // A closed pipe, as after `| head`, is no error.
+        let _ = std::io::Write::write_all(&mut std::io::stdout(), names.as_bytes());
+        Ok(())
+    }
+
+    fn new_run(&self, device: &crate::client::Device, sources: &[Source]) -> Result<Run> {
+        let mut description = Device::of(device)?;
+        if self.driver.is_built_in() {
+            let vulkan_driver = vulcl::Platform::get().devices()[self.driver.device].driver();
+            description.driver += &format!(" on {vulkan_driver}");
+        }
+        let versions = sources.iter().map(|source| (source.name.into(), source.version.clone()));
+        Ok(Run::new(description, Builds::under_test(&self.driver, device)?, versions.collect()))
+    }
+
+    /// Adds to `run` the results that `--resume` or `--redo` keeps.
+    fn keep_earlier_results(&self, run: &mut Run, chosen: &[&Test]) -> Result<()> {
+        let Some(out) = self.out.as_ref().filter(|out| out.join(JOURNAL).exists()) else { return Ok(()) };
+        ensure!(
+            self.resume || self.redo,
+            "{} holds results: add --resume or --redo, or name another folder",
+            out.display()
+        );
+        let mut earlier = Run::read(out)?;
+        if self.redo {
+            for test in chosen {
+                earlier.tests.remove(&test.name);
+            }
+        }
+        run.merge(earlier, self.mixing).with_context(|| format!("cannot go on with {}", out.display()))
+    }
+
+    fn folder(&self) -> Result<PathBuf> {
+        match &self.out {
+            Some(out) => Ok(out.clone()),
+            None => Ok(tempfile::Builder::new().prefix("vulcl-test-").tempdir()?.keep()),
+        }
+    }
+
+    /// Writes the reports of a run that has `left` tests to go, and gives the exit code.
+    fn conclude(&self, run: &Run, expected: &Expected, folder: &Path, left: usize) -> Result<u8> {
+        write_file(&folder.join("results.json"), &serde_json::to_string_pretty(run)?)?;
+        write_file(&folder.join("junit.xml"), &junit::render(run, expected)?)?;
+        write_file(&folder.join("report.html"), &html::render(&[("", run)])?)?;
+        let surprises = summary::print(run, expected);
         if self.out.is_none() && surprises + left == 0 {
-            std::fs::remove_dir_all(&folder.path)?;
+            std::fs::remove_dir_all(folder)?;
         } else {
-            println!("Results and logs are in {}", folder.path.display());
+            println!("Results and logs are in {}", folder.display());
         }
         if left > 0 {
-            println!(
-                "Stopped with {left} tests not run. To go on, add: --out {} --resume",
-                folder.path.display()
-            );
+            println!("Stopped with {left} tests not run. To go on, add: --out {} --resume", folder.display());
         }
-        Ok(if surprises > 0 {
-            1
-        } else if left > 0 {
-            UNFINISHED
-        } else {
-            0
+        Ok(match (surprises, left) {
+            (0, 0) => 0,
+            (0, _) => UNFINISHED,
+            _ => 1,
         })
     }
 

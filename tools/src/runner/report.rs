@@ -1,11 +1,10 @@
 //! `vulcl report`: compares, merges and records finished runs.
 
-use super::results::{Run, Status, count, write_file};
-use super::{expected::Expected, html, prefix, summary};
-use anyhow::{Context, Result, ensure};
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::{fmt::Write, fs};
+use super::expected::{Expected, Labels};
+use super::results::{Run, write_file};
+use super::{builds::Mixing, html, summary, totals};
+use anyhow::{Result, ensure};
+use std::path::PathBuf;
 
 /// Compare, merge or record the results of `vulcl test`
 #[derive(clap::Args)]
@@ -25,30 +24,45 @@ pub struct Report {
     /// The suite's version, for the expected results
     #[arg(long, value_name = "TEXT", requires = "record")]
     suite_version: Option<String>,
+    /// The commit that the driver was built from, for the expected results
+    #[arg(long, value_name = "HASH", requires = "record", value_parser = commit)]
+    commit: Option<String>,
+    #[command(flatten)]
+    mixing: Mixing,
     /// Print Markdown tables of the expected results in DIR/SUITE/DEVICE.txt
     #[arg(long, value_name = "DIR", exclusive = true)]
     totals: Option<PathBuf>,
 }
 
+fn commit(text: &str) -> Result<String> {
+    let is_hash = (7..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_hexdigit());
+    ensure!(is_hash, "expected 7 to 64 hexadecimal digits, as from `git rev-parse HEAD`");
+    Ok(text.to_ascii_lowercase())
+}
+
 impl Report {
     pub fn run(&self) -> Result<u8> {
         if let Some(folder) = &self.totals {
-            print!("{}", totals(folder)?);
+            print!("{}", totals::render(folder)?);
             return Ok(0);
         }
         let runs = self.runs.iter().map(|path| Run::read(path)).collect::<Result<Vec<_>>>()?;
         if self.merge.is_some() || self.record.is_some() {
             let mut merged = runs[0].clone();
-            runs[1..].iter().try_for_each(|run| merged.merge(run.clone()))?;
+            for run in &runs[1..] {
+                merged.merge(run.clone(), self.mixing)?;
+            }
             if let Some(path) = &self.merge {
                 write_file(path, &serde_json::to_string_pretty(&merged)?)?;
             }
             if let Some(path) = &self.record {
-                Expected::record(path, &merged, self.suite_version.as_deref())?;
+                let labels =
+                    Labels { version: self.suite_version.as_deref(), commit: self.commit.as_deref() };
+                Expected::record(path, &merged, labels, self.mixing)?;
             }
         } else if self.html.is_none() {
             for run in &runs {
-                println!("{}", run.device);
+                println!("{}", run.title());
                 summary::print(run, &Expected::default());
             }
         }
@@ -61,48 +75,4 @@ impl Report {
         }
         Ok(0)
     }
-}
-
-fn sorted_entries(folder: &Path) -> Result<BTreeSet<PathBuf>> {
-    let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-    entries.map(|entry| Ok(entry?.path())).collect()
-}
-
-/// One table for each folder of expected results, with a column for each device.
-fn totals(root: &Path) -> Result<String> {
-    let mut text = String::new();
-    for folder in sorted_entries(root)?.iter().filter(|path| path.is_dir()) {
-        let files = sorted_entries(folder)?
-            .into_iter()
-            .filter(|path| path.extension().is_some_and(|end| end == "txt"));
-        let files = files.map(|path| Ok((Expected::read(&path)?, path))).collect::<Result<Vec<_>>>()?;
-        let Some((first, _)) = files.first() else { continue };
-        let name = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        writeln!(text, "### {}\n\n{}. Each cell is pass / fail / skip.\n", name(folder), first.version)?;
-        let devices: String = files.iter().map(|(_, path)| format!(" {} |", name(path))).collect();
-        writeln!(text, "| Suite |{devices}\n|---|{}", "---|".repeat(files.len()))?;
-        let suites: BTreeSet<&str> =
-            files.iter().flat_map(|(file, _)| file.tests.keys()).map(|test| prefix(test, 2)).collect();
-        for suite in suites.into_iter().map(Some).chain([None]) {
-            write!(
-                text,
-                "| {} |",
-                suite.map_or("**Total**", |suite| suite.rsplit('/').next().unwrap_or(suite))
-            )?;
-            for (file, _) in &files {
-                let tests =
-                    file.tests.iter().filter(|(test, _)| suite.is_none_or(|suite| prefix(test, 2) == suite));
-                let counts = count(tests.map(|(_, entry)| entry.0));
-                let (pass, skip) = (counts[Status::Pass as usize], counts[Status::Skip as usize]);
-                match counts.iter().sum::<usize>() {
-                    0 => text += " not run |",
-                    all => write!(text, " {pass} / {} / {skip} |", all - pass - skip)?,
-                }
-            }
-            text.push('\n');
-        }
-        text.push('\n');
-    }
-    ensure!(!text.is_empty(), "{} holds no expected results", root.display());
-    Ok(text)
 }

@@ -1,5 +1,6 @@
 //! What a run found, and the files that hold it.
 
+use super::builds::{Builds, MIXED, Mixing};
 use anyhow::{Context, Result, ensure};
 use opencl_sys::{CL_DEVICE_NAME, CL_DRIVER_VERSION, CL_PLATFORM_NAME};
 use serde::{Deserialize, Serialize};
@@ -77,6 +78,8 @@ impl fmt::Display for Device {
 pub struct Run {
     pub format: u32,
     pub device: Device,
+    #[serde(default, skip_serializing_if = "Builds::is_unknown")]
+    pub builds: Builds,
     /// Each source's version.
     pub sources: BTreeMap<String, String>,
     pub tests: BTreeMap<String, Outcome>,
@@ -92,8 +95,13 @@ pub fn count(statuses: impl IntoIterator<Item = Status>) -> Counts {
 }
 
 impl Run {
-    pub fn new(device: Device, sources: BTreeMap<String, String>) -> Self {
-        Self { format: FORMAT, device, sources, tests: BTreeMap::new() }
+    pub fn new(device: Device, builds: Builds, sources: BTreeMap<String, String>) -> Self {
+        Self { format: FORMAT, device, builds, sources, tests: BTreeMap::new() }
+    }
+
+    /// Says what the results are of.
+    pub fn title(&self) -> String {
+        if self.builds.is_mixed() { format!("{} ({MIXED})", self.device) } else { self.device.to_string() }
     }
 
     /// Reads a run's JSON file, or the journal in its folder.
@@ -121,8 +129,13 @@ impl Run {
         read().with_context(|| format!("cannot read the results in {}", file.display()))
     }
 
+    /// Starts the journal in `folder` anew, with all that the run has.
+    pub fn write_journal(&self, folder: &Path) -> Result<()> {
+        write_file(&folder.join(JOURNAL), &(serde_json::to_string(self)? + "\n"))
+    }
+
     /// Takes in another part of the same run.
-    pub fn merge(&mut self, other: Self) -> Result<()> {
+    pub fn merge(&mut self, other: Self, mixing: Mixing) -> Result<()> {
         ensure!(
             self.device == other.device,
             "the runs are of two devices:\n  {}\n  {}",
@@ -132,6 +145,9 @@ impl Run {
         for (name, version) in other.sources {
             let own = self.sources.entry(name.clone()).or_insert(version.clone());
             ensure!(*own == version, "the runs differ in their {name}: {own} and {version}");
+        }
+        if !other.tests.is_empty() {
+            self.builds.join(&other.builds, mixing)?;
         }
         self.tests.extend(other.tests);
         Ok(())
@@ -164,7 +180,7 @@ impl Folder {
     /// Starts the journal with what `run` has so far.
     pub fn create(path: PathBuf, run: &Run) -> Result<Self> {
         fs::create_dir_all(path.join("logs")).with_context(|| format!("cannot create {}", path.display()))?;
-        write_file(&path.join(JOURNAL), &(serde_json::to_string(run)? + "\n"))?;
+        run.write_journal(&path)?;
         Ok(Self { journal: fs::File::options().append(true).open(path.join(JOURNAL))?, path })
     }
 

@@ -1,5 +1,6 @@
 //! The text that ends a run.
 
+use super::builds::MIXED;
 use super::expected::Expected;
 use super::results::{Counts, Run, Status, count};
 
@@ -33,6 +34,9 @@ pub fn print(run: &Run, expected: &Expected) -> usize {
         row(suite, count(tests.iter().map(|test| test.1.status)));
     }
     row("total", count(run.tests.values().map(|outcome| outcome.status)));
+    if run.builds.is_mixed() {
+        println!("\nThese results are of {MIXED}");
+    }
     println!("\n{surprises} unexpected");
     surprises
 }
