@@ -288,3 +288,13 @@ fn a_definition_in_another_unit_replaces_a_weak_one_or_a_built_in() {
         );
     }
 }
+
+#[test]
+fn a_weak_constant_is_not_folded() {
+    let target = Target::default();
+    let compile =
+        |source: &str| Program::compile(file("unit.cl", source), &[], "", &target, &Native).unwrap();
+    let user = compile(&format!("constant int size __attribute__((weak)) = 1; {}", kernel("*v = size;")));
+    let program = Program::link(&[&user, &compile("constant int size = 2;")], "", &target, &Native).unwrap();
+    assert_eq!(program.data().relocated(0), 2u32.to_le_bytes());
+}

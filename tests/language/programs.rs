@@ -78,6 +78,15 @@ fn a_binary_is_not_preprocessed_again() {
     assert_eq!(reloaded(&program).kernel_module(0).unwrap().spirv, program.kernel_module(0).unwrap().spirv);
 }
 
+#[test]
+fn a_binary_keeps_the_positions_that_the_source_asks_for() {
+    let source = "\n\nkernel void k(global int *v) { *v = __builtin_LINE() * 100 + __builtin_COLUMN() + __builtin_FILE()[*v]; }";
+    let program = built(source, "");
+    let loaded = reloaded(&program);
+    assert_eq!(loaded.ir_text(None).unwrap(), program.ir_text(None).unwrap());
+    assert!(loaded.data().relocated(0).starts_with(b"test.cl\0"));
+}
+
 /// Applications keep binaries on disk, so these bytes must load in every later release.
 #[test]
 fn format_1_loads() {

@@ -99,13 +99,9 @@ impl Options {
     /// The error names the option.
     pub fn parse(text: &str, stage: Stage) -> Result<Self, String> {
         let mut options = Self { text: text.into(), version: 120, ..Self::default() };
-        let words = words::split(text).map_err(|message| format!("error: {message}\n"))?;
-        let mut words = words.into_iter().peekable();
-        while let Some(word) = words.next() {
-            options
-                .apply(unquoted(word), &mut words, stage)
-                .map_err(|message| format!("error: {message}\n"))?;
-        }
+        words::split(text)
+            .and_then(|words| options.apply_all(words, stage))
+            .map_err(|message| format!("error: {message}\n"))?;
         if text.contains("-enable-link-options") && stage == Stage::Link && !options.create_library {
             return Err("error: -enable-link-options needs -create-library\n".into());
         }
@@ -125,6 +121,14 @@ impl Options {
         }
         let note = |option: &String| format!("note: the option '{}' is ignored\n", option.escape_debug());
         self.ignored.iter().map(note).collect()
+    }
+
+    fn apply_all(&mut self, words: Vec<&str>, stage: Stage) -> Result<(), String> {
+        let mut words = words.into_iter().peekable();
+        while let Some(word) = words.next() {
+            self.apply(unquoted(word), &mut words, stage)?;
+        }
+        Ok(())
     }
 
     fn apply<'a>(&mut self, word: &'a str, rest: &mut Words<'a>, stage: Stage) -> Result<(), String> {
@@ -154,6 +158,7 @@ impl Options {
             | "-cl-no-subgroup-ifp" => {}
             "-g" => self.debugs = true,
             _ if word.starts_with("-cl-std=") => self.choose_version(&word["-cl-std=".len()..])?,
+            _ if word.starts_with("-Wp,") => self.apply_all(word.split(',').skip(1).collect(), stage)?,
             _ if word.starts_with("-W") => self.severities.apply_option(&word[2..]),
             _ if word.starts_with("-D") => {
                 _ = writeln!(self.definitions, "#define {}\n", words::definition(value_of("-D", word, rest)?))

@@ -156,6 +156,31 @@ kernel void k(global uchar *v, int n) {
     for (int i = 0; i < 8; i++) v[i] = p[i];
 }
 
+//! case move_bytes_of_an_unknown_space
+//! for S in global local private
+//! needs vulcl
+//! uchar[8] = i -> 1, 1, 2, 3, 4, 5, 6, 7
+//! int = 3
+kernel void k(global uchar *v, int n) {
+    local uchar in_local[8], other_local[8];
+    uchar in_private[8], other_private[8];
+    global uchar *in_global = v;
+    $S uchar *p = in_$S;
+    uchar *any = n == 0 ? other_local : n == 1 ? (uchar *)other_private : (uchar *)p;
+    for (int i = 0; i < 8; i++) p[i] = v[i];
+    __builtin_memmove(any, p + 1, n);
+    __builtin_memmove(p + 1, any, n);
+    for (int i = 0; i < 8; i++) v[i] = p[i];
+}
+
+//! case payloads_of_nans
+//! needs vulcl
+//! uint[] -> 0x7fc00012, 0x7f800012, 0x7fc00000, 0x7fa00000
+kernel void k(global uint *v) {
+    v[0] = as_uint(__builtin_nanf("0x12")), v[1] = as_uint(__builtin_nansf("18"));
+    v[2] = as_uint(__builtin_nanf("")), v[3] = as_uint(__builtin_nansf(""));
+}
+
 //! case other_byte_functions
 //! needs vulcl
 //! uchar[] = 1, 2, 3, 4, 5, 6, 7, 8 -> 1, 2, 1, 2, 9, 9, 0, 8

@@ -187,6 +187,23 @@ kernel void k(global int *v) {
     v[7] = (bits.high = 47), v[8] = bits.high / -15;
 }
 
+//! case bit_fields_as_wide_as_an_int
+//! long[] -> 0xffffffff, -1, 4
+#pragma OPENCL EXTENSION __cl_clang_bitfields : enable
+kernel void k(global long *out) {
+    struct { ulong low : 32; long high : 32; } words = {0};
+    out[0] = words.low - 1, out[1] = words.high - 1, out[2] = sizeof(+words.high);
+}
+
+//! case attributes_of_enumerations
+//! int[] -> 1, 2, 8
+enum __attribute__((mode(QI))) Byte { A };
+typedef enum { B } __attribute__((mode(HI))) Short;
+enum __attribute__((aligned(8))) Aligned { C };
+kernel void k(global int *out) {
+    out[0] = sizeof(enum Byte), out[1] = sizeof(Short), out[2] = __alignof__(enum Aligned);
+}
+
 //! case bit_fields_in_memory
 //! needs vulcl
 //! uchar[] = 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff -> 0x0f, 0x21, 0x43, 0x65, 0x87, 0xf9, 0x5a, 0xff

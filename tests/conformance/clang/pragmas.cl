@@ -55,6 +55,33 @@ kernel void k(global int *out) {
     out[0] = sizeof(enum Few), out[1] = sizeof(struct Capped), out[2] = sizeof(struct Tight), out[3] = sizeof(struct Again);
 }
 
+//! case forms_of_pack
+//! int[] -> 5, 6, 6, 8, 8, 5
+#define MEMBERS char c; int i;
+#pragma pack(push, outer, 0x1)
+struct Hexadecimal { MEMBERS };
+#pragma pack(push, 2u)
+struct Suffixed { MEMBERS };
+#pragma pack(pop, absent)
+struct Unchanged { MEMBERS };
+#pragma pack(pop, outer)
+struct Restored { MEMBERS };
+struct Begun {
+    MEMBERS
+#pragma pack(1)
+};
+struct Next { MEMBERS };
+kernel void k(global int *out) {
+    out[0] = sizeof(struct Hexadecimal), out[1] = sizeof(struct Suffixed), out[2] = sizeof(struct Unchanged);
+    out[3] = sizeof(struct Restored), out[4] = sizeof(struct Begun), out[5] = sizeof(struct Next);
+}
+
+//! case options_for_the_preprocessor
+//! needs vulcl
+//! options -Wp,-DFIRST=3,-D,SECOND=4
+//! int[] -> 7
+kernel void k(global int *out) { *out = FIRST + SECOND; }
+
 //! case ragged_range_by_arms_option
 //! needs vulcl
 //! options -cl-std=CL1.2 -cl-arm-non-uniform-work-group-size

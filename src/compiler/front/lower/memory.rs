@@ -141,9 +141,15 @@ impl Lowering<'_> {
             to.copy_from(&mut self.b, copy, size);
             return Lanes::new();
         }
-        // Either way is right for pointers into two spaces, and all pointers into one have the same form of bits.
-        let [to_bits, from_bits] =
-            [to, from].map(|place| self.b.cast(CastOp::Bitcast, place.pointer, Ty::I64));
+        // A generic pointer may overlap one of any space, so both are compared as generic ones. Pointers into two other
+        // spaces cannot overlap, and either way is right for them.
+        let has_generic = [to, from].iter().any(|place| self.b.ty(place.pointer) == Ty::Ptr(Space::Generic));
+        let [to_bits, from_bits] = [to, from].map(|Place { mut pointer, .. }| {
+            if has_generic && matches!(self.b.ty(pointer), Ty::Ptr(Space::Local | Space::Private)) {
+                pointer = self.b.cast(CastOp::Space, pointer, Ty::Ptr(Space::Generic));
+            }
+            self.b.cast(CastOp::Bitcast, pointer, Ty::I64)
+        });
         let is_backwards = self.b.cmp(CmpOp::ULt, from_bits, to_bits);
         let [zero, one] = [0, 1].map(|bits| self.b.constant(Ty::I64, bits));
         let last = self.b.int(IntOp::Sub, count, one);

@@ -138,7 +138,8 @@ impl Parser<'_> {
         let ConstLane::Address(Address { global, addend }) = self.address(object)? else { return None };
         let (global, offset) = (&self.tree.globals[global as usize], u64::try_from(addend).ok()?);
         let inside = offset + self.tree.types.size(self.kind(object)) <= global.size;
-        if !inside || !global.ty.is_read_only() || global.ty.is_volatile() {
+        let may_be_replaced = global.linkage == Linkage::Weak;
+        if !inside || !global.ty.is_read_only() || global.ty.is_volatile() || may_be_replaced {
             return None;
         }
         Some((global.data.as_ref()?, offset))

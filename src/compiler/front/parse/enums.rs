@@ -29,16 +29,23 @@ impl Parser<'_> {
             (Some(name), Some(Tag::Enum { is_defined: true, .. })) if defines => {
                 return Err(self.tag_conflict(name, "defined"));
             }
-            _ if defines => Some(self.enumerators(fixed, &mut attributes)?),
-            (_, Some(Tag::Enum { ty, .. })) => ty.or(fixed),
-            _ => fixed,
+            _ if defines => Some(self.enum_definition(fixed, attributes)?),
+            (_, Some(Tag::Enum { ty: Some(ty), .. })) => Some(ty),
+            _ => fixed.map(|scalar| Kind::Num(scalar, 1).into()),
         };
         if let Some(name) = name
             && (defines || earlier.is_none())
         {
             self.scopes.bind_tag(name.sym, Tag::Enum { ty, is_defined: defines });
         }
-        Ok(Kind::Num(ty.unwrap_or(Scalar::UInt), 1).into())
+        Ok(ty.unwrap_or(Kind::Num(Scalar::UInt, 1).into()))
+    }
+
+    /// What follows the `{`. Gives the underlying type, as the attributes change it.
+    fn enum_definition(&mut self, fixed: Option<Scalar>, mut attributes: Attributes) -> Result<Type> {
+        let (loc, scalar) = (self.loc(), self.enumerators(fixed, &mut attributes)?);
+        let ty = self.take_number_attributes(&mut attributes, Kind::Num(scalar, 1).into(), loc)?;
+        Ok(Type { aligned: attributes.aligned.map(|align| align.ilog2() as u8), ..ty })
     }
 
     /// Declares the constants, and gives the type that holds them all.

@@ -113,7 +113,7 @@ impl Parser<'_> {
     }
 
     /// The bytes of a string literal or a constant array, up to the first NUL.
-    fn constant_string(&mut self, text: ExprId) -> Result<Vec<u8>> {
+    pub(super) fn constant_string(&mut self, text: ExprId) -> Result<Vec<u8>> {
         let loc = self.loc_of(text);
         let first = self.dereference(text, loc)?;
         let Some((data, offset)) = self.constant_object(first) else {

@@ -69,10 +69,14 @@ impl Parser<'_> {
         }
     }
 
-    /// A value that `object` has held. That of a bit-field becomes an `int` if all of its values are those of one.
+    /// A value that `object` has held. That of a bit-field becomes an `int`, or else a `uint`, if one holds all its values.
     pub(super) fn promoted_bits(&mut self, value: ExprId, object: ExprId) -> Result<ExprId> {
         match self.tree.expr(object).node {
             Node::BitField(_, _, bits) if bits.width < 32 => self.convert(value, Kind::INT),
+            Node::BitField(_, _, bits) if bits.width == 32 => {
+                let is_signed = self.kind(object).lane_scalar().is_signed();
+                self.convert(value, Kind::Num(Scalar::Int.with_sign(is_signed), 1))
+            }
             _ => Ok(value),
         }
     }

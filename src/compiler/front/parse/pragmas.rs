@@ -1,5 +1,6 @@
 //! The pragmas that reach the parser.
 
+use super::super::literal::{self, Number};
 use super::*;
 
 /// What the pragmas so far have said.
@@ -7,8 +8,10 @@ pub struct Pragmas {
     /// It goes back to what it was at the end of a block.
     pub float: FloatControl,
     pushed_floats: Vec<FloatControl>,
-    /// The cap on members' alignment, after those that were pushed.
-    packing: Vec<Option<u32>>,
+    /// The cap on members' alignment.
+    pub packing: Option<u32>,
+    /// Each with its label, if it has one.
+    pushed_packings: Vec<(Option<String>, Option<u32>)>,
     /// For each open `clang attribute push`, whether it makes functions overloadable.
     overloading: Vec<bool>,
     /// Those of Clang's extensions that are enabled.
@@ -27,14 +30,11 @@ impl Pragmas {
         Self {
             float: FloatControl { contracts: contracts_by_default(dialect), is_precise: false },
             pushed_floats: Vec::new(),
-            packing: vec![dialect.options.packing],
+            packing: dialect.options.packing,
+            pushed_packings: Vec::new(),
             overloading: Vec::new(),
             extensions: FxHashSet::default(),
         }
-    }
-
-    pub fn alignment_cap(&self) -> Option<u32> {
-        self.packing.last().copied().flatten()
     }
 
     pub fn makes_overloadable(&self) -> bool {
@@ -43,6 +43,15 @@ impl Pragmas {
 
     pub fn enables(&self, extension: &str) -> bool {
         self.extensions.contains(extension)
+    }
+
+    /// Goes back to the last push, or to the last with a label. If there is none, nothing changes.
+    fn pop_packing(&mut self, label: Option<&str>) {
+        let is_wanted = |(own, _): &(Option<String>, _)| label.is_none() || own.as_deref() == label;
+        if let Some(index) = self.pushed_packings.iter().rposition(is_wanted) {
+            self.packing = self.pushed_packings[index].1;
+            self.pushed_packings.truncate(index);
+        }
     }
 
     /// The words after `clang fp`: `( name "(" value ")" )*`.
@@ -105,22 +114,33 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `pack(N)`, `pack()`, `pack(push [, N])` or `pack(pop [, N])`.
+    /// `"(" ( number? | "show" | ( "push" | "pop" ) ( "," label )? ( "," number )? ) ")"`
     fn pack_pragma(&mut self, words: &[&str], loc: Loc) -> Result<()> {
-        let cap = words.iter().find_map(|word| word.parse().ok()).filter(|&cap| cap != 0);
-        let cap = cap.map(|cap| self.alignment(cap, loc)).transpose()?;
-        let packing = &mut self.pragmas.packing;
-        let current = packing.pop().flatten();
-        let new = match words.get(1).copied() {
-            Some("push") => {
-                packing.push(current);
-                cap.or(current)
+        let mut arguments: Vec<&str> =
+            words.iter().copied().filter(|word| !matches!(*word, "(" | "," | ")")).collect();
+        let number = arguments.iter().position(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+        let number = number.map(|index| arguments.remove(index));
+        match arguments[..] {
+            [] => self.pragmas.packing = self.dialect.options.packing,
+            ["show"] => {}
+            ["push"] | ["push", _] => {
+                let label = arguments.get(1).map(|&label| label.into());
+                self.pragmas.pushed_packings.push((label, self.pragmas.packing));
             }
-            Some("pop") => cap.or(packing.pop().flatten()),
-            Some("show") => current,
-            _ => cap.or(self.dialect.options.packing),
-        };
-        packing.push(new);
+            ["pop"] | ["pop", _] => self.pragmas.pop_packing(arguments.get(1).copied()),
+            _ => {
+                self.warning(Warning::IgnoredPragma, loc, "expected a number, 'push' or 'pop'");
+                return Ok(());
+            }
+        }
+        match number.map(literal::number) {
+            None => {}
+            Some(Ok(Number::Int { value: 0, .. })) => self.pragmas.packing = self.dialect.options.packing,
+            Some(Ok(Number::Int { value, .. })) => {
+                self.pragmas.packing = Some(self.alignment(value.into(), loc)?)
+            }
+            Some(_) => return Err(self.error(loc, "an alignment must be an integer")),
+        }
         Ok(())
     }
 

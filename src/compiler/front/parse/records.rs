@@ -54,7 +54,8 @@ impl Parser<'_> {
             }
         };
         if self.eat(sym::LBRACE) {
-            let mut members = Vec::new();
+            // As in Clang, a pragma between the braces is only for later records.
+            let (mut members, cap) = (Vec::new(), self.pragmas.packing);
             while !self.eat(sym::RBRACE) {
                 self.member_declaration(&mut members)?;
             }
@@ -65,7 +66,7 @@ impl Parser<'_> {
                 return Err(self.tag_conflict(name, "defined"));
             }
             let record = Record { name: name.map(|name| name.sym), is_union, ..Record::default() };
-            self.tree.types.records[id as usize] = self.lay_out(record, &members, &attributes)?;
+            self.tree.types.records[id as usize] = self.lay_out(record, &members, &attributes, cap)?;
         }
         Ok(Kind::Record(id).into())
     }
@@ -123,8 +124,14 @@ impl Parser<'_> {
     }
 
     /// Lays a member out as the System V ABI does. `free` is the first bit that earlier ones have left.
-    fn place_member(&self, member: &MemberDeclaration, is_packed: bool, free: u64) -> Placement {
-        let (types, cap) = (&self.tree.types, self.pragmas.alignment_cap());
+    fn place_member(
+        &self,
+        member: &MemberDeclaration,
+        is_packed: bool,
+        cap: Option<u32>,
+        free: u64,
+    ) -> Placement {
+        let types = &self.tree.types;
         let (size, own_align) = (types.size(member.ty), types.align(member.ty));
         let asked = member.aligned.map(|align| align.min(cap.unwrap_or(u32::MAX)));
         let natural = if is_packed { 1 } else { own_align.min(cap.unwrap_or(u32::MAX)) };
@@ -183,18 +190,20 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// `cap` is the most that a member is aligned to.
     fn lay_out(
         &mut self,
         mut record: Record,
         members: &[MemberDeclaration],
         attributes: &Attributes,
+        cap: Option<u32>,
     ) -> Result<Record> {
         let mut whole = TypeLayout { size: 0, align: attributes.aligned.unwrap_or(1), depth: 1 };
         let mut free = 0;
         for (index, member) in members.iter().enumerate() {
             self.check_member(member, index + 1 == members.len() && !record.is_union)?;
             let Placement { start, end, align } =
-                self.place_member(member, attributes.packed || member.packed, free);
+                self.place_member(member, attributes.packed || member.packed, cap, free);
             if !record.is_union {
                 free = end;
             }

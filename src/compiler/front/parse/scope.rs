@@ -28,7 +28,7 @@ pub enum Tag {
     Record(u32),
     /// The underlying type, once it is known.
     Enum {
-        ty: Option<Scalar>,
+        ty: Option<Type>,
         is_defined: bool,
     },
 }

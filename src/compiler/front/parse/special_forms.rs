@@ -1,11 +1,12 @@
 //! `_Generic`, and those of Clang's `__builtin_*` that are not ordinary functions.
 
+use super::super::literal::{self, Number};
 use super::*;
 
 /// Their operands are not all expressions.
 const WITH_TYPES: &str = "astype bit_cast convertvector offsetof types_compatible_p vectorelements";
 
-const WITH_EXPRESSIONS: &str = "COLUMN FILE FILE_NAME FUNCTION LINE addressof annotation assume assume_aligned \
+const WITH_EXPRESSIONS: &str = "FUNCTION addressof annotation assume assume_aligned \
     assume_dereferenceable assume_separate_storage choose_expr classify_type constant_p dynamic_object_size expect \
     expect_with_probability flt_rounds huge_val huge_valf huge_valf16 huge_vall inf inff inff16 infl launder load_half load_halff nan \
     nanf nanf16 nanl nans nansf nansf16 nansl nondeterministic_value nontemporal_load nontemporal_store object_size prefetch \
@@ -127,13 +128,15 @@ impl Parser<'_> {
                 mask.and_then(|mask| self.call_builtin("shuffle", &[vector, mask], loc))
             }
             ("shufflevector", &[a, b, ref picks @ ..]) => self.shuffle_vector(a, b, picks, loc),
-            ("COLUMN" | "FILE" | "FILE_NAME" | "FUNCTION" | "LINE", []) => self.source_position(name, loc),
+            ("FUNCTION", []) => self.function_name(loc),
             (
                 "inf" | "inff" | "inff16" | "infl" | "huge_vall" | "huge_val" | "huge_valf" | "huge_valf16",
                 [],
-            )
-            | ("nan" | "nanf" | "nanf16" | "nanl" | "nansl" | "nans" | "nansf" | "nansf16", [_]) => {
-                self.non_finite(name, loc)
+            ) => self
+                .type_by_suffix(name, loc)
+                .map(|kind| self.constant(kind, kind.lane_scalar().ir().infinity(), loc)),
+            ("nan" | "nanf" | "nanf16" | "nanl" | "nansl" | "nans" | "nansf" | "nansf16", &[payload]) => {
+                self.nan(name, payload, loc)
             }
             _ => return None,
         })
@@ -144,22 +147,30 @@ impl Parser<'_> {
         Kind::Num(if is_single || !self.dialect.double { Scalar::Float } else { Scalar::Double }, 1)
     }
 
-    /// An infinity, a quiet NaN or a signalling one.
-    fn non_finite(&mut self, name: &str, loc: Loc) -> Result<ExprId> {
-        let kind = if name.ends_with("f16") {
+    /// The float type that the end of a name such as `nanf` asks for.
+    fn type_by_suffix(&mut self, name: &str, loc: Loc) -> Result<Kind> {
+        if name.ends_with("f16") {
             self.check_half(loc)?;
-            Kind::Num(Scalar::Half, 1)
-        } else {
-            self.precision(name.ends_with('f') && name != "inf")
+            return Ok(Kind::Num(Scalar::Half, 1));
+        }
+        Ok(self.precision(name.ends_with('f') && name != "inf"))
+    }
+
+    /// A quiet NaN, or for `nans` a signalling one. `payload` is a string: the rest of its fraction, if it is an integer.
+    fn nan(&mut self, name: &str, payload: ExprId, loc: Loc) -> Result<ExprId> {
+        let (kind, text) = (self.type_by_suffix(name, loc)?, self.constant_string(payload)?);
+        let payload = match literal::number(&String::from_utf8_lossy(&text)) {
+            Ok(Number::Int { value, .. }) => value,
+            _ => 0,
         };
-        let [infinity, nan] = [f64::INFINITY, f64::NAN]
-            .map(|value| fold::convert(Scalar::Double, kind.lane_scalar(), value.to_bits()));
-        let bits = match name.strip_prefix("nan") {
-            Some(rest) if rest.starts_with('s') => infinity | (nan ^ infinity) >> 1,
-            Some(_) => nan,
-            None => infinity,
+        let infinity = kind.lane_scalar().ir().infinity();
+        let quiet_bit = 1 << (infinity.trailing_zeros() - 1);
+        let fraction = match payload % quiet_bit {
+            payload if !name.starts_with("nans") => quiet_bit | payload,
+            0 => quiet_bit >> 1,
+            payload => payload,
         };
-        Ok(self.constant(kind, bits, loc))
+        Ok(self.constant(kind, infinity | fraction, loc))
     }
 
     /// GCC's number for the kind of a value's type.
@@ -177,21 +188,12 @@ impl Parser<'_> {
         self.constant(Kind::INT, class.cast_unsigned().into(), loc)
     }
 
-    fn source_position(&mut self, part: &str, loc: Loc) -> Result<ExprId> {
-        let sources = &self.diag.source_map.sources;
-        let position = sources.position(sources.root(loc).offset);
-        let text = match (part, &self.function) {
-            ("LINE" | "COLUMN", _) => {
-                let number =
-                    if part == "LINE" { position.line.into() } else { position.before.len() as u64 + 1 };
-                return Ok(self.constant(Kind::Num(Scalar::UInt, 1), number, loc));
-            }
-            ("FILE", _) => position.file.into(),
-            ("FILE_NAME", _) => position.file_name().into(),
-            (_, Some(open)) => self.name(self.tree.functions[open.index as usize].name),
-            (_, None) => String::new(),
-        };
-        self.string(text.into_bytes(), loc).and_then(|array| self.rvalue(array))
+    /// The name of the function that is being read, as a pointer.
+    fn function_name(&mut self, loc: Loc) -> Result<ExprId> {
+        let name =
+            self.function.as_ref().map(|open| self.name(self.tree.functions[open.index as usize].name));
+        let array = self.string(name.unwrap_or_default().into_bytes(), loc)?;
+        self.rvalue(array)
     }
 
     /// The bytes of a value as another type of its size, where either may be a struct or an array.

@@ -60,9 +60,13 @@ impl Evaluator<'_> {
     }
 
     fn eat(&mut self, sym: Sym) -> bool {
-        let found = self.tokens.first().is_some_and(|token| token.sym == sym);
-        self.tokens = &self.tokens[found.into()..];
-        found
+        match self.tokens {
+            [token, rest @ ..] if token.sym == sym => {
+                self.tokens = rest;
+                true
+            }
+            _ => false,
+        }
     }
 
     fn nested(&mut self, rule: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {

@@ -87,7 +87,7 @@ impl Preprocessor<'_> {
         }
         let name = self.diag.source_map.symbols.text(name);
         if let Some(special) = Special::named(&name) {
-            let params = special.takes_argument().then_some(1);
+            let params = special.parameters();
             return Some(Macro { is_predefined: true, params, special: Some(special), ..Macro::default() });
         }
         let line = format!("#define {}", predefined::definition(&name, self.dialect)?);

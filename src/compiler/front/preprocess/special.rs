@@ -23,6 +23,17 @@ pub enum Special {
     Time,
     Pragma,
     Query(Query),
+    /// Clang's parser answers these, but a program binary and the disk cache's key keep no positions.
+    Builtin(PositionBuiltin),
+}
+
+/// `__builtin_LINE()` and its relatives.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PositionBuiltin {
+    File,
+    FileName,
+    Line,
+    Column,
 }
 
 /// A question about its argument, for `#if`.
@@ -52,12 +63,21 @@ impl Special {
             "__DATE__" => Self::Date,
             "__TIME__" => Self::Time,
             "_Pragma" => Self::Pragma,
+            "__builtin_FILE" => Self::Builtin(PositionBuiltin::File),
+            "__builtin_FILE_NAME" => Self::Builtin(PositionBuiltin::FileName),
+            "__builtin_LINE" => Self::Builtin(PositionBuiltin::Line),
+            "__builtin_COLUMN" => Self::Builtin(PositionBuiltin::Column),
             _ => Self::Query(Query::named(name.strip_prefix("__")?)?),
         })
     }
 
-    pub fn takes_argument(self) -> bool {
-        matches!(self, Self::Pragma | Self::Query(_))
+    /// How many it has, if it is function-like.
+    pub fn parameters(self) -> Option<usize> {
+        match self {
+            Self::Pragma | Self::Query(_) => Some(1),
+            Self::Builtin(_) => Some(0),
+            _ => None,
+        }
     }
 }
 
@@ -96,11 +116,13 @@ impl Preprocessor<'_> {
         };
         let text = match special {
             Special::Pragma => return self.pragma_operator(args, name.loc),
-            Special::File => quoted(position().file),
-            Special::FileName => quoted(position().file_name()),
+            Special::File | Special::Builtin(PositionBuiltin::File) => quoted(position().file),
+            Special::FileName | Special::Builtin(PositionBuiltin::FileName) => quoted(position().file_name()),
             Special::BaseFile => quoted(self.input.source.name),
             Special::IncludeLevel => (self.files.len() - 1).to_string(),
             Special::Line => position().line.to_string(),
+            Special::Builtin(PositionBuiltin::Line) => format!("{}U", position().line),
+            Special::Builtin(PositionBuiltin::Column) => format!("{}U", position().before.len() + 1),
             Special::Counter => {
                 self.counter += 1;
                 (self.counter - 1).to_string()
@@ -132,7 +154,9 @@ impl Preprocessor<'_> {
             Query::Attribute => parse::is_attribute(&name),
             Query::Builtin => {
                 name.starts_with("__")
-                    && (parse::is_special_form(&name) || builtins::exists(&name, self.dialect))
+                    && (matches!(Special::named(&name), Some(Special::Builtin(_)))
+                        || parse::is_special_form(&name)
+                        || builtins::exists(&name, self.dialect))
             }
             Query::Feature => FEATURES.split(' ').any(|feature| feature == name.trim_matches('_')),
             Query::Warning => name.trim_matches('"').strip_prefix("-W").is_some_and(Warning::is_group),
