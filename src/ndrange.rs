@@ -1,7 +1,7 @@
 //! NDRanges: their rules, the choice of a local size, and their splitting into regions that Vulkan or
 //! WebGPU can dispatch. Everything here is a pure function.
 
-use crate::compiler::Facts;
+use crate::compiler::{Facts, KernelInfo, KernelSummary, Source};
 
 /// The work-items in a group whose size is ours to choose.
 const CHOSEN_GROUP: u64 = 256;
@@ -65,12 +65,6 @@ impl NdRange {
             Some((size, offset)) => Err(RangeError::GlobalOffset { offset, size }),
             None => Ok(Self { dimensions, offset, global, local: local.map(|local| padded(local, 1)) }),
         }
-    }
-
-    /// The dimensions, and the offset, the global size and the local size in all three.
-    #[doc(hidden)]
-    pub fn parts(&self) -> (usize, [u64; 3], [u64; 3], Option<[u64; 3]>) {
-        (self.dimensions, self.offset, self.global, self.local)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -172,6 +166,18 @@ pub struct Rules {
     pub is_long: bool,
 }
 
+impl Rules {
+    pub fn of(info: &KernelInfo, summary: &KernelSummary) -> Self {
+        Self {
+            required: info.required_local_size,
+            uniform: info.uniform_work_groups,
+            prefers_uniform: info.prefers_uniform_groups,
+            observes_groups: summary.observes_work_group,
+            is_long: summary.is_long(),
+        }
+    }
+}
+
 /// A range with its grouping settled.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
@@ -209,6 +215,28 @@ impl Plan {
     /// The work-items in a full group.
     pub fn group_items(&self) -> u64 {
         self.local.iter().map(|&size| u64::from(size)).product()
+    }
+
+    /// Where a region starts along an axis, not counting the range's offset.
+    pub fn origin(&self, region: &Region, axis: usize) -> u64 {
+        region.first_group[axis] * u64::from(self.local[axis])
+    }
+
+    /// What a kernel reads for a source in one region, if the source is about the range.
+    #[inline]
+    pub fn input(&self, source: Source, region: &Region) -> Option<u64> {
+        let range = &self.range;
+        Some(match source {
+            Source::FirstGlobalId(axis) => range.offset[usize::from(axis)] + self.origin(region, axis.into()),
+            Source::FirstGroupId(axis) => region.first_group[usize::from(axis)],
+            Source::RegionSize(axis) => region.size[usize::from(axis)].into(),
+            Source::GlobalSize(axis) => range.global[usize::from(axis)],
+            Source::GlobalOffset(axis) => range.offset[usize::from(axis)],
+            Source::GroupCount(axis) => self.groups(axis.into()),
+            Source::EnqueuedLocalSize(axis) => self.local[usize::from(axis)].into(),
+            Source::WorkDim => range.dimensions as u64,
+            _ => return None,
+        })
     }
 
     /// The one region of a range that needs no splitting, as most do not.

@@ -88,10 +88,11 @@ impl InputLayout {
                     offset: TAIL_OFFSET + offset - interface.push_size,
                     size,
                     input,
+                    source,
                 });
             } else if words.clone().any(|word| read.contains(&Op::PushWord(word))) {
                 let input = input(source).expect("the other sources have become constants");
-                layout.uniforms.push(Uniform { offset: 4 * layout.words.len() as u32, size, input });
+                layout.uniforms.push(Uniform { offset: 4 * layout.words.len() as u32, size, input, source });
                 layout.words.extend(words);
             }
         }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use vulcl::compiler::{ArgAssumption, ArgKind, Assumptions, Facts, KernelSummary, pipe};
+use vulcl::compiler::{ArgAssumption, ArgKind, Assumptions, Facts, KernelSummary, Source, pipe};
 use vulcl::ndrange::{NdRange, Plan, RangeFacts, Region};
 
 use crate::error::{Error, Result};
 use crate::inputs::buffer_address;
 use crate::passes::specialize::Specialization;
 use crate::program::{Parameter, ParameterKind, Program};
-use crate::shader::{Input, Resource, Shader, Uniform};
+use crate::shader::{Resource, Shader, Uniform};
 
 const MAX_DISPATCHES: usize = 1 << 16;
 const MAX_BUFFER_ID: u32 = (1 << 30) - 2;
@@ -114,12 +114,8 @@ impl Program {
         let (mut plan, summary) = (self.plan(index, &range)?, self.summary(index)?);
 
         let (shapes, local_sizes): (Vec<usize>, Vec<[u32; 3]>) = plan.shapes().unzip();
-        let mut assumptions = arguments.assumptions(&plan, summary);
-        let mut bound_as = arguments.bound_as();
-        bound_as.extend(bound_as.len() as u32..self.compiled.kernels()[index].args.len() as u32);
-        assumptions
-            .facts
-            .set(Facts::DISTINCT_BUFFERS, (0..).zip(&bound_as).all(|(own, &first)| own == first));
+        let bound_as = arguments.bound_as(self.compiled.kernels()[index].args.len());
+        let assumptions = arguments.assumptions(&plan, summary, &bound_as);
         let specialize = |local_size| Specialization {
             local_size,
             local_bytes: arguments.local_bytes,
@@ -216,22 +212,24 @@ impl Arguments<'_> {
             .filter_map(|value| if let Argument::Buffer { size, .. } = *value { Some(size) } else { None })
     }
 
-    fn bound_as(&self) -> Vec<u32> {
+    /// See [`Specialization::bound_as`]. `count` includes the arguments that the compiler has added.
+    fn bound_as(&self, count: usize) -> Vec<u32> {
         let mut first = FxHashMap::default();
-        let bound_as = |(index, value): (u32, &Argument)| match *value {
-            Argument::Buffer { id, .. } => *first.entry(id).or_insert(index),
+        let bound_as = |index: u32| match self.values.get(index as usize) {
+            Some(&Argument::Buffer { id, .. }) => *first.entry(id).or_insert(index),
             _ => index,
         };
-        (0..).zip(self.values).map(bound_as).collect()
+        (0..count as u32).map(bound_as).collect()
     }
 
-    fn assumptions(&self, plan: &Plan, summary: &KernelSummary) -> Assumptions {
+    fn assumptions(&self, plan: &Plan, summary: &KernelSummary, bound_as: &[u32]) -> Assumptions {
         let range = RangeFacts::of(plan, summary.may_need_scratch);
         let mut assumptions = Assumptions::default();
         assumptions.facts = range.facts | Facts::ALIGNED_BUFFERS;
-        assumptions
-            .facts
-            .set(Facts::SMALL_BUFFERS, self.buffer_sizes().all(|size| size <= Facts::SMALL_BUFFER));
+        let are_distinct = (0..).zip(bound_as).all(|(own, &first)| own == first);
+        let are_small = self.buffer_sizes().all(|size| size <= Facts::SMALL_BUFFER);
+        assumptions.facts.set(Facts::DISTINCT_BUFFERS, are_distinct);
+        assumptions.facts.set(Facts::SMALL_BUFFERS, are_small);
         assumptions.used_axes = Some(range.used_axes);
         assumptions.local_size = range.local_size.filter(|_| summary.observes_work_group);
         for (index, value) in self.values.iter().enumerate() {
@@ -251,17 +249,13 @@ struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    fn origin(&self, region: &Region) -> [u64; 3] {
-        std::array::from_fn(|axis| region.first_group[axis] * u64::from(self.plan.local[axis]))
-    }
-
     fn dispatch(&self, shader: &Arc<Shader>, region: &Region) -> Dispatch {
         let uniforms = self.lay_out(&shader.uniforms, shader.uniforms_size, region);
         Dispatch {
             shader: shader.clone(),
             uniforms,
             groups: region.groups,
-            origin: self.origin(region),
+            origin: [0, 1, 2].map(|axis| self.plan.origin(region, axis)),
             size: region.size,
         }
     }
@@ -288,38 +282,27 @@ impl Inputs<'_> {
         let mut bytes = vec![0; size as usize];
         for field in fields {
             let place = &mut bytes[field.offset as usize..][..field.size as usize];
-            match field.input {
-                Input::Value(index) => {
-                    if let Argument::Value(value) = self.arguments.values[index as usize] {
-                        place.copy_from_slice(value);
-                    }
+            if let Source::Value(index) = field.source {
+                if let Argument::Value(value) = self.arguments.values[index as usize] {
+                    place.copy_from_slice(value);
                 }
-                input => {
-                    place.copy_from_slice(&self.number(input, region).to_le_bytes()[..field.size as usize])
-                }
+            } else {
+                place
+                    .copy_from_slice(&self.number(field.source, region).to_le_bytes()[..field.size as usize]);
             }
         }
         bytes
     }
 
-    fn number(&self, input: Input, region: &Region) -> u64 {
-        let (dimensions, offset, global, _) = self.plan.range.parts();
-        match input {
-            Input::Value(_) => unreachable!("a value is bytes"),
-            Input::Pointer(index) => match self.arguments.values[index as usize] {
+    fn number(&self, source: Source, region: &Region) -> u64 {
+        match source {
+            Source::Buffer(index) => match self.arguments.values[index as usize] {
                 Argument::Buffer { id, .. } => buffer_address(id),
                 _ => 0,
             },
-            Input::LocalOffset(index) => self.arguments.local_offsets[index as usize].into(),
-            Input::GlobalSize(axis) => global[usize::from(axis)],
-            Input::GlobalOffset(axis) => offset[usize::from(axis)],
-            Input::GroupCount(axis) => self.plan.groups(axis.into()),
-            Input::EnqueuedLocalSize(axis) => self.plan.local[usize::from(axis)].into(),
-            Input::WorkDim => dimensions as u64,
-            Input::FirstGlobalId(axis) => offset[usize::from(axis)] + self.origin(region)[usize::from(axis)],
-            Input::FirstGroupId(axis) => region.first_group[usize::from(axis)],
-            Input::DispatchSize(axis) => region.size[usize::from(axis)].into(),
-            Input::ScratchItems => self.scratch_items,
+            Source::LocalOffset(index) => self.arguments.local_offsets[index as usize].into(),
+            Source::ScratchItems => self.scratch_items,
+            _ => self.plan.input(source, region).expect("a shader's other inputs are about the range"),
         }
     }
 }

@@ -211,14 +211,8 @@ impl Program {
     }
 
     pub(crate) fn plan(&self, kernel: usize, range: &NdRange) -> Result<Plan> {
-        let (info, summary) = (&self.compiled.kernels()[kernel], self.summary(kernel)?);
-        let rules = Rules {
-            required: info.required_local_size,
-            uniform: info.uniform_work_groups,
-            prefers_uniform: info.prefers_uniform_groups,
-            observes_groups: summary.observes_work_group,
-            is_long: summary.is_long(),
-        };
+        let summary = self.summary(kernel)?;
+        let rules = Rules::of(&self.compiled.kernels()[kernel], summary);
         Ok(range.plan(&rules, &self.limits.for_dispatch(summary.max_group_size))?)
     }
 

@@ -1,7 +1,7 @@
 //! The contract between a shader and whoever dispatches it.
 
 use serde::Serialize;
-use vulcl::compiler::KernelInfo;
+use vulcl::compiler::{KernelInfo, Source};
 
 /// The name of every shader's entry point.
 pub const ENTRY_POINT: &str = "main";
@@ -75,6 +75,9 @@ pub struct Uniform {
     /// Which value it is.
     #[serde(flatten)]
     pub input: Input,
+    /// The compiler's name for the same.
+    #[serde(skip)]
+    pub(crate) source: Source,
 }
 
 /// What a [`Uniform`] holds. A `u32` is an argument's index, and a `u8` a dimension.

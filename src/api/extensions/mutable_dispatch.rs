@@ -116,7 +116,7 @@ unsafe fn apply(
 }
 
 unsafe fn updated_range(config: &cl_mutable_dispatch_config_khr, old: &NdRange) -> Result<NdRange> {
-    let (dimensions, offset, global, local) = old.parts();
+    let NdRange { dimensions, offset, global, local } = *old;
     let dimensions = if config.work_dim == 0 { dimensions } else { config.work_dim as usize };
     if dimensions > 3 {
         return Err(Error::WorkDimension(dimensions).into());
@@ -180,7 +180,7 @@ unsafe fn info(command: Handle, name: cl_uint, answer: Answer) -> Result {
         let command = handle::get::<ClCommand>(command)?;
         (command, handle::get::<ClCommandBuffer>(command.buffer.get())?)
     };
-    let (dimensions, offset, global, local) = object.buffer.dispatch(command.point).range.parts();
+    let NdRange { dimensions, offset, global, local } = object.buffer.dispatch(command.point).range;
     let list = |sizes: [u64; 3]| answer.list(&sizes.map(|size| size as usize)[..dimensions]);
     match name {
         CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR => answer.of(object.queue.handle()),

@@ -134,13 +134,13 @@ pub enum Error {
     #[error("work_dim is {0}, but must be 1, 2 or 3")]
     WorkDimension(usize),
     /// A range's ids would overflow.
-    #[error("global offset {offset} and size {size} do not fit in 64 bits together")]
+    #[error("{}", RangeError::GlobalOffset { offset: *offset, size: *size })]
     GlobalOffset { offset: u64, size: u64 },
     /// A local size does not suit the kernel or the range.
-    #[error("the local size is {local:?}, but {rule}")]
+    #[error("{}", RangeError::WorkGroupSize { local: *local, rule: rule.clone() })]
     WorkGroupSize { local: [u64; 3], rule: String },
     /// A local size is too long in one dimension.
-    #[error("the local size is {local:?}, but the device allows at most {limit:?}")]
+    #[error("{}", RangeError::WorkItemSize { local: *local, limit: *limit })]
     WorkItemSize { local: [u64; 3], limit: [u32; 3] },
 
     /// A recorded command waits for one that does not exist.

@@ -8,9 +8,9 @@ use std::sync::{Arc, Weak};
 
 use super::NdRange;
 use super::circumstances::{Circumstances, Specificity};
-use super::setup::{dispatch_limits, dynamic_local_size, rules, specializations};
+use super::setup::{dispatch_limits, dynamic_local_size, specializations};
 use crate::compiler::{ArgKind, Assumptions, Facts, KernelInfo, KernelSummary};
-use crate::ndrange::RangeFacts;
+use crate::ndrange::{RangeFacts, Rules};
 use crate::runtime::error::Result;
 use crate::runtime::object::{Arg, Args, Awaited, Executable, KernelOnDevice, Variants};
 use crate::runtime::schedule::{DriverCall, DriverObjects, background};
@@ -96,7 +96,7 @@ fn has_local_sizes(info: &KernelInfo, args: &Args) -> bool {
 fn compile(entry: &KernelOnDevice, variants: &Variants, range: &NdRange, args: &Args) -> Result<()> {
     let (executable, summary) = (&entry.executable, &variants.summary);
     let limits = dispatch_limits(&executable.scheduler.device.adapter.limits, summary);
-    let Ok(plan) = range.plan(&rules(entry, summary), &limits) else { return Ok(()) };
+    let Ok(plan) = range.plan(&Rules::of(entry.info(), summary), &limits) else { return Ok(()) };
     let buffers = Facts::DISTINCT_BUFFERS | Facts::ALIGNED_BUFFERS | Facts::SMALL_BUFFERS;
     let circumstances = Circumstances { variants, range: &RangeFacts::of(&plan, false), buffers, args };
     let assumptions = if is_precompiled(entry) {

@@ -2,7 +2,7 @@
 
 use super::Launch;
 use crate::compiler::{ArgKind, Source};
-use crate::ndrange::{Plan, Region};
+use crate::ndrange::Region;
 use crate::runtime::object::{Arg, ImageInfo, Memory};
 
 /// What belongs to one run of a launch. An address is zero if the kernel does not read it.
@@ -56,7 +56,6 @@ impl Launch {
 
     /// Fills in the argument block for one region.
     pub(super) fn lay_out(&self, block: &mut [u8], region: &Region, run: &RunInputs) {
-        let Plan { range, local, .. } = &self.plan;
         for field in &self.code.module.fields {
             let bytes = &mut block[field.offset as usize..][..field.size as usize];
             let value = match field.source {
@@ -70,17 +69,14 @@ impl Launch {
                 // A stray read is sent to its argument's start, so even an empty one must start inside the array.
                 Source::LocalOffset(index) if self.object_size(index) == 0 => 0,
                 Source::LocalOffset(index) => self.args.local_offset(index as usize),
-                Source::FirstGlobalId(axis) => {
-                    let axis = usize::from(axis);
-                    range.offset[axis] + region.first_group[axis] * u64::from(local[axis])
-                }
-                Source::FirstGroupId(axis) => region.first_group[usize::from(axis)],
-                Source::RegionSize(axis) => region.size[usize::from(axis)].into(),
-                Source::GlobalSize(axis) => range.global[usize::from(axis)],
-                Source::GlobalOffset(axis) => range.offset[usize::from(axis)],
-                Source::GroupCount(axis) => self.plan.groups(axis.into()),
-                Source::EnqueuedLocalSize(axis) => local[usize::from(axis)].into(),
-                Source::WorkDim => range.dimensions as u64,
+                Source::FirstGlobalId(_)
+                | Source::FirstGroupId(_)
+                | Source::RegionSize(_)
+                | Source::GlobalSize(_)
+                | Source::GlobalOffset(_)
+                | Source::GroupCount(_)
+                | Source::EnqueuedLocalSize(_)
+                | Source::WorkDim => self.plan.input(field.source, region).expect("it is about the range"),
                 Source::ProgramData => self.entry.executable.data_address(),
                 Source::BlockTail => run.tail - run.staged_base,
                 Source::PrintfBuffer => run.printf,

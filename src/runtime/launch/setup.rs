@@ -130,17 +130,6 @@ pub(super) fn missing(kernel: &Kernel, index: usize, problem: &'static str) -> E
     Error::ArgMissing { kernel: kernel.name().into(), index, problem }
 }
 
-pub(super) fn rules(entry: &KernelOnDevice, summary: &KernelSummary) -> Rules {
-    let info = entry.info();
-    Rules {
-        required: info.required_local_size,
-        uniform: info.uniform_work_groups,
-        prefers_uniform: info.prefers_uniform_groups,
-        observes_groups: summary.observes_work_group,
-        is_long: summary.is_long(),
-    }
-}
-
 /// The plan's one region, if it has no more, with as many groups as the variant needs.
 fn only_region(plan: &Plan, code: &KernelCode) -> Option<Region> {
     let mut region = plan.whole()?;
@@ -203,7 +192,8 @@ impl Queue {
         let (entry, limits) = (kernel.entry(self.slot())?, self.device().limits());
         let variants = entry.variants(key.required)?;
         let summary = &variants.summary;
-        let mut plan = key.range.plan(&rules(entry, summary), &dispatch_limits(limits, summary))?;
+        let mut plan =
+            key.range.plan(&Rules::of(entry.info(), summary), &dispatch_limits(limits, summary))?;
         if key.range.is_empty() {
             self.dynamic_local_size(kernel, summary.static_local_size, key.local_argument_size)?;
             return Ok(None);
@@ -301,7 +291,7 @@ impl Queue {
             return Err(missing(kernel, index, "is not set"));
         }
         let summary = &entry.variants(&Assumptions::default())?.summary;
-        let rules = Rules { observes_groups: true, ..rules(entry, summary) };
+        let rules = Rules { observes_groups: true, ..Rules::of(entry.info(), summary) };
         Ok(range.plan(&rules, &dispatch_limits(self.device().limits(), summary))?.local)
     }
 
