@@ -87,6 +87,7 @@ impl Assumptions {
         &self.arguments
     }
 
+    /// An argument has one assumption at most, apart from an [`ArgAssumption::SizeRank`], which is made last.
     pub(super) fn about(&self, argument: u32) -> Option<ArgAssumption> {
         self.arguments.iter().find(|(index, _)| *index == argument).map(|&(_, assumption)| assumption)
     }
@@ -120,16 +121,7 @@ impl Assumptions {
             _ => 0,
         }
     }
-}
 
-/// A suffix that tells the files of one kernel's variants apart.
-impl fmt::Display for Assumptions {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.is_empty() { Ok(()) } else { write!(f, "-{:08x}", FxBuildHasher.hash_one(self) as u32) }
-    }
-}
-
-impl Assumptions {
     /// The assumptions in words, for the log and the trace. `name_of` names an argument.
     pub fn describe<'a>(&self, name_of: impl Fn(u32) -> &'a str) -> String {
         let facts = self.facts.iter_names().map(|(name, _)| name.to_lowercase().replace('_', " "));
@@ -152,5 +144,12 @@ impl Assumptions {
             }
         }));
         if parts.is_empty() { "general".into() } else { parts.join(", ") }
+    }
+}
+
+/// A suffix that tells the files of one kernel's variants apart.
+impl fmt::Display for Assumptions {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_empty() { Ok(()) } else { write!(f, "-{:08x}", FxBuildHasher.hash_one(self) as u32) }
     }
 }

@@ -11,6 +11,7 @@ pub mod limits;
 pub mod linkage;
 mod literal;
 pub mod lower;
+pub mod memory_model;
 mod parse;
 mod preprocess;
 mod source;

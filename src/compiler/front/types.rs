@@ -117,6 +117,11 @@ pub const IMAGE_NAMES: [(&str, ImageShape); 8] = [
     ("image2d_array_depth_t", ImageShape::D2ArrayDepth),
 ];
 
+/// The bytes of an `ndrange_t`.
+pub const RANGE_SIZE: u64 = 80;
+/// Where the offsets, the global sizes and the local sizes lie in an `ndrange_t`, after the count of dimensions.
+pub const RANGE_MEMBERS: [u64; 3] = [8, 32, 56];
+
 /// A type of 64 bits that only built-in functions look into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Handle {

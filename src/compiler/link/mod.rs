@@ -84,29 +84,7 @@ struct Linker<'a> {
 
 /// The error is the build log.
 pub fn link(units: &[AnyUnit], target: &Target) -> Result<Module, String> {
-    let mut linker = Linker {
-        target,
-        units: units.to_vec(),
-        exported_functions: Exports::default(),
-        exported_globals: Exports::default(),
-        module: Module { is_checked: target.checks, ..Module::default() },
-        kernel_names: FxHashSet::default(),
-        functions: FxHashMap::default(),
-        globals: FxHashMap::default(),
-        tables: FxHashMap::default(),
-        requests: FxHashMap::default(),
-        definitions: Vec::new(),
-        sizes: Vec::new(),
-        children: IndexMap::new(),
-        enqueuers: FxHashSet::default(),
-        sub_group_users: FxHashSet::default(),
-        unrelocated: Vec::new(),
-        cleared_locals: FxHashSet::default(),
-        current: 0,
-        instructions: 0,
-        data_bytes: 0,
-        errors: Vec::new(),
-    };
+    let mut linker = Linker::new(units, target);
     if units.len() > 1 {
         linker.export();
     }
@@ -116,16 +94,7 @@ pub fn link(units: &[AnyUnit], target: &Target) -> Result<Module, String> {
             linker.kernel((index, kernel), info, passing);
         }
     }
-    let inherited = inherited_buffers(&linker.module, target);
-    // A child may enqueue others.
-    let declared = linker.module.kernels.len();
-    while let Some((&item, (info, passing))) =
-        linker.children.get_index(linker.module.kernels.len() - declared)
-    {
-        let mut info = KernelInfo { is_child: true, ..info.clone() };
-        info.add_inherited_arguments(inherited);
-        linker.kernel(item, info, passing.clone());
-    }
+    linker.add_children();
     while let Some((item, id, pointers)) = linker.unrelocated.pop() {
         linker.relocate(item, id, pointers);
     }
@@ -145,7 +114,33 @@ fn inherited_buffers(module: &Module, target: &Target) -> usize {
     parents.map(buffers).max().unwrap_or(0)
 }
 
-impl Linker<'_> {
+impl<'a> Linker<'a> {
+    fn new(units: &[AnyUnit], target: &'a Target) -> Self {
+        Self {
+            target,
+            units: units.to_vec(),
+            exported_functions: Exports::default(),
+            exported_globals: Exports::default(),
+            module: Module { is_checked: target.checks, ..Module::default() },
+            kernel_names: FxHashSet::default(),
+            functions: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            tables: FxHashMap::default(),
+            requests: FxHashMap::default(),
+            definitions: Vec::new(),
+            sizes: Vec::new(),
+            children: IndexMap::new(),
+            enqueuers: FxHashSet::default(),
+            sub_group_users: FxHashSet::default(),
+            unrelocated: Vec::new(),
+            cleared_locals: FxHashSet::default(),
+            current: 0,
+            instructions: 0,
+            data_bytes: 0,
+            errors: Vec::new(),
+        }
+    }
+
     fn log(&mut self, text: String) {
         if self.errors.len() < limits::ERRORS as usize {
             self.errors.push(text);
@@ -234,6 +229,20 @@ impl Linker<'_> {
         let function = self.with_cleared_locals(function, item);
         let optimize = !self.units[item.0].options().unoptimized;
         self.module.kernels.push(ir::Kernel { info, function, passing, optimize });
+    }
+
+    /// Makes a kernel of each block that is enqueued.
+    fn add_children(&mut self) {
+        let inherited = inherited_buffers(&self.module, self.target);
+        // A child may enqueue others.
+        let declared = self.module.kernels.len();
+        while let Some((&item, (info, passing))) =
+            self.children.get_index(self.module.kernels.len() - declared)
+        {
+            let mut info = KernelInfo { is_child: true, ..info.clone() };
+            info.add_inherited_arguments(inherited);
+            self.kernel(item, info, passing.clone());
+        }
     }
 
     /// Gives a definition its number in the module.

@@ -18,6 +18,8 @@ struct ReadState<'a> {
     open: Option<(Id, Function, Option<Id>)>,
     /// Instructions that refer to constants or functions, and so wait for the end.
     deferred: Vec<(usize, Op, Operands<'a>)>,
+    /// For each function that is an entry point, its places in [`Unit::kernels`].
+    kernels_of: FxHashMap<Id, Vec<usize>>,
     /// From the strings that llvm-spirv leaves: the text after `kernel_arg_type.NAME.`, and the like.
     argument_notes: FxHashMap<String, String>,
 }
@@ -94,41 +96,44 @@ impl Unit {
             });
             read.map_err(|message| (at, message))?;
         }
-        if let Some((_, function, _)) = state.open {
+        if let Some((_, function, _)) = &state.open {
             return Err((function.at, "the function has no end".into()));
         } else if !state.has_memory_model {
             return Err((0, "the module has no OpMemoryModel".into()));
         }
         // Entry points come before their modes, and an alignment before what depends on it.
         state.deferred.sort_by_key(|(_, op, _)| (*op != Op::DecorateId, *op != Op::EntryPoint));
-        let (mut warnings, mut entries) = (Vec::new(), FxHashMap::<Id, Vec<usize>>::default());
-        for &(at, op, operands) in &state.deferred {
-            let mut apply = || {
-                match op {
-                    Op::DecorateId => self.decorate(operands)?,
-                    Op::EntryPoint if state.enqueues && self.takes_captures(operands.get(1)?) => {
-                        entries.entry(operands.get(1)?).or_default();
-                    }
-                    Op::EntryPoint => {
-                        entries.entry(operands.get(1)?).or_default().push(self.kernels.len());
-                        self.entry_point(operands, &state.argument_notes)?;
-                    }
-                    _ => {
-                        let id = operands.get(0)?;
-                        for &kernel in
-                            entries.get(&id).ok_or_else(|| format!("%{id} is not an entry point"))?
-                        {
-                            warnings.extend(
-                                self.execution_mode(kernel, operands.from(1))?.map(|text| (at, text)),
-                            );
-                        }
-                    }
-                }
-                Ok(())
-            };
-            apply().map_err(|message| (at, message))?;
+        let mut warnings = Vec::new();
+        for (at, op, operands) in std::mem::take(&mut state.deferred) {
+            let texts = self.apply_deferred(&mut state, op, operands).map_err(|message| (at, message))?;
+            warnings.extend(texts.into_iter().map(|text| (at, text)));
         }
         self.kernels.iter_mut().for_each(|kernel| kernel.1.prefers_uniform_groups = state.is_from_opencl_c_1);
+        Ok(warnings)
+    }
+
+    /// Gives the warnings.
+    fn apply_deferred(&mut self, state: &mut ReadState, op: Op, operands: Operands) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        match op {
+            Op::DecorateId => self.decorate(operands)?,
+            Op::EntryPoint => {
+                let function = operands.get(1)?;
+                let kernels = state.kernels_of.entry(function).or_default();
+                if !(state.enqueues && self.takes_captures(function)) {
+                    kernels.push(self.kernels.len());
+                    self.entry_point(operands, &state.argument_notes)?;
+                }
+            }
+            _ => {
+                let id = operands.get(0)?;
+                for &kernel in
+                    state.kernels_of.get(&id).ok_or_else(|| format!("%{id} is not an entry point"))?
+                {
+                    warnings.extend(self.execution_mode(kernel, operands.from(1))?);
+                }
+            }
+        }
         Ok(warnings)
     }
 

@@ -3,8 +3,8 @@
 use super::translator::{Instruction, Translator, one};
 use super::types::Shape;
 use super::*;
-use crate::compiler::front::lower::{ChildLaunch, RANGE_SIZE, fill_range};
-use crate::compiler::front::types::Handle;
+use crate::compiler::front::lower::{ChildLaunch, fill_range};
+use crate::compiler::front::types::{Handle, RANGE_SIZE};
 use crate::compiler::ir::{CastOp, Space, Ty, Value, Values};
 use crate::compiler::{ArgInfo, ArgKind};
 

@@ -6,19 +6,10 @@ use super::translator::{Instruction, Translator};
 use super::types::scalar;
 use super::*;
 use crate::compiler::front::lower::Operand;
+use crate::compiler::front::memory_model::order::{ACQ_REL, ACQUIRE, RELAXED, RELEASE, SEQ_CST};
+use crate::compiler::front::memory_model::scope::{DEVICE, SUB_GROUP, WORK_GROUP};
 use crate::compiler::front::types::Kind;
-use crate::compiler::ir::Values;
-use crate::compiler::ir::{GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE};
-
-// The values of OpenCL C's `memory_order`, `memory_scope` and fence flags.
-const RELAXED: u64 = 0;
-const ACQUIRE: u64 = 2;
-const RELEASE: u64 = 3;
-const ACQ_REL: u64 = 4;
-const SEQ_CST: u64 = 5;
-const WORK_GROUP: u64 = 1;
-const DEVICE: u64 = 2;
-const SUB_GROUP: u64 = 4;
+use crate::compiler::ir::{GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, Values};
 
 impl Translator<'_> {
     fn scope(&mut self, id: Id) -> Result<Option<Scope>> {

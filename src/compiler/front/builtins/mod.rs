@@ -93,6 +93,11 @@ pub struct Builtin {
 }
 
 impl Builtin {
+    /// One that has no generic type.
+    pub fn fixed(name: &'static str, strategy: Strategy) -> Self {
+        Self { name, strategy, element: Scalar::Int, lanes: 1 }
+    }
+
     /// Whether it costs about one operation, and has no effect.
     pub fn is_cheap(&self) -> bool {
         matches!(

@@ -4,13 +4,28 @@ use super::super::builtins::{Builtin, Rounding, Strategy};
 use super::*;
 use crate::compiler::{Fault, Source};
 
-/// An argument's type and lanes.
-pub(super) type BuiltinArg = (Kind, Lanes);
+/// An argument that has been evaluated.
+pub(super) struct BuiltinArg {
+    pub kind: Kind,
+    pub lanes: Lanes,
+}
+
+impl BuiltinArg {
+    pub fn scalar(&self) -> Value {
+        self.lanes[0]
+    }
+}
 
 impl Lowering<'_> {
+    pub(super) fn pointee(&self, pointer: &BuiltinArg) -> Place {
+        self.pointed_by(pointer.scalar(), pointer.kind)
+    }
+
     pub(super) fn builtin(&mut self, builtin: Builtin, args: &[ExprId], result: Kind, loc: Loc) -> Lanes {
-        let args: SmallVec<[BuiltinArg; 4]> =
-            args.iter().map(|&arg| (self.tree.kind(arg), self.value(arg))).collect();
+        let args: SmallVec<[BuiltinArg; 4]> = args
+            .iter()
+            .map(|&arg| BuiltinArg { kind: self.tree.kind(arg), lanes: self.value(arg) })
+            .collect();
         self.builtin_on(builtin, &args, result, loc)
     }
 
@@ -35,14 +50,14 @@ impl Lowering<'_> {
             }
             Strategy::Whole => self.on_whole_vectors(builtin, args, result, loc),
             Strategy::Convert { saturate, rounding } => {
-                self.conversion(builtin, &args[0].1, result.lane_scalar(), saturate, rounding, loc)
+                self.conversion(builtin, &args[0].lanes, result.lane_scalar(), saturate, rounding, loc)
             }
             Strategy::Intrinsic(op) => (0..builtin.lanes.into())
-                .map(|i: usize| self.b.push(op, ty, &args.iter().map(|arg| arg.1[i]).collect::<Lanes>()))
+                .map(|i: usize| self.b.push(op, ty, &args.iter().map(|arg| arg.lanes[i]).collect::<Lanes>()))
                 .collect(),
-            Strategy::WorkItem(query) => one(self.b.push(Op::WorkItem(query), ty, &args[0].1)),
+            Strategy::WorkItem(query) => one(self.b.push(Op::WorkItem(query), ty, &args[0].lanes)),
             Strategy::WorkDim => one(self.b.push(Op::Input(Source::WorkDim), ty, &[])),
-            Strategy::Reduce => one(self.any_or_all(builtin, &args[0].1, ty)),
+            Strategy::Reduce => one(self.any_or_all(builtin, &args[0].lanes, ty)),
             Strategy::Select => self.select_lanes(args, result),
             Strategy::Shuffle => self.shuffle(args),
             Strategy::VectorLoad => self.vector_load(builtin, args, loc),
@@ -62,8 +77,8 @@ impl Lowering<'_> {
             Strategy::Lanes => self.lane_function(builtin.name, args),
             Strategy::WindowShuffle => self.window_shuffle(builtin.name, args),
             Strategy::BlockAccess => self.block_access(builtin, args, loc),
-            Strategy::ToSpace(space) => one(self.b.pointer_in_space(args[0].1[0], space)),
-            Strategy::FenceFlags => one(self.b.fence_flags(args[0].1[0])),
+            Strategy::ToSpace(space) => one(self.b.pointer_in_space(args[0].scalar(), space)),
+            Strategy::FenceFlags => one(self.b.fence_flags(args[0].scalar())),
             Strategy::Clock(scope) => {
                 let ticks = self.b.push(Op::Clock(scope), Ty::I64, &[]);
                 self.reinterpret(&[ticks], ty, result.lanes().into())
@@ -71,7 +86,7 @@ impl Lowering<'_> {
             Strategy::Printf => one(self.printf(args)),
             Strategy::Image => self.image_function(builtin, args, result, loc),
             Strategy::Pipe => {
-                self.pipe_function(builtin.name, &args.iter().map(|arg| arg.1[0]).collect::<Lanes>(), loc)
+                self.pipe_function(builtin.name, &args.iter().map(|arg| arg.scalar()).collect::<Lanes>(), loc)
             }
             Strategy::Enqueue => self.enqueue_function(builtin.name, args, result, loc),
         }
@@ -87,9 +102,9 @@ impl Lowering<'_> {
     }
 
     fn on_whole_vectors(&mut self, builtin: Builtin, args: &[BuiltinArg], result: Kind, loc: Loc) -> Lanes {
-        let request = self.request(builtin.name, builtin.element, args.iter().map(|arg| Some(arg.0)));
+        let request = self.request(builtin.name, builtin.element, args.iter().map(|arg| Some(arg.kind)));
         let (callee, _) = self.resolver.library(Request { lanes: builtin.lanes, ..request }, loc);
-        let values: Lanes = args.iter().flat_map(|arg| arg.1.iter().copied()).collect();
+        let values: Lanes = args.iter().flat_map(|arg| arg.lanes.iter().copied()).collect();
         self.b.call(callee, &values, &lane_types(self.types, result).collect::<Vec<_>>())
     }
 
@@ -97,15 +112,15 @@ impl Lowering<'_> {
     fn select_lanes(&mut self, args: &[BuiltinArg], result: Kind) -> Lanes {
         let lane = |(i, &test): (usize, &Value)| {
             let holds = if result.is_vector() { self.top_bit(test) } else { self.is_nonzero(test) };
-            self.b.select(holds, args[1].1[i], args[0].1[i])
+            self.b.select(holds, args[1].lanes[i], args[0].lanes[i])
         };
-        args[2].1.iter().enumerate().map(lane).collect()
+        args[2].lanes.iter().enumerate().map(lane).collect()
     }
 
     fn shuffle(&mut self, args: &[BuiltinArg]) -> Lanes {
         let (mask, sources) = args.split_last().expect("a shuffle has a mask");
-        let lanes: Lanes = sources.iter().flat_map(|arg| arg.1.iter().copied()).collect();
-        mask.1.iter().map(|&index| self.pick(&lanes, index)).collect()
+        let lanes: Lanes = sources.iter().flat_map(|arg| arg.lanes.iter().copied()).collect();
+        mask.lanes.iter().map(|&index| self.pick(&lanes, index)).collect()
     }
 
     fn any_or_all(&mut self, builtin: Builtin, lanes: &[Value], ty: Ty) -> Value {
@@ -116,13 +131,12 @@ impl Lowering<'_> {
     }
 
     fn elementwise(&mut self, builtin: Builtin, args: &[BuiltinArg], result: Scalar, loc: Loc) -> Lanes {
-        let out = args.last().and_then(|(kind, lanes)| {
-            Some((self.types.pointee(*kind)?.kind, self.pointed_by(lanes[0], *kind)))
-        });
+        let out =
+            args.last().and_then(|last| Some((self.types.pointee(last.kind)?.kind, self.pointee(last))));
         let inputs = &args[..args.len() - usize::from(out.is_some())];
         let operands: SmallVec<[_; 3]> =
-            inputs.iter().map(|(kind, lanes)| (kind.lane_scalar(), &lanes[..])).collect();
-        let params = args.iter().map(|arg| arg.0.element().map(|element| Kind::Num(element, 1)));
+            inputs.iter().map(|arg| (arg.kind.lane_scalar(), &arg.lanes[..])).collect();
+        let params = args.iter().map(|arg| arg.kind.element().map(|element| Kind::Num(element, 1)));
         let request = self.request(builtin.name, builtin.element, params);
         let (results, extra) =
             self.each_lane(request, &operands, result, out.map(|out| out.0.lane_scalar()), loc);

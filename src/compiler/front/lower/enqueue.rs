@@ -1,15 +1,12 @@
 //! The functions of device-side enqueue. `shaders/enqueue.cl` keeps the queue buffer, and a block's arguments are stored
 //! here, where their types are known.
 
+use super::super::types::{RANGE_MEMBERS, RANGE_SIZE};
 use super::builtins::BuiltinArg;
 use super::*;
 use crate::compiler::{ArgKind, KernelInfo, Source};
 
 const CLK_ENQUEUE_FAILURE: i32 = -101;
-/// The bytes of an `ndrange_t`.
-pub const RANGE_SIZE: u64 = 80;
-/// Where the offsets, the global sizes and the local sizes lie in an `ndrange_t`, after the count of dimensions.
-const RANGE_MEMBERS: [u64; 3] = [8, 32, 56];
 
 /// A launch of a block.
 pub struct ChildLaunch<'a> {
@@ -104,7 +101,7 @@ impl Lowering<'_> {
         result: Kind,
         loc: Loc,
     ) -> Lanes {
-        let values: Lanes = args.iter().map(|arg| arg.1[0]).collect();
+        let values: Lanes = args.iter().map(|arg| arg.scalar()).collect();
         let result = match (name, name.strip_prefix("ndrange_")) {
             (_, Some(dimensions)) => {
                 let range = self.temporary(result);
@@ -126,7 +123,7 @@ impl Lowering<'_> {
                     function,
                     info: &defined.info,
                     passing: passing(self.tree, defined),
-                    args: args[7..].iter().map(|arg| arg.1.clone()).collect(),
+                    args: args[7..].iter().map(|arg| arg.lanes.clone()).collect(),
                 };
                 self.enqueue_kernel(launch, loc)
             }
@@ -136,11 +133,11 @@ impl Lowering<'_> {
     }
 
     /// An argument of `ndrange_1D`, or the elements of one of its relatives'.
-    fn sizes_of_axes(&mut self, (kind, lanes): &BuiltinArg, dimensions: u64) -> Lanes {
-        if !kind.is_pointer() {
-            return lanes.clone();
+    fn sizes_of_axes(&mut self, arg: &BuiltinArg, dimensions: u64) -> Lanes {
+        if !arg.kind.is_pointer() {
+            return arg.lanes.clone();
         }
-        let list = self.pointed_by(lanes[0], *kind);
+        let list = self.pointee(arg);
         let size = |axis| {
             let element = list.offset(&mut self.b, 8 * axis);
             self.load(element, Kind::SIZE)[0]

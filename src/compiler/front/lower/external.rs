@@ -69,10 +69,10 @@ impl<'a> External<'a> {
         loc: Loc,
     ) -> Result<Lanes, String> {
         let arg = |operand: &Operand| match *operand {
-            Operand::Value(kind, ref lanes) => (kind, lanes.clone()),
+            Operand::Value(kind, ref lanes) => BuiltinArg { kind, lanes: lanes.clone() },
             Operand::Pointer(kind, pointer) => {
                 let target = Type::from(kind).in_space(b.ty(pointer).space().unwrap_or(Space::Private));
-                (self.types.pointer(target), Lanes::from_slice(&[pointer]))
+                BuiltinArg { kind: self.types.pointer(target), lanes: Lanes::from_slice(&[pointer]) }
             }
         };
         let mut args: Vec<BuiltinArg> = operands.iter().map(arg).collect();
@@ -82,11 +82,10 @@ impl<'a> External<'a> {
                 None => format!("OpenCL has no '{name}'"),
             });
         }
-        let kinds: Vec<Kind> = args.iter().map(|arg| arg.0).collect();
+        let kinds: Vec<Kind> = args.iter().map(|arg| arg.kind).collect();
         let candidates = match name {
             "printf" => {
-                let builtin =
-                    Builtin { name: "printf", strategy: Strategy::Printf, element: Scalar::Int, lanes: 1 };
+                let builtin = Builtin::fixed("printf", Strategy::Printf);
                 vec![Candidate { builtin, result: Kind::INT, params: kinds[..].into() }]
             }
             _ => table::candidates(name, &kinds, &self.dialect, &mut self.types),
@@ -106,7 +105,7 @@ impl<'a> External<'a> {
                 .map(|&kind| self.types.describe(kind.into(), &self.unit.source_map.symbols));
             return Err(format!("'{name}' cannot take ({})", shown.collect::<Vec<_>>().join(", ")));
         };
-        args.iter_mut().zip(&chosen.params).for_each(|(arg, &param)| arg.0 = param);
+        args.iter_mut().zip(&chosen.params).for_each(|(arg, &param)| arg.kind = param);
         Ok(self.with(b, resolver, |this| this.builtin_on(chosen.builtin, &args, chosen.result, loc)))
     }
 

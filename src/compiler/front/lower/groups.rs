@@ -23,7 +23,7 @@ impl Lowering<'_> {
         let name =
             builtin.name.split_once("group_").map_or("", |parts| parts.1).trim_start_matches("non_uniform_");
         let how = || combine(name.rsplit('_').next().unwrap_or_default(), builtin.element);
-        let mut extra: Lanes = args.iter().skip(1).map(|arg| arg.1[0]).collect();
+        let mut extra: Lanes = args.iter().skip(1).map(|arg| arg.scalar()).collect();
         let op = match name {
             "all" => GroupOp::Reduce(Combine::And),
             "any" => GroupOp::Reduce(Combine::Or),
@@ -46,7 +46,7 @@ impl Lowering<'_> {
         } else if (scope, op) == (Scope::WorkGroup, GroupOp::Broadcast) {
             extra = Lanes::from_slice(&[self.b.local_linear_id(&extra)]);
         }
-        let Some((_, values)) = args.first() else {
+        let Some(BuiltinArg { lanes: values, .. }) = args.first() else {
             let elected = self.b.push(Op::Group(scope, op), Ty::Bool, &[]);
             return Lanes::from_slice(&[self.b.resize(elected, Ty::I32, false)]);
         };
@@ -71,7 +71,7 @@ impl Lowering<'_> {
         {
             return Lanes::from_slice(&self.b.lane_mask(mask));
         }
-        let ballot = &args[0].1;
+        let ballot = &args[0].lanes;
         let value = match name.trim_start_matches("sub_group_") {
             "ballot" => {
                 let holds = self.is_nonzero(ballot[0]);
@@ -86,7 +86,7 @@ impl Lowering<'_> {
             "ballot_find_msb" => self.b.ballot_highest(ballot),
             _ => {
                 let lane =
-                    args.get(1).map_or_else(|| self.b.sub_group(SubGroupQuery::LocalId), |arg| arg.1[0]);
+                    args.get(1).map_or_else(|| self.b.sub_group(SubGroupQuery::LocalId), |arg| arg.scalar());
                 self.b.ballot_bit(ballot, lane)
             }
         };
@@ -104,11 +104,11 @@ impl Lowering<'_> {
         }
         let Some((latch, start)) = self.continue_to else { return };
         let may_converge = |inst: &ir::Inst| matches!(inst.op, Op::Call(_) | Op::Group(Scope::SubGroup, _));
-        let unseen = std::mem::replace(&mut self.searched.0, self.b.func.insts.len());
+        let unseen = std::mem::replace(&mut self.searched, self.b.func.insts.len());
         if let Some(last) = self.b.func.insts[unseen..].iter().rposition(may_converge) {
-            self.searched.1 = Some(unseen + last);
+            self.last_convergent = Some(unseen + last);
         }
-        if self.searched.1 >= Some(start) {
+        if self.last_convergent >= Some(start) {
             let (dimensions, onward) =
                 (self.b.push(Op::Input(Source::WorkDim), Ty::I32, &[]), self.b.block());
             let leaves = self.b.cmp_imm(CmpOp::Ne, dimensions, 0);

@@ -14,8 +14,8 @@ impl Lowering<'_> {
         result: Kind,
         loc: Loc,
     ) -> Lanes {
-        let (image, zero) = (args[0].1[0], self.b.constant(Ty::I32, 0));
-        let Kind::Image(shape, _) = args[0].0 else {
+        let (image, zero) = (args[0].scalar(), self.b.constant(Ty::I32, 0));
+        let Kind::Image(shape, _) = args[0].kind else {
             return self.image_intrinsic(builtin.name, args, result);
         };
         let mut size = |axis: usize| self.b.push(Op::Image(ImageOp::Size(axis as u8)), Ty::I32, &[image]);
@@ -58,18 +58,18 @@ impl Lowering<'_> {
     ) -> Lanes {
         let writes = result == Kind::Void;
         let (sampler, vectors) = match args {
-            [_, (Kind::Sampler, sampler), rest @ ..] => (sampler[0], rest),
+            [_, sampler, rest @ ..] if sampler.kind == Kind::Sampler => (sampler.scalar(), rest),
             _ => (self.b.constant(Ty::I32, 0), &args[1..]),
         };
         let facts =
             [shape.spatial_axes() as u64, shape.is_array().into()].map(|fact| self.b.constant(Ty::I32, fact));
-        let mut values = vec![args[0].1[0], facts[0], facts[1]];
+        let mut values = vec![args[0].scalar(), facts[0], facts[1]];
         let mut params = vec![Kind::Num(Scalar::ULong, 1), Kind::INT, Kind::INT];
         if !writes {
             values.push(sampler);
             params.push(Kind::Num(Scalar::UInt, 1));
         }
-        for (kind, lanes) in vectors {
+        for BuiltinArg { kind, lanes } in vectors {
             let zero = self.b.constant(kind.lane_scalar().ir(), 0);
             values.extend((0..4).map(|lane| lanes.get(lane).copied().unwrap_or(zero)));
             params.push(Kind::Num(kind.lane_scalar(), 4));
@@ -98,7 +98,7 @@ impl Lowering<'_> {
             "__image_store" => ImageOp::Store,
             _ => unreachable!("{name} is no image intrinsic"),
         };
-        let values: Lanes = args.iter().flat_map(|arg| arg.1.iter().copied()).collect();
+        let values: Lanes = args.iter().flat_map(|arg| arg.lanes.iter().copied()).collect();
         let lanes: SmallVec<[Ty; 4]> = lane_types(self.types, result).collect();
         let value = self.b.push(
             Op::Image(op),

@@ -10,7 +10,7 @@ impl Lowering<'_> {
     pub(super) fn window_shuffle(&mut self, name: &str, args: &[BuiltinArg]) -> Lanes {
         let b = &mut self.b;
         let (lane, size, distance) =
-            (b.sub_group(SubGroupQuery::LocalId), b.sub_group(SubGroupQuery::MaxSize), args[2].1[0]);
+            (b.sub_group(SubGroupQuery::LocalId), b.sub_group(SubGroupQuery::MaxSize), args[2].scalar());
         let step = if name.ends_with("down") { distance } else { b.int(IntOp::Sub, size, distance) };
         let source = b.int(IntOp::Add, lane, step);
         let (is_in_first, source) = (b.cmp(CmpOp::ULt, source, size), b.int(IntOp::URem, source, size));
@@ -20,17 +20,17 @@ impl Lowering<'_> {
             });
             b.select(is_in_first, first, second)
         };
-        args[0].1.iter().zip(&args[1].1).map(element).collect()
+        args[0].lanes.iter().zip(&args[1].lanes).map(element).collect()
     }
 
     pub(super) fn block_access(&mut self, builtin: Builtin, args: &[BuiltinArg], loc: Loc) -> Lanes {
-        let data = builtin.name.contains("write").then(|| &args[args.len() - 1].1);
+        let data = builtin.name.contains("write").then(|| &args[args.len() - 1].lanes);
         let (size, mut results) = (builtin.element.size(), Lanes::new());
         for index in 0..usize::from(builtin.lanes) {
             let written = data.map(|data| data[index]);
-            results.extend(match args[0].0 {
+            results.extend(match args[0].kind {
                 Kind::Image(..) => self.block_row_in_image(args, index as u64, size, written, loc),
-                _ => self.block_row_in_memory(args[0].1[0], index as u64, size, written),
+                _ => self.block_row_in_memory(args[0].scalar(), index as u64, size, written),
             });
         }
         results
@@ -67,9 +67,9 @@ impl Lowering<'_> {
         written: Option<Value>,
         loc: Loc,
     ) -> Option<Value> {
-        let (image, x) = (args[0].1[0], args[1].1[0]);
+        let (image, x) = (args[0].scalar(), args[1].scalar());
         let (y, bytes) =
-            (self.b.int_imm(IntOp::Add, args[1].1[1], row), self.b.constant(Ty::I32, size.into()));
+            (self.b.int_imm(IntOp::Add, args[1].lanes[1], row), self.b.constant(Ty::I32, size.into()));
         let Some(value) = written else {
             let bits = self.library_value("__block_read_image", &[image, x, y, bytes], Ty::I64, loc);
             return Some(self.b.resize(bits, Ty::int(size), false));

@@ -12,11 +12,11 @@ impl Lowering<'_> {
         let aligned = builtin.name.ends_with("a_half");
         let stride = element.size()
             * u32::from(if aligned { builtin.lanes.next_power_of_two() } else { builtin.lanes });
-        let mut base = self.pointed_by(pointer.1[0], pointer.0);
+        let mut base = self.pointee(pointer);
         if aligned {
             base.access.align = stride;
         }
-        (self.indexed(base, offset.1[0], stride.into()), Kind::Num(element, builtin.lanes))
+        (self.indexed(base, offset.scalar(), stride.into()), Kind::Num(element, builtin.lanes))
     }
 
     pub(super) fn vector_load(&mut self, builtin: Builtin, args: &[BuiltinArg], loc: Loc) -> Lanes {
@@ -31,9 +31,9 @@ impl Lowering<'_> {
     pub(super) fn vector_store(&mut self, builtin: Builtin, args: &[BuiltinArg], loc: Loc) -> Lanes {
         let lanes = match builtin.strategy {
             Strategy::HalfStore(rounding) => {
-                self.half_bits(builtin.element, &args[0].1, rounding.unwrap_or(Rounding::Even), loc)
+                self.half_bits(builtin.element, &args[0].lanes, rounding.unwrap_or(Rounding::Even), loc)
             }
-            _ => args[0].1.clone(),
+            _ => args[0].lanes.clone(),
         };
         let (place, _) = self.vector_place(builtin, &args[1], &args[2]);
         self.store(place, &lanes);
@@ -57,26 +57,26 @@ impl Lowering<'_> {
     /// The work-items share the elements out and copy them at once; waiting for the event is a barrier.
     pub(super) fn async_copy(&mut self, args: &[BuiltinArg]) -> Lanes {
         let (id, group_size) = self.place_in_group();
-        let size = self.types.pointee(args[0].0).map_or(0, |element| self.types.size(element));
-        let stride = (args.len() == 5).then(|| args[3].1[0]);
-        self.counted_loop(id, args[2].1[0], group_size, |this, index| {
-            let [to, from] = [&args[0], &args[1]].map(|(kind, pointer)| {
-                let is_global = this.b.ty(pointer[0]) == Ty::Ptr(Space::Global);
+        let size = self.types.pointee(args[0].kind).map_or(0, |element| self.types.size(element));
+        let stride = (args.len() == 5).then(|| args[3].scalar());
+        self.counted_loop(id, args[2].scalar(), group_size, |this, index| {
+            let [to, from] = [&args[0], &args[1]].map(|pointer| {
+                let is_global = this.b.ty(pointer.scalar()) == Ty::Ptr(Space::Global);
                 let index = match stride {
                     Some(stride) if is_global => this.b.int(IntOp::Mul, index, stride),
                     _ => index,
                 };
-                this.indexed(this.pointed_by(pointer[0], *kind), index, size)
+                this.indexed(this.pointee(pointer), index, size)
             });
             to.copy_from(&mut this.b, from, size);
         });
-        args[args.len() - 1].1.clone()
+        args[args.len() - 1].lanes.clone()
     }
 
     /// `async_work_group_copy_2D2D` or `_3D3D`. The work-items share out pieces as wide as the pointers' types allow.
     pub(super) fn async_box_copy(&mut self, args: &[BuiltinArg]) -> Lanes {
         let (zero, one) = (self.b.constant(Ty::I64, 0), self.b.constant(Ty::I64, 1));
-        let numbers: Vec<Value> = args[4..args.len() - 1].iter().map(|arg| arg.1[0]).collect();
+        let numbers: Vec<Value> = args[4..args.len() - 1].iter().map(|arg| arg.scalar()).collect();
         // The pitches of lines and of planes count elements.
         let (element_size, [width, lines, planes], to_pitches, from_pitches) = match numbers[..] {
             [size, width, lines, from, to] => (size, [width, lines, one], [to, zero], [from, zero]),
@@ -85,7 +85,7 @@ impl Lowering<'_> {
             }
             _ => unreachable!("the table has no other signature"),
         };
-        let [to, from] = [&args[0], &args[2]].map(|(kind, pointer)| self.pointed_by(pointer[0], *kind));
+        let [to, from] = [&args[0], &args[2]].map(|pointer| self.pointee(pointer));
         let align = u64::from(to.access.align.min(from.access.align));
         let piece =
             self.b.func.constant(element_size).map_or(1, |size| 1 << (size | align | 16).trailing_zeros());
@@ -97,7 +97,7 @@ impl Lowering<'_> {
         self.counted_loop(id, total, group_size, |this, index| {
             let [row, column] = [IntOp::UDiv, IntOp::URem].map(|op| this.b.int(op, index, line_pieces));
             let [plane, line] = [IntOp::UDiv, IntOp::URem].map(|op| this.b.int(op, row, lines));
-            let ends = [(to, args[1].1[0], to_pitches), (from, args[3].1[0], from_pitches)];
+            let ends = [(to, args[1].scalar(), to_pitches), (from, args[3].scalar(), from_pitches)];
             let [to, from] = ends.map(|(start, first, [line_pitch, plane_pitch])| {
                 let steps =
                     [this.b.int(IntOp::Mul, line, line_pitch), this.b.int(IntOp::Mul, plane, plane_pitch)];
@@ -108,13 +108,13 @@ impl Lowering<'_> {
             });
             to.copy_from(&mut this.b, from, piece);
         });
-        args[args.len() - 1].1.clone()
+        args[args.len() - 1].lanes.clone()
     }
 
     /// `__builtin_memcpy` if the second argument is a pointer, else `__builtin_memset`.
     pub(super) fn bytes(&mut self, args: &[BuiltinArg]) -> Lanes {
-        let (to, count) = (self.pointed_by(args[0].1[0], args[0].0), args[2].1[0]);
-        let from = args[1].0.is_pointer().then(|| self.pointed_by(args[1].1[0], args[1].0));
+        let (to, count) = (self.pointee(&args[0]), args[2].scalar());
+        let from = args[1].kind.is_pointer().then(|| self.pointee(&args[1]));
         if let (Some(from), Some(size @ ..=0xffff_ffff)) = (from, self.b.func.constant(count)) {
             to.copy_from(&mut self.b, from, size);
             return Lanes::new();
@@ -124,7 +124,7 @@ impl Lowering<'_> {
             let to = this.indexed(to, index, 1);
             match from.map(|from| this.indexed(from, index, 1)) {
                 Some(from) => to.copy_from(&mut this.b, from, 1),
-                None => this.store(to, &args[1].1),
+                None => this.store(to, &args[1].lanes),
             }
         });
         Lanes::new()
@@ -133,8 +133,8 @@ impl Lowering<'_> {
     /// `(to, from, count)`, where the ranges may overlap.
     pub(super) fn move_bytes(&mut self, args: &[BuiltinArg]) -> Lanes {
         const MOST_THROUGH_A_COPY: u64 = 256;
-        let [to, from] = [&args[0], &args[1]].map(|(kind, pointer)| self.pointed_by(pointer[0], *kind));
-        let count = args[2].1[0];
+        let [to, from] = [&args[0], &args[1]].map(|pointer| self.pointee(pointer));
+        let count = args[2].scalar();
         if let Some(size @ 1..=MOST_THROUGH_A_COPY) = self.b.func.constant(count) {
             let copy = Place::new(self.b.slot(size as u32, 1), 1);
             copy.copy_from(&mut self.b, from, size);
@@ -164,13 +164,13 @@ impl Lowering<'_> {
 
     /// `(a, b, count)`: the difference of the first bytes that differ, or zero.
     pub(super) fn compare_bytes(&mut self, args: &[BuiltinArg]) -> Value {
-        let places = [&args[0], &args[1]].map(|(kind, pointer)| self.pointed_by(pointer[0], *kind));
+        let places = [&args[0], &args[1]].map(|pointer| self.pointee(pointer));
         let (header, inside, after) = (self.b.block(), self.b.block(), self.b.block());
         let (index, result) = (self.b.block_param(header, Ty::I64), self.b.block_param(after, Ty::I32));
         let (start, equal) = (self.b.constant(Ty::I64, 0), self.b.constant(Ty::I32, 0));
         self.b.jump(header, &[start]);
         self.b.switch_to(header);
-        let more = self.b.cmp(CmpOp::ULt, index, args[2].1[0]);
+        let more = self.b.cmp(CmpOp::ULt, index, args[2].scalar());
         self.b.branch(more, inside, Edge { to: after, args: Lanes::from_slice(&[equal]) });
         self.b.switch_to(inside);
         let [a, b] = places.map(|start| {

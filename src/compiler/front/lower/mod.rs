@@ -20,7 +20,7 @@ mod values;
 
 use smallvec::SmallVec;
 
-pub use self::enqueue::{ChildLaunch, RANGE_SIZE, fill_range};
+pub use self::enqueue::{ChildLaunch, fill_range};
 pub use self::external::{External, Operand};
 pub use self::places::Place;
 use super::ast::*;
@@ -104,8 +104,10 @@ struct Lowering<'a> {
     continue_to: Option<(BlockId, usize)>,
     /// Whether the unit has a sub-group operation that only some lanes need reach.
     has_sub_groups: bool,
-    /// How many instructions have been searched for one that may hold such an operation, and the last found.
-    searched: (usize, Option<usize>),
+    /// How many instructions have been searched for one that may hold such an operation.
+    searched: usize,
+    /// The last that was found.
+    last_convergent: Option<usize>,
     /// Each piece of inline assembly, with its block.
     assembly: Vec<(BlockId, Loc)>,
     budget: usize,
@@ -187,7 +189,8 @@ impl<'a> Lowering<'a> {
                 matches!(builtin.strategy, Strategy::Group | Strategy::Lanes)
                     && builtin.name.starts_with("sub_group")
             }),
-            searched: (0, None),
+            searched: 0,
+            last_convergent: None,
             assembly: Vec::new(),
         }
     }

@@ -14,7 +14,7 @@ fn descriptor(element: Scalar, lanes: usize) -> u32 {
 impl Lowering<'_> {
     pub(super) fn printf(&mut self, args: &[BuiltinArg]) -> Value {
         let mut words = vec![self.b.constant(Ty::I32, 0)];
-        for (kind, lanes) in args {
+        for BuiltinArg { kind, lanes } in args {
             words.push(self.b.constant(Ty::I32, descriptor(kind.lane_scalar(), lanes.len()).into()));
             for &lane in lanes {
                 let size = self.b.ty(lane).size();

@@ -1,6 +1,7 @@
 //! Barriers, fences and atomics.
 
 use super::super::builtins::{Builtin, Strategy};
+use super::super::memory_model::{order, scope};
 use super::builtins::BuiltinArg;
 use super::*;
 use crate::compiler::ir::{AtomicOp, MemoryOrder, Scope};
@@ -8,19 +9,19 @@ use crate::compiler::ir::{AtomicOp, MemoryOrder, Scope};
 impl Lowering<'_> {
     /// A `memory_order`. One that is absent or not constant is the strongest.
     fn order(&self, arg: Option<&BuiltinArg>) -> MemoryOrder {
-        match arg.and_then(|arg| self.b.func.constant(arg.1[0])) {
-            Some(0) => MemoryOrder::Relaxed,
-            Some(2) => MemoryOrder::Acquire,
-            Some(3) => MemoryOrder::Release,
-            Some(4) => MemoryOrder::AcqRel,
+        match arg.and_then(|arg| self.b.func.constant(arg.scalar())) {
+            Some(order::RELAXED) => MemoryOrder::Relaxed,
+            Some(order::ACQUIRE) => MemoryOrder::Acquire,
+            Some(order::RELEASE) => MemoryOrder::Release,
+            Some(order::ACQ_REL) => MemoryOrder::AcqRel,
             _ => MemoryOrder::SeqCst,
         }
     }
 
     /// A `memory_scope`. One that is absent or not constant is the widest.
     fn scope(&self, arg: Option<&BuiltinArg>) -> Scope {
-        match arg.and_then(|arg| self.b.func.constant(arg.1[0])) {
-            Some(0 | 1 | 4) => Scope::WorkGroup,
+        match arg.and_then(|arg| self.b.func.constant(arg.scalar())) {
+            Some(scope::WORK_ITEM | scope::WORK_GROUP | scope::SUB_GROUP) => Scope::WorkGroup,
             _ => Scope::Device,
         }
     }
@@ -32,12 +33,12 @@ impl Lowering<'_> {
             (Strategy::WaitEvents, _) => {
                 (barrier(Scope::WorkGroup), self.b.constant(Ty::I32, ir::LOCAL_FENCE | ir::GLOBAL_FENCE))
             }
-            (Strategy::Barrier, [flags]) => (barrier(Scope::WorkGroup), flags.1[0]),
-            (Strategy::Barrier, _) => (barrier(self.scope(args.get(1))), args[0].1[0]),
+            (Strategy::Barrier, [flags]) => (barrier(Scope::WorkGroup), flags.scalar()),
+            (Strategy::Barrier, _) => (barrier(self.scope(args.get(1))), args[0].scalar()),
             // Programs use `mem_fence` to publish results to other work-groups.
-            (_, [flags]) => (Op::Fence(MemoryOrder::AcqRel, Scope::Device), flags.1[0]),
+            (_, [flags]) => (Op::Fence(MemoryOrder::AcqRel, Scope::Device), flags.scalar()),
             _ if self.order(args.get(1)) == MemoryOrder::Relaxed => return Lanes::new(),
-            _ => (Op::Fence(self.order(args.get(1)), self.scope(args.get(2))), args[0].1[0]),
+            _ => (Op::Fence(self.order(args.get(1)), self.scope(args.get(2))), args[0].scalar()),
         };
         self.b.push(op, Ty::Void, &[flags]);
         Lanes::new()
@@ -68,9 +69,9 @@ impl Lowering<'_> {
         op: Option<AtomicOp>,
         args: &[BuiltinArg],
     ) -> Lanes {
-        let (ty, pointer, signed) = (builtin.element.ir(), args[0].1[0], builtin.element.is_signed());
+        let (ty, pointer, signed) = (builtin.element.ir(), args[0].scalar(), builtin.element.is_signed());
         if builtin.name == "atomic_init" {
-            self.store(self.pointed_by(pointer, args[0].0), &args[1].1);
+            self.store(self.pointee(&args[0]), &args[1].lanes);
             return Lanes::new();
         }
         let word = builtin.name.trim_end_matches("_explicit").rsplit('_').next().unwrap_or_default();
@@ -95,12 +96,14 @@ impl Lowering<'_> {
             AtomicOp::CompareExchange => 2,
             _ => 1,
         };
-        let mut operands: Lanes =
-            (1..=count).map(|i| args.get(i).map_or_else(|| self.b.constant(ty, 1), |arg| arg.1[0])).collect();
+        let mut operands: Lanes = (1..=count)
+            .map(|i| args.get(i).map_or_else(|| self.b.constant(ty, 1), |arg| arg.scalar()))
+            .collect();
         if (op, word) == (AtomicOp::FAdd, "sub") {
             operands[0] = self.b.float(FloatOp::Neg, FloatMode::Strict, &operands);
         }
-        let c11 = self.types.pointee(args[0].0).is_some_and(|target| matches!(target.kind, Kind::Atomic(_)));
+        let c11 =
+            self.types.pointee(args[0].kind).is_some_and(|target| matches!(target.kind, Kind::Atomic(_)));
         let order = if c11 { self.order(args.get(count + 1)) } else { MemoryOrder::Relaxed };
         self.atomic(op, pointer, &operands, ty, order, self.scope(args.get(count + 2))).into_iter().collect()
     }
@@ -112,9 +115,9 @@ impl Lowering<'_> {
         let guess = self.b.block_param(header, ty);
         self.b.jump(header, &[zero]);
         self.b.switch_to(header);
-        let both = self.b.int(IntOp::And, guess, args[1].1[0]);
+        let both = self.b.int(IntOp::And, guess, args[1].scalar());
         let new = self.b.int_imm(IntOp::Xor, both, u64::MAX);
-        let old = self.atomic(AtomicOp::CompareExchange, args[0].1[0], &[guess, new], ty, order, scope);
+        let old = self.atomic(AtomicOp::CompareExchange, args[0].scalar(), &[guess, new], ty, order, scope);
         let old = old.expect("only a store gives nothing");
         let failed = self.b.cmp(CmpOp::Ne, old, guess);
         self.b.branch(failed, Edge { to: header, args: Lanes::from_slice(&[old]) }, after);
@@ -125,17 +128,17 @@ impl Lowering<'_> {
     /// `(object, expected, desired, success order, failure order, scope)`
     pub(super) fn compare_exchange(&mut self, builtin: Builtin, args: &[BuiltinArg]) -> Value {
         let bits = builtin.element.with_sign(false);
-        let place = self.pointed_by(args[1].1[0], args[1].0);
+        let place = self.pointee(&args[1]);
         let expected = self.load(place, Kind::Num(bits, 1))[0];
         let order = match (self.order(args.get(3)), self.order(args.get(4))) {
             (success, MemoryOrder::Relaxed) => success,
             (MemoryOrder::Release, MemoryOrder::Acquire) => MemoryOrder::AcqRel,
             (success, failure) => success.max(failure),
         };
-        let operands = [expected, args[2].1[0]];
+        let operands = [expected, args[2].scalar()];
         let old = self.atomic(
             AtomicOp::CompareExchange,
-            args[0].1[0],
+            args[0].scalar(),
             &operands,
             bits.ir(),
             order,
@@ -154,7 +157,7 @@ impl Lowering<'_> {
             (if sets { AtomicOp::Exchange } else { AtomicOp::Store }, self.b.constant(Ty::I32, sets.into()));
         let old = self.atomic(
             op,
-            args[0].1[0],
+            args[0].scalar(),
             &[value],
             Ty::I32,
             self.order(args.get(1)),

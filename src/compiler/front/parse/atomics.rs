@@ -1,11 +1,13 @@
 //! The atomic built-ins of GCC and Clang: `__sync_*`, `__atomic_*`, `__c11_atomic_*`, `__opencl_atomic_*`,
 //! `__scoped_atomic_*` and `__hip_atomic_*`. Each is rewritten into the operation of OpenCL C's that does the same.
 
+use super::super::memory_model::order::SEQ_CST;
+use super::super::memory_model::scope::DEVICE;
 use super::builtins::{Builtin, Strategy};
 use super::*;
 use crate::compiler::ir::{AtomicOp, GLOBAL_FENCE, LOCAL_FENCE};
 
-const UPDATES: [&str; 8] = ["add", "sub", "and", "or", "xor", "nand", "min", "max"];
+const UPDATES: &str = "add sub and or xor nand min max";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Family {
@@ -51,10 +53,6 @@ struct Form {
     is_indirect: bool,
 }
 
-fn update_named(name: &str) -> Option<&'static str> {
-    UPDATES.into_iter().find(|&update| update == name)
-}
-
 fn sync_operation(name: &str) -> Option<Operation> {
     let name = ["_2", "_4", "_8"].into_iter().find_map(|size| name.strip_suffix(size)).unwrap_or(name);
     Some(match name {
@@ -66,8 +64,8 @@ fn sync_operation(name: &str) -> Option<Operation> {
         "fetch_and_umin" => Operation::FetchAndUpdate("umin"),
         "fetch_and_umax" => Operation::FetchAndUpdate("umax"),
         _ => match name.strip_prefix("fetch_and_") {
-            Some(update) => Operation::FetchAndUpdate(update_named(update)?),
-            None => Operation::UpdateAndFetch(update_named(name.strip_suffix("_and_fetch")?)?),
+            Some(update) => Operation::FetchAndUpdate(listed(UPDATES, update)?),
+            None => Operation::UpdateAndFetch(listed(UPDATES, name.strip_suffix("_and_fetch")?)?),
         },
     })
 }
@@ -98,8 +96,8 @@ impl Form {
             "thread_fence" | "signal_fence" => Operation::Fence,
             "is_lock_free" | "always_lock_free" => Operation::IsLockFree,
             name => match name.strip_prefix("fetch_") {
-                Some(update) => Operation::FetchAndUpdate(update_named(update)?),
-                None => Operation::UpdateAndFetch(update_named(name.strip_suffix("_fetch")?)?),
+                Some(update) => Operation::FetchAndUpdate(listed(UPDATES, update)?),
+                None => Operation::UpdateAndFetch(listed(UPDATES, name.strip_suffix("_fetch")?)?),
             },
         };
         let is_indirect = is_gnu && matches!(name, "load" | "store" | "exchange" | "compare_exchange");
@@ -179,14 +177,9 @@ impl Parser<'_> {
 
     /// A fence on all memory.
     pub(super) fn fence(&mut self, order: Option<ExprId>, scope: Option<ExprId>, loc: Loc) -> Result<ExprId> {
-        const SEQUENTIALLY_CONSISTENT: u64 = 5;
-        const DEVICE: u64 = 2;
         let mut word = |value| self.constant(Kind::Num(Scalar::UInt, 1), value, loc);
-        let args = [
-            word(LOCAL_FENCE | GLOBAL_FENCE),
-            order.unwrap_or(word(SEQUENTIALLY_CONSISTENT)),
-            scope.unwrap_or(word(DEVICE)),
-        ];
+        let args =
+            [word(LOCAL_FENCE | GLOBAL_FENCE), order.unwrap_or(word(SEQ_CST)), scope.unwrap_or(word(DEVICE))];
         self.call_builtin("atomic_work_item_fence", &args, loc)
     }
 
@@ -286,21 +279,7 @@ impl Parser<'_> {
         let (evaluation, value) = self.used_twice(value)?;
         let old = self.atomic_node(access, update, None, &[value])?;
         let old = self.convert(old, self.kind(value))?;
-        let op = match update {
-            "add" => Some(BinaryOp::Add),
-            "sub" => Some(BinaryOp::Sub),
-            "and" | "nand" => Some(BinaryOp::And),
-            "or" => Some(BinaryOp::Or),
-            "xor" => Some(BinaryOp::Xor),
-            _ => None,
-        };
-        let mut new = match op {
-            Some(op) => self.infix(Operator::Arithmetic(op), old, value, loc)?,
-            None => self.call_builtin(&format!("__builtin_elementwise_{update}"), &[old, value], loc)?,
-        };
-        if update == "nand" {
-            new = self.unary_node(UnaryOp::Complement, new, loc)?;
-        }
+        let new = self.named_operation(update, old, value, loc)?;
         let new = self.convert(new, access.kind)?;
         self.sequence(&[evaluation], new)
     }

@@ -1,5 +1,7 @@
 //! Clang's attributes, by what becomes of them.
 
+use super::is_among;
+
 const ACTED_ON: &str = "address_space alias aligned ext_vector_type intel_reqd_sub_group_size internal_linkage mode \
     noinline opencl_constant opencl_generic opencl_global opencl_global_device opencl_global_host opencl_local opencl_private \
     opencl_unroll_hint overloadable packed reqd_work_group_size selectany vec_type_hint vector_size weak \
@@ -28,21 +30,17 @@ const REFUSED: &str = "amdgpu_kernel blocks cleanup constructor destructor devic
     ms_struct naked nvptx_kernel overflow_behavior qcom_reqd_sub_group_size reqd_sub_group_size scalar_storage_order \
     weakref";
 
-fn is_among(list: &str, name: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == bare(name))
-}
-
 /// `packed` for `__packed__`.
 pub fn bare(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
 }
 
 pub fn is_attribute(name: &str) -> bool {
-    is_among(ACTED_ON, name) || is_among(HINTS, name)
+    is_among(ACTED_ON, bare(name)) || is_among(HINTS, bare(name))
 }
 
 pub fn is_refused(name: &str) -> bool {
-    is_among(REFUSED, name)
+    is_among(REFUSED, bare(name))
 }
 
 /// Whether `[[namespace::name]]` means what `__attribute__((name))` does.

@@ -34,10 +34,12 @@ impl Parser<'_> {
     pub(super) fn call(&mut self, name: Token) -> Result<ExprId> {
         let declared = self.scopes.get(name.sym);
         let text = &self.diag.source_map.symbols.text(name.sym);
-        let is_only_declared = matches!(declared, Some(Declared::Function(index)) if self.tree.functions[index as usize].body.is_none());
-        if (declared.is_none() || (is_only_declared && text.starts_with("__builtin_")))
-            && is_special_form(text)
-        {
+        let is_only_declared = match declared {
+            Some(Declared::Function(index)) => self.tree.functions[index as usize].body.is_none(),
+            _ => false,
+        };
+        let is_hidden = declared.is_some() && !(is_only_declared && text.starts_with("__builtin_"));
+        if !is_hidden && is_special_form(text) {
             let form = text.to_string();
             return self.nested(|this| this.special_form(&form, name.loc));
         }
@@ -332,7 +334,7 @@ impl Parser<'_> {
                 }
             });
         }
-        let builtin = Builtin { name: "printf", strategy: Strategy::Printf, element: Scalar::Int, lanes: 1 };
+        let builtin = Builtin::fixed("printf", Strategy::Printf);
         self.builtin_node(builtin, &promoted, Kind::INT, loc)
     }
 }

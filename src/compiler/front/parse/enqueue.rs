@@ -15,7 +15,7 @@ const NAMES: &str = "enqueue_kernel enqueue_marker get_default_queue ndrange_1D 
 
 /// The name, if it is that of one of these functions.
 pub fn function_name(name: &str) -> Option<&'static str> {
-    NAMES.split_ascii_whitespace().find(|&known| known == name)
+    listed(NAMES, name)
 }
 
 impl Parser<'_> {
@@ -28,9 +28,9 @@ impl Parser<'_> {
             (&mut self.diag.source_map.symbols, self.tree.types.array(Kind::SIZE.into(), Some(3)));
         let members = [
             ("workDimension", UINT.into(), 0),
-            ("globalWorkOffset", sizes, 8),
-            ("globalWorkSize", sizes, 32),
-            ("localWorkSize", sizes, 56),
+            ("globalWorkOffset", sizes, RANGE_MEMBERS[0]),
+            ("globalWorkSize", sizes, RANGE_MEMBERS[1]),
+            ("localWorkSize", sizes, RANGE_MEMBERS[2]),
         ];
         let mut record = Record { name: Some(symbols.intern("ndrange_t")), ..Record::default() };
         for (name, ty, offset) in members {
@@ -38,7 +38,7 @@ impl Parser<'_> {
             record.names.insert(name, record.fields.len() as u32);
             record.fields.push(Field { name: Some(name), ty, offset, bits: None });
         }
-        record.layout = Some(TypeLayout { size: 80, align: 8, depth: 2 });
+        record.layout = Some(TypeLayout { size: RANGE_SIZE, align: 8, depth: 2 });
         self.tree.types.records.push(record);
         *self.range_type.insert(Kind::Record(self.tree.types.records.len() as u32 - 1))
     }
@@ -63,12 +63,7 @@ impl Parser<'_> {
         result: Kind,
         loc: Loc,
     ) -> Result<ExprId> {
-        self.builtin_node(
-            Builtin { name, strategy: Strategy::Enqueue, element: Scalar::Int, lanes: 1 },
-            args,
-            result,
-            loc,
-        )
+        self.builtin_node(Builtin::fixed(name, Strategy::Enqueue), args, result, loc)
     }
 
     pub(super) fn enqueue_call(&mut self, name: &'static str, args: &[ExprId], loc: Loc) -> Result<ExprId> {

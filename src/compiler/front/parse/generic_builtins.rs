@@ -1,7 +1,6 @@
 //! Those of Clang's `__builtin_*` functions that no signature describes. Each is rewritten into operators and
 //! ordinary built-ins.
 
-use super::special_forms::is_among;
 use super::*;
 
 const NAMES: &str = "align_down align_up bcmp bcopy bzero fpclassify is_aligned memcmp memcpy memcpy_inline memmove \
@@ -195,6 +194,24 @@ impl Parser<'_> {
         self.call_builtin(&format!("__mixed_{operation}_overflow"), &args, loc)
     }
 
+    /// The operation that a word in the name of a reduction or of an atomic built-in stands for.
+    pub(super) fn named_operation(&mut self, word: &str, a: ExprId, b: ExprId, loc: Loc) -> Result<ExprId> {
+        let op = match word {
+            "add" => BinaryOp::Add,
+            "sub" => BinaryOp::Sub,
+            "mul" => BinaryOp::Mul,
+            "and" => BinaryOp::And,
+            "or" => BinaryOp::Or,
+            "xor" => BinaryOp::Xor,
+            "nand" => {
+                let both = self.named_operation("and", a, b, loc)?;
+                return self.unary_node(UnaryOp::Complement, both, loc);
+            }
+            _ => return self.call_builtin(&format!("__builtin_elementwise_{word}"), &[a, b], loc),
+        };
+        self.infix(Operator::Arithmetic(op), a, b, loc)
+    }
+
     fn reduction(
         &mut self,
         operation: &str,
@@ -206,26 +223,14 @@ impl Parser<'_> {
             return Err(self.error(loc, format_args!("{} is not a vector", self.show(self.kind(vector)))));
         };
         let (evaluation, vector) = self.used_twice(vector)?;
-        let op = match operation {
-            "add" | "assoc_fadd" | "in_order_fadd" => Some(BinaryOp::Add),
-            "mul" => Some(BinaryOp::Mul),
-            "and" => Some(BinaryOp::And),
-            "or" => Some(BinaryOp::Or),
-            "xor" => Some(BinaryOp::Xor),
-            _ => None,
-        };
+        let operation = if operation.ends_with("fadd") { "add" } else { operation };
         let mut result = match start {
             Some(start) => self.assigned(start, Kind::Num(element, 1))?,
             None => self.swizzle(vector, &[0], loc)?,
         };
         for lane in u8::from(start.is_none())..lanes {
             let next = self.swizzle(vector, &[lane], loc)?;
-            result = match op {
-                Some(op) => self.infix(Operator::Arithmetic(op), result, next, loc)?,
-                None => {
-                    self.call_builtin(&format!("__builtin_elementwise_{operation}"), &[result, next], loc)?
-                }
-            };
+            result = self.named_operation(operation, result, next, loc)?;
         }
         let result = self.convert(result, Kind::Num(element, 1))?;
         self.sequence(&[evaluation], result)

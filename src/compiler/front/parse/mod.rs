@@ -84,6 +84,15 @@ struct Parser<'a> {
     recoveries: u32,
 }
 
+/// The name, if it is one of the words of a list.
+fn listed(list: &'static str, name: &str) -> Option<&'static str> {
+    list.split_ascii_whitespace().find(|&word| word == name)
+}
+
+fn is_among(list: &'static str, name: &str) -> bool {
+    listed(list, name).is_some()
+}
+
 pub fn parse(tokens: &[Token], dialect: &Dialect, diag: &mut Diagnostics) -> Tree {
     let mut parser = Parser {
         tokens,

@@ -17,7 +17,7 @@ pub fn function_name(name: &str) -> Option<&'static str> {
     if !name.contains("pipe") && !name.ends_with("reserve_id") {
         return None;
     }
-    NAMES.split_ascii_whitespace().find(|&known| known == name)
+    listed(NAMES, name)
 }
 
 impl Parser<'_> {
@@ -38,7 +38,7 @@ impl Parser<'_> {
 
     /// The lowering gets the arguments as they are written, and then a packet's size and alignment if it moves one.
     pub(super) fn pipe_call(&mut self, name: &'static str, args: &[ExprId], loc: Loc) -> Result<ExprId> {
-        let builtin = Builtin { name, strategy: Strategy::Pipe, element: Scalar::Int, lanes: 1 };
+        let builtin = Builtin::fixed(name, Strategy::Pipe);
         if name == "is_valid_reserve_id" {
             let args = self.matched(name, args, &[RESERVATION], loc)?;
             return self.builtin_node(builtin, &args, Kind::BOOL, loc);

@@ -1,5 +1,6 @@
 //! What names mean, scope by scope, and the names that the language declares itself.
 
+use super::super::memory_model::{order, scope};
 use super::*;
 use crate::compiler::Access;
 
@@ -145,12 +146,16 @@ fn predeclared(name: &str, dialect: &Dialect) -> Option<Declared> {
         "__null_event" => Some(Declared::Null(Handle::Event)),
         "kernel_enqueue_flags_t" | "clk_profiling_info" if has_queues => ty(Kind::INT),
         "memory_order" | "memory_scope" => ty(Kind::Num(UInt, 1)),
-        "memory_order_relaxed" | "memory_scope_work_item" => int(0),
-        "memory_scope_work_group" => int(1),
-        "memory_order_acquire" | "memory_scope_device" => int(2),
-        "memory_order_release" | "memory_scope_all_svm_devices" | "memory_scope_all_devices" => int(3),
-        "memory_order_acq_rel" | "memory_scope_sub_group" => int(4),
-        "memory_order_seq_cst" => int(5),
+        "memory_order_relaxed" => int(order::RELAXED),
+        "memory_order_acquire" => int(order::ACQUIRE),
+        "memory_order_release" => int(order::RELEASE),
+        "memory_order_acq_rel" => int(order::ACQ_REL),
+        "memory_order_seq_cst" => int(order::SEQ_CST),
+        "memory_scope_work_item" => int(scope::WORK_ITEM),
+        "memory_scope_sub_group" => int(scope::SUB_GROUP),
+        "memory_scope_work_group" => int(scope::WORK_GROUP),
+        "memory_scope_device" => int(scope::DEVICE),
+        "memory_scope_all_svm_devices" | "memory_scope_all_devices" => int(scope::ALL_DEVICES),
         "atomic_flag" => ty(Kind::Atomic(Int)),
         _ => {
             let inner = name.strip_prefix("atomic_")?;
@@ -235,7 +240,7 @@ impl Parser<'_> {
         };
         let declared = symbols.all().filter(wanted).map(|sym| symbols.text(sym).into_owned());
         let message = match text.as_str() {
-            name if special_forms::is_among(NAMES_OF_2_0, name)
+            name if is_among(NAMES_OF_2_0, name)
                 || pipes::function_name(name).or(enqueue::function_name(name)).is_some() =>
             {
                 format!("'{name}' requires OpenCL C 2.0 or later (-cl-std=CL2.0)")

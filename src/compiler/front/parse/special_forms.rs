@@ -12,10 +12,6 @@ const WITH_EXPRESSIONS: &str = "FUNCTION addressof annotation assume assume_alig
     nanf nanf16 nanl nans nansf nansf16 nansl nondeterministic_value nontemporal_load nontemporal_store object_size prefetch \
     printf readcyclecounter shufflevector store_half store_halff unpredictable unreachable";
 
-pub(super) fn is_among(list: &str, name: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == name)
-}
-
 pub fn is_special_form(name: &str) -> bool {
     match name.strip_prefix("__builtin_") {
         Some(name) => {

@@ -28,10 +28,10 @@ pub fn definition(name: &str, dialect: &Dialect) -> Option<String> {
     }
     let value = match name.split_once('_') {
         Some(("CLK", "NULL_RESERVE_ID")) if dialect.has_pipes() => Some("__null_reserve_id".into()),
-        Some(("CLK" | "CL", _)) if enqueue_constant(name, dialect).is_some() => {
-            enqueue_constant(name, dialect).map(String::from)
+        Some(("CLK", rest)) => {
+            named_constant(rest, dialect).or_else(|| enqueue_constant(name, dialect).map(String::from))
         }
-        Some(("CLK", rest)) => named_constant(rest, dialect),
+        Some(("CL", _)) => fixed(name).or_else(|| enqueue_constant(name, dialect)).map(String::from),
         Some(("M", rest)) => math_constant(rest, dialect),
         Some(("FLT", rest)) => float_limit(Scalar::Float, rest, dialect),
         Some(("DBL", rest)) => float_limit(Scalar::Double, rest, dialect),
