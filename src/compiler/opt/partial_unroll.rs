@@ -106,7 +106,9 @@ fn factor(
         return 1;
     }
     if let Unroll::By(asked) = func.block(body.header()).unroll {
-        return (asked as usize).min(REQUESTED / body.size());
+        // The test for trips that are left divides by the factor, in the counter's type.
+        let fitting = u64::from(asked).min(func.ty(count.counter).mask());
+        return (fitting as usize).min(REQUESTED / body.size());
     }
     let uses: Vec<MemoryUse> = body.values.iter().map(|&value| aliases.use_of(func, value)).collect();
     let is_slow = context.target.quirks.contains(Quirks::SLOW_COMPILER);
@@ -233,7 +235,7 @@ fn add_counted_loop(b: &mut Builder, body: &LoopBody, count: &Count, factor: usi
 }
 
 /// The number of trips is a multiple of `unit`, so a loop whose factor divides that leaves none over.
-fn add_tested_loops(b: &mut Builder, body: &LoopBody, count: &Count, factor: usize, unit: usize) {
+fn add_tested_loops(b: &mut Builder, body: &LoopBody, count: &Count, factor: usize, mut unit: usize) {
     let second = (factor > 2 * SHALLOW.trips).then_some(SHALLOW.trips);
     let mut args = body.add_preheader(b);
     for factor in std::iter::once(factor).chain(second) {
@@ -241,6 +243,8 @@ fn add_tested_loops(b: &mut Builder, body: &LoopBody, count: &Count, factor: usi
         if unit.is_multiple_of(factor) {
             return body.leave_with(b, &args);
         }
+        // The trips that are left are a multiple only of what divides both.
+        unit = unit.min(1 << factor.trailing_zeros());
     }
     b.jump(body.header(), &args);
     b.func.block_mut(body.header()).unroll = Unroll::By(1);

@@ -178,3 +178,15 @@ kernel void k(global int *out) {
     __attribute__((opencl_unroll_hint(2))) for (int j = 0; j < get_global_id(0); j++) total += j;
     out[get_global_id(0)] = total;
 }
+
+//! case unroll_factor_and_a_count_of_fours
+//! for FACTOR in 9 10
+//! int[8] -> sum(j, 4 * i, j + 1)
+//! int[28] = i + 1
+//! range 8
+kernel void k(global int *out, global int *terms) {
+    int total = 0, count = 4 * get_global_id(0);
+#pragma unroll $FACTOR
+    for (int j = 0; j < count; j++) total += terms[j];
+    out[get_global_id(0)] = total;
+}
