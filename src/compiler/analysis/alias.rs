@@ -39,6 +39,16 @@ pub enum MemoryUse {
     Ordering,
 }
 
+impl MemoryUse {
+    /// That of a load or a store.
+    pub fn location(self) -> Option<Location> {
+        match self {
+            Self::Load(location) | Self::Store(location) => Some(location),
+            Self::None | Self::Ordering => None,
+        }
+    }
+}
+
 pub struct AliasAnalysis {
     pub addresses: Addresses,
     locations: FxHashMap<Value, Location>,

@@ -52,13 +52,17 @@ impl Congruences {
         for param in func.params() {
             this.known[param.index()] = Some(Congruence::UNKNOWN);
         }
-        if (0..MOST_SWEEPS).all(|_| this.sweep(func, cfg)) {
-            let headers = cfg.order.iter().filter(|&&block| cfg.is_loop_header(block));
-            for param in headers.flat_map(|&header| &func.block(header).params) {
-                this.known[param.index()] = Some(Congruence::UNKNOWN);
+        for _ in 0..MOST_SWEEPS {
+            let has_changed = this.sweep(func, cfg);
+            if !has_changed {
+                return this;
             }
-            this.sweep(func, cfg);
         }
+        let headers = cfg.order.iter().filter(|&&block| cfg.is_loop_header(block));
+        for param in headers.flat_map(|&header| &func.block(header).params) {
+            this.known[param.index()] = Some(Congruence::UNKNOWN);
+        }
+        this.sweep(func, cfg);
         this
     }
 

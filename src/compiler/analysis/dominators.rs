@@ -30,9 +30,8 @@ impl DominatorTree {
     pub fn of(cfg: &Cfg) -> Self {
         let mut tree = Self::default();
         for &block in &cfg.order[1..] {
-            let forward = cfg.preds(block).iter().copied().filter(|&pred| cfg.rank(pred) < cfg.rank(block));
-            let parent =
-                forward.reduce(|a, b| tree.common(a, b)).expect("a reachable block has a forward edge");
+            let common = cfg.forward_preds(block).reduce(|a, b| tree.common(a, b));
+            let parent = common.expect("a reachable block has a forward edge");
             tree.add(block, parent);
         }
         tree

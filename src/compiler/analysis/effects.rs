@@ -17,8 +17,8 @@ enum Pointee {
     Untraced,
 }
 
-fn objects(func: &Function, origins: &Origins, pointer: Value) -> Vec<Pointee> {
-    let object = |&root: &Value| match func.inst(root).op {
+fn pointees(func: &Function, origins: &Origins, pointer: Value) -> Vec<Pointee> {
+    let pointee = |&root: &Value| match func.inst(root).op {
         Op::Input(Source::Buffer(index)) => Pointee::Argument(index as usize),
         Op::Global(_) => Pointee::Data,
         Op::Input(_) => Pointee::Runtime,
@@ -26,7 +26,7 @@ fn objects(func: &Function, origins: &Origins, pointer: Value) -> Vec<Pointee> {
     };
     match origins.roots(pointer) {
         [] => vec![Pointee::Untraced],
-        roots => roots.iter().map(object).collect(),
+        roots => roots.iter().map(pointee).collect(),
     }
 }
 
@@ -43,7 +43,7 @@ impl MemoryEffects {
         let mut groups = FxHashMap::<Value, Access>::default();
         for (_, inst) in func.placed() {
             for (&access, &pointer) in inst.op.accesses().iter().zip(&inst.args) {
-                if matches!(func.ty(pointer), Ty::Ptr(Space::Global | Space::Constant)) {
+                if func.ty(pointer).is_device_pointer() {
                     *groups.entry(origins.group(pointer)).or_default() |= access;
                 }
             }
@@ -54,8 +54,8 @@ impl MemoryEffects {
             untraced: Access::empty(),
         };
         for (&group, &access) in &groups {
-            for object in objects(func, origins, group) {
-                match object {
+            for pointee in pointees(func, origins, group) {
+                match pointee {
                     Pointee::Argument(index) => effects.arguments[index] |= access,
                     Pointee::Data => effects.program_data |= access,
                     Pointee::Untraced => effects.untraced |= access,

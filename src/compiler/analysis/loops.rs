@@ -104,9 +104,11 @@ pub struct InductionVariable {
 
 impl SimpleLoop {
     pub fn at(func: &Function, cfg: &Cfg, header: BlockId) -> Option<Self> {
-        let &[a, b] = cfg.preds(header) else { return None };
+        if cfg.preds(header).len() != 2 {
+            return None;
+        }
         let latch = cfg.latches(header).next()?;
-        let entering = [a, b].into_iter().find(|&pred| cfg.rank(pred) < cfg.rank(header))?;
+        let entering = cfg.forward_preds(header).next()?;
         let args = |from: BlockId| {
             let edge = func.block(from).term.edges().iter().find(|edge| edge.to == header)?;
             Some(edge.args.clone())

@@ -17,13 +17,14 @@ pub enum Tracing {
 impl Tracing {
     /// The pointers that an instruction's result is derived from.
     pub fn sources<'a>(self, func: &Function, inst: &'a Inst) -> &'a [Value] {
-        let on_device = |ty: Ty| matches!(ty, Ty::Ptr(Space::Global | Space::Constant));
         match (inst.op, self) {
             (Op::PtrAdd, _) => &inst.args[..1],
             (Op::Divert, _) => &inst.args[1..2],
             (Op::Select, _) if inst.ty.space().is_some() => &inst.args[1..],
             (Op::Cast(CastOp::Space), Self::AcrossSpaces) => &inst.args,
-            (Op::Cast(_), Self::WithinMemory) if on_device(inst.ty) && on_device(func.ty(inst.args[0])) => {
+            (Op::Cast(_), Self::WithinMemory)
+                if inst.ty.is_device_pointer() && func.ty(inst.args[0]).is_device_pointer() =>
+            {
                 &inst.args
             }
             _ => &[],

@@ -108,9 +108,7 @@ fn object(root: Op, info: &KernelInfo, facts: Facts) -> Object {
 /// Whether the kernel may come to see what the host or another kernel writes while it runs.
 fn acquires_from_outside(func: &Function) -> bool {
     func.placed().any(|(_, inst)| match inst.op {
-        Op::Atomic(_, order, Scope::Device) | Op::Fence(order, Scope::Device) => {
-            !matches!(order, MemoryOrder::Relaxed | MemoryOrder::Release)
-        }
+        Op::Atomic(_, order, Scope::Device) | Op::Fence(order, Scope::Device) => order.acquires(),
         _ => false,
     })
 }

@@ -1,7 +1,7 @@
 //! The subroutines inside a kernel's function, and the values that cross their calls. [`Op::Subroutine`] gives their form.
 
+use super::reads_argument;
 use crate::compiler::ir::*;
-use crate::compiler::kernel::Source;
 
 /// How many operations deep an invariant expression is followed.
 const INVARIANT_DEPTH: u32 = 4;
@@ -44,7 +44,10 @@ impl Port {
 
 /// The block that switches between the kernel and its subroutines, if it has any.
 pub fn subroutine_switch(func: &Function) -> Option<BlockId> {
-    let is_the_switch = |block: &Block| matches!(block.term, Terminator::Switch { value, .. } if func.inst(value).op == Op::Subroutine);
+    let is_the_switch = |block: &Block| match block.term {
+        Terminator::Switch { value, .. } => func.inst(value).op == Op::Subroutine,
+        _ => false,
+    };
     func.blocks.iter().position(is_the_switch).map(BlockId::new)
 }
 
@@ -60,12 +63,6 @@ fn is_invariant_within(func: &Function, value: Value, is_leaf: &impl Fn(&Inst) -
         return true;
     }
     depth > 0
-        && (inst.op.is_pure() || loads_argument(func, inst))
+        && (inst.op.is_pure() || reads_argument(func, inst))
         && inst.args.iter().all(|&arg| is_invariant_within(func, arg, is_leaf, depth - 1))
-}
-
-/// Whether it reads a kernel's argument that is passed by value.
-fn loads_argument(func: &Function, inst: &Inst) -> bool {
-    matches!(inst.op, Op::Load(_))
-        && matches!(func.inst(func.base_and_offset(inst.args[0]).0).op, Op::Input(Source::Value(_)))
 }

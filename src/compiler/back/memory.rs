@@ -25,7 +25,7 @@ pub struct Memory<'a> {
     /// The narrowest memory scope for what must not wait. See [`Quirks::GROUP_FENCES_WAIT`].
     least_scope: Scope,
     quirks: Quirks,
-    /// The widest set of work-items with which the kernel synchronizes local memory, and global memory.
+    /// These two are the kernel's [`synchronized_scopes`].
     local_scope: Scope,
     global_scope: Scope,
 }
@@ -76,21 +76,27 @@ fn declare(w: &mut Writer, array: &Array, private_class: StorageClass) -> Id {
     variable
 }
 
+/// The widest set of work-items with which a kernel synchronizes local memory, and global memory.
+fn synchronized_scopes(func: &Function) -> (Scope, Scope) {
+    let (mut local, mut global) = (Scope::WorkItem, Scope::WorkItem);
+    for (_, inst) in func.placed() {
+        let (scope, flags) = match inst.op {
+            Op::Fence(_, scope) | Op::Barrier { memory: scope, .. } => (scope, flags(func, inst)),
+            Op::Atomic(_, order, scope) if order != MemoryOrder::Relaxed => (scope, GLOBAL_FENCE),
+            _ => continue,
+        };
+        local = local.max(scope);
+        if flags & GLOBAL_FENCE != 0 {
+            global = global.max(scope);
+        }
+    }
+    (local, global)
+}
+
 impl<'a> Memory<'a> {
     pub fn new(w: &mut Writer, lowered: &'a Lowered, target: &Target) -> Self {
         let Lowered { func, arrays, interface, .. } = lowered;
-        let (mut local_scope, mut global_scope) = (Scope::WorkItem, Scope::WorkItem);
-        for (_, inst) in func.placed() {
-            let (scope, is_global) = match inst.op {
-                Op::Fence(_, scope) | Op::Barrier { memory: scope, .. } => {
-                    (scope, flags(func, inst) & GLOBAL_FENCE != 0)
-                }
-                Op::Atomic(_, order, scope) if order != MemoryOrder::Relaxed => (scope, true),
-                _ => continue,
-            };
-            local_scope = local_scope.max(scope);
-            global_scope = global_scope.max(if is_global { scope } else { Scope::WorkItem });
-        }
+        let (local_scope, global_scope) = synchronized_scopes(func);
         let has_vulkan_model = target.has(Features::MEMORY_MODEL);
         let private_class =
             if subroutine_switch(func).is_some() { StorageClass::Private } else { StorageClass::Function };
@@ -129,27 +135,46 @@ impl<'a> Memory<'a> {
     }
 
     /// Local memory is always included: that costs nothing, and kernels often name the wrong fence.
-    fn semantics(&self, w: &mut Writer, acquires: bool, releases: bool, flags: u64) -> Id {
-        let mut semantics = match (acquires, releases) {
-            (false, false) => return w.word(0),
-            (true, false) => Semantics::ACQUIRE,
-            (false, true) => Semantics::RELEASE,
-            (true, true) => Semantics::ACQUIRE_RELEASE,
+    fn semantics(&self, w: &mut Writer, order: MemoryOrder, flags: u64) -> Id {
+        let mut semantics = match order {
+            MemoryOrder::Relaxed => return w.word(0),
+            MemoryOrder::Acquire => Semantics::ACQUIRE,
+            MemoryOrder::Release => Semantics::RELEASE,
+            MemoryOrder::AcqRel | MemoryOrder::SeqCst => Semantics::ACQUIRE_RELEASE,
         } | Semantics::WORKGROUP_MEMORY;
         semantics.set(Semantics::UNIFORM_MEMORY, flags & GLOBAL_FENCE != 0);
         semantics.set(Semantics::IMAGE_MEMORY, flags & IMAGE_FENCE != 0);
-        semantics.set(Semantics::MAKE_VISIBLE, acquires && self.has_vulkan_model);
-        semantics.set(Semantics::MAKE_AVAILABLE, releases && self.has_vulkan_model);
+        semantics.set(Semantics::MAKE_VISIBLE, order.acquires() && self.has_vulkan_model);
+        semantics.set(Semantics::MAKE_AVAILABLE, order.releases() && self.has_vulkan_model);
         w.word(semantics.bits())
     }
 
     fn fence(&self, w: &mut Writer, order: MemoryOrder, scope: Scope, flags: u64) {
         if order != MemoryOrder::Relaxed && scope != Scope::WorkItem {
-            let semantics =
-                self.semantics(w, order != MemoryOrder::Release, order != MemoryOrder::Acquire, flags);
+            let semantics = self.semantics(w, order, flags);
             let scope = self.scope(w, scope);
             w.code.push(Opcode::MemoryBarrier, &[scope, semantics]);
         }
+    }
+
+    fn barrier(&self, w: &mut Writer, execution: Scope, memory: Scope, flags: u64) {
+        let execution = match execution {
+            Scope::WorkGroup | Scope::Device => spirv::Scope::Workgroup,
+            _ if self.quirks.contains(Quirks::MIXES_UP_BARRIERS) => {
+                return self.fence(w, MemoryOrder::AcqRel, memory, flags);
+            }
+            Scope::WorkItem | Scope::SubGroup => {
+                w.require_sub_groups();
+                spirv::Scope::Subgroup
+            }
+        };
+        let semantics = self.semantics(w, MemoryOrder::AcqRel, flags);
+        let memory = match execution {
+            spirv::Scope::Workgroup if self.least_scope == Scope::Device => w.word(execution as u32),
+            _ => self.scope(w, memory),
+        };
+        let operands = [w.word(execution as u32), memory, semantics];
+        w.code.push(Opcode::ControlBarrier, &operands);
     }
 
     /// Emits an instruction that touches memory. One that only points there passes its operand on
@@ -164,27 +189,7 @@ impl<'a> Memory<'a> {
             Op::StoreWide => self.store(w, inst, args, false),
             Op::Atomic(op, order, scope) => return self.atomic(w, inst, args, op, order, scope),
             Op::Fence(order, scope) => self.fence(w, order, scope, flags(self.func, inst)),
-            Op::Barrier { execution: Scope::WorkItem | Scope::SubGroup, memory }
-                if self.quirks.contains(Quirks::MIXES_UP_BARRIERS) =>
-            {
-                self.fence(w, MemoryOrder::AcqRel, memory, flags(self.func, inst))
-            }
-            Op::Barrier { execution, memory } => {
-                let execution = match execution {
-                    Scope::WorkItem | Scope::SubGroup => {
-                        w.require_sub_groups();
-                        spirv::Scope::Subgroup
-                    }
-                    Scope::WorkGroup | Scope::Device => spirv::Scope::Workgroup,
-                };
-                let semantics = self.semantics(w, true, true, flags(self.func, inst));
-                let memory = match execution {
-                    spirv::Scope::Workgroup if self.least_scope == Scope::Device => w.word(execution as u32),
-                    _ => self.scope(w, memory),
-                };
-                let operands = [w.word(execution as u32), memory, semantics];
-                w.code.push(Opcode::ControlBarrier, &operands);
-            }
+            Op::Barrier { execution, memory } => self.barrier(w, execution, memory, flags(self.func, inst)),
             op => unreachable!("the passes leave no {op}"),
         }
         0
@@ -308,14 +313,17 @@ impl<'a> Memory<'a> {
         let scope = if self.space(inst) == Space::Local { scope.min(Scope::WorkGroup) } else { scope };
         let fence_order =
             if order == MemoryOrder::SeqCst { MemoryOrder::AcqRel } else { MemoryOrder::Relaxed };
-        let acquires = !matches!(order, MemoryOrder::Relaxed | MemoryOrder::Release) && op != AtomicOp::Store;
-        let releases = !matches!(order, MemoryOrder::Relaxed | MemoryOrder::Acquire) && op != AtomicOp::Load;
+        let order = match op {
+            AtomicOp::Load => order.acquiring_half(),
+            AtomicOp::Store => order.releasing_half(),
+            _ => order,
+        };
         self.fence(w, fence_order, scope, GLOBAL_FENCE);
         let pointer = self.pointer(w, inst, args[0], lane, 1, false);
-        let semantics = self.semantics(w, acquires, releases, GLOBAL_FENCE);
+        let semantics = self.semantics(w, order, GLOBAL_FENCE);
         let mut operands = vec![pointer, self.scope(w, scope), semantics];
         if op == AtomicOp::CompareExchange {
-            operands.push(self.semantics(w, acquires, false, GLOBAL_FENCE));
+            operands.push(self.semantics(w, order.acquiring_half(), GLOBAL_FENCE));
         }
         // SPIR-V gives the desired value before the expected one.
         operands.extend(args[1..].iter().rev());

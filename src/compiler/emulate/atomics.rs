@@ -109,30 +109,31 @@ fn fence(b: &mut Builder, order: MemoryOrder, side: MemoryOrder, scope: Scope) {
 
 fn updated(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value], target: &Target) -> Value {
     let (ty, new) = (b.ty(old), operands[0]);
-    let float = Ty::float(ty.size());
     match op {
         AtomicOp::FAdd if ty == Ty::I64 && target.quirks.contains(Quirks::FLUSHES_F64_DENORMALS) => {
             sum_with_denormals(b, old, new)
         }
         AtomicOp::FAdd => on_bits(b, FloatOp::Add, old, new),
-        // On the bits, so that no device's flushing of denormals changes the order.
-        AtomicOp::FMin | AtomicOp::FMax => {
-            let [(old_rank, old_is_number), (new_rank, new_is_number)] = [old, new].map(|bits| {
-                let magnitude = b.int_imm(IntOp::And, bits, ty.mask() >> 1);
-                let sign = b.int_imm(IntOp::AShr, bits, (ty.bits() - 1).into());
-                (
-                    b.int(IntOp::Xor, magnitude, sign),
-                    b.cmp_imm(CmpOp::ULe, magnitude, Combine::FMin.identity(float)),
-                )
-            });
-            let (low, high) = if op == AtomicOp::FMin { (new_rank, old_rank) } else { (old_rank, new_rank) };
-            let is_further = b.cmp(CmpOp::SLt, low, high);
-            let wins = b.int(IntOp::And, is_further, new_is_number);
-            let chosen = b.select(wins, new, old);
-            b.select(old_is_number, chosen, new)
-        }
+        AtomicOp::FMin | AtomicOp::FMax => extremum(b, op, old, new),
         _ => elements::updated(b, op, old, operands),
     }
+}
+
+/// The lesser or the greater of two floats. It compares their bits, so that no device's flushing of denormals changes
+/// the order.
+fn extremum(b: &mut Builder, op: AtomicOp, old: Value, new: Value) -> Value {
+    let ty = b.ty(old);
+    let [(old_rank, old_is_number), (new_rank, new_is_number)] = [old, new].map(|bits| {
+        let magnitude = b.int_imm(IntOp::And, bits, ty.mask() >> 1);
+        let sign = b.int_imm(IntOp::AShr, bits, (ty.bits() - 1).into());
+        let rank = b.int(IntOp::Xor, magnitude, sign);
+        (rank, b.cmp_imm(CmpOp::ULe, magnitude, Ty::float(ty.size()).infinity()))
+    });
+    let (low, high) = if op == AtomicOp::FMin { (new_rank, old_rank) } else { (old_rank, new_rank) };
+    let is_further = b.cmp(CmpOp::SLt, low, high);
+    let wins = b.int(IntOp::And, is_further, new_is_number);
+    let chosen = b.select(wins, new, old);
+    b.select(old_is_number, chosen, new)
 }
 
 /// A float operation on the bits of its operands and result.

@@ -83,6 +83,11 @@ impl Cfg {
         &self.preds[start as usize..end as usize]
     }
 
+    /// The sources of the edges that come from earlier in [`Self::order`].
+    pub fn forward_preds(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        self.preds(block).iter().copied().filter(move |&pred| self.rank(pred) < self.rank(block))
+    }
+
     /// The sources of the edges that come back to the block.
     pub fn latches(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
         self.preds(block).iter().copied().filter(move |&pred| self.rank(pred) >= self.rank(block))

@@ -126,6 +126,11 @@ impl Ty {
         if let Self::Ptr(space) = self { Some(space) } else { None }
     }
 
+    /// Whether it points into the device's memory.
+    pub fn is_device_pointer(self) -> bool {
+        matches!(self, Self::Ptr(Space::Global | Space::Constant))
+    }
+
     /// All of this type's bits, set.
     pub fn mask(self) -> u64 {
         u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
@@ -156,6 +161,9 @@ impl Ty {
         ((bits << shift) as i64) >> shift
     }
 }
+
+/// The bytes of the widest load or store.
+pub const WIDEST_ACCESS: u32 = 16;
 
 /// Operands, edge arguments and the like.
 pub type Values = SmallVec<[Value; 4]>;

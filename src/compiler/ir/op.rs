@@ -198,6 +198,26 @@ named! {
     }
 }
 
+impl MemoryOrder {
+    pub fn acquires(self) -> bool {
+        !matches!(self, Self::Relaxed | Self::Release)
+    }
+
+    pub fn releases(self) -> bool {
+        !matches!(self, Self::Relaxed | Self::Acquire)
+    }
+
+    /// The part that applies to a load.
+    pub fn acquiring_half(self) -> Self {
+        if self.acquires() { Self::Acquire } else { Self::Relaxed }
+    }
+
+    /// The part that applies to a store.
+    pub fn releasing_half(self) -> Self {
+        if self.releases() { Self::Release } else { Self::Relaxed }
+    }
+}
+
 named! {
     /// A set of work-items, narrowest first.
     Scope {
@@ -378,7 +398,7 @@ pub enum Op {
     /// The address of so many bytes that hold copies of a local variable, and are aligned as it is. It belongs to no block.
     Replicas(GlobalId, u32),
     /// An `I32` that belongs to no block, and is zero. The functions that are not inlined stand in the kernel's own,
-    /// as the cases of one switch on it: they are *subroutines*, numbered from one, with callers before callees. No
+    /// as the cases of one switch on it: they are *subroutines*, numbered from one, and callers stand before callees. No
     /// edge leads out of one, and none has a barrier or a group operation of the program's. As there is no recursion,
     /// their variables are the kernel's.
     Subroutine,

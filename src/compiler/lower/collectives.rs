@@ -20,6 +20,13 @@ struct LocalArray {
     unroll: Unroll,
 }
 
+/// What a work-item puts in a [`LocalArray`], if `writes` holds.
+struct Entry {
+    writes: Value,
+    index: Value,
+    value: Value,
+}
+
 impl LocalArray {
     /// Collectives of one width share their memory, and each ends with a barrier.
     fn new(lanes: &mut SubGroupBuilder, ty: Ty) -> Self {
@@ -50,29 +57,21 @@ impl LocalArray {
         b.reinterpret(bits, self.ty)
     }
 
-    /// The work-items for which `writes` holds store their values, and then all may `read`.
+    /// The work-items store their entries, and then all may `read`.
     fn exchange(
         self,
         b: &mut Builder,
-        (writes, index, value): (Value, Value, Value),
+        Entry { writes, index, value }: Entry,
         read: impl FnOnce(&mut Builder) -> Value,
     ) -> Value {
-        let barrier = |b: &mut Builder| {
-            let local_fence = b.constant(Ty::I32, LOCAL_FENCE);
-            b.push(
-                Op::Barrier { execution: Scope::WorkGroup, memory: Scope::WorkGroup },
-                Ty::Void,
-                &[local_fence],
-            );
-        };
         b.when(writes, |b| {
             let bits = if self.ty == Ty::Bool { value } else { b.bits_of(value) };
             let (word, (pointer, access)) = (b.resize(bits, self.word(), false), self.element(b, index));
             b.store(pointer, word, access);
         });
-        barrier(b);
+        b.local_barrier();
         let result = read(b);
-        barrier(b);
+        b.local_barrier();
         result
     }
 
@@ -96,41 +95,65 @@ pub fn lower(lanes: &mut SubGroupBuilder, op: GroupOp, args: &[Value]) -> Value 
     let (GroupOp::Reduce(how) | GroupOp::InclusiveScan(how) | GroupOp::ExclusiveScan(how)) = op else {
         let id = lanes.linear_id();
         let is_source = lanes.b.cmp(CmpOp::Eq, id, args[1]);
-        return shared.exchange(lanes.b, (is_source, zero, value), |b| shared.get(b, zero));
+        let entry = Entry { writes: is_source, index: zero, value };
+        return shared.exchange(lanes.b, entry, |b| shared.get(b, zero));
     };
-    let is_exclusive = op == GroupOp::ExclusiveScan(how);
+    let Run { part, number, count, is_last } = if lanes.target.sub_group_size > 1 {
+        Run::of_sub_group(lanes, op, args)
+    } else {
+        Run::in_memory(lanes, shared, op, how, value)
+    };
+    let b = &mut *lanes.b;
+    let total = if op == GroupOp::ExclusiveScan(how) { b.push(how.op(), ty, &[part, value]) } else { part };
+    shared.exchange(b, Entry { writes: is_last, index: number, value: total }, |b| {
+        if op == GroupOp::Reduce(how) {
+            return shared.fold(b, how, zero, count);
+        }
+        let before = shared.fold(b, how, zero, number);
+        b.push(how.op(), ty, &[before, part])
+    })
+}
 
-    // The operation within a run, the run's number and the count of runs, and whether this work-item ends one.
-    let (part, run, runs, is_last) = if lanes.target.sub_group_size > 1 {
-        let [run, runs, lane, size] =
+/// A work-item's sub-group, or the [`RUN`] work-items that stand in for one.
+struct Run {
+    /// The operation's result within the run.
+    part: Value,
+    number: Value,
+    /// How many runs the work-group has.
+    count: Value,
+    /// Whether the work-item ends the run.
+    is_last: Value,
+}
+
+impl Run {
+    fn of_sub_group(lanes: &mut SubGroupBuilder, op: GroupOp, args: &[Value]) -> Self {
+        let [number, count, lane, size] =
             [SubGroupQuery::Id, SubGroupQuery::Count, SubGroupQuery::LocalId, SubGroupQuery::Size]
                 .map(|query| lanes.answer(query));
         let next = lanes.b.int_imm(IntOp::Add, lane, 1);
-        (lanes.operate(op, args), run, runs, lanes.b.cmp(CmpOp::Eq, next, size))
-    } else {
-        let (id, items, runs) = (
-            lanes.linear_id(),
-            lanes.items(WorkItemQuery::LocalSize),
-            lanes.runs(WorkItemQuery::LocalSize, RUN),
-        );
+        let part = lanes.operate(op, args);
+        Self { part, number, count, is_last: lanes.b.cmp(CmpOp::Eq, next, size) }
+    }
+
+    fn in_memory(
+        lanes: &mut SubGroupBuilder,
+        shared: LocalArray,
+        op: GroupOp,
+        how: Combine,
+        value: Value,
+    ) -> Self {
+        let id = lanes.linear_id();
+        let items = lanes.items(WorkItemQuery::LocalSize);
+        let count = lanes.runs(WorkItemQuery::LocalSize, RUN);
         let b = &mut *lanes.b;
-        let (first, next, all) =
-            (b.int_imm(IntOp::And, id, !(RUN - 1)), b.int_imm(IntOp::Add, id, 1), b.constant(Ty::Bool, 1));
-        let part = shared.exchange(b, (all, id, value), |b| {
-            shared.fold(b, how, first, if is_exclusive { id } else { next })
-        });
+        let first = b.int_imm(IntOp::And, id, !(RUN - 1));
+        let next = b.int_imm(IntOp::Add, id, 1);
+        let entry = Entry { writes: b.constant(Ty::Bool, 1), index: id, value };
+        let own_end = if op == GroupOp::ExclusiveScan(how) { id } else { next };
+        let part = shared.exchange(b, entry, |b| shared.fold(b, how, first, own_end));
         let full = b.int_imm(IntOp::Add, first, RUN);
         let end = b.int(IntOp::UMin, full, items);
-        (part, b.int_imm(IntOp::UDiv, id, RUN), runs, b.cmp(CmpOp::Eq, next, end))
-    };
-
-    let b = &mut *lanes.b;
-    let total = if is_exclusive { b.push(how.op(), ty, &[part, value]) } else { part };
-    shared.exchange(b, (is_last, run, total), |b| {
-        if op == GroupOp::Reduce(how) {
-            return shared.fold(b, how, zero, runs);
-        }
-        let before = shared.fold(b, how, zero, run);
-        b.push(how.op(), ty, &[before, part])
-    })
+        let number = b.int_imm(IntOp::UDiv, id, RUN);
+        Self { part, number, count, is_last: b.cmp(CmpOp::Eq, next, end) }
+    }
 }

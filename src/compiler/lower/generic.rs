@@ -17,15 +17,8 @@ pub fn window(space: Space) -> Option<u64> {
     }
 }
 
-/// The high word of a generic pointer.
-fn high_word(b: &mut Builder, pointer: Value) -> Value {
-    let bits = b.bits_of(pointer);
-    let shifted = b.int_imm(IntOp::LShr, bits, 32);
-    b.cast(CastOp::Trunc, shifted, Ty::I32)
-}
-
 fn in_space(b: &mut Builder, pointer: Value, space: Space) -> Value {
-    let high = high_word(b, pointer);
+    let high = b.high_word(pointer);
     match window(space) {
         Some(window) => b.cmp_imm(CmpOp::Eq, high, window),
         None => {
@@ -60,7 +53,7 @@ fn branch(b: &mut Builder, site: &Site, windows: &[Space]) -> Values {
         let mut args = Values::from_slice(site.args);
         args[0] = b.cast(CastOp::Space, args[0], Ty::Ptr(space));
         let result = b.push(site.inst.op, site.inst.ty, &args);
-        if site.inst.ty == Ty::Void { Values::new() } else { Values::from_slice(&[result]) }
+        b.lanes_of(result)
     };
     let Some((&space, others)) = windows.split_first() else { return access(b, Space::Global) };
     let is_there = in_space(b, site.args[0], space);

@@ -41,9 +41,9 @@ pub fn resolve_images(
     if !func.placed().any(|(_, inst)| matches!(inst.op, Op::Image(_))) {
         return Ok(false);
     }
-    let mut resolver = ImageLowering { info, bindings, loaded: FxHashMap::default(), unresolved: false };
-    *func = rewrite(func, |b, site| resolver.inst(b, site));
-    if resolver.unresolved {
+    let mut lowering = ImageLowering { info, bindings, loaded: FxHashMap::default(), unresolved: false };
+    *func = rewrite(func, |b, site| lowering.inst(b, site));
+    if lowering.unresolved {
         return Err(format!(
             "'{}' chooses between images while it runs, which OpenCL C does not allow",
             info.name

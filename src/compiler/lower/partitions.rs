@@ -78,10 +78,15 @@ impl Partitions {
     pub fn at(&self, func: &Function, pointer: Value, size: u32) -> Option<(i64, Range<usize>)> {
         let (slot, offset) = slot_offset(func, pointer)?;
         let range = self.of_slot[slot.index()].clone()?;
+        Some((offset, self.overlapping(range, offset, size)))
+    }
+
+    /// Those of some partitions of one slot that `size` bytes at `offset` overlap.
+    pub fn overlapping(&self, range: Range<usize>, offset: i64, size: u32) -> Range<usize> {
         let partitions = &self.all[range.clone()];
         let first = partitions.partition_point(|partition| partition.end() <= offset);
         let last = partitions.partition_point(|partition| partition.offset < offset + i64::from(size));
-        Some((offset, range.start + first..range.start + last.max(first)))
+        range.start + first..range.start + last.max(first)
     }
 }
 

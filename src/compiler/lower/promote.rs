@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::partitions::{Partitions, Strays};
 use crate::compiler::analysis::DominatorTree;
@@ -41,17 +41,24 @@ pub fn promote(func: &mut Function, module: &Module) -> bool {
     true
 }
 
-/// The pointers through which an instruction may reach partitions, reads first, with the size and whether it writes.
-fn touched(func: &Function, inst: &Inst) -> SmallVec<[(Value, u32, bool); 2]> {
-    let mut all = SmallVec::new();
+/// Bytes that an instruction reads or writes.
+struct Footprint {
+    pointer: Value,
+    size: u32,
+    writes: bool,
+}
+
+/// Where an instruction may reach partitions, reads first.
+fn footprints(func: &Function, inst: &Inst) -> SmallVec<[Footprint; 2]> {
+    let read = |pointer, size| Footprint { pointer, size, writes: false };
+    let write = |pointer, size| Footprint { pointer, size, writes: true };
     match inst.op {
-        Op::Load(_) => all.push((inst.args[0], inst.ty.size(), false)),
-        Op::Store(_) => all.push((inst.args[0], func.ty(inst.args[1]).size(), true)),
-        Op::Zero { size, .. } => all.push((inst.args[0], size, true)),
-        Op::Copy { size, .. } => all.extend([(inst.args[1], size, false), (inst.args[0], size, true)]),
-        _ => {}
+        Op::Load(_) => smallvec![read(inst.args[0], inst.ty.size())],
+        Op::Store(_) => smallvec![write(inst.args[0], func.ty(inst.args[1]).size())],
+        Op::Zero { size, .. } => smallvec![write(inst.args[0], size)],
+        Op::Copy { size, .. } => smallvec![read(inst.args[1], size), write(inst.args[0], size)],
+        _ => SmallVec::new(),
     }
-    all
 }
 
 #[derive(Clone, Default)]
@@ -75,7 +82,7 @@ fn lifetimes(
     let mut lifetimes = vec![Lifetime::default(); partitions.all.len()];
     for &block in &cfg.order {
         let insts = func.block(block).insts.iter().map(|&value| func.inst(value));
-        for (pointer, size, writes) in insts.flat_map(|inst| touched(func, inst)) {
+        for Footprint { pointer, size, writes } in insts.flat_map(|inst| footprints(func, inst)) {
             let Some((offset, range)) = partitions.at(func, pointer, size) else { continue };
             for (partition, life) in partitions.all[range.clone()].iter().zip(&mut lifetimes[range]) {
                 let overwrites =
@@ -227,10 +234,8 @@ impl Renamer<'_> {
         let (target, source) = (self.at(to, size), self.at(from, size));
         let (offset, range) = target.clone().or(source.clone())?;
         let overlapped = |this: &Self, (offset, range): &(i64, Range<usize>), start: u64, ty: Ty| {
-            let (at, partitions) = (offset + start as i64, &this.partitions.all[range.clone()]);
-            let first = partitions.partition_point(|partition| partition.end() <= at);
-            let last = partitions.partition_point(|partition| partition.offset < at + i64::from(ty.size()));
-            (at, range.start + first..range.start + last)
+            let at = offset + start as i64;
+            (at, this.partitions.overlapping(range.clone(), at, ty.size()))
         };
         let mut values = Vec::new();
         for (start, ty, _) in self.cover(offset, size, range) {

@@ -22,7 +22,8 @@ pub fn apply_assumptions(func: &mut Function, context: &PassContext) -> bool {
 fn scalar(b: &mut Builder, site: &Site, context: &PassContext) -> Option<Value> {
     let Op::Input(Source::Value(index)) = b.func.inst(site.args[0]).op else { return None };
     let ty = site.inst.ty;
-    let is_whole = matches!(context.kernel.info.args[index as usize].kind, ArgKind::Value { size, .. } if size == ty.size());
+    let kind = context.kernel.info.args[index as usize].kind;
+    let is_whole = matches!(kind, ArgKind::Value { size, .. } if size == ty.size());
     if !ty.is_int() || !is_whole {
         return None;
     }

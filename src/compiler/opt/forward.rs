@@ -6,7 +6,7 @@ use crate::compiler::analysis::{AliasAnalysis, DominatorTree, Location, LoopAnal
 use crate::compiler::ir::*;
 use crate::compiler::transform::{PassContext, rewrite};
 
-/// Regions share so many histories.
+/// A history lists the writes to some regions, latest first. All regions share so many.
 const HISTORIES: usize = 32;
 /// How many stores, or blocks, a search goes back over.
 const REACH: usize = 64;
@@ -19,9 +19,12 @@ fn history(location: &Location) -> usize {
 }
 
 /// A change to memory. The first stands for all before the kernel.
-struct Write {
-    /// The store, and the write before it in its history. Without, anything may have changed.
-    store: Option<(Value, Location, usize)>,
+#[derive(Clone, Copy)]
+enum Write {
+    /// Anything may have changed.
+    Unknown,
+    /// `before` is the write before it in its history.
+    Store { store: Value, location: Location, before: usize },
 }
 
 struct Forwarder<'a> {
@@ -64,7 +67,7 @@ pub fn forward_accesses(func: &mut Function, context: &PassContext) -> bool {
 
 fn redundant_loads(func: &Function, cfg: &Cfg, aliases: &AliasAnalysis) -> FxHashMap<Value, Value> {
     let (loads, sources) = Default::default();
-    let (dominators, writes) = (DominatorTree::of(cfg), vec![Write { store: None }]);
+    let (dominators, writes) = (DominatorTree::of(cfg), vec![Write::Unknown]);
     let changed = changes_since_dominator(func, cfg, &dominators, aliases);
     let mut forwarder = Forwarder { func, aliases, dominators, writes, loads, sources };
     let mut last_writes = vec![[0; HISTORIES]; func.blocks.len()];
@@ -87,7 +90,7 @@ impl Forwarder<'_> {
 
     fn forget(&mut self, last: &mut [u32; HISTORIES], histories: Histories) {
         if histories != 0 {
-            let unknown = self.add(Write { store: None });
+            let unknown = self.add(Write::Unknown);
             (0..HISTORIES)
                 .filter(|index| histories >> index & 1 != 0)
                 .for_each(|index| last[index] = unknown);
@@ -100,7 +103,7 @@ impl Forwarder<'_> {
             MemoryUse::Ordering => self.forget(last, Histories::MAX),
             MemoryUse::Store(location) => {
                 let before = last[history(&location)] as usize;
-                last[history(&location)] = self.add(Write { store: Some((value, location, before)) });
+                last[history(&location)] = self.add(Write::Store { store: value, location, before });
             }
             MemoryUse::Load(location) if location.region.is_read_only => self.load(value, block, location, 0),
             MemoryUse::Load(location) => {
@@ -112,8 +115,10 @@ impl Forwarder<'_> {
 
     fn last_write_to(&self, location: &Location, mut write: usize) -> usize {
         for _ in 0..REACH {
-            match self.writes[write].store {
-                Some((_, stored, before)) if !stored.may_overlap(location) => write = before,
+            match self.writes[write] {
+                Write::Store { location: stored, before, .. } if !stored.may_overlap(location) => {
+                    write = before
+                }
                 _ => break,
             }
         }
@@ -122,8 +127,8 @@ impl Forwarder<'_> {
 
     fn load(&mut self, load: Value, block: BlockId, location: Location, write: usize) {
         let key = (location.family, location.offset, location.size, write);
-        let source = match (self.writes[write].store, self.loads.get(&key)) {
-            (Some((store, stored, _)), _) if stored == location => Some(store),
+        let source = match (self.writes[write], self.loads.get(&key)) {
+            (Write::Store { store, location: stored, .. }, _) if stored == location => Some(store),
             (_, Some(&(earlier, home))) if self.dominators.dominates(home, block) => Some(earlier),
             _ => None,
         };
@@ -161,7 +166,7 @@ fn changes_since_dominator(
     }
     for &id in &cfg.order {
         let top = dominators.parent(id);
-        for &pred in cfg.preds(id).iter().filter(|&&pred| cfg.rank(pred) < cfg.rank(id)) {
+        for pred in cfg.forward_preds(id) {
             let way = std::iter::successors(Some(pred), |&block| Some(dominators.parent(block)));
             for (steps, block) in way.take_while(|&block| block != top).take(REACH + 1).enumerate() {
                 let since =

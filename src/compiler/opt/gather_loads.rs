@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::loop_body::{is_device_load, reads_argument};
-use crate::compiler::analysis::{AliasAnalysis, Location, MemoryUse};
+use crate::compiler::analysis::{AliasAnalysis, Location, MemoryUse, is_device_load, reads_argument};
 use crate::compiler::ir::*;
 use crate::compiler::transform::PassContext;
 
@@ -20,12 +19,19 @@ const MOST_BLOCKS: usize = 16;
 /// The longest chain of loads, each needing the last for its address, that is moved.
 const MOST_LEVELS: u8 = 2;
 
+/// A value that a window defines.
+#[derive(Clone, Copy)]
+struct Member {
+    position: usize,
+    /// The number of loads in the chain that ends with it, unless it cannot move.
+    level: Option<u8>,
+}
+
 /// The instructions from one load on.
 #[derive(Default)]
 struct Window {
     insts: Vec<(BlockId, Value)>,
-    /// For each of their values, its position, and if it can move, the number of loads in the chain that ends with it.
-    levels: FxHashMap<Value, (usize, Option<u8>)>,
+    members: FxHashMap<Value, Member>,
     loads: Vec<Value>,
     bytes: u32,
     stores: Vec<Location>,
@@ -49,12 +55,14 @@ pub fn gather_loads(func: &mut Function, context: &PassContext) -> bool {
     let mut gatherer = Gatherer { func, aliases, window: Window::default(), placed };
     let mut is_done = vec![false; cfg.order.len()];
     for first in 0..cfg.order.len() {
-        let mut next = Some(first);
-        while let Some(rank) = next.take_if(|&mut rank| !std::mem::replace(&mut is_done[rank], true)) {
+        let mut rank = first;
+        while !is_done[rank] {
+            is_done[rank] = true;
             gatherer.add_block(cfg.order[rank]);
-            if let Some(ways) = ways_to_join(func, &cfg, rank) {
-                next = Some(ways.end);
-                cfg.order[ways].iter().for_each(|&block| gatherer.pass_over(block));
+            let Some(ways) = ways_to_join(func, &cfg, rank) else { break };
+            rank = ways.end;
+            for &block in &cfg.order[ways] {
+                gatherer.pass_over(block);
             }
         }
         gatherer.close();
@@ -87,7 +95,8 @@ fn ways_to_join(func: &Function, cfg: &Cfg, start: usize) -> Option<Range<usize>
 impl Gatherer<'_> {
     fn add_block(&mut self, id: BlockId) {
         let block = self.func.block(id);
-        self.window.levels.extend(block.params.iter().map(|&param| (param, (0, None))));
+        let fixed = Member { position: 0, level: None };
+        self.window.members.extend(block.params.iter().map(|&param| (param, fixed)));
         for &value in &block.insts {
             self.add(id, value);
         }
@@ -125,7 +134,7 @@ impl Gatherer<'_> {
             _ if inst.op.is_pure() || reads_argument(func, inst) => self.window.level_before(inst),
             _ => None,
         };
-        self.window.levels.insert(value, (self.window.insts.len(), level));
+        self.window.members.insert(value, Member { position: self.window.insts.len(), level });
         self.window.insts.push((block, value));
     }
 
@@ -148,12 +157,12 @@ impl Gatherer<'_> {
 
     /// Places the loads where the window begins, each after what it needs, and the rest where it was.
     fn close(&mut self) {
-        let Window { insts, mut levels, mut loads, .. } = std::mem::take(&mut self.window);
-        loads.sort_by_key(|load| levels[load].1);
+        let Window { insts, mut members, mut loads, .. } = std::mem::take(&mut self.window);
+        loads.sort_by_key(|load| members[load].level);
         for load in loads {
             let (mut work, mut needed) = (vec![load], Vec::new());
             while let Some(value) = work.pop() {
-                if let Some((position, _)) = levels.remove(&value) {
+                if let Some(Member { position, .. }) = members.remove(&value) {
                     needed.push(position);
                     work.extend(&self.func.inst(value).args);
                 }
@@ -161,7 +170,7 @@ impl Gatherer<'_> {
             needed.sort_unstable();
             self.placed[insts[0].0.index()].extend(needed.into_iter().map(|position| insts[position].1));
         }
-        for (block, value) in insts.into_iter().filter(|(_, value)| levels.contains_key(value)) {
+        for (block, value) in insts.into_iter().filter(|(_, value)| members.contains_key(value)) {
             self.placed[block.index()].push(value);
         }
     }
@@ -170,7 +179,7 @@ impl Gatherer<'_> {
 impl Window {
     /// The highest level of an instruction's operands, unless one of them cannot move.
     fn level_before(&self, inst: &Inst) -> Option<u8> {
-        let mut inside = inst.args.iter().filter_map(|arg| self.levels.get(arg));
-        inside.try_fold(0, |highest, &(_, level)| Some(level?.max(highest)))
+        let mut inside = inst.args.iter().filter_map(|arg| self.members.get(arg));
+        inside.try_fold(0, |highest, member| Some(member.level?.max(highest)))
     }
 }

@@ -77,7 +77,9 @@ impl Loop {
 
     /// The loads and stores that may touch a location, unless there is no telling.
     fn accesses_to(&self, location: Location) -> Option<impl Iterator<Item = (Value, MemoryUse)>> {
-        let touches = move |(_, used): &(Value, MemoryUse)| matches!(used, MemoryUse::Load(other) | MemoryUse::Store(other) if other.may_overlap(&location));
+        let touches = move |(_, used): &(Value, MemoryUse)| {
+            used.location().is_some_and(|other| other.may_overlap(&location))
+        };
         Some(self.accesses.as_ref()?.iter().copied().filter(touches))
     }
 

@@ -7,7 +7,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::loop_body::{is_device_load, reads_argument};
+use crate::compiler::analysis::{is_device_load, reads_argument};
 use crate::compiler::ir::*;
 use crate::compiler::kernel::Source;
 use crate::compiler::transform::{Builder, PassContext, Site, splice};
@@ -17,8 +17,6 @@ const MOST_GROUPS: u32 = 4;
 const MOST_INSTRUCTIONS: usize = 1_200;
 const MOST_LOADED_BYTES: u32 = 64;
 const MOST_LOCAL_BYTES: u64 = 16 << 10;
-/// The widest access. Copies of a variable lie a multiple of this apart.
-const WIDE: u32 = 16;
 
 /// Gives the number of groups that one now does, unless the kernel stays as it is.
 pub fn interleave_groups(func: &mut Function, context: &PassContext) -> Option<u32> {
@@ -109,7 +107,7 @@ fn local_variable(func: &Function, value: Value) -> Option<GlobalId> {
 /// The distance between two groups' copies of a local variable.
 fn stride(context: &PassContext, id: GlobalId) -> u64 {
     let global = &context.module.globals[id.index()];
-    global.size.max(1).next_multiple_of(global.align.max(WIDE).into())
+    global.size.max(1).next_multiple_of(global.align.max(WIDEST_ACCESS).into())
 }
 
 /// The groups that one dispatched group does. Each has an `I32` *position* among them.

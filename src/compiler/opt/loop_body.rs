@@ -7,7 +7,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::compiler::analysis::{LoopAnalysis, SimpleLoop};
 use crate::compiler::ir::*;
-use crate::compiler::kernel::Source;
 use crate::compiler::transform::Builder;
 
 /// How far back an expression is followed.
@@ -133,18 +132,6 @@ pub fn copy_insts(b: &mut Builder, block: BlockId, copies: &mut FxHashMap<Value,
         b.line = b.func.line(value);
         copies.insert(value, b.push(inst.op, inst.ty, &inst.args));
     }
-}
-
-pub fn is_device_load(func: &Function, inst: &Inst) -> bool {
-    matches!(inst.op, Op::Load(MemAccess { volatile: false, .. }))
-        && matches!(func.ty(inst.args[0]), Ty::Ptr(Space::Global | Space::Constant))
-        && !reads_argument(func, inst)
-}
-
-/// Whether it is a load from a known place in a by-value argument.
-pub fn reads_argument(func: &Function, inst: &Inst) -> bool {
-    matches!(inst.op, Op::Load(MemAccess { volatile: false, .. }))
-        && matches!(func.inst(func.base_and_offset(inst.args[0]).0).op, Op::Input(Source::Value(_)))
 }
 
 /// Offers each loop of at most `most` instructions to `change`, inner ones first. One that holds a changed loop waits

@@ -81,11 +81,8 @@ fn find_merges(func: &Function, context: &PassContext) -> Vec<Merge> {
         let is_invariant = &|value| homes.get(&value).is_none_or(|&block| !loops.contains(header, block));
         simple.induction_variables(func).find_map(|variable| {
             let (counter, mut tests) = (variable.param, Tests::default());
-            Survey { func, ranges: &ranges, is_invariant, counter, at: home }.sort(
-                conjunction,
-                DEPTH,
-                &mut tests,
-            );
+            let survey = Survey { func, ranges: &ranges, is_invariant, counter, at: home };
+            survey.classify(conjunction, DEPTH, &mut tests);
             let pays = !tests.bounds.is_empty() && tests.bounds.len() + tests.invariants.len() > 1;
             pays.then_some(Merge { conjunction, home, entering: simple.entering, counter, tests })
         })
@@ -94,12 +91,12 @@ fn find_merges(func: &Function, context: &PassContext) -> Vec<Merge> {
 }
 
 impl Survey<'_> {
-    fn sort(&self, condition: Value, depth: u32, tests: &mut Tests) {
+    fn classify(&self, condition: Value, depth: u32, tests: &mut Tests) {
         let inst = self.func.inst(condition);
         if (self.is_invariant)(condition) {
             tests.invariants.push(condition);
         } else if inst.op == Op::Int(IntOp::And) && depth > 0 {
-            inst.args.iter().for_each(|&part| self.sort(part, depth - 1, tests));
+            inst.args.iter().for_each(|&part| self.classify(part, depth - 1, tests));
         } else if let Some(bound) = self.bound(inst) {
             tests.bounds.push(bound);
         } else {

@@ -3,10 +3,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::loop_body::{DEPTH, LoopBody, change_loops, is_device_load};
+use super::loop_body::{DEPTH, LoopBody, change_loops};
 use super::unroll_fully;
 use crate::compiler::analysis::{
-    AliasAnalysis, Congruences, Location, MemoryUse, SimpleLoop, evaluate_expression,
+    AliasAnalysis, Congruences, Location, MemoryUse, SimpleLoop, evaluate_expression, is_device_load,
 };
 use crate::compiler::ir::*;
 use crate::compiler::target::Quirks;
@@ -99,10 +99,7 @@ fn factor(
     context: &PassContext,
 ) -> usize {
     // Work-items that make as many trips may yet share them out differently between the loops.
-    if body.insts(func).any(|inst| inst.op.is_convergent()) {
-        return 1;
-    }
-    if body.insts(func).any(|inst| matches!(inst.op, Op::Invoke(_))) {
+    if body.insts(func).any(|inst| inst.op.is_convergent() || matches!(inst.op, Op::Invoke(_))) {
         return 1;
     }
     if let Unroll::By(asked) = func.block(body.header()).unroll {
@@ -124,10 +121,8 @@ fn factor(
     {
         return 1;
     }
-    let items = context
-        .assumptions
-        .global_size
-        .map(|size| size.map(u64::from).into_iter().fold(1, u64::saturating_mul));
+    let global_size = context.assumptions.global_size;
+    let items = global_size.map(|sides| sides.map(u64::from).into_iter().fold(1, u64::saturating_mul));
     let budget = match items {
         Some(..=UNFILLING_ITEMS) if body.has_branches() && !is_slow && device_bytes > 0 => BRANCHING,
         _ if body.has_branches() => return 1,

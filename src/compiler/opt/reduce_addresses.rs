@@ -6,13 +6,14 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::compiler::analysis::{Address, DominatorTree, MemoryUse, Polynomial};
+use crate::compiler::analysis::{Address, DominatorTree, Polynomial};
+use crate::compiler::assumptions::Facts;
 use crate::compiler::ir::*;
 use crate::compiler::kernel::Source;
 use crate::compiler::transform::{Builder, PassContext, Site, rewrite};
 
 /// A constant under this can be taken out of an offset in a small object, and the rest still fits 32 bits.
-const SMALL_CONSTANT: u32 = 1 << 24;
+const SMALL_CONSTANT: u64 = (1 << 31) - Facts::SMALL_BUFFER;
 /// How many earlier accesses from one base are tried.
 const NEIGHBOURS: usize = 4;
 
@@ -58,10 +59,7 @@ fn find_routes(func: &Function, context: &PassContext) -> FxHashMap<Value, Route
     for &block in &cfg.order {
         let mut recent = FxHashMap::<Value, SmallVec<[Value; NEIGHBOURS]>>::default();
         for &access in &func.block(block).insts {
-            let (MemoryUse::Load(location) | MemoryUse::Store(location)) = aliases.use_of(func, access)
-            else {
-                continue;
-            };
+            let Some(location) = aliases.use_of(func, access).location() else { continue };
             if !location.region.is_small || location.region.space == Space::Private {
                 continue;
             }
@@ -96,7 +94,7 @@ fn find_routes(func: &Function, context: &PassContext) -> FxHashMap<Value, Route
 /// Whether the constant is small in all the bits that the other terms get: 32, and those of their common factor.
 fn is_near(offset: &Polynomial) -> bool {
     let unused = 32 - offset.common_factor().ilog2();
-    ((offset.constant << unused) as i64 >> unused).unsigned_abs() < SMALL_CONSTANT.into()
+    ((offset.constant << unused) as i64 >> unused).unsigned_abs() < SMALL_CONSTANT
 }
 
 /// Whether it has one variable, as the distance between two rows has.

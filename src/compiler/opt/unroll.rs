@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::loop_body::{DEPTH, LoopBody, change_loops, is_device_load};
-use crate::compiler::analysis::evaluate_expression;
+use super::loop_body::{DEPTH, LoopBody, change_loops};
+use crate::compiler::analysis::{evaluate_expression, is_device_load};
 use crate::compiler::ir::*;
 use crate::compiler::target::{Quirks, Target};
 

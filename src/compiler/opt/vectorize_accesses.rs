@@ -8,14 +8,11 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::loop_body::reads_argument;
-use crate::compiler::analysis::{AliasAnalysis, Congruences, MemoryUse};
+use crate::compiler::analysis::{AliasAnalysis, Congruences, MemoryUse, reads_argument};
 use crate::compiler::ir::*;
 use crate::compiler::target::Features;
 use crate::compiler::transform::bytes::{self, Fragment};
 use crate::compiler::transform::{Builder, PassContext, Site, rewrite};
-
-const WIDEST: u32 = 16;
 
 #[derive(Clone, Copy)]
 struct Member {
@@ -102,9 +99,12 @@ impl Vectorizer {
                 // By-value arguments are read a word at a time, from push constants.
                 space => space != Space::Private && !reads_argument(func, inst),
             };
-            let (true, Op::Load(access) | Op::Store(access)) = (can_be_wide, inst.op) else { continue };
-            let (runs, (base, offset)) =
-                (open.entry(region.number).or_default(), func.base_and_offset(inst.args[0]));
+            if !can_be_wide {
+                continue;
+            }
+            let (Op::Load(access) | Op::Store(access)) = inst.op else { continue };
+            let runs = open.entry(region.number).or_default();
+            let (base, offset) = func.base_and_offset(inst.args[0]);
             if i32::try_from(offset).is_err() {
                 self.close(runs);
                 continue;
@@ -149,7 +149,7 @@ impl Vectorizer {
     fn close(&mut self, runs: &mut AccessRuns) {
         for (_, mut run) in std::mem::take(&mut runs.by_base) {
             let best = *run.iter().max_by_key(|member| member.align).expect("a run has a member");
-            let size = best.align.min(WIDEST);
+            let size = best.align.min(WIDEST_ACCESS);
             run.sort_by_key(|member| member.offset);
             let window = |member: &Member| (member.offset - best.offset).div_euclid(size.into());
             for members in run.chunk_by(|a, b| window(a) == window(b)) {

@@ -283,6 +283,13 @@ impl Builder {
         self.cast(op, value, to)
     }
 
+    /// The upper half of a value of 8 bytes, as an `I32`.
+    pub fn high_word(&mut self, value: Value) -> Value {
+        let bits = self.bits_of(value);
+        let lowered = self.int_imm(IntOp::LShr, bits, 32);
+        self.cast(CastOp::Trunc, lowered, Ty::I32)
+    }
+
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
         self.push(Op::Select, self.ty(a), &[condition, a, b])
     }
@@ -306,6 +313,23 @@ impl Builder {
 
     pub fn store(&mut self, pointer: Value, value: Value, access: MemAccess) {
         self.push(Op::Store(access), Ty::Void, &[pointer, value]);
+    }
+
+    /// `barrier(CLK_LOCAL_MEM_FENCE)`.
+    pub fn local_barrier(&mut self) {
+        let flags = self.constant(Ty::I32, LOCAL_FENCE);
+        self.push(Op::Barrier { execution: Scope::WorkGroup, memory: Scope::WorkGroup }, Ty::Void, &[flags]);
+    }
+
+    /// The scalar results of an access: none for a store, and each lane of a wide load.
+    pub fn lanes_of(&mut self, access: Value) -> Values {
+        match *self.func.inst(access) {
+            Inst { op: Op::LoadWide { lane, lanes }, .. } => {
+                (0..lanes.into()).map(|index| self.push(Op::Extract(index), lane, &[access])).collect()
+            }
+            Inst { ty: Ty::Void, .. } => Values::new(),
+            _ => Values::from_slice(&[access]),
+        }
     }
 
     /// Calls a function whose results have these types, and gives them.

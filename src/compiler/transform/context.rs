@@ -7,9 +7,6 @@ use crate::compiler::ir::*;
 use crate::compiler::kernel::Source;
 use crate::compiler::target::{Features, Target};
 
-/// The widest access, in bytes.
-const WIDE: u32 = 16;
-
 #[derive(Clone, Copy)]
 pub struct PassContext<'a> {
     pub module: &'a Module,
@@ -45,7 +42,7 @@ impl PassContext<'_> {
     pub fn congruences(&self, func: &Function, cfg: &Cfg) -> Congruences {
         Congruences::of(func, cfg, |inst| match inst.op {
             Op::Global(id) => self.alignment(&self.module.globals[id.index()]),
-            Op::Input(Source::LocalOffset(_)) => WIDE,
+            Op::Input(Source::LocalOffset(_)) => WIDEST_ACCESS,
             Op::Input(Source::Buffer(_)) if self.assumes(Facts::ALIGNED_BUFFERS) => Facts::ALIGNMENT as u32,
             _ => 1,
         })
@@ -54,8 +51,8 @@ impl PassContext<'_> {
     /// The alignment that a variable gets. One in local memory is made fit for wide accesses, if that takes no room.
     pub fn alignment(&self, global: &Global) -> u32 {
         let can_be_wide = global.space == Space::Local && self.target.has(Features::EXPLICIT_LOCAL_LAYOUT);
-        if can_be_wide && global.size.is_multiple_of(WIDE.into()) {
-            global.align.max(WIDE)
+        if can_be_wide && global.size.is_multiple_of(WIDEST_ACCESS.into()) {
+            global.align.max(WIDEST_ACCESS)
         } else {
             global.align
         }

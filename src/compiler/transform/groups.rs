@@ -120,7 +120,7 @@ impl Builder {
     /// The flags of a fence that covers what a generic pointer points to.
     pub fn fence_flags(&mut self, pointer: Value) -> Value {
         let is_local = self.push(Op::InSpace(Space::Local), Ty::Bool, &[pointer]);
-        let [local, global] = [1, 2].map(|flags| self.constant(Ty::I32, flags));
+        let [local, global] = [LOCAL_FENCE, GLOBAL_FENCE].map(|flags| self.constant(Ty::I32, flags));
         self.select(is_local, local, global)
     }
 }

@@ -71,8 +71,7 @@ impl Segments {
         segments.find_positions(func);
         let entries: FxHashMap<BlockId, u64> = edges.iter().map(|edge| edge.to).zip(cases).collect();
         for &id in &cfg.order[1..] {
-            let inherited =
-                forward_preds(&cfg, id).next().map_or(KERNEL, |pred| segments.owner[pred.index()]);
+            let inherited = cfg.forward_preds(id).next().map_or(KERNEL, |pred| segments.owner[pred.index()]);
             segments.owner[id.index()] = entries.get(&id).map_or(inherited, |&number| number as u32);
         }
         let regions = find_regions(func, &cfg, &segments.loops, &segments.owner);
@@ -175,13 +174,9 @@ fn with_loops_together(cfg: &Cfg, loops: &LoopAnalysis) -> Vec<BlockId> {
     order
 }
 
-fn forward_preds(cfg: &Cfg, id: BlockId) -> impl Iterator<Item = BlockId> {
-    cfg.preds(id).iter().copied().filter(move |&pred| cfg.rank(pred) < cfg.rank(id))
-}
-
 /// What a table has for all the predecessors of a block, back edges aside, if they agree.
 fn common_to_preds(cfg: &Cfg, id: BlockId, table: &[Option<BlockId>]) -> Option<BlockId> {
-    let mut entries = forward_preds(cfg, id).map(|pred| table[pred.index()]);
+    let mut entries = cfg.forward_preds(id).map(|pred| table[pred.index()]);
     let first = entries.next()?;
     if entries.all(|other| other == first) { first } else { None }
 }

@@ -35,9 +35,7 @@ pub fn clear_memory(func: &Function, arrays: &[Array], target: &Target) -> Funct
         }
     }
     if arrays.iter().any(|(_, array)| array.space == Space::Local) {
-        let local_fence = b.constant(Ty::I32, LOCAL_FENCE);
-        let barrier = Op::Barrier { execution: Scope::WorkGroup, memory: Scope::WorkGroup };
-        b.push(barrier, Ty::Void, &[local_fence]);
+        b.local_barrier();
     }
     splice_unchanged(&mut b, func);
     b.terminate(Terminator::Return(Values::new()));
@@ -75,7 +73,7 @@ fn clear_in_loop(b: &mut Builder, number: u32, array: &Array, stores_per_trip: u
         size = b.int(IntOp::Add, size, dynamic);
     }
     let length = b.int_imm(IntOp::UDiv, size, array.stride().into());
-    let (first, step) = share(b, array.space);
+    let (first, step) = first_and_step(b, array.space);
     let has_any = b.cmp(CmpOp::ULt, first, length);
     b.when(has_any, |b| {
         b.repeat_one(first, |b, index| {
@@ -94,7 +92,7 @@ fn clear_in_loop(b: &mut Builder, number: u32, array: &Array, stores_per_trip: u
 }
 
 /// A work-item's first element, and the step to its next. This holds for a flat group too.
-fn share(b: &mut Builder, space: Space) -> (Value, Value) {
+fn first_and_step(b: &mut Builder, space: Space) -> (Value, Value) {
     let (mut first, mut step) = (b.constant(Ty::I32, 0), b.constant(Ty::I32, 1));
     if space == Space::Local {
         for axis in 0..3 {

@@ -6,17 +6,18 @@
 
 mod clear;
 mod conversions;
+mod fault;
 mod objects;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::clear::clear_memory;
 pub use self::conversions::saturate_conversions;
-use self::objects::{Object, ObjectSize, Objects, memory_of};
-use super::work_items;
+use self::fault::{FirstFault, Verdict};
+use self::objects::{Distance, Object, ObjectSize, Objects, memory_of};
 use crate::compiler::analysis::{Congruences, Port, Tracing, ValueRanges};
 use crate::compiler::ir::*;
-use crate::compiler::kernel::{Access, Source, StraySite, StrayTarget, stray_record};
+use crate::compiler::kernel::{Access, Source, StraySite, StrayTarget};
 use crate::compiler::transform::{Builder, PassContext};
 
 /// How many additions are followed back from a pointer to its object.
@@ -38,16 +39,7 @@ struct Checker<'a> {
     /// The checked lanes of wide loads.
     lanes: FxHashMap<Value, Values>,
     sites: Vec<StraySite>,
-    /// The variables for the first fault: one more than its site's index, and its offset.
-    fault: [Value; 2],
-}
-
-/// What a check found, as values.
-#[derive(Clone, Copy)]
-struct Verdict {
-    is_allowed: Value,
-    site: Value,
-    offset: Value,
+    fault: FirstFault,
 }
 
 /// An access, and the block that it stood in.
@@ -79,7 +71,7 @@ pub fn insert_checks(func: &Function, context: &PassContext) -> (Function, Vec<S
         objects: Objects::of(func, context.module, info),
         ranges: context.value_ranges(func, &cfg),
         congruences: context.congruences(func, &cfg),
-        fault: [b.slot(4, 4), b.slot(8, 8)],
+        fault: FirstFault::new(&mut b),
         b,
         noted: FxHashSet::default(),
         numbers: FxHashMap::default(),
@@ -95,7 +87,11 @@ pub fn insert_checks(func: &Function, context: &PassContext) -> (Function, Vec<S
     }
     let exits: Vec<BlockId> = cfg.order.iter().filter_map(|&id| checker.block(id)).collect();
     if !checker.sites.is_empty() {
-        exits.into_iter().for_each(|exit| checker.report(exit));
+        for exit in exits {
+            checker.b.switch_to(exit);
+            checker.fault.report(&mut checker.b, info);
+            checker.b.terminate(Terminator::Return(Values::new()));
+        }
     }
     (checker.b.finish(), checker.sites)
 }
@@ -134,22 +130,13 @@ impl Checker<'_> {
                 let args = Values::from_slice(&[self.b.constant(Ty::Bool, 1), new, new]);
                 self.b.func.insts[value.index()] = Inst { op: Op::Select, ty: inst.ty, args };
             } else if let Op::Enter(_) = inst.op {
-                self.b.func.insts[value.index()].args.extend(self.fault);
+                self.b.func.insts[value.index()].args.extend(self.fault.variables());
             } else if let Op::Invoke(_) | Op::Leave(_) = inst.op {
                 self.send_numbers(value);
             } else if let Some(port) = Port::read_by(old, inst) {
                 self.receive_number(value, port);
             } else if self.needs_number(value) {
-                let numbers: Values = Tracing::AcrossSpaces
-                    .sources(old, inst)
-                    .iter()
-                    .map(|&source| self.number(source))
-                    .collect();
-                match numbers[..] {
-                    [only] => _ = self.numbers.insert(value, only),
-                    [x, y] => _ = self.numbers.insert(value, self.b.select(inst.args[0], x, y)),
-                    _ => {}
-                }
+                self.derive_number(value);
             }
             let current = self.b.current();
             self.b.func.block_mut(current).insts.push(value);
@@ -159,6 +146,20 @@ impl Checker<'_> {
             return None;
         }
         self.end_block(&old.block(id).term)
+    }
+
+    /// Gives a pointer the number of the one that it is made from.
+    fn derive_number(&mut self, pointer: Value) {
+        let inst = self.old.inst(pointer);
+        let number = match *Tracing::AcrossSpaces.sources(self.old, inst) {
+            [only] => self.number(only),
+            [x, y] => {
+                let [x, y] = [x, y].map(|source| self.number(source));
+                self.b.select(inst.args[0], x, y)
+            }
+            _ => return,
+        };
+        self.numbers.insert(pointer, number);
     }
 
     /// Puts a number after each argument or result. Those that nobody reads are never emitted.
@@ -224,7 +225,7 @@ impl Checker<'_> {
         candidates.retain(|object| object.space == memory_of(space));
         if let ([object], false) = (&candidates[..], is_mixed) {
             let distance = object.distance(&mut self.b, pointer);
-            let verdict = self.judge(access, object, distance, false);
+            let verdict = self.judge(access, object, distance);
             return Some(self.in_object(access, object, verdict));
         }
         let verdict = self.among(access, &candidates, is_untraced);
@@ -233,7 +234,7 @@ impl Checker<'_> {
 
     /// The bytes that an object is known to have.
     fn least_size(&self, object: &Object) -> u64 {
-        match object.extent {
+        match object.size {
             ObjectSize::Fixed { size, .. } => size,
             ObjectSize::Argument(index) => self.context.assumptions.min_size(index).into(),
         }
@@ -251,8 +252,8 @@ impl Checker<'_> {
             }
         }
         let zero = self.b.constant(Ty::I64, 0);
-        let distance = terms.iter().rev().fold(zero, |sum, &term| self.b.int(IntOp::Add, sum, term));
-        let verdict = self.judge(access, object, distance, keeps_alignment);
+        let bytes = terms.iter().rev().fold(zero, |sum, &term| self.b.int(IntOp::Add, sum, term));
+        let verdict = self.judge(access, object, Distance { bytes, keeps_alignment });
         Some(self.in_object(access, object, verdict))
     }
 
@@ -270,14 +271,8 @@ impl Checker<'_> {
         self.b.constant(Ty::I32, self.sites.len() as u64)
     }
 
-    fn judge(
-        &mut self,
-        access: CheckedAccess,
-        object: &Object,
-        distance: Value,
-        keeps_alignment: bool,
-    ) -> Verdict {
-        let (offset, is_allowed) = object.admits(&mut self.b, distance, access.size(), keeps_alignment);
+    fn judge(&mut self, access: CheckedAccess, object: &Object, distance: Distance) -> Verdict {
+        let (offset, is_allowed) = object.admits(&mut self.b, distance, access.size());
         Verdict { is_allowed, offset, site: self.site(access, object.target.clone()) }
     }
 
@@ -287,25 +282,16 @@ impl Checker<'_> {
         let (number, address) = (self.number(access.pointer), self.b.bits_of(access.pointer));
         let (no, site) = (self.b.constant(Ty::Bool, 0), self.site(access, StrayTarget::Unknown));
         let has_none = if is_untraced { self.b.cmp_imm(CmpOp::Eq, number, 0) } else { no };
-        let is_anywhere = |b: &mut Builder| {
-            if memory_of(access.space) == Space::Global {
-                return objects::is_listed(b, address, access.size());
-            }
-            self.objects.escaped.iter().filter(|object| object.space == access.space).fold(
-                no,
-                |found, object| {
-                    let distance = object.distance(b, access.pointer);
-                    let (_, is_here) = object.admits(b, distance, access.size(), false);
-                    b.int(IntOp::Or, found, is_here)
-                },
-            )
-        };
-        let is_allowed = self
-            .b
-            .either(has_none, |b, taken| Values::from_slice(&[if taken { is_anywhere(b) } else { no }]))[0];
+        let is_allowed = self.b.either(has_none, |b, taken| {
+            Values::from_slice(&[if taken {
+                is_in_any_object(b, &self.objects, access, address)
+            } else {
+                no
+            }])
+        })[0];
         candidates.iter().fold(Verdict { is_allowed, site, offset: address }, |other, object| {
             let distance = object.distance(&mut self.b, access.pointer);
-            let own = self.judge(access, object, distance, false);
+            let own = self.judge(access, object, distance);
             let is_own = self.b.cmp_imm(CmpOp::Eq, number, u64::from(object.root.0) + 1);
             Verdict {
                 is_allowed: self.b.select(is_own, own.is_allowed, other.is_allowed),
@@ -318,7 +304,7 @@ impl Checker<'_> {
     /// Carries out an access that was judged against one object.
     fn in_object(&mut self, access: CheckedAccess, object: &Object, verdict: Verdict) -> Values {
         let is_too_small =
-            matches!(object.extent, ObjectSize::Fixed { size, .. } if size < access.size().into());
+            matches!(object.size, ObjectSize::Fixed { size, .. } if size < access.size().into());
         if is_too_small {
             let is_allowed = self.b.constant(Ty::Bool, 0);
             return self.if_allowed(access, Verdict { is_allowed, ..verdict });
@@ -340,77 +326,47 @@ impl Checker<'_> {
             b.ptr_add(object.root, offset)
         };
         let zero = b.constant(access.lane, 0);
-        let loaded = perform(b, self.old.inst(access.value), access, pointer);
+        let loaded = perform(b, self.old.inst(access.value), pointer);
         loaded.iter().map(|&lane| b.select(verdict.is_allowed, lane, zero)).collect()
     }
 
     fn if_allowed(&mut self, access: CheckedAccess, verdict: Verdict) -> Values {
         self.note(access, verdict);
         let inst = self.old.inst(access.value);
-        self.b.either(verdict.is_allowed, |b, taken| match taken {
-            true => perform(b, inst, access, access.pointer),
-            false => Values::from_elem(
-                b.constant(access.lane, 0),
-                if inst.ty == Ty::Void { 0 } else { access.lanes.into() },
-            ),
+        self.b.either(verdict.is_allowed, |b, taken| {
+            if taken {
+                return perform(b, inst, access.pointer);
+            }
+            let results = if inst.ty == Ty::Void { 0 } else { access.lanes.into() };
+            Values::from_elem(b.constant(access.lane, 0), results)
         })
     }
 
-    /// Keeps the verdict, if it is the work-item's first fault.
     fn note(&mut self, access: CheckedAccess, verdict: Verdict) {
-        if !self.noted.insert((access.pointer, access.size())) {
-            return;
+        if self.noted.insert((access.pointer, access.size())) {
+            self.fault.note(&mut self.b, verdict);
         }
-        let (b, aligned) = (&mut self.b, MemAccess::aligned(4));
-        let [site, offset] =
-            [(Ty::I32, 0), (Ty::I64, 1)].map(|(ty, index)| b.load(ty, self.fault[index], aligned));
-        let has_fault = b.cmp_imm(CmpOp::Ne, site, 0);
-        let keeps = b.int(IntOp::Or, verdict.is_allowed, has_fault);
-        for (variable, (old, new)) in
-            self.fault.into_iter().zip([(site, verdict.site), (offset, verdict.offset)])
-        {
-            let chosen = b.select(keeps, old, new);
-            b.store(variable, chosen, aligned);
-        }
-    }
-
-    /// The first work-item to get here with a fault fills in the record.
-    fn report(&mut self, exit: BlockId) {
-        let b = &mut self.b;
-        b.switch_to(exit);
-        let [site, offset] = [(Ty::I32, 0), (Ty::I64, 1)]
-            .map(|(ty, index)| b.load(ty, self.fault[index], MemAccess::aligned(4)));
-        let has_fault = b.cmp_imm(CmpOp::Ne, site, 0);
-        b.when(has_fault, |b| {
-            let (record, none) =
-                (b.push(Op::Input(Source::StrayRecord), Ty::Ptr(Space::Global), &[]), b.constant(Ty::I32, 0));
-            let claim = Op::Atomic(AtomicOp::CompareExchange, MemoryOrder::Relaxed, Scope::Device);
-            let before = b.push(claim, Ty::I32, &[record, none, site]);
-            let is_first = b.cmp(CmpOp::Eq, before, none);
-            b.when(is_first, |b| {
-                let ids = [0, 1, 2].map(|axis| {
-                    work_items::answer(b, &self.context.kernel.info, WorkItemQuery::GlobalId, axis)
-                });
-                for (at, value) in (stray_record::OFFSET..).step_by(8).zip([offset].into_iter().chain(ids)) {
-                    let field = b.ptr_offset(record, at as u64);
-                    b.store(field, value, MemAccess::aligned(8));
-                }
-            });
-        });
-        b.terminate(Terminator::Return(Values::new()));
     }
 }
 
+/// Whether an access lies inside any object that a pointer from memory or from an integer may lead to.
+fn is_in_any_object(b: &mut Builder, objects: &Objects, access: CheckedAccess, address: Value) -> Value {
+    if memory_of(access.space) == Space::Global {
+        return objects::is_listed(b, address, access.size());
+    }
+    let mut is_found = b.constant(Ty::Bool, 0);
+    for object in objects.escaped.iter().filter(|object| object.space == access.space) {
+        let distance = object.distance(b, access.pointer);
+        let (_, is_here) = object.admits(b, distance, access.size());
+        is_found = b.int(IntOp::Or, is_found, is_here);
+    }
+    is_found
+}
+
 /// Does an access through `pointer`, and gives the lanes of its result.
-fn perform(b: &mut Builder, inst: &Inst, access: CheckedAccess, pointer: Value) -> Values {
+fn perform(b: &mut Builder, inst: &Inst, pointer: Value) -> Values {
     let mut args = inst.args.clone();
     args[0] = pointer;
     let result = b.push(inst.op, inst.ty, &args);
-    match inst.ty {
-        Ty::Void => Values::new(),
-        Ty::Tuple => {
-            (0..access.lanes.into()).map(|index| b.push(Op::Extract(index), access.lane, &[result])).collect()
-        }
-        _ => Values::from_slice(&[result]),
-    }
+    b.lanes_of(result)
 }

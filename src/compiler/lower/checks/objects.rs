@@ -13,7 +13,7 @@ pub struct Object {
     /// The pointer that the kernel is given.
     pub root: Value,
     pub space: Space,
-    pub extent: ObjectSize,
+    pub size: ObjectSize,
     pub target: StrayTarget,
 }
 
@@ -25,6 +25,15 @@ pub enum ObjectSize {
     },
     /// That of an argument, which a launch gives.
     Argument(u32),
+}
+
+/// How far an access is from an object's root.
+#[derive(Clone, Copy)]
+pub struct Distance {
+    /// An `I64`.
+    pub bytes: Value,
+    /// Whether it is known to be a multiple of the access's size.
+    pub keeps_alignment: bool,
 }
 
 /// Constant memory is global memory.
@@ -57,7 +66,7 @@ impl<'a> Objects<'a> {
 
     pub fn object(&self, root: Value) -> Option<Object> {
         let inst = self.func.inst(root);
-        let (extent, target) = match inst.op {
+        let (object_size, target) = match inst.op {
             Op::Slot(slot) => {
                 let Slot { size, align } = self.func.slots[slot.index()];
                 (
@@ -78,7 +87,7 @@ impl<'a> Objects<'a> {
             }
             _ => return None,
         };
-        Some(Object { root, space: memory_of(inst.ty.space()?), extent, target })
+        Some(Object { root, space: memory_of(inst.ty.space()?), size: object_size, target })
     }
 
     /// Whether only the compiler's own code has this pointer, and keeps within bounds itself.
@@ -108,32 +117,26 @@ fn is_aligned(b: &mut Builder, address: Value, size: u32) -> Value {
 }
 
 impl Object {
-    /// The bytes from the root to a pointer into the same space.
-    pub fn distance(&self, b: &mut Builder, pointer: Value) -> Value {
+    /// The distance from the root to a pointer into the same space.
+    pub fn distance(&self, b: &mut Builder, pointer: Value) -> Distance {
         let [to, from] = [pointer, self.root].map(|pointer| b.bits_of(pointer));
-        let distance = b.int(IntOp::Sub, to, from);
-        if self.space == Space::Global {
-            return distance;
+        let mut bytes = b.int(IntOp::Sub, to, from);
+        if self.space != Space::Global {
+            let low = b.cast(CastOp::Trunc, bytes, Ty::I32);
+            bytes = b.cast(CastOp::SExt, low, Ty::I64);
         }
-        let low = b.resize(distance, Ty::I32, false);
-        b.resize(low, Ty::I64, true)
+        Distance { bytes, keeps_alignment: false }
     }
 
     /// For an access at a distance from the root: its offset in the object, and whether it is allowed.
-    /// `keeps_alignment` says that the distance is a multiple of the size.
-    pub fn admits(
-        &self,
-        b: &mut Builder,
-        distance: Value,
-        size: u32,
-        keeps_alignment: bool,
-    ) -> (Value, Value) {
+    pub fn admits(&self, b: &mut Builder, distance: Distance, size: u32) -> (Value, Value) {
+        let Distance { bytes: distance, keeps_alignment } = distance;
         let is_on_device = self.space == Space::Global;
         let address = is_on_device.then(|| {
             let pointer = b.ptr_add(self.root, distance);
             b.bits_of(pointer)
         });
-        let (offset, starts, is_evident) = match self.extent {
+        let (offset, starts, is_evident) = match self.size {
             ObjectSize::Fixed { size: room, .. } => {
                 let starts = b.constant(Ty::I64, (room + 1).saturating_sub(size.into()));
                 (distance, starts, keeps_alignment && self.is_aligned_for(size))
@@ -162,7 +165,7 @@ impl Object {
     pub fn is_aligned_for(&self, size: u32) -> bool {
         self.space != Space::Global
             || size == 1
-            || matches!(self.extent, ObjectSize::Fixed { align, .. } if align.max(4) >= size)
+            || matches!(self.size, ObjectSize::Fixed { align, .. } if align.max(4) >= size)
     }
 }
 

@@ -46,9 +46,9 @@ pub struct PlacedArray {
 
 /// The layout of one address space.
 pub struct SpaceLayout {
-    pub regions: Vec<PlacedArray>,
-    /// Per group of pointers, the region that it points into. A group with none points to no variable.
-    region_of: FxHashMap<Value, usize>,
+    arrays: Vec<PlacedArray>,
+    /// Per group of pointers, the array that it points into. A group with none points to no variable.
+    index_of_group: FxHashMap<Value, usize>,
     /// Per variable. For the `local` arguments, it is where the dynamic bytes start.
     pub addresses: FxHashMap<Value, u64>,
     /// The bytes taken, apart from the dynamic ones.
@@ -100,7 +100,7 @@ impl AliasSet {
     }
 }
 
-/// With explicit layout, all local memory is one region, of which each type has a view.
+/// With explicit layout, all local memory is one block, of which each type has a view.
 fn has_views(space: Space, target: &Target) -> bool {
     space == Space::Local && target.has(Features::EXPLICIT_LOCAL_LAYOUT)
 }
@@ -117,28 +117,28 @@ fn dynamic_align(info: &KernelInfo) -> u32 {
 impl SpaceLayout {
     pub fn of(func: &Function, origins: &Origins, context: &PassContext, space: Space) -> Self {
         let (sets, set_of) = alias_sets(func, origins, context, space);
-        let mut allocation = Self {
-            regions: Vec::new(),
-            region_of: FxHashMap::default(),
+        let mut layout = Self {
+            arrays: Vec::new(),
+            index_of_group: FxHashMap::default(),
             addresses: FxHashMap::default(),
             size: 0,
         };
         // The set with the arguments comes last, since its size is not known.
         let mut sets: Vec<(Value, AliasSet)> = sets.into_iter().collect();
         sets.sort_by_key(|(_, set)| !set.arguments.is_empty());
-        let mut regions = FxHashMap::default();
+        let mut index_of_set = FxHashMap::default();
         for (key, set) in sets {
-            if let Some(region) = allocation.append(set, context, space) {
-                regions.insert(key, allocation.regions.len());
-                allocation.regions.push(region);
+            if let Some(placed) = layout.append(set, context, space) {
+                index_of_set.insert(key, layout.arrays.len());
+                layout.arrays.push(placed);
             }
         }
-        allocation.region_of =
-            set_of.into_iter().filter_map(|(group, set)| Some((group, *regions.get(&set)?))).collect();
-        allocation
+        layout.index_of_group =
+            set_of.into_iter().filter_map(|(group, set)| Some((group, *index_of_set.get(&set)?))).collect();
+        layout
     }
 
-    /// Gives the set's members the next addresses. Gives their region, unless it has no member.
+    /// Gives the set's members the next addresses. Gives their array, unless it has no member.
     fn append(&mut self, mut set: AliasSet, context: &PassContext, space: Space) -> Option<PlacedArray> {
         let (lane, is_view) = (set.element(space, context.target), has_views(space, context.target));
         if context.target.checks {
@@ -170,8 +170,8 @@ impl SpaceLayout {
         (is_dynamic || size > 0).then_some(PlacedArray { start, array })
     }
 
-    pub fn region(&self, origins: &Origins, pointer: Value) -> Option<PlacedArray> {
-        self.region_of.get(&origins.group(pointer)).map(|&index| self.regions[index])
+    pub fn array_of(&self, origins: &Origins, pointer: Value) -> Option<PlacedArray> {
+        self.index_of_group.get(&origins.group(pointer)).map(|&index| self.arrays[index])
     }
 }
 

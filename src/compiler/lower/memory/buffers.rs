@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::elements::{Element, access_element};
-use super::{MemoryLowering, add, storable};
+use super::{MemoryLowering, add};
 use crate::compiler::analysis::{Origins, Tracing};
 use crate::compiler::ir::*;
 use crate::compiler::kernel::{BoundMemory, Source};
@@ -21,10 +21,6 @@ use crate::compiler::transform::{Builder, PassContext, Site};
 pub struct Destinations {
     /// By the access's pointer.
     of_pointer: FxHashMap<Value, Vec<BoundMemory>>,
-}
-
-fn is_on_device(ty: Ty) -> bool {
-    matches!(ty, Ty::Ptr(Space::Global | Space::Constant))
 }
 
 /// What a pointer leads into, if it is an argument, a variable or another input.
@@ -93,7 +89,7 @@ impl Destinations {
         let mut of_group = FxHashMap::<Value, Vec<BoundMemory>>::default();
         for (_, inst) in func.placed().filter(|(_, inst)| !inst.op.accesses().is_empty()) {
             let pointer = inst.args[0];
-            if !is_on_device(func.ty(pointer)) {
+            if !func.ty(pointer).is_device_pointer() {
                 continue;
             }
             let start = starts.get(&pointer).copied().unwrap_or(pointer);
@@ -136,28 +132,14 @@ impl BufferAccess<'_> {
         let byte = b.low_word(self.pointer);
         let element = Element { pointer: Op::BufferElement(memory), space, lane, index, byte };
         let result = access_element(b, &element, self.op, self.ty, self.operands);
-        match self.op {
-            Op::LoadWide { lanes, .. } => {
-                (0..lanes.into()).map(|number| b.push(Op::Extract(number), lane, &[result])).collect()
-            }
-            _ if self.ty == Ty::Void => Values::new(),
-            _ => Values::from_slice(&[result]),
-        }
+        if self.ty == Ty::Void { Values::new() } else { b.lanes_of(result) }
     }
-}
-
-fn high_word(b: &mut Builder, pointer: Value) -> Value {
-    let lowered = b.int_imm(IntOp::LShr, pointer, 32);
-    b.cast(CastOp::Trunc, lowered, Ty::I32)
 }
 
 impl MemoryLowering<'_> {
     pub(super) fn access_buffer(&mut self, b: &mut Builder, site: &Site, ty: Ty, args: &[Value]) -> Value {
         let (op, pointer) = (site.inst.op, site.inst.args[0]);
-        let (lane, lanes) = match self.func.accessed_type(site.inst) {
-            (Ty::Ptr(_), lanes) => (Ty::I64, lanes),
-            (lane, lanes) => (storable(lane, self.context.target), lanes),
-        };
+        let (lane, lanes) = self.stored_type(site.inst);
         let stride = lane.size() * u32::from(lanes);
         let (memories, index) = match &self.destinations.of_pointer[&pointer][..] {
             // A well-defined program never follows a pointer that has nothing to point to.
@@ -181,10 +163,10 @@ impl MemoryLowering<'_> {
             return access.perform(b, only);
         }
         let (first, rest) = memories.split_at(memories.len() / 2);
-        let (name, mut is_in_first) = (high_word(b, access.pointer), b.constant(Ty::Bool, 0));
+        let (name, mut is_in_first) = (b.high_word(access.pointer), b.constant(Ty::Bool, 0));
         for source in first.iter().filter_map(|&memory| address_input(memory)) {
             let address = self.arguments.read(b, source, Ty::I64);
-            let own_name = high_word(b, address);
+            let own_name = b.high_word(address);
             let is_here = b.cmp(CmpOp::Eq, name, own_name);
             is_in_first = b.int(IntOp::Or, is_here, is_in_first);
         }

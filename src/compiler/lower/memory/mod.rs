@@ -78,9 +78,9 @@ struct Arrays {
 }
 
 impl Arrays {
-    fn number(&mut self, region: PlacedArray) -> u32 {
-        *self.numbers.entry((region.start, region.array)).or_insert_with(|| {
-            self.all.push(region.array);
+    fn number(&mut self, placed: PlacedArray) -> u32 {
+        *self.numbers.entry((placed.start, placed.array)).or_insert_with(|| {
+            self.all.push(placed.array);
             self.all.len() as u32 - 1
         })
     }
@@ -203,7 +203,15 @@ impl MemoryLowering<'_> {
         if inst.ty.space().is_some() { b.resize(result, self.ty(inst.ty), false) } else { result }
     }
 
-    fn allocation(&self, space: Space) -> &SpaceLayout {
+    /// The type in which an access's scalars lie in memory, and how many it moves.
+    fn stored_type(&self, access: &Inst) -> (Ty, u8) {
+        match self.func.accessed_type(access) {
+            (Ty::Ptr(_), lanes) => (Ty::I64, lanes),
+            (lane, lanes) => (storable(lane, self.context.target), lanes),
+        }
+    }
+
+    fn layout(&self, space: Space) -> &SpaceLayout {
         if space == Space::Local { &self.local } else { &self.private }
     }
 
@@ -240,24 +248,21 @@ impl MemoryLowering<'_> {
 
     fn access_array(&mut self, b: &mut Builder, site: &Site, space: Space, ty: Ty, args: &[Value]) -> Value {
         let (op, pointer) = (site.inst.op, site.inst.args[0]);
-        let (lane, lanes) = match self.func.accessed_type(site.inst) {
-            (Ty::Ptr(_), lanes) => (Ty::I64, lanes),
-            (lane, lanes) => (storable(lane, self.context.target), lanes),
-        };
-        let Some(mut region) = self.allocation(space).region(&self.origins, pointer) else {
+        let (lane, lanes) = self.stored_type(site.inst);
+        let Some(mut placed) = self.layout(space).array_of(&self.origins, pointer) else {
             let element = self.dummy_element(b, space, lane, lanes);
             return access_element(b, &element, op, ty, &args[1..]);
         };
-        if region.array.is_view {
-            region.array = Array { lane, lanes, ..region.array };
+        if placed.array.is_view {
+            placed.array = Array { lane, lanes, ..placed.array };
         }
-        let stride = region.array.stride();
-        let byte = b.int_imm(IntOp::Sub, args[0], region.start);
+        let stride = placed.array.stride();
+        let byte = b.int_imm(IntOp::Sub, args[0], placed.start);
         // A check may have seen only the pointer's 32 bits, from which a sum of scaled terms can differ.
         let scaled = if self.context.target.checks {
             None
         } else {
-            self.scaled_index(b, site, pointer, region.start, stride)
+            self.scaled_index(b, site, pointer, placed.start, stride)
         };
         let index = match scaled {
             Some(index) => index,
@@ -265,9 +270,9 @@ impl MemoryLowering<'_> {
             None => b.int_imm(IntOp::UDiv, byte, stride.into()),
         };
         let element = Element {
-            pointer: Op::Element(self.arrays.number(region)),
+            pointer: Op::Element(self.arrays.number(placed)),
             space,
-            lane: region.array.lane,
+            lane: placed.array.lane,
             index,
             byte,
         };
@@ -286,13 +291,13 @@ impl MemoryLowering<'_> {
     ) -> Option<Value> {
         let (base, constant) = self.func.base_and_offset(pointer);
         let (pointer, mut index) = self.scaled_terms(b, site, base, stride)?;
-        let allocation = self.allocation(self.func.ty(pointer).space()?);
+        let layout = self.layout(self.func.ty(pointer).space()?);
         if let Op::Input(source) = self.func.inst(pointer).op {
             let offset = self.input(b, source, Ty::I32);
             let term = b.int_imm(IntOp::UDiv, offset, stride.into());
             index = add(b, index, term);
         }
-        let offset = (allocation.addresses.get(&pointer)?.wrapping_sub(start) as i64).wrapping_add(constant);
+        let offset = (layout.addresses.get(&pointer)?.wrapping_sub(start) as i64).wrapping_add(constant);
         Some(b.int_imm(IntOp::Add, index, offset.div_euclid(stride.into()) as u64))
     }
 
