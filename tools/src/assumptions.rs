@@ -17,18 +17,16 @@ pub fn parse<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Assumptions
 }
 
 fn add(assumptions: &mut Assumptions, word: &str) -> Result<()> {
-    let argument =
-        |name: &str| Ok::<usize, anyhow::Error>(name.strip_prefix("arg").context("no such name")?.parse()?);
     match (word.split_once('='), word.split_once('%')) {
         (Some(("axes", count)), _) => assumptions.used_axes = Some(count.parse()?),
         (Some(("local", size)), _) => assumptions.local_size = Some(sides(size)?),
         (Some(("global", size)), _) => assumptions.global_size = Some(sides(size)?),
         (Some(("coarsen", factor)), _) => assumptions.coarsening = Some(power_of_two(factor)?),
         (Some((name, value)), _) => {
-            assumptions.assume(argument(name)?, ArgAssumption::Value(value.parse::<i64>()? as u64))
+            assumptions.assume(argument_index(name)?, ArgAssumption::Value(value.parse::<i64>()? as u64))
         }
         (_, Some((name, factor))) => {
-            assumptions.assume(argument(name)?, ArgAssumption::MultipleOf(power_of_two(factor)?))
+            assumptions.assume(argument_index(name)?, ArgAssumption::MultipleOf(power_of_two(factor)?))
         }
         _ if word == "interleave" => assumptions.interleaves_groups = true,
         _ if word == "usual" => assumptions.facts = Facts::all(),
@@ -38,6 +36,10 @@ fn add(assumptions: &mut Assumptions, word: &str) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn argument_index(name: &str) -> Result<usize> {
+    Ok(name.strip_prefix("arg").context("no such name")?.parse()?)
 }
 
 fn power_of_two(text: &str) -> Result<u32> {

@@ -115,20 +115,23 @@ impl Compile {
         if self.time_passes {
             print_times(&instruments);
         }
-        if let Some(vulcl_wgsl::Error::Build(log)) =
-            output.as_ref().err().and_then(|error| error.downcast_ref())
+        if let Err(error) = &output
+            && let Some(vulcl_wgsl::Error::Build(log)) = error.downcast_ref()
         {
             eprint!("{log}");
             return Ok(1);
         }
-        let output = output?;
+        self.write(&output?)?;
+        Ok(0)
+    }
+
+    fn write(&self, bytes: &[u8]) -> Result<()> {
         match &self.output {
             Some(path) => {
-                std::fs::write(path, output).with_context(|| format!("cannot write {}", path.display()))?
+                std::fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
             }
-            None => std::io::stdout().write_all(&output)?,
+            None => Ok(std::io::stdout().write_all(bytes)?),
         }
-        Ok(0)
     }
 
     fn is_for_webgpu(&self) -> bool {
@@ -219,8 +222,8 @@ impl Compile {
             Some(Emit::Spirv) => _ = self.only_kernel(&names)?,
             _ => {}
         }
-        let (assumptions, mut output) =
-            (assumptions::parse(self.assume.iter().map(String::as_str))?, Vec::new());
+        let assumptions = assumptions::parse(self.assume.iter().map(String::as_str))?;
+        let mut output = Vec::new();
         for index in chosen {
             if emit == Some(Emit::Ir) {
                 let lowered = lower_kernel(program.pass_context(index, &assumptions), instruments);

@@ -68,14 +68,23 @@ pub fn small_reads(rig: &Rig) -> Result<Trial<'_>> {
 pub struct HostMemory<'a> {
     session: &'a Session,
     pub words: *mut [u32],
-    owner: Result<Object, Vec<u32>>,
+    owner: Owner,
+}
+
+enum Owner {
+    Vector { _words: Vec<u32> },
+    MappedBuffer(Object),
 }
 
 impl<'a> HostMemory<'a> {
-    pub fn new(s: &'a Session, contents: &[u32], is_mapped: bool) -> Result<Self> {
-        if !is_mapped {
+    pub fn new(s: &'a Session, contents: &[u32], allocation: Allocation) -> Result<Self> {
+        if allocation == Allocation::Malloc {
             let mut vector = contents.to_vec();
-            return Ok(Self { session: s, words: vector.as_mut_slice(), owner: Err(vector) });
+            return Ok(Self {
+                session: s,
+                words: vector.as_mut_slice(),
+                owner: Owner::Vector { _words: vector },
+            });
         }
         let (size, flags, mut status) = (size_of_val(contents), CL_MAP_READ | CL_MAP_WRITE, 0);
         // SAFETY: the buffer has `size` bytes, and the map blocks, so `contents` fits behind its pointer.
@@ -91,7 +100,7 @@ impl<'a> HostMemory<'a> {
             check("clEnqueueMapBuffer", status)?;
             let words = std::slice::from_raw_parts_mut(pointer.cast(), contents.len());
             words.copy_from_slice(contents);
-            Ok(Self { session: s, words, owner: Ok(buffer) })
+            Ok(Self { session: s, words, owner: Owner::MappedBuffer(buffer) })
         }
     }
 
@@ -124,7 +133,7 @@ impl<'a> HostMemory<'a> {
 
 impl Drop for HostMemory<'_> {
     fn drop(&mut self) {
-        if let (Ok(buffer), s) = (&self.owner, self.session) {
+        if let (Owner::MappedBuffer(buffer), s) = (&self.owner, self.session) {
             // SAFETY: the pointer came from mapping this buffer, and is not used again.
             unsafe {
                 cl!(
@@ -157,11 +166,11 @@ pub enum Allocation {
 }
 
 pub fn transfer(rig: &Rig, direction: Direction, allocation: Allocation) -> Result<Trial<'_>> {
-    let (writes, is_mapped) = (direction == Direction::Write, allocation == Allocation::Mapped);
+    let writes = direction == Direction::Write;
     let (s, count) = (&rig.session, rig.size(1 << 26, 1 << 16));
     let (data, blank) = (words(24, count), vec![0; count]);
     let (on_host, on_device) = if writes { (&data, &blank) } else { (&blank, &data) };
-    let ends = Rc::new((HostMemory::new(s, on_host, is_mapped)?, s.buffer(on_device)?));
+    let ends = Rc::new((HostMemory::new(s, on_host, allocation)?, s.buffer(on_device)?));
     let used = ends.clone();
     let run = move || {
         let (host, buffer) = &*used;

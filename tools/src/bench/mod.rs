@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use opencl_sys::{CL_DEVICE_NAME, CL_DRIVER_VERSION, CL_PLATFORM_NAME};
 
-use crate::client::{Driver, Session};
+use crate::client::{Device, Driver, Session};
 use report::{Outcome, Report, Row};
 use rig::{Rig, Trial};
 use workloads::{WORKLOADS, Workload};
@@ -67,28 +67,9 @@ impl Bench {
         if let Some(folder) = &self.out {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        let peer = Driver {
-            library: self.peer_library.clone(),
-            platform: self.peer_platform.clone(),
-            device: self.peer_device,
-        };
-        let mut rigs = Vec::new();
-        let mut report = Report { format: 1, platforms: Vec::new(), rows: Vec::new() };
-        for driver in [self.driver.clone()].into_iter().chain((!peer.is_built_in()).then_some(peer)) {
-            let device = driver.open()?;
-            let [name, version] =
-                [device.info(CL_DEVICE_NAME)?.text(), device.info(CL_DRIVER_VERSION)?.text()];
-            report
-                .platforms
-                .push(format!("{} {version} on {name}", device.platform_info(CL_PLATFORM_NAME)?.text()));
-            rigs.push(Rig {
-                driver,
-                session: Session::new(device, 0)?,
-                is_quick: self.quick,
-                timed_part: Cell::new(None),
-            });
-        }
-
+        let rigs = self.rigs()?;
+        let platforms = rigs.iter().map(|rig| describe(&rig.session.device)).collect::<Result<_>>()?;
+        let mut report = Report { format: 1, platforms, rows: Vec::new() };
         println!("{}", report.heading());
         let mut failed = false;
         for workload in chosen {
@@ -113,6 +94,30 @@ impl Bench {
         }
         Ok(failed.into())
     }
+
+    /// The platform under test, and then its peer if it has one.
+    fn rigs(&self) -> Result<Vec<Rig>> {
+        let mut drivers = vec![self.driver.clone()];
+        let peer = Driver {
+            library: self.peer_library.clone(),
+            platform: self.peer_platform.clone(),
+            device: self.peer_device,
+        };
+        if !peer.is_built_in() {
+            drivers.push(peer);
+        }
+        let open = |driver: Driver| {
+            let session = Session::new(driver.open()?, 0)?;
+            Ok(Rig { driver, session, is_quick: self.quick, timed_part: Cell::new(None) })
+        };
+        drivers.into_iter().map(open).collect()
+    }
+}
+
+fn describe(device: &Device) -> Result<String> {
+    let platform = device.platform_info(CL_PLATFORM_NAME)?.text();
+    let version = device.info(CL_DRIVER_VERSION)?.text();
+    Ok(format!("{platform} {version} on {}", device.info(CL_DEVICE_NAME)?.text()))
 }
 
 /// Runs the platforms in turn, round after round, so that a drift in the machine's speed hits both alike.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use opencl_sys::*;
 
-use super::host::{Direction, HostMemory};
+use super::host::{Allocation, Direction, HostMemory};
 use super::rig::{Rig, Trial, check_equal, value, words};
 use crate::cl;
 use crate::client::Arg::Buffer;
@@ -112,8 +112,8 @@ pub fn pipeline(rig: &Rig, queues: usize) -> Result<Trial<'_>> {
     let data = words(25, count);
     let pipeline = Rc::new(Pipeline {
         streams: (0..queues).map(|_| Stream::new(s)).collect::<Result<_>>()?,
-        source: HostMemory::new(s, &data, true)?,
-        results: HostMemory::new(s, &vec![0; count], true)?,
+        source: HostMemory::new(s, &data, Allocation::Mapped)?,
+        results: HostMemory::new(s, &vec![0; count], Allocation::Mapped)?,
         buffers: (0..CHUNKS).map(|_| rig.poisoned::<u32>(count)).collect::<Result<_>>()?,
         kernel: s.kernel(&s.build(SPIN, "")?, "spin")?,
     });
