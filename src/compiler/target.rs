@@ -179,8 +179,8 @@ bitflags! {
         /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or
         /// `Device`, and otherwise never (old lavapipe).
         const GROUP_FENCES_WAIT = 1 << 24;
-        /// What a work-item loaded on its last trip of a loop with one exit is lost if others go round again (old
-        /// lavapipe).
+        /// What a work-item loaded or computed on its last trip of a loop with one exit is lost if others go round again
+        /// (old lavapipe, SwiftShader).
         const LOSES_LOOP_RESULTS = 1 << 25;
         /// A sub-group's barrier counts as one of the work-group's, so sub-groups that meet different numbers of them
         /// pass the next true one early. Lanes run in step, and need only a fence (new lavapipe).

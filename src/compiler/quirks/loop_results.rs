@@ -6,41 +6,30 @@ use rustc_hash::FxHashSet;
 use crate::compiler::analysis::LoopAnalysis;
 use crate::compiler::ir::*;
 
-/// The headers of the loops after which something is used that comes from a load, or the like, on the last trip.
+/// The headers of the loops after which one of their own values is used.
 pub fn loops_with_results(func: &Function) -> FxHashSet<BlockId> {
     let cfg = Cfg::of(func);
     let mut search = Search {
         loops: LoopAnalysis::of(&cfg),
-        makers: vec![None; func.insts.len()],
+        defining_blocks: vec![None; func.insts.len()],
         found: FxHashSet::default(),
     };
     for &id in &cfg.order {
         let block = func.block(id);
+        for value in block.params.iter().chain(&block.insts) {
+            search.defining_blocks[value.index()] = Some(id);
+        }
         for &value in &block.insts {
             let inst = func.inst(value);
-            let mut inherited = None;
-            for &arg in inst.args.iter() {
-                let maker = search.note_use(arg, id);
-                inherited = search.inner(inherited, maker);
-            }
-            search.makers[value.index()] =
-                if inst.op.is_pure() { inherited } else { search.loops.innermost(id) };
+            search.note_uses(&inst.args, id);
+            // The driver may promote a private variable, and what is stored there then leaves its loops as a value.
             if is_private_store(func, inst) {
-                search.note_store(id);
+                search.found.extend(search.loops.enclosing(id));
             }
         }
-        for &value in block.term.operands() {
-            search.note_use(value, id);
-        }
+        search.note_uses(block.term.operands(), id);
         for edge in block.term.edges() {
-            for (param, &arg) in func.block(edge.to).params.iter().zip(&edge.args) {
-                let maker = search.note_use(arg, edge.to);
-                // The driver may find that a loop passes a parameter on unchanged.
-                let is_back_edge = cfg.is_loop_header(edge.to) && search.loops.contains(edge.to, id);
-                if !is_back_edge {
-                    search.makers[param.index()] = search.inner(search.makers[param.index()], maker);
-                }
-            }
+            search.note_uses(&edge.args, edge.to);
         }
     }
     search.found
@@ -52,33 +41,17 @@ fn is_private_store(func: &Function, inst: &Inst) -> bool {
 
 struct Search {
     loops: LoopAnalysis,
-    /// Per value that comes from a load or the like, the loop that made it.
-    makers: Vec<Option<BlockId>>,
+    /// Per value. A constant has none.
+    defining_blocks: Vec<Option<BlockId>>,
     found: FxHashSet<BlockId>,
 }
 
 impl Search {
-    /// The driver may promote a private variable, and what is stored there then leaves its loops as a value.
-    fn note_store(&mut self, block: BlockId) {
-        let Some(innermost) = self.loops.innermost(block) else { return };
-        for header in self.loops.enclosing(innermost) {
-            self.found.insert(header);
-        }
-    }
-
-    /// Notes the loops that a value leaves on its way to `user`, and gives its maker if it is used inside that loop.
-    fn note_use(&mut self, value: Value, user: BlockId) -> Option<BlockId> {
-        let maker = self.makers[value.index()]?;
-        let left = self.loops.enclosing(maker).take_while(|&header| !self.loops.contains(header, user));
-        self.found.extend(left);
-        self.loops.contains(maker, user).then_some(maker)
-    }
-
-    /// The inner of two loops around one block.
-    fn inner(&self, first: Option<BlockId>, second: Option<BlockId>) -> Option<BlockId> {
-        match (first, second) {
-            (Some(outer), Some(inner)) if self.loops.contains(outer, inner) => second,
-            _ => first.or(second),
+    /// Notes the loops that the values leave on their way to `user`.
+    fn note_uses(&mut self, values: &[Value], user: BlockId) {
+        for block in values.iter().filter_map(|value| self.defining_blocks[value.index()]) {
+            let left = self.loops.enclosing(block).take_while(|&header| !self.loops.contains(header, user));
+            self.found.extend(left);
         }
     }
 }

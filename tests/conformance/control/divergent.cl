@@ -56,3 +56,31 @@ kernel void k(global const int *in, global const int *trips, global int *out) {
     } while (++trip < trips[id]);
     out[id] = sum;
 }
+
+//! case value_before_the_last_trip
+//! range 4 local 4
+//! int[4] = 100 + i
+//! int[4] = i + 1
+//! int[4] -> ~(pick(i, 100, 304, 922, 2794))
+kernel void k(global const int *start, global const int *trips, global int *out) {
+    int id = get_global_id(0), last = trips[id], trip = 0, value = start[id], before;
+    do {
+        before = ~value;
+        value = 3 * value + 1;
+    } while (++trip < last);
+    out[id] = before;
+}
+
+//! case value_that_a_load_chooses
+//! options -cl-opt-disable
+//! range 4 local 4
+//! int[4] = i + 1
+//! int[4] = i + 1
+//! int[4] -> 7
+kernel void k(global const int *flags, global const int *trips, global int *out) {
+    int id = get_global_id(0), last = trips[id], trip = 0, value = last;
+    do {
+        if (flags[id]) value = 7;
+    } while (++trip < last);
+    out[id] = value;
+}
