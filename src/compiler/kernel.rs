@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::image::{Binding, ImageShape};
 
+/// The most work-groups that a dispatch may have along an axis. A module may take larger ids for impossible.
+pub const MAX_GROUP_COUNT: u32 = 1 << 31;
+
 /// An address space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Space {

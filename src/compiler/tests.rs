@@ -140,7 +140,7 @@ impl<'a> Machine<'a> {
                 Ending::If { condition: Condition::ExitCodeIs(code), arms, .. } => {
                     arms[usize::from(exit_code != *code)]
                 }
-                Ending::If { condition: Condition::Never, arms, .. } => arms[1],
+                Ending::If { condition: Condition::Never(_), arms, .. } => arms[1],
                 Ending::Switch { value, cases, default, .. } => {
                     let value = value.map(|value| u64::from(self.get(value)));
                     cases.iter().find(|case| Some(case.0) == value).map_or(*default, |case| case.1)

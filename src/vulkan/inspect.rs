@@ -12,7 +12,7 @@ use super::instance::Instance;
 use super::profile::{self, ImageLimits};
 use super::quirks::Driver;
 use super::{ALIGNMENT, Adapter, DeviceKind, Identity, LeftOut, Limits, compute_units, memory_types};
-use crate::compiler::{CallForm, Features, Quirks, Target};
+use crate::compiler::{CallForm, Features, MAX_GROUP_COUNT, Quirks, Target};
 use crate::settings::{Abilities, Ceilings, settings};
 
 /// Takes the start of the address space's upper half to 256 GiB, where hosts have room.
@@ -280,7 +280,9 @@ impl<'a> Answers<'a> {
         let subgroup_size =
             if subgroup.subgroup_size == 0 { LIKELY_SUBGROUP_SIZE } else { subgroup.subgroup_size };
         Limits {
-            group_count: own.max_compute_work_group_count.map(|count| count.min(ceilings().group_count)),
+            group_count: own
+                .max_compute_work_group_count
+                .map(|count| count.min(ceilings().group_count).min(MAX_GROUP_COUNT)),
             group_size: own.max_compute_work_group_size.map(|size| size.min(group_invocations)),
             group_invocations,
             subgroup_size: subgroup_size.min(group_invocations),

@@ -99,7 +99,7 @@ fn arms<'a>(
 /// WGSL refuses a loop that plainly never ends, even if nothing enters it.
 fn with_exit(mut body: Body) -> Body {
     if !breaks(&body) {
-        body.insert(0, Statement::If(Condition::Never, [vec![Statement::Break], Body::new()]));
+        body.insert(0, Statement::If(Condition::Never(0), [vec![Statement::Break], Body::new()]));
     }
     body
 }

@@ -16,7 +16,7 @@ use super::{Lowered, arithmetic, group};
 use crate::compiler::Target;
 use crate::compiler::analysis::{DominatorTree, Port};
 use crate::compiler::ir::*;
-use crate::compiler::kernel::spec_id;
+use crate::compiler::kernel::{MAX_GROUP_COUNT, spec_id};
 
 struct Emitter<'a> {
     w: &'a mut Writer,
@@ -298,7 +298,9 @@ impl Emitter<'_> {
     fn condition(&mut self, condition: Condition) -> Id {
         let operands = match condition {
             Condition::Value(value) => return self.operand(value),
-            Condition::Never => [self.built_in(Dispatch::WorkgroupId, 0), self.w.word(u32::MAX)],
+            Condition::Never(number) => {
+                [self.built_in(Dispatch::WorkgroupId, 0), self.w.word(MAX_GROUP_COUNT + number)]
+            }
             Condition::ExitCodeIs(code) => [self.load(self.exit_code, Ty::I32), self.w.word(code)],
         };
         arithmetic::emit(self.w, Op::Cmp(CmpOp::Eq), Ty::Bool, Ty::I32, &operands)

@@ -38,8 +38,9 @@ pub enum Step<'a> {
 pub enum Condition {
     Value(Value),
     ExitCodeIs(u32),
-    /// It never holds, but no driver can know that.
-    Never,
+    /// It never holds, but no driver can know that. Nor can it tell from one such condition that another is false, if
+    /// their numbers differ.
+    Never(u32),
 }
 
 #[derive(Default)]
@@ -175,7 +176,8 @@ pub fn structure(func: &Function, quirks: Quirks, breaks: Breaks) -> Result<Stru
                 let is_fragile = matches!(token, Token::Loop(header, _) if fragile.contains(&header));
                 s.open(func, token);
                 if is_fragile {
-                    s.guard(Condition::Never, true, |s| s.jump(s.innermost().merge));
+                    let depth = s.frames.len() as u32;
+                    s.guard(Condition::Never(depth), true, |s| s.jump(s.innermost().merge));
                 }
             }
         }

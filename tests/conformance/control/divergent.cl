@@ -84,3 +84,30 @@ kernel void k(global const int *flags, global const int *trips, global int *out)
     } while (++trip < last);
     out[id] = value;
 }
+
+//! case inner_loop_of_one_with_a_result
+//! range 4 local 4
+//! int[4] = 100 + i
+//! int[4] = i + 1
+//! int[4] -> 2 * ~(pick(i, 100, 304, 922, 2794))
+kernel void k(global const int *start, global const int *trips, global int *out) {
+    int id = get_global_id(0), last = trips[id], first = start[id], sum = 0;
+    for (int round = 0; round < trips[1]; round++) {
+        int trip = 0, value = first, before;
+        do {
+            before = ~value;
+            value = 3 * value + 1;
+        } while (++trip < last);
+        sum += before;
+    }
+    out[id] = sum;
+}
+
+//! case emulated_division
+//! env VULCL_MASK=int64
+//! range 4 local 4
+//! ulong[4] -> 0xffffffffffffff86 / (i + 1)
+kernel void k(global ulong *out) {
+    size_t id = get_global_id(0);
+    out[id] = 0xffffffffffffff86ul / (id + 1);
+}

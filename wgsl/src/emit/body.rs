@@ -180,7 +180,7 @@ impl Emitter<'_, '_> {
     fn branch(&mut self, condition: Condition, [yes, no]: &[Body; 2]) -> naga::Statement {
         let condition = match condition {
             Condition::Value(value) => self.operand(value),
-            Condition::Never => self.f.constant(Ty::Bool, 0),
+            Condition::Never(_) => self.f.constant(Ty::Bool, 0),
             Condition::ExitCodeIs(code) => {
                 let exit_code = self.read(Variable::ExitCode);
                 self.f.equals(exit_code, code)
