@@ -25,9 +25,9 @@ use super::lower::{
 };
 use super::opt;
 use super::quirks::{
-    byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, narrow_negation, pinned_floats,
-    private_constants, rolled_loops, scattered_lanes, short_loops, special_values, stalled_folding,
-    strict_by_fma, wide_compare, wide_division, wide_tests, widening_shift,
+    byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, lowest_bit, narrow_negation,
+    pinned_floats, private_constants, rolled_loops, scattered_lanes, short_loops, special_values,
+    stalled_folding, strict_by_fma, wide_compare, wide_division, wide_switch, widening_shift,
 };
 use super::summary::KernelSummary;
 use super::target::{CallForm, Features, Quirks, Target};
@@ -154,7 +154,8 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "wide-compare",     Quirk(Quirks::BROKEN_WIDE_COMPARE), |f, _| Ok(wide_compare::hide_wide_comparisons(f))),
         row(Kernel, "wide-division",    Quirk(Quirks::MIXES_UP_WIDE_DIVISIONS), |f, _| Ok(wide_division::separate_divisions(f))),
         row(Kernel, "widening-shift",   Quirk(Quirks::BROKEN_WIDENING_SHIFT), |f, _| Ok(widening_shift::hide_shift_counts(f))),
-        row(Kernel, "wide-tests",       Quirk(Quirks::BROKEN_WIDE_TESTS), |f, _| Ok(wide_tests::hide_wide_tests(f))),
+        row(Kernel, "lowest-bit",       Quirk(Quirks::BROKEN_LOWEST_BIT_TEST), |f, _| Ok(lowest_bit::hide_masks(f))),
+        row(Kernel, "wide-switch",      Quirk(Quirks::CRASHES_ON_WIDE_SWITCH), |f, _| Ok(wide_switch::hide_selectors(f))),
         row(Kernel, "short-loops",      Quirk(Quirks::OVERRUNS_SHORT_LOOPS), |f, _| Ok(short_loops::hide_loop_limits(f))),
         row(Kernel, "float-zero",       Quirk(Quirks::FOLDS_FLOAT_ZERO),    |f, _| Ok(float_zero::hide_float_zeros(f))),
         row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),

@@ -123,7 +123,7 @@ impl Features {
 bitflags! {
     /// Driver behaviour that Vulkan has no query for.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct Quirks: u32 {
+    pub struct Quirks: u64 {
         /// `Fma` may round twice, so `fma()` is emulated. Assumed of every driver not known to fuse.
         const UNFUSED_FMA = 1 << 0;
         /// fp64 division and square root may be inexact, so they are corrected. Assumed of every
@@ -168,9 +168,10 @@ bitflags! {
         const MIXES_UP_WIDE_DIVISIONS = 1 << 21;
         /// A 32-bit integer that is sign-extended and shifted left by 31 is multiplied by −2³¹ instead (NVIDIA).
         const BROKEN_WIDENING_SHIFT = 1 << 23;
-        /// A test of the lowest bit of a 64-bit integer can compare its upper half with a stray constant, and the
-        /// compiler can crash on a switch over such an integer (NVIDIA).
-        const BROKEN_WIDE_TESTS = 1 << 30;
+        /// A test of the lowest bit of a 64-bit integer can compare its upper half with a stray constant (NVIDIA).
+        const BROKEN_LOWEST_BIT_TEST = 1 << 30;
+        /// The compiler can crash on a switch over a 64-bit integer (NVIDIA).
+        const CRASHES_ON_WIDE_SWITCH = 1 << 32;
         /// A loop whose 64-bit counter stops at a constant distance from its start can be unrolled by more than its
         /// number of trips, and then runs too often (NVIDIA).
         const OVERRUNS_SHORT_LOOPS = 1 << 31;

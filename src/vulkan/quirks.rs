@@ -34,8 +34,10 @@ const OF_NVIDIA: Quirks = Quirks::BROKEN_BYTE_SWAP
     .union(Quirks::MIXES_UP_WIDE_DIVISIONS);
 
 /// These have been traced to the choice of NVIDIA's machine instructions, and Mesa's drivers have none of that code.
-const OF_NVIDIAS_CODE_GENERATOR: Quirks =
-    Quirks::BROKEN_WIDENING_SHIFT.union(Quirks::BROKEN_WIDE_TESTS).union(Quirks::OVERRUNS_SHORT_LOOPS);
+const OF_NVIDIAS_CODE_GENERATOR: Quirks = Quirks::BROKEN_WIDENING_SHIFT
+    .union(Quirks::BROKEN_LOWEST_BIT_TEST)
+    .union(Quirks::CRASHES_ON_WIDE_SWITCH)
+    .union(Quirks::OVERRUNS_SHORT_LOOPS);
 
 /// These come from running lanes in a CPU's vectors, and Mesa's hardware drivers have none of that code.
 const OF_LAVAPIPES_CODE_GENERATOR: Quirks = Quirks::BROKEN_F64_ROUNDING
