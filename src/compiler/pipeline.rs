@@ -25,9 +25,9 @@ use super::lower::{
 };
 use super::opt;
 use super::quirks::{
-    byte_swap, chosen_index, f64_rounding, float_zero, idle_loads, loop_cap, lowest_bit, narrow_negation,
-    pinned_floats, private_constants, rolled_loops, scattered_lanes, short_loops, special_values,
-    stalled_folding, strict_by_fma, wide_compare, wide_division, wide_switch, widening_shift,
+    byte_swap, chosen_index, f64_negation, f64_rounding, float_zero, idle_loads, loop_cap, lowest_bit,
+    narrow_negation, pinned_floats, private_constants, rolled_loops, scattered_lanes, short_loops,
+    special_values, stalled_folding, strict_by_fma, wide_compare, wide_division, wide_switch, widening_shift,
 };
 use super::summary::KernelSummary;
 use super::target::{CallForm, Features, Quirks, Target};
@@ -108,8 +108,8 @@ pub static PASSES: &[Pass] = {
         row(Refold,  "simplify",        Always,     simplify),
         row(Join,    "subroutines",     Always,     |f, s| Ok(calls::append_subroutines(f, s.context.module, &s.finished))),
 
-        row(Specialize, "images",           Always,     |f, s| images::resolve_images(f, &s.context.kernel.info, &mut s.interface.bindings)),
-        row(Specialize, "groups",           Always,     |f, s| Ok(sub_groups::lower_groups(f, &s.context))),
+        row(Specialize, "images",       Always,     |f, s| images::resolve_images(f, &s.context.kernel.info, &mut s.interface.bindings)),
+        row(Specialize, "groups",       Always,     |f, s| Ok(sub_groups::lower_groups(f, &s.context))),
         row(Specialize, "work-items",   Always,     lower_work_items),
         row(Specialize, "conditions",   Optimizing, |f, _| Ok(opt::narrow_conditions(f))),
         row(Specialize, "if-convert",   Optimizing, |f, _| Ok(opt::convert_branches(f))),
@@ -160,6 +160,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "float-zero",       Quirk(Quirks::FOLDS_FLOAT_ZERO),    |f, _| Ok(float_zero::hide_float_zeros(f))),
         row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),
         row(Kernel, "special-values",   Quirk(Quirks::IGNORES_SPECIAL_VALUES), |f, _| Ok(special_values::guard_special_values(f))),
+        row(Kernel, "f64-negation",     Quirk(Quirks::SLOW_F64_NEGATION),   |f, _| Ok(f64_negation::flip_signs(f))),
         row(Kernel, "strict-by-fma",    Quirk(Quirks::SLOW_NO_CONTRACTION), |f, _| Ok(strict_by_fma::write_as_fma(f))),
         row(Kernel, "rolled-loops",     Quirk(Quirks::IGNORES_DONT_UNROLL), |f, _| Ok(rolled_loops::hide_steps(f))),
         row(Kernel, "loop-cap",         Quirk(Quirks::LOOP_CAP),            |f, s| Ok(loop_cap::guard_loops(f, &s.interface))),

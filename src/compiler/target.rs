@@ -207,6 +207,8 @@ bitflags! {
         const UNROLLS_BY_ARRAY_SIZE = 1 << 29;
         /// A loop whose count can be worked out is unrolled, even if it is marked `DontUnroll` (NVIDIA).
         const IGNORES_DONT_UNROLL = 1 << 22;
+        /// Negating a double takes as long as adding two, even where a multiply-add could do it for nothing (NVIDIA).
+        const SLOW_F64_NEGATION = 1 << 33;
     }
 }
 

@@ -84,7 +84,12 @@ impl Driver<'_> {
     pub fn quirks(&self, features: Features) -> Quirks {
         let of_lavapipe = INEXACT | Quirks::BROKEN_F64_ROUNDING | Quirks::SLOW_COMPILER;
         match self.id {
-            Id::NVIDIA_PROPRIETARY => OF_NVIDIA | OF_NVIDIAS_CODE_GENERATOR | Quirks::IGNORES_DONT_UNROLL,
+            Id::NVIDIA_PROPRIETARY => {
+                OF_NVIDIA
+                    | OF_NVIDIAS_CODE_GENERATOR
+                    | Quirks::IGNORES_DONT_UNROLL
+                    | Quirks::SLOW_F64_NEGATION
+            }
             Id::MESA_LLVMPIPE if self.is_recent_mesa() => {
                 of_lavapipe
                     | Quirks::FLUSHES_F64_DENORMALS
@@ -228,6 +233,7 @@ mod tests {
     fn an_unknown_driver_gets_every_workaround_that_it_can() {
         let for_speed = Quirks::SLOW_COMPILER
             | Quirks::SLOW_NO_CONTRACTION
+            | Quirks::SLOW_F64_NEGATION
             | Quirks::UNROLLS_BY_ARRAY_SIZE
             | Quirks::IGNORES_DONT_UNROLL;
         let only_right_on_lavapipe = Quirks::LOOP_CAP | Quirks::GROUP_FENCES_WAIT | Quirks::MIXES_UP_BARRIERS;
