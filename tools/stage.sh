@@ -27,6 +27,6 @@ Libs: -L\${libdir} -lvulcl
 Cflags: -I\${includedir}
 END
     "$built/vulcl" write-share "$prefix/share"
-    install -D -m 644 -t "$doc" "$root"/{README.md,LICENSE-APACHE,LICENSE-MIT,third_party/NOTICES.txt}
+    install -D -m 644 -t "$doc" "$root"/{README.md,CHANGELOG.md,LICENSE-APACHE,LICENSE-MIT,third_party/NOTICES.txt}
     install -D -m 644 -t "$doc/docs" "$root"/docs/*.*
 }
