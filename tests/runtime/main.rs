@@ -5,7 +5,7 @@ mod coverage;
 mod model;
 mod programs;
 
-use programs::{Settings, compile, layer_for_hosts, library, run, run_to_failure};
+use programs::{Settings, compile, layer_for_hosts, library, run};
 
 const PLAIN: Settings = &[];
 /// Makes any device move data as a discrete GPU does.
@@ -304,18 +304,6 @@ fn out_of_host_memory_at_each_allocation() {
             let fault = format!("host_memory={allocation}");
             run(&faults::PROGRAM, &["out_of_host_memory"], &[fault!(&fault), memory]);
         }
-    }
-}
-
-/// The model's programs have no need of these two kinds.
-#[test]
-fn scenarios_miss_a_wait_between_lanes() {
-    for (scenario, memory, kind, complaint) in [
-        ("profiled_commands_do_not_overlap", PLAIN, "dependencies=/1", "page[0] is"),
-        ("maps_on_two_queues_end_in_order", STAGED, "host_bytes=/1", "read_int("),
-    ] {
-        let log = run_to_failure(&lanes::PROGRAM, &[scenario], &[memory, LANES, LONG_JITTER, fault!(kind)]);
-        assert!(log.contains(complaint), "{scenario} failed for another reason:\n{log}");
     }
 }
 

@@ -46,28 +46,32 @@ runs! {
 
 #[test]
 fn it_misses_each_kind_of_wait_between_lanes() {
-    // Any seed will do. With these it takes a few programs.
+    const WRONG_BYTE: &str = "and should be";
     let kinds = [
-        ("read_after_write", "1"),
-        ("write_after_read", "15"),
-        ("write_after_write", "1"),
-        ("undeclared", "102"),
-        ("retirement", "1"),
+        ("read_after_write", WRONG_BYTE),
+        ("write_after_read", WRONG_BYTE),
+        ("write_after_write", WRONG_BYTE),
+        ("undeclared", WRONG_BYTE),
+        ("dependencies", "is profiled, and ran before"),
+        ("retirement", "an event has status"),
+        ("host_bytes", WRONG_BYTE),
     ];
-    for (kind, seed) in kinds {
-        let (fault, arguments) =
-            (format!("{kind}=/1"), ["--seed", seed, "--seconds", "300", "--shrink", "0"]);
+    // Any seed will do.
+    let arguments = ["--seed", "1000", "--seconds", "300", "--shrink", "0"];
+    for (kind, complaint) in kinds {
+        let fault = format!("{kind}=/1");
         let log = run_to_failure(&MODEL, &arguments, &[LANES, JITTER, STAGED, fault!(&fault)]);
-        assert!(
-            log.contains("and should be") || log.contains("an event has status"),
-            "without {kind}:\n{log}"
-        );
+        print!("Without {kind}: {log}");
+        assert!(log.contains(complaint) || log.contains(WRONG_BYTE), "it failed for another reason");
     }
 }
 
 #[test]
 fn a_failure_at_each_point_in_turn() {
     for kind in ["host_memory", "device_memory", "pipeline", "recording", "submission", "batch", "wait"] {
-        run(&MODEL, &["--seed", "390", "--steps", "25", "--sweep", kind], &[STAGED]);
+        // One has images, and the other a user event.
+        for seed in ["300", "903"] {
+            run(&MODEL, &["--seed", seed, "--steps", "25", "--sweep", kind], &[STAGED]);
+        }
     }
 }

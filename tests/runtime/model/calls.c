@@ -302,6 +302,7 @@ cl_int issue(Thread *thread, const Step *step, const Call *call) {
     case COPY: return copy(&issue);
     case FILL: return fill(&issue);
     case KERNEL: return launch(&issue);
+    case CLOCK: return enqueue_clock(thread, step, call);
     case MAP: return map(&issue);
     case UNMAP: return unmap(&issue);
     case REPLAY: return replay(&issue);

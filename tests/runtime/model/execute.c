@@ -158,6 +158,7 @@ static void run_steps(Thread *thread) {
 static void *run_thread(void *data) {
     run_steps(data);
     settle_all(data);
+    check_clocks(data);
     release_leftovers(data);
     return NULL;
 }

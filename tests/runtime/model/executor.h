@@ -20,9 +20,10 @@ typedef struct {
     cl_kernel kernels[MAX_THREADS][KERNELS];
     /* PLAIN, with the addresses of shared memory as numbers. */
     cl_kernel secretive_kernels[MAX_THREADS];
+    cl_kernel clock_kernels[MAX_THREADS];
     Extensions khr;
     Intel intel;
-    bool has_images, has_svm, has_fine_grained_svm, has_host_usm;
+    bool has_images, has_svm, has_fine_grained_svm, has_host_usm, has_clock;
     /* The most texels along a side of a 2D image, and of a 3D one. */
     size_t plane_side, volume_side;
     /* What VULCL_FAULT allows: that calls and commands fail, that some are left half done, and that it
@@ -48,6 +49,16 @@ typedef struct {
 
 typedef enum { UNDECIDED, SUCCEEDED, FAILED, EITHER } Outcome;
 
+/* What a kernel read from the device's clock. */
+typedef struct {
+    bool is_taken;
+    cl_uint ticks;
+    /* Two times of the host's, in seconds, between which the kernel ran. */
+    double enqueued, settled;
+    /* The step of the reading whose event it waited for, or NONE. */
+    int awaited;
+} Reading;
+
 typedef struct {
     cl_mem memory;
     cl_event gate;
@@ -64,6 +75,7 @@ typedef struct {
     /* Of shared memory: whether it is unified shared memory, and whether the host needs no map. */
     bool is_unified, is_fine_grained;
     atomic_bool is_freed;
+    Reading reading;
 } Object;
 
 /* One run of a program. */
@@ -135,6 +147,13 @@ typedef struct {
 bool blocks_in_call(const Program *program, const Step *step);
 /* `call` is null for a step that is recorded in a command-buffer. */
 cl_int issue(Thread *thread, const Step *step, const Call *call);
+
+/* clocks.c */
+
+cl_int enqueue_clock(Thread *thread, const Step *step, const Call *call);
+void apply_clock(Reading *reading, Outcome outcome);
+/* Compares the thread's readings, once all its commands have ended. */
+void check_clocks(Thread *thread);
 
 /* order.c: enqueues a command after those that it conflicts with. */
 

@@ -136,6 +136,7 @@ void apply(Thread *thread, const Step *step, Outcome outcome) {
     switch (step->kind) {
     case MAP: apply_map(run, step, outcome); break;
     case UNMAP: apply_unmap(run, step, outcome); break;
+    case CLOCK: apply_clock(&run->objects[number_of(program, step)].reading, outcome); break;
     case FREE_SVM: apply_free(thread, step, outcome); break;
     default: break;
     }

@@ -14,6 +14,7 @@ const char *const FEATURE_NAMES[FEATURES] = {
     [COMMAND_BUFFERS] = "command-buffers",
     [PRINTF] = "printf",
     [SCRATCH_MEMORY] = "scratch",
+    [CLOCKS] = "clocks",
 };
 
 /* Of 100 programs, how many have the feature. */
@@ -21,16 +22,16 @@ static const int FEATURE_SHARES[FEATURES] = {
     [THREADS] = 15,        [LARGE_OBJECTS] = 8,   [HOST_POINTERS] = 80,    [IMAGES] = 40,
     [SHARED_MEMORY] = 40,  [FREE_FUNCTIONS] = 70, [OVERLAPPING_MAPS] = 60, [FAILED_EVENTS] = 35,
     [CALLBACKS] = 30,      [SEMAPHORES] = 40,     [COMMAND_BUFFERS] = 40,  [PRINTF] = 30,
-    [SCRATCH_MEMORY] = 25,
+    [SCRATCH_MEMORY] = 25, [CLOCKS] = 30,
 };
 
 /* How often each kind of step is tried. A program scales each by a factor of its own. */
 static const int WEIGHTS[KINDS] = {
-    [HOST_ARRAY] = 1, [BUFFER] = 5,    [SUB_BUFFER] = 2,     [IMAGE] = 2,       [SVM] = 3,
-    [MAP] = 10,       [GATE] = 4,      [COMMAND_BUFFER] = 2, [COPY] = 45,       [FILL] = 10,
-    [KERNEL] = 25,    [UNMAP] = 9,     [REPLAY] = 8,         [MIGRATE] = 1,     [MARKER] = 1,
-    [BARRIER] = 1,    [SEMAPHORE] = 2, [FREE_SVM] = 2,       [HOST_WRITE] = 12, [HOST_CHECK] = 4,
-    [OPEN_GATE] = 2,  [RELEASE] = 5,   [FLUSH] = 2,          [FINISH] = 1,      [WAIT] = 1,
+    [HOST_ARRAY] = 1,  [BUFFER] = 5,         [SUB_BUFFER] = 2, [IMAGE] = 2,   [SVM] = 3,       [MAP] = 10,
+    [GATE] = 4,        [COMMAND_BUFFER] = 2, [COPY] = 45,      [FILL] = 10,   [KERNEL] = 25,   [UNMAP] = 9,
+    [REPLAY] = 8,      [MIGRATE] = 1,        [MARKER] = 1,     [BARRIER] = 1, [SEMAPHORE] = 2, [FREE_SVM] = 2,
+    [HOST_WRITE] = 12, [HOST_CHECK] = 4,     [OPEN_GATE] = 2,  [RELEASE] = 5, [FLUSH] = 2,     [FINISH] = 1,
+    [WAIT] = 1,        [CLOCK] = 2,
 };
 
 /* Each thread's part of a shared buffer. It is too large to be staged inside a batch. */
@@ -117,7 +118,36 @@ static void record_commands(Generator *generator, int command_buffer) {
     }
 }
 
-/* Adds a step, and those that give a new object its contents. */
+/* The host writes through a second mapping, of another queue, while the first may still be on its way. */
+static void write_inside(Generator *generator, int mapping) {
+    int first_queue = generator->program->steps[mapping].queue;
+    Step map = new_step(generator, MAP);
+    map.queue = (first_queue + 1 + below(generator, QUEUES - 1)) % QUEUES;
+    map.blocks = true;
+    if (!propose_inner_map(generator, &map, mapping)) return;
+    int number = append(generator, map);
+    if (number == NONE) return;
+    cover(generator, HOST_WRITE, number);
+
+    /* The bytes must still be there once the first has arrived. */
+    Step finish = new_step(generator, FINISH), check = new_step(generator, HOST_CHECK);
+    finish.queue = first_queue;
+    check.from = generator->program->steps[number].to;
+    memcpy(check.region, map.region, sizeof check.region);
+    append(generator, finish);
+    append(generator, check);
+}
+
+/* A reading of the clock tells nothing without later ones, on the queue that keeps them in order. */
+static void read_clock_again(Generator *generator) {
+    for (int left = 1 + below(generator, 3); left > 0; left--) {
+        Step step = new_step(generator, CLOCK);
+        step.queue = PROFILED_QUEUE;
+        try_step(generator, step);
+    }
+}
+
+/* Adds a step, and those that give a new object its contents or that race with it. */
 static void add(Generator *generator, Kind kind) {
     int number = try_step(generator, new_step(generator, kind));
     if (number == NONE) return;
@@ -127,6 +157,9 @@ static void add(Generator *generator, Kind kind) {
     bool is_discarded = step->flags == CL_MAP_WRITE_INVALIDATE_REGION;
     if (is_write_map(step) && !one_in(generator, is_discarded ? 4 : 2)) cover(generator, HOST_WRITE, number);
     if (kind == COMMAND_BUFFER) record_commands(generator, number);
+    if (kind == CLOCK) read_clock_again(generator);
+    if (is_read_map(step) && !step->blocks && generator->has[OVERLAPPING_MAPS])
+        write_inside(generator, number);
 }
 
 /* Reads all of an object with a blocking call, through another buffer if the host may not read it. */

@@ -17,6 +17,7 @@ typedef enum {
     COMMAND_BUFFERS,
     PRINTF,
     SCRATCH_MEMORY,
+    CLOCKS,
     FEATURES
 } Feature;
 
@@ -45,6 +46,8 @@ static inline bool one_in(Generator *generator, size_t odds) { return below(gene
 
 /* propose.c. Fills in the operands of a step whose kind is set, or gives up. */
 bool propose(Generator *generator, Step *step);
+/* The same for a map for writing, of the later part of a mapping. */
+bool propose_inner_map(Generator *generator, Step *step, int mapping);
 /* A live object of this thread that one of the kinds made, or NONE. `kinds` has a bit for each. */
 int pick_object(Generator *generator, unsigned kinds);
 Box packed_box(int object, const size_t region[3]);

@@ -9,6 +9,7 @@ static bool image_fits(const Step *step) {
 bool device_supports(const Step *step) {
     if (step->kind == IMAGE) return session.has_images && image_fits(step);
     if (step->kind == SVM) return session.has_svm;
+    if (step->kind == CLOCK) return session.has_clock;
     return true;
 }
 

@@ -23,11 +23,18 @@ static cl_int fence(Thread *thread, int queue, Kind kind) {
     return CL_SUCCESS;
 }
 
+/* `old` has an event, or a marker that stands in for it. */
+static void follow(Command *command, Call *call, const Command *old) {
+    wait_for(call, old->event ? old->event : old->marker);
+    command->must_fail |= old->event && old->must_fail;
+    command->may_fail |= old->event ? old->may_fail : old->marker_may_fail;
+}
+
 static cl_int follow_conflicts(Thread *thread, Command *command, Call *call) {
     bool has_barrier = false;
     int count = thread->pending_count;
     for (Command *old = thread->pending; old < thread->pending + count; old++) {
-        if (old->is_settled) continue;
+        if (old->is_settled || are_unordered_maps(old->step, command->step)) continue;
         /* A command must not use the pointer of a failed map, and only a wait list makes it fail too. */
         bool needs_success =
             command->step->kind != UNMAP && uses_mapping_of(thread->run->program, &command->accesses, old);
@@ -42,11 +49,20 @@ static cl_int follow_conflicts(Thread *thread, Command *command, Call *call) {
             if (status != CL_SUCCESS) return status;
             if (is_same_queue) continue;
         }
-        wait_for(call, old->event ? old->event : old->marker);
-        command->must_fail |= old->event && old->must_fail;
-        command->may_fail |= old->event ? old->may_fail : old->marker_may_fail;
+        follow(command, call, old);
     }
     return CL_SUCCESS;
+}
+
+/* A reading of the clock waits for the one before it, though they have no bytes in common. */
+static void follow_last_clock(Thread *thread, Command *command, Call *call) {
+    const Program *program = thread->run->program;
+    const Command *last = NULL;
+    for (const Command *old = thread->pending; old < thread->pending + thread->pending_count; old++)
+        if (!old->is_settled && old->step->kind == CLOCK) last = old;
+    if (!last || last->queue == command->queue) return;
+    follow(command, call, last);
+    thread->run->objects[number_of(program, command->step)].reading.awaited = number_of(program, last->step);
 }
 
 static void follow_gate(Thread *thread, Command *command, Call *call) {
@@ -59,7 +75,7 @@ static void follow_gate(Thread *thread, Command *command, Call *call) {
 /* Whether the model could not tell otherwise how the command ended. */
 static bool needs_event(const Thread *thread, const Command *command) {
     const Step *step = command->step;
-    if (step->kind == SEMAPHORE) return true;
+    if (step->kind == SEMAPHORE || step->kind == CLOCK) return true;
     if (blocks_in_call(thread->run->program, step)) return false;
     if (step->kind == MAP) return command->may_fail || session.has_faults;
     if (command->may_fail && !command->must_fail) return true;
@@ -115,6 +131,7 @@ cl_int enqueue(Thread *thread, const Step *step) {
     Command command = {.step = step, .queue = step->queue, .accesses = accesses_of(&thread->state, step)};
     Call call = {.queue = session.queues[step->queue]};
     cl_int status = follow_conflicts(thread, &command, &call);
+    if (step->kind == CLOCK) follow_last_clock(thread, &command, &call);
     follow_gate(thread, &command, &call);
     command.may_fail |= queue_may_fail(thread, step->queue);
     if (is_doubtful_free(&command)) {

@@ -13,6 +13,7 @@ static const char *const KIND_NAMES[KINDS] = {
     [COPY] = "copy",
     [FILL] = "fill",
     [KERNEL] = "kernel",
+    [CLOCK] = "kernel that reads the clock",
     [UNMAP] = "unmap",
     [REPLAY] = "replay",
     [MIGRATE] = "migrate",

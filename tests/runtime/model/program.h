@@ -8,7 +8,7 @@
 enum { NONE = 0, MAX_STEPS = 512, MAX_RECORDED = 6, MAX_THREADS = 3, EVERY_THREAD = -1 };
 
 /* The first two queues are in order. With two devices, the odd ones are the second device's. */
-enum { QUEUES = 4 };
+enum { QUEUES = 4, PROFILED_QUEUE = 1 };
 
 /* What a program's live objects may take of a device. A device of 32 MiB has room for printf and scratch
  * beside. */
@@ -29,6 +29,7 @@ typedef enum {
     COPY,
     FILL,
     KERNEL,
+    CLOCK,
     UNMAP,
     REPLAY,
     MIGRATE,
@@ -111,6 +112,7 @@ static inline bool is_command(const Step *step) {
     return step->kind == MAP || (step->kind >= COPY && step->kind <= FREE_SVM);
 }
 static inline bool is_write_map(const Step *step) { return step->kind == MAP && step->flags != CL_MAP_READ; }
+static inline bool is_read_map(const Step *step) { return step->kind == MAP && !is_write_map(step); }
 static inline int number_of(const Program *program, const Step *step) { return step - program->steps; }
 
 size_t box_offset(const Box *box);

@@ -142,12 +142,10 @@ static bool host_may_write(const Generator *generator, int object) {
     return !(flags_of(generator, object) & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS));
 }
 
-static bool is_read_mapping(const Step *step) { return step->kind == MAP && !is_write_map(step); }
-
 /* Whether OpenCL has a call that copies between the two. */
 static bool can_copy(const Generator *generator, const Step *step, int target, int source) {
     const Step *to = maker(generator, target), *from = maker(generator, source);
-    if (is_read_mapping(to)) return false;
+    if (is_read_map(to)) return false;
     if (to->kind == MAP && has_texels(generator->program, target)) return false;
     if (from->kind == MAP && has_texels(generator->program, source)) return false;
     if (is_memory_object(to) && is_memory_object(from))
@@ -243,13 +241,28 @@ static bool propose_map(Generator *generator, Step *step) {
            !meets_a_mapping(generator, span_of(generator->program, &step->from, step->region));
 }
 
+bool propose_inner_map(Generator *generator, Step *step, int mapping) {
+    const Step *outer = maker(generator, mapping);
+    size_t unit = has_texels(generator->program, mapping) ? texel_size(generator, mapping) : 1;
+    size_t units = outer->region[0] / unit;
+    if (units == 1 || !host_may_write(generator, mapping)) return false;
+    /* An unmap could not tell two mappings with one start apart. */
+    size_t skipped = unit * (1 + below(generator, units - 1));
+    set_region(step, outer->region[0] - skipped, outer->region[1], outer->region[2]);
+    step->from = outer->from;
+    step->from.origin[0] += skipped;
+    step->to = outer->to;
+    step->flags = one_in(generator, 2) ? CL_MAP_WRITE : CL_MAP_WRITE_INVALIDATE_REGION;
+    return true;
+}
+
 /* The host can also touch fine-grained shared memory without mapping it. */
 static bool propose_host_access(Generator *generator, Step *step) {
     int object = pick_object(generator, one_in(generator, 3) ? ON_HOST | 1 << SVM : 1 << MAP);
     if (object == NONE) return false;
     const Step *made = maker(generator, object);
     if (made->kind == SVM && !(made->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER)) return false;
-    if (step->kind == HOST_WRITE && is_read_mapping(made)) return false;
+    if (step->kind == HOST_WRITE && is_read_map(made)) return false;
     pick_region(generator, step, object, 1);
     if (made->kind == MAP && one_in(generator, 2)) memcpy(step->region, made->region, sizeof step->region);
     return place(generator, step->kind == HOST_WRITE ? &step->to : &step->from, object, step->region, PACKED,
@@ -367,6 +380,7 @@ bool propose(Generator *generator, Step *step) {
     case COPY: return propose_copy(generator, step);
     case FILL: return propose_fill(generator, step);
     case KERNEL: return propose_kernel(generator, step);
+    case CLOCK: return generator->has[CLOCKS];
     case UNMAP: return propose_subject(generator, step, 1 << MAP);
     case REPLAY: return propose_replay(generator, step);
     case MIGRATE: return propose_migration(generator, step);

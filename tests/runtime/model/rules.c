@@ -36,6 +36,10 @@ bool accesses_conflict(const Accesses *a, const Accesses *b) {
     return false;
 }
 
+bool are_unordered_maps(const Step *a, const Step *b) {
+    return (is_read_map(a) && is_write_map(b)) || (is_write_map(a) && is_read_map(b));
+}
+
 size_t device_bytes(const Step *step) {
     bool allocates =
         step->kind == BUFFER || step->kind == SVM || (step->kind == IMAGE && step->from.object == NONE);

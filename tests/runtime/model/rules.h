@@ -26,6 +26,8 @@ typedef struct {
 
 Accesses accesses_of(const State *state, const Step *step);
 bool accesses_conflict(const Accesses *a, const Accesses *b);
+/* A map for reading and one for writing need no order, even where they overlap. */
+bool are_unordered_maps(const Step *a, const Step *b);
 
 bool is_allowed(const State *state, const Step *step);
 /* The live write mapping for which a map must be refused, or NONE. */

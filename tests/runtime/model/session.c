@@ -41,6 +41,9 @@ static const char *SOURCE =
     "    slots[second] = new;\n"
     "    to[to_at + i] = slots[first] * 3 + slots[second] + salt;\n"
     "}\n"
+    "#ifdef __opencl_c_kernel_clock_scope_device\n"
+    "kernel void read_clock(global uint *ticks) { *ticks = clock_read_hilo_device().x; }\n"
+    "#endif\n"
     "#define TEXELS global uchar *bytes, uint at, int2 origin, uint width, uint count, uint channels\n"
     "#define PLACE (origin + (int2)(i % width, i / width))\n"
     "kernel void load_image(read_only image2d_t image, TEXELS) {\n"
@@ -87,6 +90,14 @@ static void read_faults(void) {
     session.has_recurring_faults = strstr(faults, "=/");
 }
 
+/* A fault could strike the calls that fetch the readings, so then there are none. */
+static bool has_device_clock(void) {
+    enum { CAPABILITIES = 0x1076, SCOPE_DEVICE = 1 };
+    cl_bitfield scopes;
+    cl_int status = clGetDeviceInfo(session.devices[0], CAPABILITIES, sizeof scopes, &scopes, NULL);
+    return status == CL_SUCCESS && scopes & SCOPE_DEVICE && !session.has_faults;
+}
+
 static void query_devices(void) {
     cl_platform_id platform;
     OK(clGetPlatformIDs(1, &platform, NULL));
@@ -112,13 +123,14 @@ static void query_devices(void) {
                                      sizeof on_host, &on_host, NULL));
     session.intel = load_intel(platform);
     session.has_host_usm = on_host != 0;
+    session.has_clock = has_device_clock();
 }
 
 static void create_queues(void) {
     for (size_t i = 0; i < COUNT(session.queues); i++) {
         cl_queue_properties properties[] = {CL_QUEUE_PROPERTIES, 0, 0};
         if (!is_in_order(i)) properties[1] |= CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-        if (i == 1) properties[1] |= CL_QUEUE_PROFILING_ENABLE;
+        if (i == PROFILED_QUEUE) properties[1] |= CL_QUEUE_PROFILING_ENABLE;
         cl_device_id device = session.devices[i % session.device_count];
         PERSIST(session.queues[i] =
                     clCreateCommandQueueWithProperties(session.context, device, properties, &status));
@@ -139,6 +151,8 @@ static void create_kernels(void) {
                                    CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL + kind, sizeof(cl_bool),
                                    &(cl_bool){CL_TRUE}));
     }
+    for (int thread = 0; thread < MAX_THREADS && session.has_clock; thread++)
+        session.clock_kernels[thread] = MAKE(clCreateKernel, program, "read_clock");
     OK(clReleaseProgram(program));
 }
 

@@ -94,6 +94,7 @@ static void decide(Thread *thread, Command *command, Knowledge knowledge) {
 
 static bool precedes(const Program *program, const Command *old, const Command *command) {
     if (old->queue == command->queue && is_in_order(old->queue)) return true;
+    if (are_unordered_maps(old->step, command->step)) return false;
     return accesses_conflict(&old->accesses, &command->accesses) ||
            uses_mapping_of(program, &command->accesses, old);
 }
@@ -128,7 +129,7 @@ void settle(Thread *thread, Command *command) { settle_knowing(thread, command, 
 /* The host may write through its mapping while an overlapping one for reading comes or goes. */
 static bool only_maps_for_reading(const Program *program, const Step *step) {
     if (step->kind == UNMAP) step = &program->steps[step->subject];
-    return step->kind == MAP && !is_write_map(step);
+    return is_read_map(step);
 }
 
 void settle_before_host_access(Thread *thread, const Step *step) {
