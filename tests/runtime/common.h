@@ -2,6 +2,7 @@
  * panic`. */
 #pragma once
 #include "extensions.h"
+#include <malloc.h>
 #include <pthread.h>
 
 static struct {
@@ -63,6 +64,11 @@ static inline void open_devices(void) {
     OK(clGetDeviceIDs(NULL, CL_DEVICE_TYPE_ALL, COUNT(devices), devices, &device_count));
     context = MAKE(clCreateContext, NULL, device_count, devices, remember, NULL);
     queue = make_queue(devices[0], 0);
+}
+
+static inline long heap_bytes(void) {
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
 }
 
 static inline bool is_cpu(void) {

@@ -1,6 +1,5 @@
 /* How time and memory grow with the number of commands and objects. */
 #include "common.h"
-#include <malloc.h>
 
 static double cpu_time_of(void (*work)(int count), int count) {
     double least = 1e9;
@@ -97,11 +96,6 @@ static void events(void) {
     cl_event event;
     OK(clEnqueueCopyBuffer(queue, buffer, buffer, 0, 4, 4, 0, NULL, &event));
     OK(clReleaseEvent(event));
-}
-
-static long heap_bytes(void) {
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
 }
 
 /* This also has what a driver maps for itself. */

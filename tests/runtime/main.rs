@@ -113,6 +113,9 @@ scenarios! {
         each_kind_is_filled_copied_and_computed_on: [PLAIN], [STAGED], [BIASED], [TWO_DEVICES];
         a_kernel_follows_a_list_through_all_kinds: [PLAIN], [STAGED, LANES, JITTER], [CHECKED], [TWO_DEVICES];
         freed_memory_outlasts_a_launch_that_may_reach_it: [PLAIN], [STAGED];
+        freed_memory_outlasts_a_replay_that_may_reach_it: [LONG_DELAYED];
+        an_idle_command_buffer_keeps_no_freed_memory: [limit!("32M")];
+        frees_among_launches_take_linear_room: [NO_LAYER];
         a_blocking_free_waits: [DELAYED];
         allocations_are_known_until_they_are_freed: [PLAIN];
         a_pointer_past_an_allocation_is_reported: [CHECKED];

@@ -120,6 +120,72 @@ SCENARIO(freed_memory_outlasts_a_launch_that_may_reach_it) {
     EQUAL(nodes[5]->sum, 21);
 }
 
+/* The first run goes command by command, and later ones are baked. */
+SCENARIO(freed_memory_outlasts_a_replay_that_may_reach_it) {
+    begin();
+    Node *head = allocate(CL_MEM_TYPE_HOST_INTEL, sizeof(Node)), *nodes[2];
+    cl_kernel walk = make_indirect_kernel(WALK);
+    OK(intel.clSetKernelArgMemPointerINTEL(walk, 0, head));
+    CommandBuffer commands = make_command_buffer(0);
+    record_launch(commands, walk, 1);
+    OK(khr.FinalizeCommandBuffer(commands));
+    for (int round = 0; round < 4; round++) {
+        make_list(nodes, 2);
+        *head = (Node){nodes[0], round};
+        cl_event gate = MAKE(clCreateUserEvent, context);
+        OK(replay(commands, gate));
+        OK(clSetUserEventStatus(gate, CL_COMPLETE));
+        /* With a long delay, the run has been recorded by now, and has not begun. */
+        OK(intel.clMemFreeINTEL(context, nodes[0]));
+        CHECK(allocate(KINDS[0], sizeof(Node)) != nodes[0]);
+        OK(clFinish(queue));
+        EQUAL(nodes[1]->sum, round + 3);
+    }
+}
+
+/* With a memory limit of 32M. */
+SCENARIO(an_idle_command_buffer_keeps_no_freed_memory) {
+    begin();
+    Node *node;
+    make_list(&node, 1);
+    cl_kernel walk = make_indirect_kernel(WALK);
+    OK(intel.clSetKernelArgMemPointerINTEL(walk, 0, node));
+    CommandBuffer commands = make_command_buffer(0);
+    record_launch(commands, walk, 1);
+    OK(khr.FinalizeCommandBuffer(commands));
+    for (int round = 0; round < 10; round++)
+        OK(intel.clMemFreeINTEL(context, allocate(CL_MEM_TYPE_DEVICE_INTEL, 8 * MIB)));
+    OK(replay(commands, NULL));
+    EQUAL(int_at(&node->sum), 1);
+}
+
+/* The host's memory that so many launches take while they wait, if a free follows each. */
+static size_t room_for_frees(cl_kernel walk, Node *node, int count) {
+    cl_event gate = MAKE(clCreateUserEvent, context);
+    OK(clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL));
+    long before = heap_bytes();
+    for (int i = 0; i < count; i++) {
+        launch_on(walk, node, 1, NULL);
+        OK(intel.clMemFreeINTEL(context, allocate(CL_MEM_TYPE_DEVICE_INTEL, 4)));
+    }
+    size_t room = heap_bytes() - before;
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    return room;
+}
+
+SCENARIO(frees_among_launches_take_linear_room) {
+    enum { LAUNCHES = 4000 };
+    begin();
+    Node *node;
+    make_list(&node, 1);
+    cl_kernel walk = make_indirect_kernel(WALK);
+    room_for_frees(walk, node, 1);
+    size_t each = room_for_frees(walk, node, LAUNCHES) / LAUNCHES;
+    printf("each takes %zu bytes\n", each);
+    CHECK(each < 8 * KIB);
+}
+
 SCENARIO(a_blocking_free_waits) {
     begin();
     cl_uint *words = allocate(CL_MEM_TYPE_DEVICE_INTEL, 4096 * 4);

@@ -69,6 +69,9 @@ impl Queue {
     ) -> Result<Option<Event>> {
         match self.validate_launch(kernel, range)? {
             Some(launch) if kernel.info().enqueues => self.enqueue_parent(kernel, range, &launch, options),
+            Some(launch) if options.capture.is_some() => {
+                self.enqueue_on_device(launch.without_lease(), options)
+            }
             Some(launch) => self.enqueue_on_device(launch, options),
             None => self.enqueue_nothing(options),
         }

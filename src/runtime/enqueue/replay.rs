@@ -10,7 +10,7 @@ use super::device_command::Captured;
 use crate::runtime::error::Result;
 use crate::runtime::launch::{LEAST_HEAT, Launch};
 use crate::runtime::memory::{make_resident, may_migrate};
-use crate::runtime::object::Queue;
+use crate::runtime::object::{Lease, Queue};
 use crate::runtime::schedule::{
     Batch, CostKey, Costs, Footprint, LONGEST_BATCH, Progress, Recordable, Scheduler, Turn, Work,
 };
@@ -34,6 +34,7 @@ pub struct Recording {
     has_launches: bool,
     has_trial: bool,
     can_be_sliced: bool,
+    needs_lease: bool,
 }
 
 fn launches(commands: &[Arc<dyn Captured>]) -> impl Iterator<Item = &Launch> {
@@ -53,6 +54,7 @@ impl Recording {
     fn with_costs(commands: Vec<Arc<dyn Captured>>, costs: Arc<Costs>) -> Arc<Self> {
         let has_trial = launches(&commands).any(Launch::is_on_trial);
         let can_be_sliced = launches(&commands).all(Launch::can_be_sliced);
+        let needs_lease = launches(&commands).any(Launch::needs_lease);
         Arc::new(Self {
             weight: commands.iter().fold(0, |sum, command| command.weight().saturating_add(sum)),
             can_fail: commands.iter().any(|command| command.can_fail()),
@@ -62,6 +64,7 @@ impl Recording {
             has_launches: commands.iter().any(|command| command.as_launch().is_some()),
             has_trial,
             can_be_sliced,
+            needs_lease,
             costs,
             baked: OnceLock::new(),
             commands,
@@ -105,6 +108,7 @@ pub struct Replay {
     recording: Arc<Recording>,
     slot: usize,
     has_other_devices: bool,
+    lease: Option<Arc<Lease>>,
     /// When the first part was recorded, if it goes in parts.
     begun: Option<Instant>,
     /// The next command, and how far it has come.
@@ -115,7 +119,15 @@ pub struct Replay {
 impl Replay {
     pub fn new(recording: Arc<Recording>, queue: &Queue) -> Self {
         let has_other_devices = !queue.context().has_one_device();
-        Self { recording, slot: queue.slot(), has_other_devices, begun: None, next: 0, cursor: 0 }
+        let lease = recording.needs_lease.then(|| queue.context().lease());
+        Self { recording, slot: queue.slot(), has_other_devices, lease, begun: None, next: 0, cursor: 0 }
+    }
+
+    /// For the batch that ends the replay.
+    fn pass_lease_to(&self, batch: &mut Batch) {
+        if let Some(lease) = &self.lease {
+            batch.hold(lease.clone());
+        }
     }
 
     fn record_baked(&self, turn: &mut Turn) -> Result<Progress> {
@@ -124,7 +136,7 @@ impl Replay {
         let migrating = if self.has_other_devices { &recording.commands[..] } else { &[] };
         let _resident =
             make_resident(self.slot, migrating.iter().flat_map(|command| command.storage_uses()))?;
-        turn.record(&Baked { recording, list })
+        turn.record(&Baked { replay: self, list })
     }
 
     fn record_parts(&mut self, turn: &mut Turn) -> Result<Progress> {
@@ -137,7 +149,7 @@ impl Replay {
             }
             (self.next, self.cursor) = (self.next + 1, 0);
         }
-        turn.record(&LastPart { recording: &self.recording, begun })
+        turn.record(&LastPart { replay: self, begun })
     }
 }
 
@@ -149,7 +161,7 @@ impl Work for Replay {
     fn record_at_once(&self, turn: &mut Turn) -> Result<Option<Serial>> {
         match self.recording.baked.get() {
             Some(list) if !self.has_other_devices && self.recording.runs_baked(turn.scheduler()) => {
-                turn.try_record(&Baked { recording: &self.recording, list })
+                turn.try_record(&Baked { replay: self, list })
             }
             _ => Ok(None),
         }
@@ -169,7 +181,7 @@ impl Work for Replay {
 }
 
 struct Baked<'a> {
-    recording: &'a Arc<Recording>,
+    replay: &'a Replay,
     list: &'a Arc<CommandList>,
 }
 
@@ -177,8 +189,9 @@ impl Recordable for Baked<'_> {
     type Prepared = ();
 
     fn footprint(&self) -> Footprint<'_> {
-        let cost = Some(CostKey { costs: &self.recording.costs, signature: 0 });
-        Footprint { weight: self.recording.weight, cost, ..Footprint::default() }
+        let recording = &self.replay.recording;
+        let cost = Some(CostKey { costs: &recording.costs, signature: 0 });
+        Footprint { weight: recording.weight, cost, ..Footprint::default() }
     }
 
     fn prepare(&self, batch: &mut Batch) -> vulkan::Result<()> {
@@ -186,14 +199,15 @@ impl Recordable for Baked<'_> {
     }
 
     fn record(&self, (): (), batch: &mut Batch) {
-        batch.hold(self.recording.clone());
+        batch.hold(self.replay.recording.clone());
+        self.replay.pass_lease_to(batch);
         batch.list.replay(self.list);
     }
 }
 
 /// Ends a replay that went in parts, and notes how long that took.
 struct LastPart<'a> {
-    recording: &'a Recording,
+    replay: &'a Replay,
     begun: Instant,
 }
 
@@ -201,7 +215,7 @@ impl Recordable for LastPart<'_> {
     type Prepared = ();
 
     fn footprint(&self) -> Footprint<'_> {
-        Footprint { holds_dependants: self.recording.can_fail, ..Footprint::default() }
+        Footprint { holds_dependants: self.replay.recording.can_fail, ..Footprint::default() }
     }
 
     fn prepare(&self, _: &mut Batch) -> vulkan::Result<()> {
@@ -209,7 +223,8 @@ impl Recordable for LastPart<'_> {
     }
 
     fn record(&self, (): (), batch: &mut Batch) {
-        let (costs, begun) = (self.recording.costs.clone(), self.begun);
+        self.replay.pass_lease_to(batch);
+        let (costs, begun) = (self.replay.recording.costs.clone(), self.begun);
         batch.afterwards(move || {
             costs.learn(0, begun.elapsed(), 1);
             costs.spent.add(begun.elapsed());

@@ -21,7 +21,7 @@ pub struct Launch {
     pub(super) memories: Memories,
     /// A pointer argument may lead to memory that is not among those.
     pub(super) is_wild: bool,
-    /// Set if it may reach any allocation of unified shared memory.
+    /// Set if it [needs one](Self::needs_lease), and is not in a command-buffer.
     pub(super) lease: Option<Arc<Lease>>,
     pub(super) pack: Option<Arc<PackLayout>>,
     /// Set if it goes in slices for a watchdog.
@@ -51,6 +51,10 @@ struct ResolvedArgs {
     assumptions: Assumptions,
 }
 
+fn needs_lease(setup: &Setup, args: &Args) -> bool {
+    args.reached_kinds != 0 && !setup.variants.summary.untraced_access.is_empty()
+}
+
 impl Queue {
     /// Checks a launch with the kernel's present arguments, and compiles for it. An empty range gives none.
     pub(crate) fn validate_launch(&self, kernel: &Kernel, range: &NdRange) -> Result<Option<Launch>> {
@@ -73,8 +77,7 @@ impl Queue {
         let Some((mut setup, mut overlong)) = self.setup_for(kernel, range, &args, &resolved)? else {
             return Ok(None);
         };
-        let is_indirect = args.reached_kinds != 0 && !setup.variants.summary.untraced_access.is_empty();
-        let lease = is_indirect.then(|| self.lease_shared_memory(&mut resolved.memories));
+        let lease = needs_lease(&setup, &args).then(|| self.lease_shared_memory(&mut resolved.memories));
         let mut pack = PackLayout::of(&setup.code.module, &resolved.memories, self.slot());
         if let Some(first) = &pack {
             let limit = self.device().limits().allocation_size;
@@ -243,6 +246,16 @@ impl Launch {
     pub(super) fn access(&self, index: u32) -> Access {
         let summary = &self.variants.summary;
         summary.access.get(index as usize).copied().unwrap_or_default() | summary.untraced_access
+    }
+
+    /// Whether it may reach any allocation of unified shared memory.
+    pub fn needs_lease(&self) -> bool {
+        needs_lease(&self.setup, &self.args)
+    }
+
+    /// For a command-buffer, which would otherwise keep all that is freed in its life. Each replay takes its own.
+    pub fn without_lease(self) -> Self {
+        Self { lease: None, ..self }
     }
 
     /// Whether its variant can run it in parts.

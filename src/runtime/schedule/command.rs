@@ -61,6 +61,8 @@ struct Inner {
     dependencies: Dependencies,
     /// A dependency failed. The command still waits for the others, so that events end in order.
     is_doomed: bool,
+    /// It has failed, and waits for the batches before it. Its parts among those may still need what `work` holds.
+    failure: Option<Error>,
     parts: Option<Arc<Parts>>,
     /// The call that enqueued it waits for it, so there is nothing to gain from a worker.
     is_blocking: bool,
@@ -97,6 +99,7 @@ impl Command {
             enqueued,
             dependencies,
             is_doomed: false,
+            failure: None,
             parts: None,
             is_blocking,
             retries: 0,
@@ -196,7 +199,7 @@ impl Command {
         let Some(after) = self.0.queue.scheduler.pending_among(&self.0.dependencies.after) else {
             return self.end(Err(error), woken);
         };
-        self.0.work = Box::new(Failed(error));
+        self.0.failure = Some(error);
         self.0.retries = RETRIES;
         self.park(after, woken);
     }
@@ -230,15 +233,6 @@ impl Command {
     }
 }
 
-/// What is left of a command that has failed.
-struct Failed(Error);
-
-impl Work for Failed {
-    fn advance(&mut self, _: &mut Turn) -> Result<Progress> {
-        Err(self.0.clone())
-    }
-}
-
 impl Inner {
     fn inherit_failure(&mut self, failed: &EventState, cause: Cause) {
         self.is_doomed |= match cause {
@@ -258,6 +252,9 @@ impl Inner {
             return Err(Error::DependencyFailed);
         }
         self.queue.scheduler.check()?;
+        if let Some(error) = &self.failure {
+            return Err(error.clone());
+        }
         let before = self.dependencies.after;
         let mut turn = Turn {
             queue: &self.queue,
