@@ -55,17 +55,17 @@ pub struct Cache {
 /// What the cache had for a key.
 pub struct Entry {
     pub contents: Option<Vec<u8>>,
-    _claim: Option<Claim>,
+    _lock: Option<EntryLock>,
 }
 
 /// Tells others that an entry is being made.
-struct Claim {
+struct EntryLock {
     file: File,
     path: PathBuf,
 }
 
-impl Claim {
-    /// Waits for any other claim to end. There is none to be had after one that ended in order: either the entry
+impl EntryLock {
+    /// Waits for any other lock to end. There is none to be had after one that ended in order: either the entry
     /// is there then, or it was not worth keeping and so is not worth a second wait.
     fn new(path: PathBuf) -> Option<Self> {
         fs::create_dir_all(path.parent()?).ok()?;
@@ -85,7 +85,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for EntryLock {
     fn drop(&mut self) {
         // A forked child shares the lock, so closing the file would not end it.
         let _ = (fs::remove_file(&self.path), self.file.unlock());
@@ -111,11 +111,13 @@ impl Cache {
     /// If it has no contents, then others who ask for the same wait until it is dropped.
     pub fn entry(&self, key: Key) -> Entry {
         if let Some(contents) = self.load(key) {
-            return Entry { contents: Some(contents), _claim: None };
+            return Entry { contents: Some(contents), _lock: None };
         }
-        let claim = Claim::new(self.path(key).with_extension("lock.vulcl"));
-        let contents = self.load(key);
-        Entry { _claim: claim.filter(|_| contents.is_none()), contents }
+        let lock = EntryLock::new(self.path(key).with_extension("lock.vulcl"));
+        match self.load(key) {
+            Some(contents) => Entry { contents: Some(contents), _lock: None },
+            None => Entry { contents: None, _lock: lock },
+        }
     }
 
     pub fn load(&self, key: Key) -> Option<Vec<u8>> {

@@ -43,7 +43,7 @@ mod faults;
 #[cfg(not(target_family = "wasm"))]
 mod float_environment;
 #[cfg(not(target_family = "wasm"))]
-mod masks;
+mod logger;
 mod native;
 #[doc(hidden)]
 pub mod ndrange;
@@ -73,7 +73,7 @@ pub use runtime::rust::{
 };
 #[cfg(not(target_family = "wasm"))]
 pub use runtime::{
-    ChannelOrder, ChannelType, Context, ContextOptions, Device, DeviceKind, DeviceQueue, Error, Event,
-    Failure, Kernel, LeftOut, Memory, NdRange, Platform, Priority, Program, Queue, QueueOptions, Result,
-    Status, StrayAccess, vk,
+    ChannelOrder, ChannelType, Context, ContextOptions, Device, DeviceKind, DeviceQueue, DeviceQueueOptions,
+    Error, Event, Failure, Kernel, LeftOut, Memory, NdRange, Platform, Priority, Program, Queue,
+    QueueOptions, Result, Status, StrayAccess, vk,
 };

@@ -19,6 +19,7 @@ pub mod rust;
 
 pub(crate) use enqueue::{
     CommandBuffer, CommandBufferStatus, EnqueueOptions, ImageRegion, MapFlags, RecordedLaunch,
+    SemaphoreAction, UnsetArguments,
 };
 pub use error::{Error, Result, StrayAccess};
 pub use launch::NdRange;
@@ -28,8 +29,8 @@ pub(crate) use object::{
     MemFlags, Reach, Semaphore, SemaphoreOrigin,
 };
 pub use object::{
-    ChannelOrder, ChannelType, Context, ContextOptions, Device, DeviceQueue, Event, Kernel, Memory, Platform,
-    Program, Queue, QueueOptions,
+    ChannelOrder, ChannelType, Context, ContextOptions, Device, DeviceQueue, DeviceQueueOptions, Event,
+    Kernel, Memory, Platform, Program, Queue, QueueOptions,
 };
 pub(crate) use rust::{HostAdapter, VulkanBuffer};
 pub(crate) use schedule::callbacks::{call as call_back, releasing};

@@ -257,10 +257,15 @@ impl CommandList {
         self.replayed.clear();
         self.waits.clear();
         self.signals.clear();
-        (self.lane_waits, self.is_wild) = (Serials::NONE, false);
         self.ended.clear();
-        (self.next, self.failure, self.begun) = (None, Ok(()), 0);
-        (self.timestamps, self.staging.used, self.upload.used) = (0, 0, 0);
+        self.lane_waits = Serials::NONE;
+        self.is_wild = false;
+        self.next = None;
+        self.failure = Ok(());
+        self.begun = 0;
+        self.timestamps = 0;
+        self.staging.used = 0;
+        self.upload.used = 0;
         result
     }
 

@@ -116,16 +116,7 @@ impl Instance {
             _ => format!("Vulkan did not start ({error:?}): {INSTALL_DRIVER}"),
         })?;
         if validate {
-            use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
-            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
-                .message_severity(Severity::WARNING | Severity::ERROR)
-                .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
-                .pfn_user_callback(Some(abort_on_message));
-            // SAFETY: the extension is enabled, and the callback is a plain function.
-            unsafe {
-                ext::debug_utils::Instance::new(&entry, &raw).create_debug_utils_messenger(&info, None)
-            }
-            .map_err(|error| format!("validation messages cannot be received: {error:?}"))?;
+            abort_on_messages(&entry, &raw)?;
         }
         Ok(Self { entry, raw, version, extensions: promoted })
     }
@@ -173,6 +164,19 @@ impl Instance {
             }
         }
     }
+}
+
+/// For an instance with the validation layer.
+fn abort_on_messages(entry: &ash::Entry, raw: &ash::Instance) -> Result<(), String> {
+    use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+    let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+        .message_severity(Severity::WARNING | Severity::ERROR)
+        .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+        .pfn_user_callback(Some(abort_on_message));
+    // SAFETY: the extension is enabled, and the callback is a plain function.
+    unsafe { ext::debug_utils::Instance::new(entry, raw).create_debug_utils_messenger(&info, None) }
+        .map_err(|error| format!("validation messages cannot be received: {error:?}"))?;
+    Ok(())
 }
 
 unsafe extern "system" fn abort_on_message(

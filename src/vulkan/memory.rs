@@ -136,7 +136,17 @@ impl Allocation {
     pub fn new(device: &Arc<Device>, location: Location, size: u64) -> Result<Arc<Self>> {
         let size = size.max(1).next_multiple_of(device.adapter.limits.binding_alignment);
         let (span, backing) = device.heap.lock().take(device, location, size)?;
-        Ok(Arc::new(Self {
+        Ok(Arc::new(Self::with_backing(device, location, size, backing, span)))
+    }
+
+    fn with_backing(
+        device: &Arc<Device>,
+        location: Location,
+        size: u64,
+        backing: Backing,
+        span: BufferSpan,
+    ) -> Self {
+        Self {
             device: device.clone(),
             location,
             size,
@@ -144,7 +154,7 @@ impl Allocation {
             span: device.numbered(span),
             last_list: AtomicU64::new(0),
             hazards: Mutex::default(),
-        }))
+        }
     }
 
     /// Memory that a command needs for itself. If the device's own is full, the host's will do.
@@ -172,15 +182,9 @@ impl Allocation {
         let memory = memory.inspect_err(|_| unsafe { image.destroy(device) })?;
         // SAFETY: the image is new, and is bound once, to memory that meets its requirements.
         let bound = unsafe { device.raw.bind_image_memory(image.raw, memory.memory(), memory.offset()) };
-        let allocation = Arc::new(Self {
-            device: device.clone(),
-            location: Location::Device,
-            size,
-            backing: Backing::Image(image, memory),
-            span: BufferSpan::NONE,
-            last_list: AtomicU64::new(0),
-            hazards: Mutex::default(),
-        });
+        let backing = Backing::Image(image, memory);
+        let allocation =
+            Arc::new(Self::with_backing(device, Location::Device, size, backing, BufferSpan::NONE));
         bound?;
         Ok(allocation)
     }
@@ -194,15 +198,7 @@ impl Allocation {
 
     /// Memory that comes from elsewhere, and counts against no limit.
     pub(super) fn foreign(device: &Arc<Device>, size: u64, backing: Backing, span: BufferSpan) -> Self {
-        Self {
-            device: device.clone(),
-            location: Location::Host,
-            size,
-            backing,
-            span: device.numbered(span),
-            last_list: AtomicU64::new(0),
-            hazards: Mutex::default(),
-        }
+        Self::with_backing(device, Location::Host, size, backing, span)
     }
 
     /// Whether the lanes for copies can use it. Images and others' memory belong to the family that computes.

@@ -8,7 +8,7 @@ use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, unknown};
 use crate::api::abi::properties::Properties;
-use crate::runtime::{Context, Device, DeviceQueue};
+use crate::runtime::{Context, Device, DeviceQueue, DeviceQueueOptions};
 
 pub struct ClDeviceQueue {
     pub queue: DeviceQueue,
@@ -51,8 +51,12 @@ pub fn create(
     bits: cl_command_queue_properties,
     properties: Properties,
 ) -> Result<Handle> {
-    let (size, is_default) = (properties.get(CL_QUEUE_SIZE.into()), bits & CL_QUEUE_ON_DEVICE_DEFAULT != 0);
-    let queue = DeviceQueue::new(&context.context, device, size, bits & CL_QUEUE_PROFILING_ENABLE != 0)?;
+    let options = DeviceQueueOptions {
+        size: properties.get(CL_QUEUE_SIZE.into()),
+        profiling: bits & CL_QUEUE_PROFILING_ENABLE != 0,
+    };
+    let queue = DeviceQueue::new(&context.context, device, options)?;
+    let is_default = bits & CL_QUEUE_ON_DEVICE_DEFAULT != 0;
     if is_default && let Some(existing) = default(&context, device) {
         return Ok(existing.hand_out());
     }

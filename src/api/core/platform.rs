@@ -9,8 +9,8 @@ use crate::api::abi::args::put_list;
 use crate::api::abi::error::{Result, refuse};
 use crate::api::abi::handle::{self, Handle, HandleType, Shared};
 use crate::api::abi::info::{Answer, IfKnown, unknown, version};
+use crate::logger;
 use crate::runtime::{Device, Platform};
-use crate::settings;
 use crate::sync::{Mutex, rank};
 
 /// Applications choose vendor-specific code by such strings, so none of them names the GPU's maker.
@@ -35,7 +35,7 @@ impl HandleType for ClPlatform {
 }
 
 static PLATFORM: LazyLock<Shared<ClPlatform>> = LazyLock::new(|| {
-    settings::log_to_stderr();
+    logger::log_to_stderr();
     Shared::new(ClPlatform)
 });
 

@@ -19,6 +19,7 @@ use crate::api::core::svm;
 use crate::api::core::transfer::{self, RawRect};
 use crate::runtime::{
     CommandBuffer, CommandBufferStatus, Context, Device, EnqueueOptions, Event, Queue, RecordedLaunch,
+    UnsetArguments,
 };
 use crate::sync::{Mutex, rank};
 
@@ -156,7 +157,7 @@ unsafe fn info(buffer: Handle, name: cl_uint, answer: Answer) -> Result {
         CL_COMMAND_BUFFER_CONTEXT_KHR => answer.of(object.queue.context.handle()),
         CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => answer.uint(object.reference_count()),
         CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => answer.list(&object.properties.0),
-        CL_COMMAND_BUFFER_STATE_KHR => answer.uint(match object.buffer.stage() {
+        CL_COMMAND_BUFFER_STATE_KHR => answer.uint(match object.buffer.status() {
             CommandBufferStatus::Recording => CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
             CommandBufferStatus::Finalized => CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
             CommandBufferStatus::Executable => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
@@ -203,11 +204,9 @@ impl RecordingCall {
         let (kernel, range) = unsafe { (handle::get::<ClKernel>(kernel)?.share(), range.decode()?) };
         let may_lack_arguments =
             object.is_mutable() && !self.command.is_null() && fields & mutable_dispatch::ARGUMENTS != 0;
-        let point = object.buffer.launch(
-            after,
-            RecordedLaunch { kernel: kernel.kernel.clone(), range },
-            may_lack_arguments,
-        )?;
+        let unset = if may_lack_arguments { UnsetArguments::Allowed } else { UnsetArguments::Refused };
+        let point =
+            object.buffer.launch(after, RecordedLaunch { kernel: kernel.kernel.clone(), range }, unset)?;
         // SAFETY: they are the application's pointers.
         unsafe {
             put(self.point, point);

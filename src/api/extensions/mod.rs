@@ -11,11 +11,10 @@ mod intel_sub_groups;
 mod kernel_clock;
 mod mutable_dispatch;
 mod pci_bus_info;
-mod priority_hints;
 mod promoted;
 pub mod properties;
+mod queue_hints;
 mod semaphore;
-mod throttle_hints;
 mod unified_memory;
 mod vulcl;
 
@@ -38,10 +37,9 @@ const ALL: &[Extension] = &[
     kernel_clock::EXTENSION,
     mutable_dispatch::EXTENSION,
     pci_bus_info::EXTENSION,
-    priority_hints::EXTENSION,
     promoted::EXTENSION,
+    queue_hints::EXTENSION,
     semaphore::EXTENSION,
-    throttle_hints::EXTENSION,
     unified_memory::EXTENSION,
     vulcl::EXTENSION,
 ];

@@ -139,7 +139,7 @@ unsafe fn update(
 ) -> Result {
     // SAFETY: it is the application's handle.
     let object = unsafe { handle::get::<ClCommandBuffer>(buffer) }?;
-    if !object.is_mutable() || object.buffer.stage() == CommandBufferStatus::Recording {
+    if !object.is_mutable() || object.buffer.status() == CommandBufferStatus::Recording {
         return refuse(
             CL_INVALID_OPERATION,
             "only a mutable command-buffer can be updated, once it is finalized",

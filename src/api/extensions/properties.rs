@@ -6,8 +6,7 @@ use opencl_sys::*;
 
 use super::buffer_device_address::{self, PRIVATE_ADDRESS};
 use super::external_memory::{self, DESCRIPTOR, DEVICES};
-use super::priority_hints::{self, PRIORITY};
-use super::throttle_hints::{self, THROTTLE};
+use super::queue_hints::{self, PRIORITY, THROTTLE};
 use crate::api::abi::error::Result;
 use crate::api::abi::handle::{self, Handle};
 use crate::api::abi::properties::Properties;
@@ -23,9 +22,7 @@ pub unsafe fn create_queue(context: Handle, device: Handle, list: *const cl_prop
     unsafe {
         queue::create(context, device, 0, || {
             let properties = Properties::read(list, &known, CL_INVALID_VALUE)?;
-            let (asked, implied) =
-                (priority_hints::priority(&properties)?, throttle_hints::priority(&properties)?);
-            let priority = if properties.get(PRIORITY).is_some() { asked } else { implied };
+            let priority = queue_hints::priority(&properties)?;
             Ok((properties, priority))
         })
     }

@@ -18,7 +18,7 @@ use crate::api::core::image::RawDescription;
 use crate::api::core::memory::{self, ClMemory};
 use crate::api::core::queue::ClQueue;
 use crate::api::core::{image, platform};
-use crate::runtime::{Error, HostAdapter, MemFlags, Memory, VulkanBuffer, vk};
+use crate::runtime::{Error, HostAdapter, MemFlags, Memory, SemaphoreAction, VulkanBuffer, vk};
 use crate::sync::{Mutex, rank};
 
 pub(super) const EXTENSION: Extension = Extension { function, ..Extension::EMPTY };
@@ -38,9 +38,13 @@ functions! {
     vulclGetBuffer(memory: Handle, buffer: *mut vk::Buffer, offset: *mut u64) -> status = get_buffer(memory, buffer, offset);
     vulclGetImage(memory: Handle, raw: *mut vk::Image, format: *mut vk::Format) -> status = get_image(memory, raw, format);
     vulclEnqueueWait(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =
-        call.run(CL_COMMAND_SEMAPHORE_WAIT_KHR, |queue, options| Ok(queue.timeline(false, timeline, value, options)?));
+        call.run(CL_COMMAND_SEMAPHORE_WAIT_KHR, |queue, options| {
+            Ok(queue.timeline(SemaphoreAction::Wait, timeline, value, options)?)
+        });
     vulclEnqueueSignal(queue: Handle, timeline: vk::Semaphore, value: u64) -> command(call) =
-        call.run(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, |queue, options| Ok(queue.timeline(true, timeline, value, options)?));
+        call.run(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, |queue, options| {
+            Ok(queue.timeline(SemaphoreAction::Signal, timeline, value, options)?)
+        });
     vulclWaitSubmitted(event: Handle) -> status = Ok(handle::get::<ClEvent>(event)?.event.wait_submitted()?);
     vulclSetMemoryBudget(device: Handle, bytes: cl_ulong) -> status =
         Ok(device::get(device)?.set_memory_budget((bytes != 0).then_some(bytes))?);

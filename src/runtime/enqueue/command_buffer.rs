@@ -20,6 +20,13 @@ pub enum CommandBufferStatus {
     Executable,
 }
 
+/// Whether a launch may be recorded with arguments that only an update will set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UnsetArguments {
+    Refused,
+    Allowed,
+}
+
 /// What a launch was made from, and can be made from again.
 #[derive(Clone)]
 pub struct RecordedLaunch {
@@ -81,7 +88,7 @@ impl CommandBuffer {
         self.queue.context()
     }
 
-    pub fn stage(&self) -> CommandBufferStatus {
+    pub fn status(&self) -> CommandBufferStatus {
         let state = self.state.lock();
         match (state.is_final, state.entries.iter().all(|entry| entry.command.is_some())) {
             (false, _) => CommandBufferStatus::Recording,
@@ -121,10 +128,10 @@ impl CommandBuffer {
         self.add(after, || self.capture(enqueue))
     }
 
-    fn prepare(&self, dispatch: RecordedLaunch, may_lack_arguments: bool) -> Result<RecordedCommand> {
+    fn prepare(&self, dispatch: RecordedLaunch, unset: UnsetArguments) -> Result<RecordedCommand> {
         let RecordedLaunch { kernel, range } = &dispatch;
         let args = kernel.args();
-        let command = if may_lack_arguments && args.values.iter().any(|value| matches!(value, Arg::Unset)) {
+        let command = if unset == UnsetArguments::Allowed && args.values.contains(&Arg::Unset) {
             self.context().check_owns(kernel.program().context(), "kernel")?;
             kernel.entry(self.queue.slot()).map(|_| None)?
         } else {
@@ -139,8 +146,8 @@ impl CommandBuffer {
     }
 
     /// Records a launch that can be updated, and returns its sync point.
-    pub fn launch(&self, after: &[u32], dispatch: RecordedLaunch, may_lack_arguments: bool) -> Result<u32> {
-        self.add(after, || self.prepare(dispatch, may_lack_arguments))
+    pub fn launch(&self, after: &[u32], dispatch: RecordedLaunch, unset: UnsetArguments) -> Result<u32> {
+        self.add(after, || self.prepare(dispatch, unset))
     }
 
     /// A copy of what the launch with this sync point is now.
@@ -157,7 +164,8 @@ impl CommandBuffer {
 
     /// Replaces the launches with these sync points: all of them, or after an error none.
     pub fn update(&self, changes: impl IntoIterator<Item = (u32, RecordedLaunch)>) -> Result<()> {
-        let prepare = |(point, dispatch)| Ok((point as usize - 1, self.prepare(dispatch, true)?));
+        let prepare =
+            |(point, dispatch)| Ok((point as usize - 1, self.prepare(dispatch, UnsetArguments::Allowed)?));
         let mut entries = changes.into_iter().map(prepare).collect::<Result<Vec<_>>>()?;
         let mut state = self.state.lock();
         entries.iter_mut().for_each(|(index, entry)| std::mem::swap(&mut state.entries[*index], entry));
@@ -174,7 +182,8 @@ impl CommandBuffer {
         stale.charge_launches();
         let dispatches: Vec<_> =
             self.state.lock().entries.iter().map(|entry| entry.dispatch.clone()).collect();
-        let prepare = |dispatch: Option<RecordedLaunch>| self.prepare(dispatch?, false).ok();
+        let prepare =
+            |dispatch: Option<RecordedLaunch>| self.prepare(dispatch?, UnsetArguments::Refused).ok();
         let mut fresh: Vec<Option<RecordedCommand>> = dispatches.into_iter().map(prepare).collect();
         let mut state = self.state.lock();
         // Another thread may have updated or renewed it meanwhile.

@@ -13,13 +13,20 @@ impl<F: FnMut() -> Result<()> + Send + 'static> Work for OnHost<F> {
     }
 }
 
-/// A command whose work is a function of the application's.
-pub(super) struct Call(pub Option<Box<dyn FnOnce() + Send>>);
+/// A command that goes on in a thread of its own, once all that it depends on has ended.
+pub(super) struct OnOwnThread(Option<Progress>);
 
-impl Work for Call {
+impl OnOwnThread {
+    /// `next` is [`Progress::Calls`] or [`Progress::Supervises`].
+    pub fn new(next: Progress) -> Self {
+        Self(Some(next))
+    }
+}
+
+impl Work for OnOwnThread {
     fn advance(&mut self, turn: &mut Turn) -> Result<Progress> {
         match turn.run_on_host(&Serials::NONE, None, || Ok(()))? {
-            Progress::Done => Ok(Progress::Calls(self.0.take().expect("a command runs once"))),
+            Progress::Done => Ok(self.0.take().expect("a command runs once")),
             waiting => Ok(waiting),
         }
     }

@@ -18,8 +18,8 @@ mod semaphore;
 mod svm;
 mod transfer;
 
-pub use command_buffer::{CommandBuffer, CommandBufferStatus, RecordedLaunch};
+pub use command_buffer::{CommandBuffer, CommandBufferStatus, RecordedLaunch, UnsetArguments};
 pub use image::ImageRegion;
 pub use map::MapFlags;
 pub use options::{EnqueueOptions, event_of};
-pub use semaphore::SemaphoreCommand;
+pub use semaphore::{SemaphoreAction, SemaphoreCommand};

@@ -13,10 +13,16 @@ use crate::runtime::schedule::{Batch, Failure, Footprint, Recordable, Status};
 use crate::system::Counter;
 use crate::vulkan::{self, Point};
 
-pub enum SemaphoreCommand {
+#[derive(Clone, Copy)]
+pub enum SemaphoreAction {
     /// Holds up all later work of its lane until the semaphores are signalled.
-    Wait(Vec<Point>),
-    Signal(Vec<Point>),
+    Wait,
+    Signal,
+}
+
+pub struct SemaphoreCommand {
+    pub action: SemaphoreAction,
+    pub points: Vec<Point>,
 }
 
 impl DeviceCommand for SemaphoreCommand {
@@ -33,11 +39,13 @@ impl Recordable for SemaphoreCommand {
     type Prepared = ();
 
     fn footprint(&self) -> Footprint<'_> {
-        match self {
+        match self.action {
             // A wait holds up its whole batch, and what it waits for may depend on the commands before it.
-            Self::Wait(_) => Footprint { starts_batch: true, is_gate: true, ..Footprint::default() },
+            SemaphoreAction::Wait => Footprint { starts_batch: true, is_gate: true, ..Footprint::default() },
             // Others are about to wait for it, so it must be submitted at once.
-            Self::Signal(_) => Footprint { weight: u64::MAX, is_serialized: true, ..Footprint::default() },
+            SemaphoreAction::Signal => {
+                Footprint { weight: u64::MAX, is_serialized: true, ..Footprint::default() }
+            }
         }
     }
 
@@ -46,9 +54,9 @@ impl Recordable for SemaphoreCommand {
     }
 
     fn record(&self, (): (), batch: &mut Batch) {
-        match self {
-            Self::Wait(points) => batch.list.waits.extend_from_slice(points),
-            Self::Signal(points) => batch.list.signals.extend_from_slice(points),
+        match self.action {
+            SemaphoreAction::Wait => batch.list.waits.extend_from_slice(&self.points),
+            SemaphoreAction::Signal => batch.list.signals.extend_from_slice(&self.points),
         }
     }
 }
@@ -102,7 +110,8 @@ impl Queue {
         let (is_submitted, is_raised) = (!points.is_empty(), !counters.is_empty());
         let after = EnqueueOptions::after(options.after);
         let event = event_of(if is_submitted {
-            self.enqueue(self.queued_work(SemaphoreCommand::Signal(points)), after)
+            let signal = SemaphoreCommand { action: SemaphoreAction::Signal, points };
+            self.enqueue(self.queued_work(signal), after)
         } else if is_raised {
             let raise = move || counters.iter().try_for_each(|counter| counter.raise()).map_err(system_error);
             self.enqueue(OnHost(raise), after)
@@ -111,10 +120,9 @@ impl Queue {
         });
         let event = event.inspect_err(|error| {
             let failed = Status::Failed(Failure::Error(error.clone()));
-            plans
-                .iter()
-                .flat_map(|plan| &plan.follower)
-                .for_each(|follower| _ = follower.set(failed.clone()));
+            for follower in plans.iter().flat_map(|plan| &plan.follower) {
+                let _ = follower.set(failed.clone());
+            }
         })?;
         for (semaphore, plan) in semaphores.iter().zip(plans) {
             semaphore.note_signal(plan, &event.state);
@@ -153,7 +161,8 @@ impl Queue {
             return self
                 .enqueue(self.queued_work(Marker::default()), EnqueueOptions { after: &after, ..options });
         }
-        let wait = self.queued_work(SemaphoreCommand::Wait(payloads.points));
+        let wait =
+            self.queued_work(SemaphoreCommand { action: SemaphoreAction::Wait, points: payloads.points });
         let event = event_of(self.enqueue(wait, EnqueueOptions::after(&after)))?;
         event.wait_submitted()?;
         Ok(options.wants_event.then_some(event))

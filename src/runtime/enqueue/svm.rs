@@ -2,13 +2,14 @@
 
 use super::endpoint::Endpoint;
 use super::fill::{Fill, check_pattern};
-use super::host::{Call, OnHost};
+use super::host::{OnHost, OnOwnThread};
 use super::marker::Marker;
 use super::transfer::ReadOrWrite;
 use super::{EnqueueOptions, MapFlags};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{Direction, HostBox, HostPointer, Sharing};
 use crate::runtime::object::{Event, Memory, Queue};
+use crate::runtime::schedule::Progress;
 use crate::vulkan::{BoxLayout, Extent};
 
 impl Queue {
@@ -184,6 +185,6 @@ impl Queue {
         free: Box<dyn FnOnce() + Send>,
         options: EnqueueOptions,
     ) -> Result<Option<Event>> {
-        self.enqueue(Call(Some(free)), options)
+        self.enqueue(OnOwnThread::new(Progress::Calls(free)), options)
     }
 }

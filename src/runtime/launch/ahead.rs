@@ -8,7 +8,8 @@ use std::sync::{Arc, Weak};
 
 use super::NdRange;
 use super::circumstances::{Circumstances, Specificity};
-use super::setup::{dispatch_limits, dynamic_local_size, specializations};
+use super::limits::dynamic_local_size;
+use super::setup::{dispatch_limits, specializations};
 use crate::compiler::{ArgKind, Assumptions, Facts, KernelInfo, KernelSummary};
 use crate::ndrange::{RangeFacts, Rules};
 use crate::runtime::error::Result;
@@ -107,7 +108,7 @@ fn compile(entry: &KernelOnDevice, variants: &Variants, range: &NdRange, args: &
     let Some(code) = executable.guess(variants, &assumptions)? else { return Ok(()) };
     // A launch may reject the guess meanwhile, and leave this thread to destroy it.
     let code = DriverObjects::new(code);
-    let (target, needed) = (executable.compiled.target(), args.local_offset(usize::MAX));
+    let (target, needed) = (executable.compiled.target(), args.local_total());
     let Some(local_size) = dynamic_local_size(target, code.module.static_local_size, needed) else {
         return Ok(());
     };

@@ -1,5 +1,6 @@
 //! What holds of one launch, and so which variants may run it and what a new one can assume.
 
+use super::memories::NO_ARGUMENT;
 use crate::compiler::{Access, ArgAssumption, Assumptions, Facts, KernelSummary, ScalarRole, SteeringScalar};
 use crate::ndrange::RangeFacts;
 use crate::runtime::object::{Arg, Args, Memory, Variants};
@@ -30,12 +31,15 @@ pub(super) fn buffer_facts(
 ) -> Facts {
     let mut facts = Facts::empty();
     // An object itself is always aligned.
-    let is_misaligned = |arg: &Arg| matches!(arg, Arg::Pointer(at) | Arg::Interior { offset: at, .. } if !at.is_multiple_of(Facts::ALIGNMENT));
+    let is_misaligned = |arg: &Arg| match arg {
+        Arg::Pointer(at) | Arg::Interior { offset: at, .. } => !at.is_multiple_of(Facts::ALIGNMENT),
+        _ => false,
+    };
     facts.set(Facts::ALIGNED_BUFFERS, !args.values.iter().any(is_misaligned));
     if is_wild {
         return facts;
     }
-    let arguments = &memories[..memories.partition_point(|&(index, _)| index != u32::MAX)];
+    let arguments = &memories[..memories.partition_point(|&(index, _)| index != NO_ARGUMENT)];
     let is_written =
         |index: u32| (summary.access[index as usize] | summary.untraced_access).contains(Access::WRITE);
     let is_alone = |(index, memory): &(u32, Memory)| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::circumstances::{Circumstances, Specificity};
 use super::setup::{Setup, specializations};
 use crate::compiler::Assumptions;
-use crate::runtime::object::{Executable, KernelCode, Role, Trial, Variants};
+use crate::runtime::object::{Executable, KernelCode, Role, Trial, Variants, Verdict};
 use crate::runtime::schedule::{DriverCall, DriverObjects, background};
 use crate::vulkan::{DeviceKind, Specialization};
 
@@ -38,11 +38,11 @@ pub(super) fn choose<'a>(circumstances: &Circumstances<'a>, first: &'a Arc<Kerne
     let mut incumbent = first;
     for hot in circumstances.variants.hot() {
         match hot.trial.verdict() {
-            Some(false) => {}
+            Some(Verdict::Dropped) => {}
             _ if !circumstances.satisfy(&hot.code.assumptions) => {}
             _ if hot.code.assumptions.interleaves_groups
                 && circumstances.range.items < LEAST_INTERLEAVED_ITEMS => {}
-            Some(true) => incumbent = &hot.code,
+            Some(Verdict::Kept) => incumbent = &hot.code,
             None => {
                 let role = hot.trial.next_role();
                 let code = if role == Role::Challenger { &hot.code } else { incumbent };
@@ -118,17 +118,19 @@ fn first_period(setup: &Setup) -> Duration {
 
 /// The kernel as it is, and coarsened and interleaved where those may pay. `items` is the size of its largest range.
 fn candidates(circumstances: &Circumstances, common: Assumptions, items: u64) -> Vec<Assumptions> {
-    let shaped = |coarsening: Option<u32>, interleaves_groups: bool| {
-        let mut assumptions = common.clone();
-        (assumptions.coarsening, assumptions.interleaves_groups) = (coarsening, interleaves_groups);
-        assumptions
-    };
-    let mut candidates = vec![shaped(None, false)];
+    let mut plain = common.clone();
+    plain.coarsening = None;
+    plain.interleaves_groups = false;
+    let mut candidates = vec![plain.clone()];
     if common.coarsening.is_some() && items >= LEAST_COARSENED_ITEMS {
-        candidates.push(shaped(common.coarsening, false));
+        let mut coarsened = plain.clone();
+        coarsened.coarsening = common.coarsening;
+        candidates.push(coarsened);
     }
     if circumstances.allow_interleaving(&common) && items >= LEAST_INTERLEAVED_ITEMS {
-        candidates.push(shaped(None, true));
+        let mut interleaved = plain;
+        interleaved.interleaves_groups = true;
+        candidates.push(interleaved);
     }
     candidates
 }

@@ -7,6 +7,9 @@ use crate::runtime::object::Memory;
 
 type IndexedMemories = Vec<(u32, Memory)>;
 
+/// Stands for the index of an object that a kernel reaches indirectly.
+pub(super) const NO_ARGUMENT: u32 = u32::MAX;
+
 thread_local! {
     static SPARE: Cell<IndexedMemories> = const { Cell::new(Vec::new()) };
 }

@@ -4,6 +4,7 @@ mod ahead;
 mod arguments;
 mod circumstances;
 mod hot;
+mod limits;
 mod memories;
 mod pack;
 mod record;

@@ -7,18 +7,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::circumstances::{Circumstances, Specificity, buffer_facts};
 use super::hot::{self, Choice};
-use super::reports::printf_size;
+use super::limits::{check_image_count, check_local_memory, check_storage_buffers};
 use super::{NdRange, ahead};
-use crate::compiler::{
-    Assumptions, Binding, BoundMemory, DataSegment, Facts, KernelModule, KernelSummary, Target,
-};
+use crate::compiler::{Assumptions, Facts, KernelSummary};
 use crate::ndrange::{DispatchLimits, Plan, RangeFacts, Region, Rules};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::object::{
     Arg, Args, Context, Kernel, KernelCode, KernelOnDevice, Memory, Queue, Role, Trial, Variants,
 };
 use crate::settings::{VariantMode, settings};
-use crate::vulkan::{DeviceKind, ImageLimits, Limits, Pipeline, Specialization};
+use crate::vulkan::{DeviceKind, Limits, Pipeline, Specialization};
 
 /// The most memory for one region's very large private arrays, unless one work-group needs more. Kernels address
 /// it with 32 bits.
@@ -121,11 +119,6 @@ impl Setup {
     }
 }
 
-/// Rounds up by at most a quarter, so that varying sizes share pipelines and lose little occupancy.
-fn bucket(size: u64) -> u64 {
-    size.next_multiple_of((size.next_power_of_two() / 8).max(256))
-}
-
 pub(super) fn missing(kernel: &Kernel, index: usize, problem: &'static str) -> Error {
     Error::ArgMissing { kernel: kernel.name().into(), index, problem }
 }
@@ -195,7 +188,12 @@ impl Queue {
         let mut plan =
             key.range.plan(&Rules::of(entry.info(), summary), &dispatch_limits(limits, summary))?;
         if key.range.is_empty() {
-            self.dynamic_local_size(kernel, summary.static_local_size, key.local_argument_size)?;
+            check_local_memory(
+                kernel,
+                self.device().target(),
+                summary.static_local_size,
+                key.local_argument_size,
+            )?;
             return Ok(None);
         }
         let range_facts = RangeFacts::of(&plan, key.is_paced || summary.may_need_scratch);
@@ -214,8 +212,12 @@ impl Queue {
 
         check_image_count(kernel, &code.module.bindings, &limits.images)?;
         check_storage_buffers(kernel, &code.module, entry.executable.compiled.data(), &plan, limits)?;
-        let dynamic_local_size =
-            self.dynamic_local_size(kernel, code.module.static_local_size, key.local_argument_size)?;
+        let dynamic_local_size = check_local_memory(
+            kernel,
+            self.device().target(),
+            code.module.static_local_size,
+            key.local_argument_size,
+        )?;
         entry.executable.load_data()?;
         let scratch_groups = self.fit_to_scratch(&mut plan, code.module.scratch_size);
         let only_region = only_region(&plan, &code);
@@ -294,66 +296,4 @@ impl Queue {
         let rules = Rules { observes_groups: true, ..Rules::of(entry.info(), summary) };
         Ok(range.plan(&rules, &dispatch_limits(self.device().limits(), summary))?.local)
     }
-
-    fn dynamic_local_size(&self, kernel: &Kernel, fixed: u32, needed: u64) -> Result<u32> {
-        let target = self.device().target();
-        dynamic_local_size(target, fixed, needed).ok_or_else(|| {
-            let (total, limit) = (needed.saturating_add(fixed.into()), target.local_memory_size);
-            let reason = format!("it needs {total} bytes of local memory, and the device has {limit}");
-            Error::KernelLimit { kernel: kernel.name().into(), reason }
-        })
-    }
-}
-
-/// The room that `local` arguments of `needed` bytes get beside `fixed` bytes of variables, if there is enough.
-pub(super) fn dynamic_local_size(target: &Target, fixed: u32, needed: u64) -> Option<u32> {
-    let room = u64::from(target.local_memory_size.checked_sub(fixed)? & !15);
-    (needed <= room).then(|| bucket(needed).min(room) as u32)
-}
-
-/// Each argument fits in a storage buffer, but the kernel's other memory may not.
-fn check_storage_buffers(
-    kernel: &Kernel,
-    module: &KernelModule,
-    data: &DataSegment,
-    plan: &Plan,
-    limits: &Limits,
-) -> Result<()> {
-    let refuse = |reason| Err(Error::KernelLimit { kernel: kernel.name().into(), reason });
-    let limit = limits.allocation_size;
-    for memory in module.buffers.iter().flatten() {
-        let (what, size) = match memory {
-            BoundMemory::ProgramData => ("its program's constants and variables", data.size() + data.align),
-            BoundMemory::PrintfBuffer => ("the text that VULCL_PRINTF_BUFFER allows", printf_size()),
-            BoundMemory::Scratch => {
-                ("a work-group's private arrays", plan.group_items() * u64::from(module.scratch_size))
-            }
-            BoundMemory::Argument(_) | BoundMemory::Staged => continue,
-        };
-        if size > limit {
-            return refuse(format!("it needs {size} bytes for {what}, and a storage buffer holds {limit}"));
-        }
-    }
-    if module.buffers.is_empty() {
-        return Ok(());
-    }
-    let images = module.bindings.iter().filter(|binding| !matches!(binding, Binding::Sampler(_)));
-    let (count, most) = (images.count() + module.buffers.len(), limits.resources);
-    if count > most as usize {
-        return refuse(format!("it uses {count} images and storage buffers, and the limit is {most}"));
-    }
-    Ok(())
-}
-
-fn check_image_count(kernel: &Kernel, bindings: &[Binding], limits: &ImageLimits) -> Result<()> {
-    let read = bindings.iter().filter(|binding| matches!(binding, Binding::Sampled { .. })).count();
-    let written = bindings.iter().filter(|binding| matches!(binding, Binding::Storage { .. })).count();
-    if read <= limits.read as usize && written <= limits.written as usize {
-        return Ok(());
-    }
-    let reason = format!(
-        "it reads {read} images and writes {written}, and the limits are {} and {}",
-        limits.read, limits.written
-    );
-    Err(Error::KernelLimit { kernel: kernel.name().into(), reason })
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::NdRange;
-use super::memories::Memories;
+use super::memories::{Memories, NO_ARGUMENT};
 use super::pack::{PackLayout, rank_by_size};
 use super::setup::{Setup, SetupKey, missing};
 use super::slices::Overlong;
 use crate::compiler::{
-    Access, ArgAssumption, ArgKind, Assumptions, Facts, ImageStorage, ImageTraits, Source,
+    Access, ArgAssumption, ArgKind, Assumptions, Facts, ImageStorage, ImageTraits, KernelSummary, Source,
 };
 use crate::runtime::error::{Error, Result};
 use crate::runtime::object::{Arg, Args, Kernel, Lease, Memory, Queue};
@@ -36,9 +36,6 @@ impl Deref for Launch {
     }
 }
 
-/// A launch's setup, and its [`Launch::overlong`].
-type Choice = (Arc<Setup>, Option<Overlong>);
-
 /// What a kernel's arguments stand for at one launch.
 #[derive(Default)]
 struct ResolvedArgs {
@@ -49,6 +46,15 @@ struct ResolvedArgs {
     released: Vec<usize>,
     /// What any variant must assume.
     assumptions: Assumptions,
+}
+
+fn check_unused(kernel: &Kernel, summary: &KernelSummary, released: &[usize]) -> Result<()> {
+    for &index in released {
+        if !(summary.access[index] | summary.untraced_access).is_empty() {
+            return Err(missing(kernel, index, "is a buffer that has been released"));
+        }
+    }
+    Ok(())
 }
 
 fn needs_lease(setup: &Setup, args: &Args) -> bool {
@@ -68,11 +74,7 @@ impl Queue {
             self.assume_local_sizes(local, &args, &mut resolved.assumptions);
         }
         if !resolved.released.is_empty() {
-            let summary = &entry.variants(&resolved.assumptions)?.summary;
-            let is_used = |index: &&usize| !(summary.access[**index] | summary.untraced_access).is_empty();
-            if let Some(&index) = resolved.released.iter().find(is_used) {
-                return Err(missing(kernel, index, "is a buffer that has been released"));
-            }
+            check_unused(kernel, &entry.variants(&resolved.assumptions)?.summary, &resolved.released)?;
         }
         let Some((mut setup, mut overlong)) = self.setup_for(kernel, range, &args, &resolved)? else {
             return Ok(None);
@@ -109,7 +111,7 @@ impl Queue {
         let context = self.context();
         if context.options().checked || !context.has_one_device() {
             memories
-                .extend(context.shared_memories(self.slot()).into_iter().map(|memory| (u32::MAX, memory)));
+                .extend(context.shared_memories(self.slot()).into_iter().map(|memory| (NO_ARGUMENT, memory)));
         }
         context.lease()
     }
@@ -134,11 +136,11 @@ impl Queue {
         range: &NdRange,
         args: &Args,
         resolved: &ResolvedArgs,
-    ) -> Result<Option<Choice>> {
+    ) -> Result<Option<(Arc<Setup>, Option<Overlong>)>> {
         let mut key = SetupKey {
             range,
             required: &resolved.assumptions,
-            local_argument_size: args.local_offset(usize::MAX),
+            local_argument_size: args.local_total(),
             is_paced: self.scheduler().pace.bound() != 0,
             args,
             memories: &resolved.memories,
@@ -190,10 +192,10 @@ impl Queue {
             }
         }
         for memory in &args.inherited {
-            resolved.memories.extend(memory.upgrade().map(|memory| (u32::MAX, memory)));
+            resolved.memories.extend(memory.upgrade().map(|memory| (NO_ARGUMENT, memory)));
         }
         for &address in args.indirect.iter().flatten() {
-            resolved.memories.extend(self.pointee(address)?.0.map(|memory| (u32::MAX, memory)));
+            resolved.memories.extend(self.pointee(address)?.0.map(|memory| (NO_ARGUMENT, memory)));
         }
         Ok(())
     }

@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::variants::{Compiled, HeadStart, Heat, HotVariant, KernelCode, MOST_VARIANTS, Started, Variants};
+use super::variants::{
+    CommonWork, HeadStart, Heat, HotVariant, KernelCode, MOST_VARIANTS, VariantModule, Variants,
+};
 use super::{Awaited, Executable, Trial};
 use crate::cache::{Entry, Key, cache};
 use crate::compiler::{Assumptions, BuildError, KernelSummary};
@@ -82,7 +84,7 @@ impl Executable {
             return Ok(variants);
         }
         let name = &self.info(kernel).name;
-        let (summary, started) =
+        let (summary, common_work) =
             trace::span("build", &format_args!("summary of {name}"), || self.summarize(kernel, required))
                 .map_err(|error| self.past_a_limit(kernel, error))?;
         let variants = Arc::new(Variants {
@@ -90,7 +92,7 @@ impl Executable {
             required: required.clone(),
             summary,
             chain: Default::default(),
-            compiling: Mutex::new(HeadStart { started, guess: None }),
+            compiling: Mutex::new(HeadStart { common_work, guess: None }),
             count: 0.into(),
             hot: Default::default(),
             heat: Heat::default(),
@@ -107,7 +109,7 @@ impl Executable {
         &self,
         kernel: usize,
         required: &Assumptions,
-    ) -> Result<(KernelSummary, Option<Started>), BuildError> {
+    ) -> Result<(KernelSummary, Option<CommonWork>), BuildError> {
         let key = self.key("summary", kernel, required);
         let entry = look_up(key);
         if let Some(summary) = decode(&entry) {
@@ -117,7 +119,7 @@ impl Executable {
         let (summary, flattened) = self.compiled.summarize(kernel, required)?;
         let time = start.elapsed();
         store(key, time, &summary);
-        Ok((summary, flattened.map(|flattened| Started { flattened, time })))
+        Ok((summary, flattened.map(|flattened| CommonWork { flattened, time })))
     }
 
     /// The most specific variant that `serves` a launch. If there is none, one is compiled under what `choose` gives,
@@ -140,14 +142,14 @@ impl Executable {
         let is_last = position + 1 == MOST_VARIANTS;
         let is_at_hand = general.is_empty() && self.compiled.is_precompiled(variants.kernel);
         let assumptions = if is_last || is_at_hand { general.clone() } else { choose() };
-        let HeadStart { started, guess } = std::mem::take(&mut *compiling);
+        let HeadStart { common_work, guess } = std::mem::take(&mut *compiling);
         if let Some(guess) = guess
             && guess.assumptions == assumptions
         {
             log::info!("kernel `{}` was compiled ahead", self.info(variants.kernel).name);
             return Ok(variants.chain[position].get_or_init(|| guess));
         }
-        let compiled = match self.compile(variants, &assumptions, started) {
+        let compiled = match self.compile(variants, &assumptions, common_work) {
             // What was assumed may have let the kernel grow past a limit.
             Err(_) if assumptions != *general => self.compile(variants, general, None),
             result => result,
@@ -163,7 +165,7 @@ impl Executable {
         if variants.chain().next().is_some() || head_start.guess.is_some() {
             return Ok(None);
         }
-        let Ok(compiled) = self.compile(variants, assumptions, head_start.started.clone()) else {
+        let Ok(compiled) = self.compile(variants, assumptions, head_start.common_work.clone()) else {
             return Ok(None);
         };
         let Some(_call) = DriverCall::begin() else { return Ok(None) };
@@ -175,7 +177,7 @@ impl Executable {
     pub fn add_hot(
         &self,
         variants: &Variants,
-        compiled: Compiled,
+        compiled: VariantModule,
         pipelines: &[Specialization],
     ) -> Result<()> {
         let code = self.code(variants, compiled)?;
@@ -186,7 +188,7 @@ impl Executable {
     }
 
     /// Numbers a new variant, shows it, and gives it to the driver.
-    fn code(&self, variants: &Variants, compiled: Compiled) -> Result<Arc<KernelCode>> {
+    fn code(&self, variants: &Variants, compiled: VariantModule) -> Result<Arc<KernelCode>> {
         let (info, number) = (self.info(variants.kernel), variants.count.fetch_add(1, Ordering::Relaxed));
         let assumed = compiled.assumptions.describe(|index| &info.args[index as usize].name);
         let title = format!("variant {number} of kernel `{}`: {assumed}", info.name);
@@ -204,10 +206,11 @@ impl Executable {
         &self,
         variants: &Variants,
         assumptions: &Assumptions,
-        started: Option<Started>,
-    ) -> Result<Compiled, BuildError> {
+        common_work: Option<CommonWork>,
+    ) -> Result<VariantModule, BuildError> {
         let (kernel, info) = (variants.kernel, self.info(variants.kernel));
-        let (start, earlier) = (Instant::now(), started.as_ref().map_or(Duration::ZERO, |s| s.time));
+        let (start, earlier) =
+            (Instant::now(), common_work.as_ref().map_or(Duration::ZERO, |work| work.time));
         let module = trace::span("build", &format_args!("SPIR-V of {}", info.name), || {
             let key = self.key("module", kernel, assumptions);
             let entry = look_up(key);
@@ -215,12 +218,12 @@ impl Executable {
                 log::info!("kernel `{}` comes from the disk cache", info.name);
                 return Ok(module);
             }
-            let flattened = started.map(|started| started.flattened);
+            let flattened = common_work.map(|work| work.flattened);
             let module = self.compiled.variant(kernel, &variants.summary, assumptions, flattened)?;
             store(key, earlier + start.elapsed(), &module);
             Ok(module)
         })?;
-        Ok(Compiled { assumptions: assumptions.clone(), module, time: earlier + start.elapsed() })
+        Ok(VariantModule { assumptions: assumptions.clone(), module, time: earlier + start.elapsed() })
     }
 
     fn past_a_limit(&self, kernel: usize, error: BuildError) -> Error {

@@ -14,6 +14,16 @@ pub struct DeviceQueueTraits {
     pub is_profiled: bool,
 }
 
+/// How an on-device queue is made.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct DeviceQueueOptions {
+    /// The bytes of commands that it holds. By default, those of about 30,000 launches.
+    pub size: Option<u64>,
+    /// Its commands with events are timed, for `capture_event_profiling_info`.
+    pub profiling: bool,
+}
+
 /// The argument for a `queue_t`, on which kernels enqueue kernels.
 ///
 /// ```
@@ -26,7 +36,8 @@ pub struct DeviceQueueTraits {
 /// let program = Program::from_source(context, source);
 /// program.build("-cl-std=CL2.0")?;
 /// let (kernel, values) = (Kernel::new(&program, "parent")?, Buffer::from_slice(context, &[2i32, 0, 0])?);
-/// kernel.set_args(&[&DeviceQueue::new(context, queue.device(), None, false)?, &values])?;
+/// let device_queue = DeviceQueue::new(context, queue.device(), DeviceQueueOptions::default())?;
+/// kernel.set_args(&[&device_queue, &values])?;
 /// // SAFETY: the child's range lies inside the buffer.
 /// unsafe { queue.launch(&kernel, &NdRange::new(&[1], None, None)?, &[]) }?;
 /// assert_eq!(values.to_vec(&queue)?, [9, 9, 0]);
@@ -61,14 +72,14 @@ impl DeviceQueue {
         Self::PREFERRED_SIZE.min(Self::max_size(device))
     }
 
-    /// A queue that holds `size` bytes of commands, or by default those of about 30,000 launches.
-    pub fn new(context: &Context, device: &Device, size: Option<u64>, is_profiled: bool) -> Result<Self> {
+    /// A queue on one of the context's devices.
+    pub fn new(context: &Context, device: &Device, options: DeviceQueueOptions) -> Result<Self> {
         let slot = context.slot(device)?;
-        let size = size.unwrap_or(Self::preferred_size(device).into());
+        let size = options.size.unwrap_or(Self::preferred_size(device).into());
         if size > Self::max_size(device).into() {
             return Err(Error::value("CL_QUEUE_SIZE", size, "it is past CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE"));
         }
-        let traits = Arc::new(DeviceQueueTraits { size: size as u32, is_profiled });
+        let traits = Arc::new(DeviceQueueTraits { size: size as u32, is_profiled: options.profiling });
         Ok(Self { context: context.clone(), slot, traits })
     }
 

@@ -64,9 +64,8 @@ impl MemFlags {
     /// Checks the flags of an object whose memory is there already.
     pub(crate) fn check_foreign(self) -> Result<()> {
         self.check()?;
-        if self.intersects(Self::USE_HOST_PTR | Self::ALLOC_HOST_PTR | Self::COPY_HOST_PTR) {
-            let rule = "memory that is wrapped or imported has no host pointer";
-            return Err(Error::Flags { name: "flags", value: self.bits(), rule });
+        if self.intersects(Self::POINTER) {
+            return Err(self.wrong("memory that is wrapped or imported has no host pointer"));
         }
         Ok(())
     }

@@ -71,10 +71,7 @@ impl Memory {
         }
         // SAFETY: the caller's promise is passed on.
         let storage = unsafe { Storage::import(context, device, descriptor, layout.row_pitch * extent[1]) }?;
-        let image = Some(ImageInfo { shape, format, size, layout, host_layout: layout });
-        Ok(Self(Arc::new(MemoryState {
-            image: image.map(Box::new),
-            ..MemoryState::new(context, flags, storage)
-        })))
+        let image = Some(Box::new(ImageInfo { shape, format, size, layout, host_layout: layout }));
+        Ok(Self(Arc::new(MemoryState { image, ..MemoryState::new(context, flags, storage) })))
     }
 }

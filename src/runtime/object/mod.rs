@@ -1,6 +1,7 @@
 //! OpenCL's objects, and the rules for making them.
 
 mod address;
+mod args;
 mod buffer;
 mod compilation;
 mod context;
@@ -25,16 +26,17 @@ mod trial;
 mod unified;
 mod variants;
 
+pub use args::{Arg, Args, Indirect};
 pub use buffer::{Memory, MemoryState};
 pub use context::{Context, ContextOptions};
 pub use device::Device;
-pub use device_queue::{DeviceQueue, DeviceQueueTraits};
+pub use device_queue::{DeviceQueue, DeviceQueueOptions, DeviceQueueTraits};
 pub use event::Event;
 pub use executable::Executable;
 pub use flags::MemFlags;
 pub use format::{ChannelOrder, ChannelType, ImageFormat};
 pub use image::{IMAGE_ALIGNMENT, ImageInfo, ImageRequest, host_layout};
-pub use kernel::{Arg, Args, Awaited, Indirect, Kernel, KernelOnDevice, MAX_PARAMETER_SIZE};
+pub use kernel::{Awaited, Kernel, KernelOnDevice, MAX_PARAMETER_SIZE};
 pub use lease::Lease;
 pub use mapping::Mapping;
 pub use pipe::{MAX_PACKET_SIZE, PipeInfo};
@@ -42,6 +44,6 @@ pub use platform::{Platform, initialize};
 pub use program::{BuildStatus, Program};
 pub use queue::{Queue, QueueOptions};
 pub use semaphore::{Payload, Semaphore, SemaphoreOrigin, system_error};
-pub use trial::{Role, Trial};
+pub use trial::{Role, Trial, Verdict};
 pub use unified::Reach;
 pub use variants::{KernelCode, Variants};

@@ -7,15 +7,15 @@ use super::device::{HOST_EXTENSIONS, version_with};
 use crate::compiler::{Features, Target};
 use crate::runtime::error::Result;
 use crate::settings::{self, settings};
-use crate::system;
 use crate::vulkan::{self, Adapter, LeftOut};
+use crate::{logger, system};
 
 /// Prepares the process for its first device.
 pub fn initialize() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
         if std::env::var_os("VULCL_LOG").is_some() {
-            settings::log_to_stderr();
+            logger::log_to_stderr();
         }
         system::watch_for_fork();
     });

@@ -13,12 +13,19 @@ pub enum Role {
     Challenger,
 }
 
+/// What becomes of the challenger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Kept,
+    Dropped,
+}
+
 pub struct Trial {
     /// Names the variant in the log.
     subject: String,
     /// By [`Role`].
     sides: Mutex<rank::Leaf, [Side; 2]>,
-    is_kept: OnceLock<bool>,
+    verdict: OnceLock<Verdict>,
 }
 
 #[derive(Default)]
@@ -37,12 +44,12 @@ impl Side {
 
 impl Trial {
     pub fn new(subject: String) -> Arc<Self> {
-        Arc::new(Self { subject, sides: Mutex::default(), is_kept: OnceLock::new() })
+        Arc::new(Self { subject, sides: Mutex::default(), verdict: OnceLock::new() })
     }
 
-    /// Whether the challenger stays, once that is decided.
-    pub fn verdict(&self) -> Option<bool> {
-        self.is_kept.get().copied()
+    /// There is none until enough launches have been timed.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.verdict.get().copied()
     }
 
     /// Who runs the next launch. They go in the order ABBA, so that neither gains from a trend in the launches' work.
@@ -75,7 +82,8 @@ impl Trial {
         }
         let [old, new] = sides.each_ref().map(Side::total);
         drop(sides);
-        let fate = if *self.is_kept.get_or_init(|| new <= old) { "kept" } else { "dropped" };
+        let verdict = self.verdict.get_or_init(|| if new <= old { Verdict::Kept } else { Verdict::Dropped });
+        let fate = if *verdict == Verdict::Kept { "kept" } else { "dropped" };
         log::info!("{} is {fate}: it takes {:.2} of the time", self.subject, new as f64 / old as f64);
     }
 }
@@ -104,7 +112,7 @@ mod tests {
     use super::*;
 
     /// `time` is given each launch's number and role.
-    fn verdict(time: impl Fn(u64, Role) -> Option<u64>) -> bool {
+    fn is_kept(time: impl Fn(u64, Role) -> Option<u64>) -> bool {
         let trial = Trial::new(String::new());
         for launch in 0..20 {
             let role = trial.next_role();
@@ -112,28 +120,28 @@ mod tests {
                 sample.report(time);
             }
         }
-        trial.verdict().expect("twenty launches are enough")
+        trial.verdict().expect("twenty launches are enough") == Verdict::Kept
     }
 
     #[test]
     fn the_faster_variant_stays() {
         let by_role = |old, new| move |_, role| Some(if role == Role::Incumbent { old } else { new });
-        assert!(verdict(by_role(100, 90)));
-        assert!(!verdict(by_role(100, 110)));
+        assert!(is_kept(by_role(100, 90)));
+        assert!(!is_kept(by_role(100, 110)));
     }
 
     #[test]
     fn a_slow_first_dispatch_is_forgiven() {
-        assert!(verdict(|launch, role| Some(if launch == 0 { 9999 } else { 100 - role as u64 })));
+        assert!(is_kept(|launch, role| Some(if launch == 0 { 9999 } else { 100 - role as u64 })));
     }
 
     #[test]
     fn alternating_work_favours_neither() {
-        assert!(!verdict(|launch, role| Some(100 + launch % 2 * 500 + role as u64 * 300)));
+        assert!(!is_kept(|launch, role| Some(100 + launch % 2 * 500 + role as u64 * 300)));
     }
 
     #[test]
     fn a_lost_sample_is_taken_again() {
-        assert!(verdict(|launch, role| (launch % 3 != 0).then_some(100 - role as u64)));
+        assert!(is_kept(|launch, role| (launch % 3 != 0).then_some(100 - role as u64)));
     }
 }

@@ -69,14 +69,14 @@ pub struct Watch {
 #[derive(Default)]
 pub(super) struct HeadStart {
     /// The work that gave the summary.
-    pub started: Option<Started>,
+    pub common_work: Option<CommonWork>,
     /// A variant that was compiled for a guess at the first launch.
     pub guess: Option<Arc<KernelCode>>,
 }
 
 /// The part of a compilation that all variants share.
 #[derive(Clone)]
-pub struct Started {
+pub struct CommonWork {
     pub flattened: Flattened,
     pub time: Duration,
 }
@@ -102,7 +102,7 @@ impl Variants {
 }
 
 /// A variant that the driver has not seen yet.
-pub struct Compiled {
+pub struct VariantModule {
     pub assumptions: Assumptions,
     pub module: KernelModule,
     /// What it took to make.
@@ -151,7 +151,7 @@ impl KernelCode {
         scheduler: &Scheduler,
         variants: &Variants,
         number: u32,
-        Compiled { assumptions, mut module, time }: Compiled,
+        VariantModule { assumptions, mut module, time }: VariantModule,
     ) -> Result<Arc<Self>> {
         let (shader, digest) = (Shader::new(&scheduler.device, &module)?, Self::digest(&module));
         let has_loops = has_loops(&std::mem::take(&mut module.spirv));

@@ -16,12 +16,13 @@ use crate::runtime::object::{Context, Device, Indirect, Kernel, MemFlags, Memory
 /// A device that lacks a kind of allocation refuses it with [`Error::Operation`](crate::Error::Operation).
 pub struct Allocation<T: Pod> {
     buffer: Buffer<T>,
-    is_on_host: bool,
+    reach: Reach,
 }
 
 impl<T: Pod> Allocation<T> {
-    fn of(memory: Memory, is_on_host: bool) -> Result<Self> {
-        Ok(Self { buffer: Buffer::from_memory(memory)?, is_on_host })
+    fn unified(context: &Context, device: &Device, reach: Reach, len: usize) -> Result<Self> {
+        let memory = Memory::unified(context, Some(device), reach, bytes::<T>(len), align_of::<T>() as u64)?;
+        Ok(Self { buffer: Buffer::from_memory(memory)?, reach })
     }
 
     /// Coarse-grained shared virtual memory, which the host uses through commands and [maps](Buffer::map_mut).
@@ -47,13 +48,13 @@ impl<T: Pod> Allocation<T> {
     /// ```
     pub fn svm(context: &Context, len: usize) -> Result<Self> {
         let (size, alignment) = (bytes::<T>(len), align_of::<T>() as u64);
-        Self::of(Memory::shared(context, MemFlags::READ_WRITE, Sharing::Coarse, size, alignment)?, false)
+        let memory = Memory::shared(context, MemFlags::READ_WRITE, Sharing::Coarse, size, alignment)?;
+        Ok(Self { buffer: Buffer::from_memory(memory)?, reach: Reach::Device })
     }
 
     /// Unified shared memory that lies on one device, and that only it can use.
     pub fn on_device(context: &Context, device: &Device, len: usize) -> Result<Self> {
-        let (size, alignment) = (bytes::<T>(len), align_of::<T>() as u64);
-        Self::of(Memory::unified(context, Some(device), Reach::Device, size, alignment)?, false)
+        Self::unified(context, device, Reach::Device, len)
     }
 
     /// Unified shared memory that the device and the host both use at one address, with no map.
@@ -82,8 +83,7 @@ impl<T: Pod> Allocation<T> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn shared(context: &Context, device: &Device, len: usize) -> Result<Self> {
-        let (size, alignment) = (bytes::<T>(len), align_of::<T>() as u64);
-        Self::of(Memory::unified(context, Some(device), Reach::HostAndDevice, size, alignment)?, true)
+        Self::unified(context, device, Reach::HostAndDevice, len)
     }
 
     /// The value of a `global` pointer to the first element.
@@ -94,7 +94,10 @@ impl<T: Pod> Allocation<T> {
 
     /// The elements, if the allocation is [shared](Self::shared). The host may use them while no command does.
     pub fn host_pointer(&self) -> Option<NonNull<[T]>> {
-        let first = NonNull::new(self.address() as *mut T).filter(|_| self.is_on_host)?;
+        if self.reach != Reach::HostAndDevice {
+            return None;
+        }
+        let first = NonNull::new(self.address() as *mut T)?;
         Some(NonNull::slice_from_raw_parts(first, self.buffer.len()))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::compiler::{Access, ImageShape};
-use crate::runtime::enqueue::{EnqueueOptions, SemaphoreCommand, event_of};
+use crate::runtime::enqueue::{EnqueueOptions, SemaphoreAction, SemaphoreCommand, event_of};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::Storage;
 use crate::runtime::object::{
@@ -45,7 +45,7 @@ impl HostAdapter {
     /// Inspects `physical`. `api_version` is the one that the instance was created with.
     ///
     /// # Errors
-    /// If the device lacks Vulkan 1.1 or buffer device addresses, or a setting is wrong.
+    /// If the instance is older than Vulkan 1.1, the device has no compute queue, or a setting is wrong.
     ///
     /// # Safety
     /// The function and the handles are valid, and stay so until every device adopted from this has been shut down.
@@ -141,9 +141,13 @@ pub struct VulkanBuffer {
 impl Context {
     /// The Vulkan device of a context that has only an adopted one.
     fn hosts_device(&self) -> Result<&Arc<vulkan::Device>> {
-        let device = Some(&self.scheduler(0).device)
-            .filter(|device| self.has_one_device() && device.adapter.is_hosted);
-        device.ok_or(Error::Operation("Vulkan objects can be shared only in a context of one adopted device"))
+        let device = &self.scheduler(0).device;
+        if !self.has_one_device() || !device.adapter.is_hosted {
+            return Err(Error::Operation(
+                "Vulkan objects can be shared only in a context of one adopted device",
+            ));
+        }
+        Ok(device)
     }
 }
 
@@ -220,12 +224,9 @@ impl Memory {
         let mut storage = Storage::of_image(context.memory(), request.spec());
         // SAFETY: the caller vouches for the image.
         storage.adopt(0, unsafe { Allocation::borrow_image(device, raw, &request.spec()) });
-        let image =
-            Some(ImageInfo { shape, format, size, layout: storage.layout(), host_layout: storage.layout() });
-        Ok(Self(Arc::new(MemoryState {
-            image: image.map(Box::new),
-            ..MemoryState::new(context, flags, Arc::new(storage))
-        })))
+        let layout = storage.layout();
+        let image = Some(Box::new(ImageInfo { shape, format, size, layout, host_layout: layout }));
+        Ok(Self(Arc::new(MemoryState { image, ..MemoryState::new(context, flags, Arc::new(storage)) })))
     }
 
     /// Where a buffer's bytes are on an adopted device, for as long as the object lives. The host may use them
@@ -274,7 +275,9 @@ impl Queue {
     /// The semaphore is a timeline of the adopted device, and outlives the command.
     pub unsafe fn wait_for(&self, semaphore: vk::Semaphore, value: u64, after: &[Event]) -> Result<Event> {
         // SAFETY: the caller's promise is passed on.
-        event_of(unsafe { self.timeline(false, semaphore, value, EnqueueOptions::after(after)) })
+        event_of(unsafe {
+            self.timeline(SemaphoreAction::Wait, semaphore, value, EnqueueOptions::after(after))
+        })
     }
 
     /// Sets the host's timeline semaphore to `value` once the earlier commands have run.
@@ -286,14 +289,16 @@ impl Queue {
     /// As for [`Self::wait_for`], and the semaphore's values rise.
     pub unsafe fn signal(&self, semaphore: vk::Semaphore, value: u64, after: &[Event]) -> Result<Event> {
         // SAFETY: the caller's promise is passed on.
-        event_of(unsafe { self.timeline(true, semaphore, value, EnqueueOptions::after(after)) })
+        event_of(unsafe {
+            self.timeline(SemaphoreAction::Signal, semaphore, value, EnqueueOptions::after(after))
+        })
     }
 
     /// # Safety
     /// As for [`Self::signal`].
     pub(crate) unsafe fn timeline(
         &self,
-        signals: bool,
+        action: SemaphoreAction,
         semaphore: vk::Semaphore,
         value: u64,
         options: EnqueueOptions,
@@ -306,12 +311,11 @@ impl Queue {
         }
         // SAFETY: the caller vouches for the semaphore.
         let points = vec![unsafe { Point::on_timeline(semaphore, value) }];
-        let command = if signals { SemaphoreCommand::Signal(points) } else { SemaphoreCommand::Wait(points) };
         // Out of order too, a signal follows all earlier commands, and a wait precedes all later ones.
-        self.enqueue_on_device_fenced(
-            command,
-            options,
-            Fence { follows_all: signals, precedes_all: !signals },
-        )
+        let fence = match action {
+            SemaphoreAction::Signal => Fence { follows_all: true, precedes_all: false },
+            SemaphoreAction::Wait => Fence { follows_all: false, precedes_all: true },
+        };
+        self.enqueue_on_device_fenced(SemaphoreCommand { action, points }, options, fence)
     }
 }

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::typed::Buffer;
-use crate::runtime::enqueue::{self, EnqueueOptions, RecordedLaunch, event_of};
+use crate::runtime::enqueue::{self, EnqueueOptions, RecordedLaunch, UnsetArguments, event_of};
 use crate::runtime::error::Result;
 use crate::runtime::launch::NdRange;
 use crate::runtime::object::{Event, Kernel, Queue};
@@ -70,7 +70,8 @@ impl Recorder {
     /// # Safety
     /// Every run of it must be one that [`Queue::launch`] allows.
     pub unsafe fn launch(&mut self, kernel: &Kernel, range: &NdRange) -> Result<()> {
-        self.0.launch(&[], RecordedLaunch { kernel: kernel.clone(), range: *range }, false).map(drop)
+        let launch = RecordedLaunch { kernel: kernel.clone(), range: *range };
+        self.0.launch(&[], launch, UnsetArguments::Refused).map(drop)
     }
 
     /// Records [`Queue::launch_checked`].

@@ -232,7 +232,10 @@ impl Batch {
         self.held.clear();
         self.queues.clear();
         self.tally.close(None);
-        (self.commands, self.weight, self.estimate, self.has_slow_command) = (0, 0, Duration::ZERO, false);
+        self.commands = 0;
+        self.weight = 0;
+        self.estimate = Duration::ZERO;
+        self.has_slow_command = false;
 
         let span = |(start, end): (u32, u32)| {
             Some((*self.ticks.get(start as usize)?, *self.ticks.get(end as usize)?))

@@ -51,6 +51,13 @@ impl Dependencies {
     }
 }
 
+/// Whether the thread that has a command may wait for the device.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Blocking {
+    Allowed,
+    Forbidden,
+}
+
 pub struct Command(Box<Inner>);
 
 struct Inner {
@@ -76,8 +83,8 @@ struct Inner {
 pub fn run(mut woken: Woken) {
     while let Some(command) = woken.pop_front() {
         if let Some(ready) = command.pass_dependencies(&mut woken) {
-            let may_block = ready.0.is_blocking;
-            ready.take_turn(may_block, &mut woken);
+            let blocking = if ready.0.is_blocking { Blocking::Allowed } else { Blocking::Forbidden };
+            ready.take_turn(blocking, &mut woken);
         }
     }
 }
@@ -156,18 +163,18 @@ impl Command {
     /// Takes the turn that the command could not take on another thread.
     pub fn run_on_worker(self) {
         let mut woken = Woken::new();
-        self.take_turn(true, &mut woken);
+        self.take_turn(Blocking::Allowed, &mut woken);
         run(woken);
     }
 
-    fn take_turn(mut self, may_block: bool, woken: &mut Woken) {
-        match Error::catch(|| self.0.advance(may_block, woken)) {
+    fn take_turn(mut self, blocking: Blocking, woken: &mut Woken) {
+        match Error::catch(|| self.0.advance(blocking, woken)) {
             Ok(Progress::Recorded) => {}
             Ok(Progress::WaitsFor(serial)) => self.park(serial, woken),
             Ok(Progress::NeedsWorker) => {
                 let workers = self.0.queue.scheduler.workers.clone();
                 if let Some(refused) = workers.take(self) {
-                    refused.take_turn(true, woken);
+                    refused.take_turn(Blocking::Allowed, woken);
                 }
             }
             Ok(Progress::Done) => self.end(Ok(()), woken),
@@ -244,7 +251,7 @@ impl Inner {
         };
     }
 
-    fn advance(&mut self, may_block: bool, woken: &mut Woken) -> Result<Progress> {
+    fn advance(&mut self, blocking: Blocking, woken: &mut Woken) -> Result<Progress> {
         if self.queue.was_cancelled_since(self.enqueued) {
             return Err(Error::Cancelled);
         }
@@ -264,7 +271,7 @@ impl Inner {
             recorded: &self.dependencies.recorded,
             after: &mut self.dependencies.after,
             parts: self.parts.take(),
-            may_block,
+            may_block: blocking == Blocking::Allowed,
             will_wait: false,
             woken,
         };

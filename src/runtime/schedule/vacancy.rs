@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::scheduler::Batches;
-use super::{Batch, Footprint, Recordable, Scheduler, placement};
+use super::{Batch, Footprint, HostUse, Recordable, Scheduler, placement};
 use crate::faults::strikes;
 use crate::runtime::error::Result;
 use crate::settings::Injected;
@@ -61,19 +61,8 @@ impl Scheduler {
             .cost
             .map_or(Duration::ZERO, |key| key.costs.estimate(key.signature).unwrap_or(LONGEST_BATCH));
         let mut state = self.state.lock();
-        if footprint.host.early.is_some()
-            && let Some(writer) =
-                state.host_writes.blockers_of(&footprint.host).find(|&w| !self.has_retired(w))
-        {
-            return Err(writer);
-        }
         let mut after = *request.after;
-        if let Some(bytes) = &footprint.host.written {
-            let writers = state.host_writes.writers_of(bytes);
-            if self.pending_among(&writers).is_some() && !strikes(Injected::HostBytes) {
-                after.merge(&writers);
-            }
-        }
+        self.follow_host_writes(&state, &footprint.host, &mut after)?;
         let lane = self.choose_lane(&state, footprint, &after, request.priority);
         let is_news = |serial: Serial| {
             serial.lane() != lane && !self.has_retired(serial) && !state.followed_by(lane).contains(serial)
@@ -106,6 +95,24 @@ impl Scheduler {
             is_serialized,
             will_wait,
         })
+    }
+
+    /// Adds to `after` the batches that write the same bytes of the host's, or gives one that must retire first.
+    #[inline]
+    fn follow_host_writes(&self, state: &Batches, host: &HostUse, after: &mut Serials) -> Result<(), Serial> {
+        if host.early.is_some()
+            && let Some(writer) =
+                state.host_writes.blockers_of(host).find(|&writer| !self.has_retired(writer))
+        {
+            return Err(writer);
+        }
+        if let Some(bytes) = &host.written {
+            let writers = state.host_writes.writers_of(bytes);
+            if self.pending_among(&writers).is_some() && !strikes(Injected::HostBytes) {
+                after.merge(&writers);
+            }
+        }
+        Ok(())
     }
 
     /// Submits work that belongs to no command, and returns its batch. Nobody could be told later that it did not

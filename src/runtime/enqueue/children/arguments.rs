@@ -8,13 +8,13 @@ use crate::runtime::error::Result;
 use crate::runtime::launch::{Launch, PackLayout};
 use crate::runtime::object::{Arg, Args, Kernel, Memory};
 
-/// What the values in a launch's records stand for.
-pub struct Maker {
+/// A launch that has enqueued commands: what the values in their records stand for.
+pub struct Enqueuer {
     args: Arc<Args>,
     pack: Option<Arc<PackLayout>>,
 }
 
-impl Maker {
+impl Enqueuer {
     pub fn of(launch: &Launch) -> Self {
         Self { args: launch.args().clone(), pack: launch.pack().cloned() }
     }
@@ -25,13 +25,13 @@ impl Maker {
 }
 
 /// The memory that a family's pointers can lead into.
-pub struct Heritage {
+pub struct Reachable {
     slot: usize,
     buffers: Vec<Memory>,
     program_data: Option<Memory>,
 }
 
-impl Heritage {
+impl Reachable {
     pub fn of(parent: &Parent) -> Result<Self> {
         let slot = parent.queue.slot();
         let buffers = parent.objects.iter().filter(|memory| memory.image().is_none()).cloned().collect();
@@ -57,7 +57,7 @@ impl Heritage {
     }
 
     /// Lets a child reach all the buffers, through pointers that are no arguments.
-    pub fn bequeath(&self, child: &Kernel) {
+    pub fn pass_all_to(&self, child: &Kernel) {
         let arguments = child.info().inherited_arguments();
         if arguments.is_empty() {
             child.inherit(&self.buffers);
@@ -68,7 +68,7 @@ impl Heritage {
     }
 
     /// There is no result if the bytes are not such as `enqueue_kernel` writes.
-    pub fn set_arguments(&self, child: &Kernel, mut recorded: &[u8], maker: &Maker) -> Option<()> {
+    pub fn set_arguments(&self, child: &Kernel, mut recorded: &[u8], enqueuer: &Enqueuer) -> Option<()> {
         for (index, arg) in child.info().declared_args().iter().enumerate() {
             let bytes = recorded.split_off(..arg.kind.recorded_size() as usize)?;
             let word = || Some(u64::from_ne_bytes(*bytes.first_chunk()?));
@@ -79,12 +79,12 @@ impl Heritage {
                 ArgKind::Sampler => child.store(index, Arg::Sampler(Sampler::from_bits(half_word()?)?)),
                 // An image is known by its index among the arguments.
                 ArgKind::Image { .. } => {
-                    let Arg::Memory(image) = maker.args.values.get(half_word()? as usize)? else {
+                    let Arg::Memory(image) = enqueuer.args.values.get(half_word()? as usize)? else {
                         return None;
                     };
                     child.set_memory(index, Some(&image.upgrade()?)).ok()?;
                 }
-                _ => child.store(index, self.pointer(maker.original(word()?))),
+                _ => child.store(index, self.pointer(enqueuer.original(word()?))),
             }
         }
         Some(())

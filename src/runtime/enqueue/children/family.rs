@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Parent;
-use super::arguments::{Heritage, Maker};
+use super::arguments::{Enqueuer, Reachable};
 use super::events::{EventId, Events};
 use super::layout::{EventEntry, Header, MARKER, Record};
 use crate::clock::now;
@@ -21,19 +21,26 @@ const HEADER: usize = size_of::<Header>();
 const SPOILT: &str = "a stray store has spoilt the commands that it enqueued";
 
 /// A command that has not started.
-struct Command {
+struct PendingCommand {
     record: Record,
     arguments: Box<[u8]>,
-    maker: Rc<Maker>,
+    enqueuer: Rc<Enqueuer>,
     owner: EventId,
 }
 
 /// A command of the present round.
-struct Started {
+struct StartedCommand {
     /// What its end counts towards: its own event, or else its owner.
     scope: EventId,
     has_event: bool,
     timed: Option<Event>,
+}
+
+/// Whether something can ask for a launch's times, if the queue is profiled.
+#[derive(Clone, Copy, PartialEq)]
+enum Timing {
+    Timed,
+    Untimed,
 }
 
 struct Child {
@@ -47,14 +54,14 @@ pub struct Family<'a> {
     parent: &'a Parent,
     supervision: &'a Supervision,
     buffer: Memory,
-    heritage: Heritage,
+    reachable: Reachable,
     children: FxHashMap<u32, Rc<Child>>,
-    events: Events<Command>,
+    events: Events<PendingCommand>,
     /// The bytes of the records of the commands that have not started. They count against the queues' size.
     held: u32,
-    started: Vec<Started>,
+    started: Vec<StartedCommand>,
     /// The round's launches that can enqueue, by their numbers, each with its scope.
-    makers: Vec<(Rc<Maker>, EventId)>,
+    enqueuers: Vec<(Rc<Enqueuer>, EventId)>,
     /// Whether a launch has run on copies of its buffers, whose addresses it may have left in memory.
     has_packed: bool,
 }
@@ -68,12 +75,12 @@ impl<'a> Family<'a> {
             parent,
             supervision,
             buffer,
-            heritage: Heritage::of(parent)?,
+            reachable: Reachable::of(parent)?,
             children: FxHashMap::default(),
             events: Events::new(),
             held: 0,
             started: Vec::new(),
-            makers: Vec::new(),
+            enqueuers: Vec::new(),
             has_packed: false,
         })
     }
@@ -90,7 +97,7 @@ impl<'a> Family<'a> {
 
     fn run_rounds(&mut self) -> Result<()> {
         let Parent { kernel, range, .. } = self.parent;
-        let first = self.launch(kernel, range, 0, true)?;
+        let first = self.launch(kernel, range, 0, Timing::Timed)?;
         self.end_round()?;
         if let Some(times) = first.and_then(|event| event.times().ok()) {
             self.supervision.adopt_times(times);
@@ -103,8 +110,9 @@ impl<'a> Family<'a> {
             for (command, event) in ready.iter().zip(kept) {
                 self.supervision.check()?;
                 let scope = event.unwrap_or(command.owner);
-                let timed = self.start(command, scope, event.is_some())?;
-                self.started.push(Started { scope, has_event: event.is_some(), timed });
+                let timing = if event.is_some() { Timing::Timed } else { Timing::Untimed };
+                let timed = self.start(command, scope, timing)?;
+                self.started.push(StartedCommand { scope, has_event: event.is_some(), timed });
             }
             self.end_round()?;
         }
@@ -129,20 +137,20 @@ impl<'a> Family<'a> {
         let (follows_pointers, observes_work_group) =
             (!summary.untraced_access.is_empty(), summary.observes_work_group);
         if follows_pointers {
-            self.heritage.bequeath(&kernel);
+            self.reachable.pass_all_to(&kernel);
             kernel.set_reached(0, self.parent.kernel.args().reached_kinds != 0);
         }
         let child = Rc::new(Child { kernel, follows_pointers, observes_work_group });
         Ok(self.children.entry(block).or_insert(child).clone())
     }
 
-    fn start(&mut self, command: &Command, scope: EventId, is_timed: bool) -> Result<Option<Event>> {
+    fn start(&mut self, command: &PendingCommand, scope: EventId, timing: Timing) -> Result<Option<Event>> {
         if command.record.block == MARKER {
             return Ok(None);
         }
         let Child { kernel, follows_pointers, observes_work_group } = &*self.child(command.record.block)?;
-        self.heritage
-            .set_arguments(kernel, &command.arguments, &command.maker)
+        self.reachable
+            .set_arguments(kernel, &command.arguments, &command.enqueuer)
             .ok_or_else(|| self.failure(SPOILT))?;
         let mut range = command.record.range()?;
         // Each local size would cost a pipeline, and `enqueue_kernel` has checked this one.
@@ -152,7 +160,7 @@ impl<'a> Family<'a> {
         if *follows_pointers {
             self.check_pointers_last(kernel, &range)?;
         }
-        self.launch(kernel, &range, scope, is_timed)
+        self.launch(kernel, &range, scope, timing)
     }
 
     /// A pointer in memory is right in another launch only if neither runs on copies of its buffers.
@@ -178,7 +186,7 @@ impl<'a> Family<'a> {
         if kernel.info().enqueues {
             let [buffer, number] = kernel.info().implicit_arguments();
             kernel.store(buffer, Arg::Memory(self.buffer.downgrade()));
-            kernel.store_value(number, &(self.makers.len() as u32).to_ne_bytes());
+            kernel.store_value(number, &(self.enqueuers.len() as u32).to_ne_bytes());
         }
     }
 
@@ -187,19 +195,19 @@ impl<'a> Family<'a> {
         kernel: &Kernel,
         range: &NdRange,
         scope: EventId,
-        is_timed: bool,
+        timing: Timing,
     ) -> Result<Option<Event>> {
         let queue = &self.parent.queue;
         self.give_buffer(kernel);
         let Some(launch) = queue.validate_launch(kernel, range)? else { return Ok(None) };
         if kernel.info().enqueues {
-            if self.makers.is_empty() {
+            if self.enqueuers.is_empty() {
                 self.reset_buffer()?;
             }
-            self.makers.push((Rc::new(Maker::of(&launch)), scope));
+            self.enqueuers.push((Rc::new(Enqueuer::of(&launch)), scope));
         }
         self.has_packed |= launch.pack().is_some();
-        let wants_event = is_timed && queue.order.queue.is_profiled;
+        let wants_event = timing == Timing::Timed && queue.order.queue.is_profiled;
         queue.enqueue_on_device(launch, EnqueueOptions { wants_event, ..EnqueueOptions::default() })
     }
 
@@ -230,13 +238,13 @@ impl<'a> Family<'a> {
 
     fn end_round(&mut self) -> Result<()> {
         let begun = now();
-        if self.makers.is_empty() {
+        if self.enqueuers.is_empty() {
             self.parent.queue.finish()?;
         } else {
             self.take_commands()?;
         }
         let ended = now();
-        for Started { scope, has_event, timed } in self.started.drain(..) {
+        for StartedCommand { scope, has_event, timed } in self.started.drain(..) {
             if has_event {
                 let times = timed.map(|event| event.times()).transpose()?;
                 let (start, end) = times.map_or((begun, ended), |times| (times.start, times.end));
@@ -277,9 +285,9 @@ impl<'a> Family<'a> {
         for _ in 0..header.records {
             start += self.take_command(&bytes[start..]).ok_or_else(|| self.failure(SPOILT))?;
         }
-        let (makers, heritage) = (std::mem::take(&mut self.makers), &self.heritage);
+        let (enqueuers, reachable) = (std::mem::take(&mut self.enqueuers), &self.reachable);
         let locate = |launch: u32, address| {
-            let (memory, offset) = heritage.locate(makers.get(launch as usize)?.0.original(address))?;
+            let (memory, offset) = reachable.locate(enqueuers.get(launch as usize)?.0.original(address))?;
             Some((memory.clone(), offset))
         };
         if !self.events.survey(locate) {
@@ -291,13 +299,13 @@ impl<'a> Family<'a> {
     /// Gives the size of the record at the start of `bytes`, unless it is spoilt.
     fn take_command(&mut self, bytes: &[u8]) -> Option<usize> {
         let (record, arguments, waits) = Record::parse(bytes)?;
-        let (maker, owner) = self.makers.get(record.launch as usize)?.clone();
+        let (enqueuer, owner) = self.enqueuers.get(record.launch as usize)?.clone();
         let waits = waits.as_chunks().0.iter().map(|&bytes| u64::from_ne_bytes(bytes));
         let own = (record.event != 0).then_some(record.event.into());
         if !waits.clone().chain(own).all(|event| self.events.contains(event)) {
             return None;
         }
-        let command = Command { record, arguments: arguments.into(), maker, owner };
+        let command = PendingCommand { record, arguments: arguments.into(), enqueuer, owner };
         self.events.add(command, record.event, owner, waits.map(|event| event as EventId));
         self.held += record.size;
         Some(record.size as usize)

@@ -12,11 +12,11 @@ use std::sync::Arc;
 
 use self::family::Family;
 use super::EnqueueOptions;
+use super::host::OnOwnThread;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::launch::{Launch, NdRange};
 use crate::runtime::object::{Arg, DeviceQueue, Event, Kernel, Lease, Memory, Queue};
-use crate::runtime::schedule::{Progress, Turn, Work};
-use crate::vulkan::Serials;
+use crate::runtime::schedule::Progress;
 
 /// A launch by the application of a kernel that can enqueue.
 struct Parent {
@@ -30,22 +30,6 @@ struct Parent {
     /// The bytes of commands that its on-device queues hold together.
     capacity: u32,
     has_default_queue: bool,
-}
-
-struct Supervise(Option<Parent>);
-
-impl Work for Supervise {
-    fn advance(&mut self, turn: &mut Turn) -> Result<Progress> {
-        match turn.run_on_host(&Serials::NONE, None, || Ok(()))? {
-            Progress::Done => {
-                let parent = self.0.take().expect("a command runs once");
-                Ok(Progress::Supervises(Box::new(move |supervision| {
-                    Family::new(&parent, supervision)?.run()
-                })))
-            }
-            waiting => Ok(waiting),
-        }
-    }
 }
 
 impl Queue {
@@ -76,6 +60,7 @@ impl Queue {
             capacity: capacity.min(DeviceQueue::max_size(self.device())),
             has_default_queue: default.is_some(),
         };
-        self.enqueue(Supervise(Some(parent)), options)
+        let run = Progress::Supervises(Box::new(move |supervision| Family::new(&parent, supervision)?.run()));
+        self.enqueue(OnOwnThread::new(run), options)
     }
 }
