@@ -24,6 +24,7 @@ fn macros_describe_the_machine() {
     for (text, expected) in [
         ("__UINT_LEAST16_TYPE__ __INT_FAST8_MAX__ __WCHAR_WIDTH__", "unsigned short 127 32"),
         ("__UINT64_C(5) __INT16_C(5) [__UINT32_C_SUFFIX__] __SIZE_FMTu__", "5UL 5 [U] \"lu\""),
+        ("__opencl_c_int64 [+ __USER_LABEL_PREFIX__-]", "1 [+ -]"),
         ("__ATOMIC_ACQ_REL __OPENCL_MEMORY_SCOPE_DEVICE __FPCLASS_POSINF", "4 2 512"),
         ("__FLT16_MANT_DIG__ __DBL_DECIMAL_DIG__ __FLT_DENORM_MIN__", "11 17 0x1p-149f"),
         ("__FILE_NAME__ __BASE_FILE__ __INCLUDE_LEVEL__ __OPTIMIZE__", "\"test.cl\" \"test.cl\" 0 1"),

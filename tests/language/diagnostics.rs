@@ -59,6 +59,8 @@ fn invalid_statements_are_refused() {
         ("int x; int x;", "redefinition"),
         ("break;", "not inside a loop"),
         ("switch (*v) { case 1: case 1: ; }", "duplicate case"),
+        ("switch (*v) { case 500: case 1 ... 999: ; }", "duplicate case"),
+        ("switch (*v) { case 1 ... 999: case 999 ... 1000: ; }", "duplicate case"),
         ("goto dnoe; done: ;", "did you mean 'done'"),
         ("goto in; ({ in: 1; });", "statement expression"),
         ("switch (*v) { ({ case 1: 1; }); }", "not inside a switch"),

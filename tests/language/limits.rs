@@ -123,7 +123,7 @@ fn growth_past_a_limit_is_refused_by_name() {
         (kernel("int a[1 << 28]; a[x] = 1; x = a[v[1]];"), "private memory"),
         (kernel("local int a[1 << 28]; a[x] = 1; x = a[v[1]];"), "local memory"),
         (kernel("char a[1L << 40];"), "the type is larger"),
-        (kernel("switch (x) { case 0 ... 2000000000: ; }"), "ranges"),
+        (kernel(&"switch (x) { case 0 ... 63: ; }".repeat(20_000)), "ranges"),
         ("constant char a[] = {[2000000000] = 1};".into(), "initialized data"),
         ("constant char a[9999][9999] = {[0 ... 9998] = {[0 ... 9998] = 1}};".into(), "ranges"),
         (

@@ -170,3 +170,15 @@ fn concurrent_builds_share_the_library_and_agree() {
         std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(spirv)).map(|thread| thread.join().unwrap()));
     assert!(modules.iter().all(|module| *module == modules[0]));
 }
+
+/// Lanes that leave a loop on one trip must do a sub-group operation before the `break` by themselves.
+#[test]
+fn a_sub_group_operation_stays_in_its_loop_whatever_its_name_or_unit() {
+    let main = "int share(int); kernel void k(global int *v) { for (;;) if (v[get_global_id(0)]++) { *v = share(*v); break; } }";
+    let helper = |name: &str| format!("int share(int x) {{ return {name}(x, 0); }}");
+    let spirv = |program: Program| program.kernel_module(0).unwrap().spirv;
+    let expected = spirv(built(&(helper("sub_group_shuffle") + main), ""));
+    let linked = link(&[&object(main, ""), &object(&helper("sub_group_shuffle"), "")], "").unwrap();
+    let intels = built(&(helper("intel_sub_group_shuffle") + main), "");
+    assert_eq!([linked, intels].map(|program| spirv(program) == expected), [true; 2]);
+}

@@ -120,8 +120,8 @@ pub enum Node {
     /// A compound literal: a local, and the [`Tree::initializers`] entry that fills it.
     Literal(u32, u32),
     Deref(ExprId),
-    /// The member at a byte offset.
-    Member(ExprId, u32),
+    /// The member at a byte offset, and its alignment.
+    Member(ExprId, u32, u32),
     /// The bit-field that starts in the byte at an offset.
     BitField(ExprId, u32, BitRange),
     /// An array, and a `long` index.
@@ -255,6 +255,8 @@ pub struct Switch {
     pub value: ExprId,
     /// Values, and their labels.
     pub cases: Vec<(u64, u32)>,
+    /// The first and the last value of each range for which only the first is among the cases.
+    pub wide_ranges: Vec<(u64, u64)>,
     pub default: Option<u32>,
     pub body: Vec<Stmt>,
 }
@@ -375,6 +377,8 @@ pub struct Tree {
     pub globals: Vec<Global>,
     /// The kernels that are defined, in source order.
     pub kernels: Vec<u32>,
+    /// Whether [`Builtin::is_of_sub_group`] holds for any of the built-ins.
+    pub has_sub_groups: bool,
 }
 
 impl Tree {

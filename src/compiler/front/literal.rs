@@ -125,7 +125,25 @@ pub fn unescape(spelling: &[u8]) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
+/// `L'…'`, which holds one code point.
+fn wide_character(spelling: &[u8]) -> Result<i32, String> {
+    let content = String::from_utf8_lossy(&spelling[2..spelling.len() - 1]);
+    if let Some(Ok(value)) = content.strip_prefix("\\x").map(|digits| u32::from_str_radix(digits, 16)) {
+        return Ok(value.cast_signed());
+    }
+    let bytes = unescape(spelling)?;
+    let letters: Vec<char> = str::from_utf8(&bytes).unwrap_or_default().chars().collect();
+    match (&bytes[..], &letters[..]) {
+        (&[byte], _) => Ok(byte.into()),
+        (_, &[letter]) => Ok(letter as i32),
+        _ => Err("a wide character constant must hold one character".into()),
+    }
+}
+
 pub fn character(spelling: &[u8]) -> Result<i32, String> {
+    if spelling.starts_with(b"L") {
+        return wide_character(spelling);
+    }
     match unescape(spelling)?[..] {
         [] => Err("empty character constant".into()),
         [byte] => Ok((byte as i8).into()),

@@ -297,6 +297,8 @@ pub struct Field {
     pub name: Option<Sym>,
     pub ty: Type,
     pub offset: u64,
+    /// As attributes and packing leave it.
+    pub align: u32,
     pub bits: Option<BitRange>,
 }
 

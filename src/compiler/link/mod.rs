@@ -53,6 +53,7 @@ struct Linker<'a> {
     target: &'a Target,
     /// The program's units, then the library's.
     units: Vec<AnyUnit>,
+    has_sub_groups: bool,
     exported_functions: Exports,
     exported_globals: Exports,
     module: Module,
@@ -119,6 +120,9 @@ impl<'a> Linker<'a> {
         Self {
             target,
             units: units.to_vec(),
+            has_sub_groups: units
+                .iter()
+                .any(|unit| matches!(unit, AnyUnit::Source(unit) if unit.tree.has_sub_groups)),
             exported_functions: Exports::default(),
             exported_globals: Exports::default(),
             module: Module { is_checked: target.checks, ..Module::default() },
@@ -484,6 +488,10 @@ impl Resolver for Linker<'_> {
     fn is_defined(&self, function: u32) -> bool {
         let Symbol { name, linkage, is_defined, .. } = self.units[self.current].function(function);
         is_defined || (linkage != Linkage::Internal && self.exported_functions.get(&name).is_some())
+    }
+
+    fn has_sub_groups(&self) -> bool {
+        self.has_sub_groups
     }
 
     fn refuse(&mut self, loc: Loc, message: &str) {

@@ -73,3 +73,22 @@ kernel void k(global int *out) {
 //! needs vulcl cl_khr_int64_base_atomics
 //! ulong[] = 0xffffffff, 1 << 40 -> 1 << 32, 5
 kernel void k(global ulong *v) { atomic_inc(v), atomic_cmpxchg(v + 1, 1ul << 40, 5); }
+
+//! case in_an_operand_that_is_not_reached
+//! needs vulcl
+//! int[] = 0, 0, 0, 0 -> 0, 0, 1, 0
+//! int = 0
+kernel void k(global int *out, int no) {
+    out[2] = no ? __atomic_fetch_max(out, 7, __ATOMIC_RELAXED) : 1;
+    out[3] = no && __sync_fetch_and_min(out + 1, -7);
+}
+
+//! case unused_operands_are_evaluated
+//! needs vulcl
+//! int[] = 0, 0, 0 -> 6, 0, 2
+kernel void k(global int *out) {
+    int count = 0;
+    __atomic_compare_exchange_n(out, out + 1, 1, count++, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    __scoped_atomic_fetch_add(out, 5, __ATOMIC_RELAXED, (count++, __MEMORY_SCOPE_DEVICE));
+    out[2] = count;
+}

@@ -254,3 +254,13 @@ kernel void k(global float4 *v) {
     v->z = __builtin_shufflevector(x, (int4)(3, 2, 1, 0)).x;
     v->w = __builtin_offsetof(List, list[__builtin_expect(x.w - 1, 0)]);
 }
+
+//! case operands_of_hints
+//! int[] -> 5, 1, 2, 3, 3
+kernel void k(global int *out) {
+    int count = 0;
+    out[0] = __builtin_expect(5, count++), out[1] = count;
+    __builtin_expect_with_probability(out[0], count++, 0.5), out[2] = count;
+    __builtin_assume_aligned(&count, 4, (count++, 0)), out[3] = count;
+    __builtin_assume(count++), out[4] = count;
+}

@@ -268,3 +268,67 @@ kernel void k(global int *out) {
     for (int i = 0; i < 3; i++) out[2 * i] = pairs[i].a, out[2 * i + 1] = pairs[i].b;
     for (int i = 0; i < 6; i++) out[6 + i] = grid[i / 3][i % 3];
 }
+
+//! case alignment_of_a_member
+//! int[] -> 1, 32
+struct __attribute__((packed)) Tight { char c; int i; };
+struct Loose { char c; int i __attribute__((aligned(32))); };
+kernel void k(global int *out) {
+    struct Tight tight;
+    out[0] = __alignof__(tight.i), out[1] = __alignof__(((struct Loose *)0)->i);
+}
+
+//! case attributes_of_a_forward_declaration
+//! int[] -> 5, 16
+struct __attribute__((packed)) Tight;
+struct __attribute__((aligned(16))) Loose;
+struct Tight { char c; int i; };
+struct Loose { char c; };
+kernel void k(global int *out) { out[0] = sizeof(struct Tight), out[1] = sizeof(struct Loose); }
+
+//! case typedef_before_its_enumeration
+//! int[] -> 1, 8
+typedef enum Sign Sign;
+typedef enum Wide Wide;
+enum Sign { NEGATIVE = -1 };
+enum Wide { LARGE = 1L << 40 };
+kernel void k(global int *out) {
+    Sign sign = NEGATIVE;
+    out[0] = sign < 0, out[1] = sizeof(Wide);
+}
+
+//! case typeof_and_address_spaces
+//! options -cl-std=CL1.2
+//! int[] -> 2, 4, 5
+constant int table[2] = {1, 2};
+__typeof__(table) other = {3, 4};
+kernel void k(global int *out) {
+    local int shared[2];
+    __typeof__(*out) *alias = out;
+    __typeof__(shared) *whole = &shared;
+    (*whole)[1] = 5;
+    alias[0] = table[1], *(__typeof__(out[0]) *)(out + 1) = other[1], out[2] = shared[1];
+}
+
+//! case type_of_an_earlier_parameter
+//! int[] -> 8
+constant char a = 0;
+int size(long a, __typeof__(a) b) { return sizeof b; }
+kernel void k(global int *out) { *out = size(1, 2); }
+
+//! case compatible_declarations
+//! int[] -> 2, 3
+typedef int __attribute__((aligned(1))) Unaligned;
+int second(int (*row)[]), read(Unaligned *);
+int second(int (*row)[3]) { return (*row)[1]; }
+int (__attribute__((unused)) read)(int *p) { return *p; }
+kernel void k(global int *out) {
+    int row[3] = {1, 2, 3};
+    out[0] = second(&row), out[1] = read(row + 2);
+}
+
+//! case overload_for_a_pointer_or_a_bool
+//! int[] -> 2
+__attribute__((overloadable)) int which(bool b) { return 1; }
+__attribute__((overloadable)) int which(global void *p) { return 2; }
+kernel void k(global int *out) { *out = which(out); }

@@ -93,3 +93,21 @@ kernel void k(global int *out) { out[get_global_id(0)] = get_local_size(0); }
 //! options -cl-fast-relaxed-math
 //! float[] = -2, 3 -> -8, 3
 kernel void k(global float *v) { v[0] = round(pow(v[0], v[1])); }
+
+//! case words_after_a_pragma
+//! int[] -> 1
+#define X 1
+#pragma push_macro("X");
+#undef X
+#define X 2
+#pragma pop_macro("X");
+kernel void k(global int *out) { *out = X; }
+
+//! case pack_with_a_number_that_clang_ignores
+//! int[] -> 128, 5
+#pragma pack(32)
+struct Wide { char c; int16 v; };
+#pragma pack(1)
+#pragma pack(3)
+struct Tight { char c; int i; };
+kernel void k(global int *out) { out[0] = sizeof(struct Wide), out[1] = sizeof(struct Tight); }

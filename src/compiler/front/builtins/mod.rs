@@ -98,6 +98,12 @@ impl Builtin {
         Self { name, strategy, element: Scalar::Int, lanes: 1 }
     }
 
+    /// Whether it is a sub-group operation that only some lanes need reach.
+    pub fn is_of_sub_group(&self) -> bool {
+        matches!(self.strategy, Strategy::Group | Strategy::Lanes | Strategy::WindowShuffle)
+            && self.name.trim_start_matches("intel_").starts_with("sub_group")
+    }
+
     /// Whether it costs about one operation, and has no effect.
     pub fn is_cheap(&self) -> bool {
         matches!(
@@ -107,7 +113,8 @@ impl Builtin {
                 | Strategy::WorkDim
                 | Strategy::Select
                 | Strategy::Test
-        ) || matches!(self.name, "min" | "max" | "fmin" | "fmax" | "abs" | "fabs" | "mad")
+        ) || (self.strategy == Strategy::Lanewise
+            && matches!(self.name, "min" | "max" | "fmin" | "fmax" | "abs" | "fabs" | "mad"))
     }
 }
 

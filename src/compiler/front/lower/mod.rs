@@ -24,7 +24,6 @@ pub use self::enqueue::{ChildLaunch, fill_range};
 pub use self::external::{External, Operand};
 pub use self::places::Place;
 use super::ast::*;
-use super::builtins::Strategy;
 use super::source::Loc;
 use super::types::{BitRange, Kind, Scalar, Type, Types};
 use crate::compiler::ir::{
@@ -64,6 +63,10 @@ pub trait Resolver {
         false
     }
 
+    /// Whether [`Tree::has_sub_groups`] holds for one of the program's units.
+    fn has_sub_groups(&self) -> bool {
+        false
+    }
     /// Reports what cannot be lowered.
     fn refuse(&mut self, _loc: Loc, _message: &str) {}
 
@@ -102,7 +105,7 @@ struct Lowering<'a> {
     break_to: Option<(BlockId, bool)>,
     /// The innermost loop's latch, and the number of instructions that came before the loop.
     continue_to: Option<(BlockId, usize)>,
-    /// Whether the unit has a sub-group operation that only some lanes need reach.
+    /// Whether a call may lead to a sub-group operation that only some lanes need reach.
     has_sub_groups: bool,
     /// How many instructions have been searched for one that may hold such an operation.
     searched: usize,
@@ -177,6 +180,7 @@ impl<'a> Lowering<'a> {
             types: &tree.types,
             body,
             budget: resolver.budget(),
+            has_sub_groups: if unit.is_library { tree.has_sub_groups } else { resolver.has_sub_groups() },
             resolver,
             b,
             mode: if fast { FloatMode::Fast } else { FloatMode::Strict },
@@ -185,10 +189,7 @@ impl<'a> Lowering<'a> {
             result: None,
             break_to: None,
             continue_to: None,
-            has_sub_groups: tree.builtins.iter().any(|builtin| {
-                matches!(builtin.strategy, Strategy::Group | Strategy::Lanes)
-                    && builtin.name.starts_with("sub_group")
-            }),
+
             searched: 0,
             last_convergent: None,
             assembly: Vec::new(),
@@ -343,7 +344,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn switch_statement(&mut self, switch: &Switch) {
-        let (value, end) = (self.scalar(switch.value), self.b.block());
+        let (written, end) = (self.scalar(switch.value), self.b.block());
+        let mut value = written;
+        for &(first, last) in &switch.wide_ranges {
+            let ty = self.b.ty(written);
+            let [first, span] =
+                [first, last.wrapping_sub(first) & ty.mask()].map(|bits| self.b.constant(ty, bits));
+            let distance = self.b.int(IntOp::Sub, written, first);
+            let is_inside = self.b.cmp(CmpOp::ULe, distance, span);
+            value = self.b.select(is_inside, first, value);
+        }
         let mut edges: Vec<Edge> = switch.cases.iter().map(|case| self.label(case.1).into()).collect();
         edges.push(switch.default.map_or(end, |label| self.label(label)).into());
         self.leave(Terminator::Switch {

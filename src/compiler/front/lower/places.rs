@@ -101,7 +101,7 @@ impl Lowering<'_> {
             Node::Global(index) => self.global(index, loc),
             Node::Literal(local, initializer) => self.initialize(local, initializer),
             Node::Deref(pointer) => self.pointed(pointer),
-            Node::Member(whole, offset) => {
+            Node::Member(whole, offset, _) => {
                 let whole = self.place(whole);
                 whole.offset(&mut self.b, offset.into())
             }

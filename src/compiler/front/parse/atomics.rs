@@ -172,7 +172,11 @@ impl Parser<'_> {
                 self.atomic_on_object(form, &access, &args[1..operands])?
             }
         };
-        Ok(Some(result))
+        let mut unused = Exprs::from_slice(&args[understood..count]);
+        if form.operation == Operation::CompareExchange {
+            unused.extend_from_slice(&args[3..operands]);
+        }
+        self.after_effects(&unused, result).map(Some)
     }
 
     /// A fence on all memory.

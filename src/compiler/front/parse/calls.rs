@@ -17,6 +17,7 @@ enum ConversionRank {
     Exact,
     Promotion,
     Conversion,
+    PointerToBool,
     Splat,
     IncompatiblePointer,
 }
@@ -187,7 +188,7 @@ impl Parser<'_> {
             (_, Kind::Pointer(_) | Kind::Event | Kind::Handle(Handle::Queue)) if self.is_null(arg) => {
                 ConversionRank::Conversion
             }
-            (Kind::Pointer(_), Kind::BOOL) => ConversionRank::Conversion,
+            (Kind::Pointer(_), Kind::BOOL) => ConversionRank::PointerToBool,
             (_, Kind::Sampler) if from.is_integer() => ConversionRank::Conversion,
             _ => match types.pointee(from).zip(types.pointee(to))? {
                 (a, b) if !Self::space_within(a, b) => return None,

@@ -139,7 +139,9 @@ impl Parser<'_> {
         let (global, offset) = (&self.tree.globals[global as usize], u64::try_from(addend).ok()?);
         let inside = offset + self.tree.types.size(self.kind(object)) <= global.size;
         let may_be_replaced = global.linkage == Linkage::Weak;
-        if !inside || !global.ty.is_read_only() || global.ty.is_volatile() || may_be_replaced {
+        // No kernel has yet written to a compound literal that an initializer at program scope reads.
+        let is_fixed = global.ty.is_read_only() || (global.name == sym::LBRACE && self.function.is_none());
+        if !inside || !is_fixed || global.ty.is_volatile() || may_be_replaced {
             return None;
         }
         Some((global.data.as_ref()?, offset))
@@ -162,7 +164,7 @@ impl Parser<'_> {
                 Some(ConstLane::Address(Address { global, addend: 0 }))
             }
             Node::Deref(pointer) => self.single(pointer),
-            Node::Member(whole, offset) => Some(self.address(whole)?.offset(offset.into())),
+            Node::Member(whole, offset, _) => Some(self.address(whole)?.offset(offset.into())),
             Node::Element(array, index) => {
                 let bytes = self.single(index)?.bits()?.wrapping_mul(self.tree.types.size(self.kind(object)));
                 Some(self.address(array)?.offset(bytes))
@@ -220,6 +222,10 @@ impl Parser<'_> {
             }
             Node::Binary(op, _, second) => binary(op, to, &first, &self.evaluate(second)?),
             Node::Product(_, second) => pairs(second, &|a, b| fold::binary(BinaryOp::Mul, to, a, b)),
+            Node::Compare(op, left, right) if self.kind(left).is_pointer() => {
+                let (a, b) = positions(*first.first()?, self.single(right)?)?;
+                one(ConstLane::Bits(fold::compare(op, Scalar::ULong, a, b).into()))
+            }
             Node::Compare(op, _, second) => {
                 let truth = if count > 1 { to.ir().mask() } else { 1 };
                 pairs(second, &|a, b| Some(if fold::compare(op, from, a, b) { truth } else { 0 }))
@@ -243,6 +249,19 @@ impl Parser<'_> {
             Some(if test.bits()? >> (element.bits() - 1) != 0 { a } else { b })
         };
         tests.iter().zip(arms).map(pick).collect()
+    }
+}
+
+/// Numbers that compare as two pointers do, if that is known before the program is loaded.
+fn positions(a: ConstLane, b: ConstLane) -> Option<(u64, u64)> {
+    match (a, b) {
+        (ConstLane::Bits(a), ConstLane::Bits(b)) => Some((a, b)),
+        (ConstLane::Address(_), ConstLane::Bits(0)) => Some((1, 0)),
+        (ConstLane::Bits(0), ConstLane::Address(_)) => Some((0, 1)),
+        (ConstLane::Address(a), ConstLane::Address(b)) if a.global == b.global => {
+            Some((a.addend.cast_unsigned(), b.addend.cast_unsigned()))
+        }
+        _ => None,
     }
 }
 

@@ -94,8 +94,11 @@ impl Parser<'_> {
             && (kind.is_integer() || self.tree.types.pointee(kind) == Some(void))
     }
 
-    /// Whether two types are the same, but for the lengths of arrays that do not state one.
+    /// Whether two types are the same, but for typedefs' alignments and the lengths of arrays that do not state one.
     pub(super) fn compatible(&self, a: Kind, b: Kind) -> bool {
+        if let Some((a, b)) = self.tree.types.pointee(a).zip(self.tree.types.pointee(b)) {
+            return a.qualifiers == b.qualifiers && a.space == b.space && self.compatible(a.kind, b.kind);
+        }
         match (self.tree.types.elements(a.into()), self.tree.types.elements(b.into())) {
             (Some((a, m)), Some((b, n))) => {
                 (m == n || m.is_none() || n.is_none()) && self.compatible(a.kind, b.kind)

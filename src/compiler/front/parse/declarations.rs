@@ -47,6 +47,7 @@ impl Parser<'_> {
             }
             if specifiers.storage == Some(sym::TYPEDEF) {
                 self.typedef(name, &declarator)?;
+                self.note_early_typedef(name.sym, &specifiers, declarator.ty.kind);
             } else if let Kind::Function(signature) = declarator.ty.kind {
                 let index = self.declare_function(name, signature, &specifiers, &declarator)?;
                 if first && self.peek() == sym::LBRACE && self.function.is_none() {
@@ -61,7 +62,7 @@ impl Parser<'_> {
             {
                 self.variable_alias(name, target, declarator.ty)?;
             } else {
-                self.variable(name, specifiers.storage, &declarator, out)?;
+                self.variable(name, &specifiers, &declarator, out)?;
             }
             first = false;
             if !self.eat(sym::COMMA) {
@@ -126,17 +127,18 @@ impl Parser<'_> {
     fn variable(
         &mut self,
         name: Token,
-        storage: Option<Sym>,
+        specifiers: &Specifiers,
         declarator: &Declarator,
         out: &mut Vec<Stmt>,
     ) -> Result<()> {
-        let ty = declarator.ty;
+        let (storage, ty) = (specifiers.storage, declarator.ty);
         let align = self.tree.types.align(ty).max(declarator.attributes.aligned.unwrap_or(1));
         let lasting = self.function.is_none() || matches!(storage, Some(sym::STATIC | sym::EXTERN));
         let inner = self.tree.types.innermost(ty).kind;
         let space = match ty.space {
             None if lasting && ty.kind == Kind::Sampler => Space::Constant,
             None if lasting && self.has_program_variables() => Space::Global,
+            None if lasting => specifiers.object_space.unwrap_or(Space::Private),
             space => space.unwrap_or(Space::Private),
         };
         let in_kernel =

@@ -77,6 +77,10 @@ impl Parser<'_> {
         let mut derivations = Vec::new();
         self.derivations(&mut out, &mut derivations)?;
         out.ty = self.take_number_attributes(&mut out.attributes, out.ty, out.loc)?;
+        let is_pointed_to = derivations.iter().any(|derivation| matches!(derivation, Derivation::Pointer(_)));
+        if is_pointed_to {
+            out.ty.space = out.ty.space.or(specifiers.object_space);
+        }
         let mut in_brackets = Qualifiers::empty();
         for derivation in derivations.into_iter().rev() {
             out.ty = match derivation {
@@ -197,11 +201,10 @@ impl Parser<'_> {
                 Derivation::Pointer(own)
             });
         }
-        let next = self.ahead(1);
         if Self::is_identifier(self.token()) {
             out.loc = self.loc();
             out.name = Some(self.bump());
-        } else if self.peek() == sym::LPAREN && next.sym != sym::RPAREN && !self.starts_type(next) {
+        } else if self.peek() == sym::LPAREN && self.opens_declarator()? {
             self.bump();
             self.nested(|this| this.derivations(out, list))?;
             self.expect(sym::RPAREN)?;
@@ -219,6 +222,16 @@ impl Parser<'_> {
         }
         list.extend(pointers.into_iter().rev());
         Ok(())
+    }
+
+    /// Whether the `(` that comes next opens a declarator, and not a list of parameters.
+    fn opens_declarator(&mut self) -> Result<bool> {
+        let start = self.at;
+        self.bump();
+        self.skip_attributes()?;
+        let next = self.token();
+        self.at = start;
+        Ok(next.sym != sym::RPAREN && !self.starts_type(next))
     }
 
     fn array_bound(&mut self) -> Result<Derivation> {
@@ -270,6 +283,9 @@ impl Parser<'_> {
             }
             if ty.space.is_some_and(|space| space != Space::Private) && !matches!(ty.kind, Kind::Image(..)) {
                 return Err(self.error(loc, "a parameter must be in the private address space"));
+            }
+            if let Some(name) = name {
+                self.scopes.bind(name.sym, Declared::Parameter(ty.in_space(Space::Private)));
             }
             params.push(Param {
                 name,

@@ -36,7 +36,13 @@ impl Parser<'_> {
         for (name, ty, offset) in members {
             let name = symbols.intern(name);
             record.names.insert(name, record.fields.len() as u32);
-            record.fields.push(Field { name: Some(name), ty, offset, bits: None });
+            record.fields.push(Field {
+                name: Some(name),
+                ty,
+                offset,
+                align: self.tree.types.align(ty),
+                bits: None,
+            });
         }
         record.layout = Some(TypeLayout { size: RANGE_SIZE, align: 8, depth: 2 });
         self.tree.types.records.push(record);

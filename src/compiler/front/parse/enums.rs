@@ -38,7 +38,28 @@ impl Parser<'_> {
         {
             self.scopes.bind_tag(name.sym, Tag::Enum { ty, is_defined: defines });
         }
+        if let (Some(name), Some(ty), true) = (name, ty, defines && earlier.is_some()) {
+            self.complete_typedefs(name.sym, ty.kind);
+        }
         Ok(ty.unwrap_or(Kind::Num(Scalar::UInt, 1).into()))
+    }
+
+    /// Notes a typedef of an enumeration whose underlying type is not known yet.
+    pub(super) fn note_early_typedef(&mut self, name: Sym, specifiers: &Specifiers, kind: Kind) {
+        if let Some(("enum ", tag)) = specifiers.spelling
+            && let Some(Tag::Enum { ty: None, .. }) = self.scopes.tag(tag, true)
+            && kind == specifiers.ty.kind
+        {
+            self.early_typedefs.entry(tag).or_default().push(name);
+        }
+    }
+
+    fn complete_typedefs(&mut self, tag: Sym, kind: Kind) {
+        for name in self.early_typedefs.remove(&tag).unwrap_or_default() {
+            if let Some(Declared::Typedef(ty)) = self.scopes.get_here(name) {
+                self.scopes.bind(name, Declared::Typedef(Type { kind, ..ty }));
+            }
+        }
     }
 
     /// What follows the `{`. Gives the underlying type, as the attributes change it.

@@ -147,6 +147,7 @@ impl Parser<'_> {
         let size = if ty.kind == Kind::Void { 1 } else { self.check_complete(ty, loc)? };
         let align = match object {
             Some(Node::BitField(..)) => return Err(self.error(loc, "a bit-field has no size or alignment")),
+            Some(Node::Member(_, _, align)) => align,
             Some(Node::Local(index)) => self.open().locals[index as usize].align,
             Some(Node::Global(index)) => self.tree.globals[index as usize].align,
             _ => self.tree.types.align(ty),
@@ -288,6 +289,7 @@ impl Parser<'_> {
                 self.private_named(index, self.scopes.depth_of(name.sym), name.loc)
             }
             Some(Declared::Block { block, kind, owner }) => self.block_named(block, kind, owner, name.loc),
+            Some(Declared::Parameter(ty)) => Ok(self.leaf(Node::Nothing, ty, name.loc)),
             Some(Declared::Null(handle)) => Ok(self.constant(Kind::Handle(handle), handle.null(), name.loc)),
             Some(Declared::Global(index)) => {
                 Ok(self.leaf(Node::Global(index), self.tree.globals[index as usize].ty, name.loc))

@@ -124,12 +124,16 @@ impl Parser<'_> {
             declarator.attributes.overloadable || self.dialect.library || self.pragmas.makes_overloadable();
         let index = self.find_or_add_function(name, signature, overloadable)?;
         self.scopes.bind(name.sym, self.linked[&name.sym]);
+        let agrees = self.signatures_agree(self.signature_of(index), self.tree.types.signature(signature));
         let function = &mut self.tree.functions[index as usize];
-        if function.signature != signature {
+        if !agrees {
             let earlier = function.loc;
             self.error(name.loc, format_args!("conflicting types for '{}'", self.name(name.sym)));
             self.diag.note(earlier, "the earlier declaration is here");
             return Err(Reported);
+        }
+        if function.body.is_none() {
+            function.signature = signature;
         }
         add_declaration(function, specifiers, &declarator.attributes);
         let Function { is_kernel, linkage, .. } = *function;
@@ -143,6 +147,13 @@ impl Parser<'_> {
             self.error(name.loc, "a function cannot be called 'main'");
         }
         Ok(index)
+    }
+
+    fn signatures_agree(&self, a: &Signature, b: &Signature) -> bool {
+        a.is_variadic == b.is_variadic
+            && a.params.len() == b.params.len()
+            && self.compatible(a.result, b.result)
+            && a.params.iter().zip(&b.params).all(|(&a, &b)| self.compatible(a, b))
     }
 
     /// The function that a declaration is of: an earlier one, or a new one or overload.

@@ -12,6 +12,8 @@ struct Steps {
     list: Vec<Init>,
     /// The end of the last byte that any step touches.
     extent: u64,
+    /// The member that each union was last given, by the union's offset and record.
+    members: FxHashMap<(u64, u32), u64>,
 }
 
 /// A position in an aggregate.
@@ -31,7 +33,7 @@ impl Parser<'_> {
     /// Reads the initializer of a private variable, and gives its entry in [`Tree::initializers`].
     pub(super) fn initialize_local(&mut self, index: u32) -> Result<u32> {
         let (loc, declared) = (self.loc(), self.open().locals[index as usize].ty);
-        let (ty, Steps { list, extent }) = self.initializer(declared)?;
+        let (ty, Steps { list, extent, .. }) = self.initializer(declared)?;
         let size = self.tree.types.size(ty);
         if extent > size {
             return Err(self.error(loc, "a flexible array member can only be initialized in constant memory"));
@@ -99,7 +101,12 @@ impl Parser<'_> {
     /// `"{" … "}"` after `(ty)`.
     pub(super) fn compound_literal(&mut self, ty: Type, loc: Loc) -> Result<ExprId> {
         if self.function.is_none() || ty.space == Some(Space::Constant) {
-            let index = self.add_global(sym::LBRACE, loc, ty.in_space(Space::Constant));
+            let is_writable = ty.space != Some(Space::Constant) && self.has_program_variables();
+            let index = self.add_global(
+                sym::LBRACE,
+                loc,
+                ty.in_space(if is_writable { Space::Global } else { Space::Constant }),
+            );
             self.initialize_global(index)?;
             return Ok(self.leaf(Node::Global(index), self.tree.globals[index as usize].ty, loc));
         }
@@ -122,7 +129,7 @@ impl Parser<'_> {
         } else {
             let ty = Type::from(union).in_space(Space::Constant);
             let index = self.add_global(sym::LBRACE, loc, ty);
-            self.set_data(index, ty, Steps { list, extent: 0 }, loc)?;
+            self.set_data(index, ty, Steps { list, ..Steps::default() }, loc)?;
             self.leaf(Node::Global(index), ty, loc)
         };
         self.rvalue(object)
@@ -301,7 +308,6 @@ impl Parser<'_> {
         let loc = self.loc();
         let designated = matches!(self.peek(), sym::DOT | sym::LBRACKET) || self.at_old_designator();
         let ranges = if designated { self.designation(path)? } else { Vec::new() };
-        let first_step = steps.list.len();
         let value = if self.peek() == sym::LBRACE { None } else { Some(self.assignment()?) };
         let is_first = !designated && path[0].index == 0;
         if is_first
@@ -339,6 +345,8 @@ impl Parser<'_> {
                 (Some(part), _) => break part,
             }
         };
+        self.choose_members(path, steps)?;
+        let first_step = steps.list.len();
         match (self.bit_range(path[path.len() - 1]), value) {
             (Some(bits), _) => self.fill_bit_field(ty.kind, offset, bits, value, steps)?,
             (None, Some(value)) => self.fill(ty, offset, value, steps)?,
@@ -352,6 +360,38 @@ impl Parser<'_> {
         Ok(length)
     }
 
+    /// Clears each union on a path that leads into another member than it had.
+    fn choose_members(&mut self, path: &[Cursor], steps: &mut Steps) -> Result<()> {
+        for &Cursor { ty, offset, index } in path {
+            if let Kind::Record(id) = ty.kind
+                && self.tree.types.record(id).is_union
+                && steps.members.insert((offset, id), index).is_some_and(|earlier| earlier != index)
+            {
+                self.overwrite(offset, self.tree.types.size(ty), steps)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a step keep its value in a variable, unless the value can be evaluated again. Gives the step that repeats it.
+    fn repeatable(&mut self, step: &mut Init) -> Result<Init> {
+        let mut again = step.clone();
+        if let (
+            Init::Value(_, first) | Init::BitField(_, _, first),
+            Init::Value(_, later) | Init::BitField(_, _, later),
+        ) = (step, &mut again)
+            && self.tree.expr(*first).cost == Expr::EFFECTS
+            && self.function.is_some()
+            && self.constant_data(&[Init::Value(0, *first)]).is_err()
+        {
+            let (kind, loc) = (self.kind(*first), self.loc_of(*first));
+            let kept = self.temporary(kind, loc);
+            *first = self.add(Node::Assign(kept, *first), kind, loc)?;
+            *later = self.add(Node::Load(kept), kind, loc)?;
+        }
+        Ok(again)
+    }
+
     /// Copies the steps from `first` on to the next `repeats` elements of the array that `path` starts in.
     fn repeat(
         &mut self,
@@ -362,16 +402,12 @@ impl Parser<'_> {
         loc: Loc,
     ) -> Result<()> {
         let stride = self.part(path[0]).map_or(0, |(element, _)| self.tree.types.size(element));
-        let once = steps.list[first..].to_vec();
+        let once: Vec<Init> =
+            steps.list[first..].iter_mut().map(|step| self.repeatable(step)).collect::<Result<_>>()?;
         self.charge_range(repeats.saturating_mul(count_stores(&once).saturating_sub(1)), loc)?;
         for shift in (1..=repeats).map(|i| i * stride) {
             for step in &once {
                 steps.list.push(match *step {
-                    Init::Value(_, value) | Init::BitField(_, _, value)
-                        if self.tree.expr(value).cost == Expr::EFFECTS =>
-                    {
-                        return Err(self.error(loc, "a range of elements needs a value with no side effects"));
-                    }
                     Init::Value(offset, value) => Init::Value(offset + shift, value),
                     Init::BitField(offset, bits, value) => Init::BitField(offset + shift, bits, value),
                     Init::Bytes(offset, ref bytes) => Init::Bytes(offset + shift, bytes.clone()),
@@ -408,6 +444,7 @@ impl Parser<'_> {
                 }
             } else {
                 let range = self.constant_range()?;
+                self.charge_range(u64::try_from(range.end() - range.start()).unwrap_or(0), token.loc)?;
                 self.expect(sym::RBRACKET)?;
                 let Some((first, part)) = self.first_of_range(ty, offset, &range) else {
                     return Err(self.error(token.loc, format_args!("{} has no such element", self.show(ty))));

@@ -71,6 +71,10 @@ struct Parser<'a> {
     enclosing: Vec<Option<functions::OpenFunction>>,
     blocks: Vec<blocks::BlockLiteral>,
     range_type: Option<Kind>,
+    /// Those of each struct or union that has been declared with no members.
+    record_attributes: FxHashMap<u32, attributes::Attributes>,
+    /// For the tag of an enumeration that is not yet defined, the typedefs of it.
+    early_typedefs: FxHashMap<Sym, Vec<Sym>>,
     strings: FxHashMap<Vec<u8>, u32>,
     resolved: FxHashMap<(Sym, SmallVec<[Kind; 4]>), calls::Resolved>,
     nesting: u32,
@@ -107,6 +111,8 @@ pub fn parse(tokens: &[Token], dialect: &Dialect, diag: &mut Diagnostics) -> Tre
         enclosing: Vec::new(),
         blocks: Vec::new(),
         range_type: None,
+        record_attributes: FxHashMap::default(),
+        early_typedefs: FxHashMap::default(),
         strings: FxHashMap::default(),
         resolved: FxHashMap::default(),
         nesting: 0,
@@ -127,6 +133,7 @@ pub fn parse(tokens: &[Token], dialect: &Dialect, diag: &mut Diagnostics) -> Tre
         }
     }
     parser.define_aliases();
+    parser.tree.has_sub_groups = parser.tree.builtins.iter().any(builtins::Builtin::is_of_sub_group);
     parser.tree
 }
 
@@ -308,9 +315,9 @@ impl Parser<'_> {
 
     /// `first ... last`, or one value.
     fn constant_range(&mut self) -> Result<std::ops::RangeInclusive<i128>> {
-        let (loc, first) = (self.loc(), self.integer_constant()?);
+        let first = self.integer_constant()?;
         let last = if self.eat(sym::ELLIPSIS) { self.integer_constant()? } else { first };
-        self.charge_range(u64::try_from(last - first).unwrap_or(0), loc)?;
+
         Ok(first..=last)
     }
 

@@ -54,6 +54,13 @@ impl Parser<'_> {
             .try_fold(parts[0], |first, &next| self.add(Node::Comma(first, next), self.kind(next), loc))
     }
 
+    /// Gives `value`, after those of `unused` that may have side effects.
+    pub(super) fn after_effects(&mut self, unused: &[ExprId], value: ExprId) -> Result<ExprId> {
+        let effects: Exprs =
+            unused.iter().copied().filter(|&operand| self.tree.expr(operand).cost == Expr::EFFECTS).collect();
+        self.sequence(&effects, value)
+    }
+
     /// Makes the function's arithmetic be done as written.
     pub(super) fn keep_precise(&mut self) {
         if let Some(open) = &mut self.function {
@@ -82,7 +89,7 @@ impl Parser<'_> {
         let operands: &[ExprId] = match node {
             Const(_) | Nothing | Assembly | Local(_) | Global(_) | Literal(..) | Old => &[],
             Deref(a)
-            | Member(a, _)
+            | Member(a, ..)
             | BitField(a, ..)
             | Swizzle(a, _)
             | Load(a)
@@ -117,7 +124,7 @@ impl Parser<'_> {
         self.deepest = self.deepest.max(self.nesting + depth);
         let is_lvalue = match node {
             Deref(_) | Literal(..) => true,
-            Member(whole, _)
+            Member(whole, ..)
             | BitField(whole, ..)
             | Element(whole, _)
             | Swizzle(whole, _)
@@ -132,7 +139,7 @@ impl Parser<'_> {
         let volatile = self.ty(object).is_volatile();
         loop {
             match self.tree.expr(object).node {
-                Node::Member(whole, _) | Node::Swizzle(whole, _) => object = whole,
+                Node::Member(whole, ..) | Node::Swizzle(whole, _) => object = whole,
                 node => return matches!(node, Node::Local(_)) && !volatile,
             }
         }

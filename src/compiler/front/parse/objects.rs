@@ -63,9 +63,10 @@ impl Parser<'_> {
         let path = self.member_path(ty.kind, name)?;
         let member = path.iter().fold(ty, |whole, (_, field)| field.ty.inside(whole));
         let offset: u64 = path.iter().map(|(_, field)| field.offset).sum();
-        match path.last().and_then(|(_, field)| field.bits) {
+        let (_, Field { bits, align, .. }) = path[path.len() - 1];
+        match bits {
             Some(bits) => self.add(Node::BitField(whole, offset as u32, bits), member, name.loc),
-            None => self.add(Node::Member(whole, offset as u32), member, name.loc),
+            None => self.add(Node::Member(whole, offset as u32, align), member, name.loc),
         }
     }
 

@@ -70,14 +70,14 @@ impl Parser<'_> {
             (x @ Kind::Num(..), y) if x == y => x,
             _ => return Err(self.invalid_operands(a, b, loc, "")),
         };
-        // A scalar goes by way of the element type, so that `true` is 1 here and not a cast's -1.
-        let mut widen = |operand| {
-            let lanes = self.kind(operand).lanes();
-            let operand =
-                self.convert(operand, common.element().map_or(common, |element| Kind::Num(element, lanes)))?;
-            self.convert(operand, common)
-        };
-        Ok((widen(a)?, widen(b)?))
+        let (element, lanes) = (common.lane_scalar(), common.lanes());
+        Ok((self.widen(a, element, lanes)?, self.widen(b, element, lanes)?))
+    }
+
+    /// A scalar goes by way of the element type, so that `true` is 1 here and not a cast's -1.
+    fn widen(&mut self, operand: ExprId, element: Scalar, lanes: u8) -> Result<ExprId> {
+        let operand = self.convert(operand, Kind::Num(element, self.kind(operand).lanes()))?;
+        self.convert(operand, Kind::Num(element, lanes))
     }
 
     pub(super) fn infix(&mut self, operator: Operator, a: ExprId, b: ExprId, loc: Loc) -> Result<ExprId> {
@@ -249,10 +249,7 @@ impl Parser<'_> {
         let (x, y) = (self.kind(a), self.kind(b));
         if let Kind::Num(selector, lanes @ 2..) = self.kind(condition) {
             let (a, b) = match x.scalar().zip(y.scalar()) {
-                Some((x, y)) => (
-                    self.convert(a, Kind::Num(x.max(y), lanes))?,
-                    self.convert(b, Kind::Num(x.max(y), lanes))?,
-                ),
+                Some((x, y)) => (self.widen(a, x.max(y), lanes)?, self.widen(b, x.max(y), lanes)?),
                 None => self.balance(a, b, loc)?,
             };
             let result = self.kind(a);
@@ -329,7 +326,8 @@ impl Parser<'_> {
         let value = self.infix(Operator::Arithmetic(op), old, operand, loc)?;
         let value = self.assigned(value, kind)?;
         let update = self.add(Node::Update { target, value, postfix }, kind, loc)?;
-        self.promoted_bits(update, target)
+        // As in Clang, the old value of a bit-field has the declared type.
+        if postfix { Ok(update) } else { self.promoted_bits(update, target) }
     }
 
     /// `++` or `--`.

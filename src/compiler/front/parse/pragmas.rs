@@ -105,7 +105,7 @@ impl Parser<'_> {
             ["float_control", ref rest @ ..] => self.pragmas.control_floats(rest),
             ["EXTENSION", name, _, "enable"] => _ = self.pragmas.extensions.insert(name.into()),
             ["EXTENSION", name, ..] => _ = self.pragmas.extensions.remove(name),
-            ["pack", ref rest @ ..] => self.pack_pragma(rest, loc)?,
+            ["pack", ref rest @ ..] => self.pack_pragma(rest, loc),
             ["attribute", ref rest @ ..] => self.attribute_pragma(rest, loc)?,
             ["nounroll", ..] | [_, _, "disable", ..] => self.unroll = Unroll::By(1),
             [] | [_] | [_, _, "full" | "enable", ..] => self.unroll = Unroll::Full,
@@ -115,11 +115,20 @@ impl Parser<'_> {
     }
 
     /// `"(" ( number? | "show" | ( "push" | "pop" ) ( "," label )? ( "," number )? ) ")"`
-    fn pack_pragma(&mut self, words: &[&str], loc: Loc) -> Result<()> {
+    fn pack_pragma(&mut self, words: &[&str], loc: Loc) {
         let mut arguments: Vec<&str> =
             words.iter().copied().filter(|word| !matches!(*word, "(" | "," | ")")).collect();
         let number = arguments.iter().position(|word| word.starts_with(|c: char| c.is_ascii_digit()));
         let number = number.map(|index| arguments.remove(index));
+        let cap = match number.map(literal::number) {
+            None => None,
+            Some(Ok(Number::Int { value: 0, .. })) => Some(self.dialect.options.packing),
+            Some(Ok(Number::Int { value: value @ (1 | 2 | 4 | 8 | 16), .. })) => Some(Some(value as u32)),
+            Some(_) => {
+                self.warning(Warning::IgnoredPragma, loc, "expected 1, 2, 4, 8 or 16");
+                return;
+            }
+        };
         match arguments[..] {
             [] => self.pragmas.packing = self.dialect.options.packing,
             ["show"] => {}
@@ -130,18 +139,10 @@ impl Parser<'_> {
             ["pop"] | ["pop", _] => self.pragmas.pop_packing(arguments.get(1).copied()),
             _ => {
                 self.warning(Warning::IgnoredPragma, loc, "expected a number, 'push' or 'pop'");
-                return Ok(());
+                return;
             }
         }
-        match number.map(literal::number) {
-            None => {}
-            Some(Ok(Number::Int { value: 0, .. })) => self.pragmas.packing = self.dialect.options.packing,
-            Some(Ok(Number::Int { value, .. })) => {
-                self.pragmas.packing = Some(self.alignment(value.into(), loc)?)
-            }
-            Some(_) => return Err(self.error(loc, "an alignment must be an integer")),
-        }
-        Ok(())
+        self.pragmas.packing = cap.unwrap_or(self.pragmas.packing);
     }
 
     /// `( namespace "." )? ( "pop" | "push"? ( "(" attributes "," "apply_to" "=" subjects ")" )? )`

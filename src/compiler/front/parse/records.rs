@@ -14,6 +14,7 @@ struct MemberDeclaration {
 }
 
 /// Where a member goes, in bits.
+#[derive(Clone, Copy)]
 struct Placement {
     start: u64,
     end: u64,
@@ -53,7 +54,14 @@ impl Parser<'_> {
                 id
             }
         };
-        if self.eat(sym::LBRACE) {
+        // A definition inherits the layout attributes of a declaration.
+        if let Some(declared) = self.record_attributes.get(&id) {
+            attributes.packed |= declared.packed;
+            attributes.aligned = attributes.aligned.max(declared.aligned);
+        }
+        if self.peek() == sym::SEMI {
+            self.record_attributes.insert(id, attributes);
+        } else if self.eat(sym::LBRACE) {
             // As in Clang, a pragma between the braces is only for later records.
             let (mut members, cap) = (Vec::new(), self.pragmas.packing);
             while !self.eat(sym::RBRACE) {
@@ -167,8 +175,13 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `start` is in bits.
-    fn add_field(&mut self, record: &mut Record, member: &MemberDeclaration, start: u64) -> Result<()> {
+    fn add_field(
+        &mut self,
+        record: &mut Record,
+        member: &MemberDeclaration,
+        placement: Placement,
+    ) -> Result<()> {
+        let Placement { start, align, .. } = placement;
         let (MemberDeclaration { name, loc, ty, width, .. }, types) = (member, &self.tree.types);
         let bits = width.map(|width| BitRange { shift: (start % 8) as u8, width });
         if bits.is_some_and(|bits| bits.bytes() > 8) {
@@ -186,7 +199,13 @@ impl Parser<'_> {
                 return Err(self.error(*loc, format_args!("duplicate member '{}'", self.name(name))));
             }
         }
-        record.fields.push(Field { name: name.map(|name| name.sym), ty: *ty, offset: start / 8, bits });
+        record.fields.push(Field {
+            name: name.map(|name| name.sym),
+            ty: *ty,
+            offset: start / 8,
+            align,
+            bits,
+        });
         Ok(())
     }
 
@@ -202,7 +221,7 @@ impl Parser<'_> {
         let mut free = 0;
         for (index, member) in members.iter().enumerate() {
             self.check_member(member, index + 1 == members.len() && !record.is_union)?;
-            let Placement { start, end, align } =
+            let placement @ Placement { end, align, .. } =
                 self.place_member(member, attributes.packed || member.packed, cap, free);
             if !record.is_union {
                 free = end;
@@ -212,7 +231,7 @@ impl Parser<'_> {
             whole.depth = whole.depth.max(self.tree.types.depth(member.ty.kind) + 1);
             let is_padding = member.name.is_none() && member.width.is_some();
             if !is_padding {
-                self.add_field(&mut record, member, start)?;
+                self.add_field(&mut record, member, placement)?;
             }
             self.check_type_size(whole.size.next_multiple_of(whole.align.into()), member.loc)?;
         }

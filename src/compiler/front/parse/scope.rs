@@ -11,6 +11,8 @@ pub enum Declared {
     /// The latest of its overloads.
     Function(u32),
     Typedef(Type),
+    /// An earlier parameter of the list that is being read, of which only the type can be used.
+    Parameter(Type),
     Constant(u64, Scalar),
     /// The null value of a type.
     Null(Handle),

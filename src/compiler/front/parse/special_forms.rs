@@ -31,18 +31,24 @@ impl Parser<'_> {
         } else {
             self.assignment().and_then(|expr| self.rvalue(expr)).map(|value| self.kind(value).into())?
         };
-        let (mut chosen, mut fallback) = (None, None);
+        let (mut matches, mut fallback) = (Vec::new(), None);
         while self.eat(sym::COMMA) {
+            let start = self.at;
             let ty = if self.eat(sym::DEFAULT) { None } else { Some(self.type_name()?) };
+            let words = self.at - start;
             self.expect(sym::COLON)?;
-            let value = Some(self.assignment()?);
+            let value = self.assignment()?;
             match ty {
-                None => fallback = value,
-                Some(ty) if ty.kind == control.kind && ty.qualifiers == control.qualifiers => chosen = value,
+                None => fallback = Some(value),
+                Some(ty) if self.compatible(ty.kind, control.kind) && ty.qualifiers == control.qualifiers => {
+                    matches.push((words, value))
+                }
                 Some(_) => {}
             }
         }
         self.expect(sym::RPAREN)?;
+        // Types that Clang tells apart can be one here. The plainer is the likelier: `char`, and not `signed char`.
+        let chosen = matches.iter().min_by_key(|(words, _)| words).map(|&(_, value)| value);
         let ty = self.show(control);
         chosen.or(fallback).ok_or_else(|| self.error(loc, format_args!("no association matches {ty}")))
     }
@@ -79,17 +85,22 @@ impl Parser<'_> {
             ("classify_type", &[operand]) => self.rvalue(operand).map(|value| self.type_class(value, loc)),
             ("expect", &[value, _])
             | ("expect_with_probability", &[value, _, _])
-            | ("unpredictable", &[value]) => self.assigned(value, Kind::LONG),
-            ("assume_aligned", &[value, _, ..])
-            | ("annotation", &[value, _])
-            | ("launder" | "nondeterministic_value", &[value]) => self.rvalue(value),
+            | ("unpredictable", &[value]) => {
+                self.assigned(value, Kind::LONG).and_then(|value| self.after_effects(&args[1..], value))
+            }
+            ("assume_aligned", &[value, _, ..]) => self.after_effects(&args[1..], value),
+            ("annotation", &[value, _]) | ("launder" | "nondeterministic_value", &[value]) => {
+                self.rvalue(value)
+            }
             ("__arithmetic_fence", &[value]) => {
                 self.keep_precise();
                 self.rvalue(value)
             }
-            ("assume", [_])
-            | ("assume_dereferenceable" | "assume_separate_storage", [_, _])
-            | ("unreachable", []) => Ok(self.nothing(loc)),
+            ("assume", [_]) | ("unreachable", []) => Ok(self.nothing(loc)),
+            ("assume_dereferenceable" | "assume_separate_storage", [_, _]) => {
+                let nothing = self.nothing(loc);
+                self.after_effects(args, nothing)
+            }
             // The answer for an object of unknown size.
             ("object_size" | "dynamic_object_size", &[_, kind]) => self
                 .required_integer(kind)

@@ -15,13 +15,26 @@ pub struct Specifiers {
     pub attributes: Attributes,
     /// The typedef name or enumeration tag that gave the type, with any word before it.
     pub spelling: Option<(&'static str, Sym)>,
+    /// The address space of the object that `typeof` was given, unless it is private or generic. `ty` is in none, so
+    /// that it can declare a private copy.
+    pub object_space: Option<Space>,
 }
 
 impl Specifiers {
     /// What there is before any has been read.
     pub fn none(loc: Loc) -> Self {
         let (storage, inline, kernel, is_deduced, attributes, spelling) = Default::default();
-        Self { loc, ty: Kind::Void.into(), storage, inline, kernel, is_deduced, attributes, spelling }
+        Self {
+            loc,
+            ty: Kind::Void.into(),
+            storage,
+            inline,
+            kernel,
+            is_deduced,
+            attributes,
+            spelling,
+            object_space: None,
+        }
     }
 }
 
@@ -165,7 +178,7 @@ impl Parser<'_> {
             sym::STRUCT | sym::UNION | sym::ENUM | sym::TYPEOF | sym::TYPEOF_UNQUAL | sym::ATOMIC
                 if !has_type =>
             {
-                parts.named = Some(self.nested(|this| this.compound_specifier(&mut out.spelling))?);
+                parts.named = Some(self.nested(|this| this.compound_specifier(out))?);
             }
             word => match add_keyword(word, out, parts) {
                 Keyword::Added => _ = self.bump(),
@@ -249,13 +262,13 @@ impl Parser<'_> {
     }
 
     /// A struct, union, enum, `typeof(…)` or `_Atomic(…)`.
-    fn compound_specifier(&mut self, spelling: &mut Option<(&'static str, Sym)>) -> Result<Type> {
+    fn compound_specifier(&mut self, out: &mut Specifiers) -> Result<Type> {
         let keyword = self.bump();
         match keyword.sym {
-            sym::ENUM => self.enum_specifier(spelling),
-            sym::TYPEOF => self.type_or_expression(),
+            sym::ENUM => self.enum_specifier(&mut out.spelling),
+            sym::TYPEOF => self.type_or_expression(&mut out.object_space),
             sym::TYPEOF_UNQUAL => {
-                self.type_or_expression().map(|ty| Type { aligned: ty.aligned, ..ty.kind.into() })
+                self.type_or_expression(&mut None).map(|ty| Type { aligned: ty.aligned, ..ty.kind.into() })
             }
             sym::ATOMIC => {
                 self.expect(sym::LPAREN)?;
@@ -275,14 +288,16 @@ impl Parser<'_> {
         }
     }
 
-    /// `"(" ( type-name | expression ) ")"`. The type of an object keeps its qualifiers, but is in no
-    /// address space, so that it can declare a private copy.
-    fn type_or_expression(&mut self) -> Result<Type> {
+    /// `"(" ( type-name | expression ) ")"`. The type of an object keeps its qualifiers, but its address space goes
+    /// to [`Specifiers::object_space`].
+    fn type_or_expression(&mut self, object_space: &mut Option<Space>) -> Result<Type> {
         self.expect(sym::LPAREN)?;
         let ty = if self.starts_type(self.token()) {
             self.type_name()?
         } else {
-            self.expression().map(|expr| Type { space: None, ..self.ty(expr) })?
+            let ty = self.expression().map(|expr| self.ty(expr))?;
+            *object_space = ty.space.filter(|space| !matches!(space, Space::Private | Space::Generic));
+            Type { space: None, ..ty }
         };
         self.expect(sym::RPAREN)?;
         Ok(ty)

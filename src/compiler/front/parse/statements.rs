@@ -1,14 +1,44 @@
 //! Statements. Blocks leave no trace in the tree, since names are resolved here.
 
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
 use super::functions::{LabelName, NamedLabel};
 use super::*;
+
+/// A range with more values than this is tested as a whole, and not made into so many cases.
+const MOST_CASES_OF_A_RANGE: i128 = 64;
 
 /// The labels of the innermost `switch`.
 pub struct Cases {
     ty: Scalar,
     cases: Vec<(u64, u32)>,
-    seen: FxHashSet<u64>,
+    wide_ranges: Vec<(u64, u64)>,
+    /// The first and the last value of each label.
+    seen: BTreeMap<i128, i128>,
     default: Option<u32>,
+}
+
+impl Cases {
+    /// Gives false if another label has one of the values.
+    fn add(&mut self, values: RangeInclusive<i128>, label: u32) -> bool {
+        let bits = |value: i128| value as u64 & self.ty.ir().mask();
+        let [first, last] = [values.start(), values.end()].map(|&value| self.ty.value(bits(value)));
+        if first > last {
+            return true;
+        }
+        if self.seen.range(..=last).next_back().is_some_and(|(_, &end)| end >= first) {
+            return false;
+        }
+        self.seen.insert(first, last);
+        if last - first < MOST_CASES_OF_A_RANGE {
+            self.cases.extend((first..=last).map(|value| (bits(value), label)));
+        } else {
+            self.cases.push((bits(first), label));
+            self.wide_ranges.push((bits(first), bits(last)));
+        }
+        true
+    }
 }
 
 impl Parser<'_> {
@@ -27,6 +57,11 @@ impl Parser<'_> {
                 self.missing(sym::RBRACE);
                 self.diag.note(opening, "to match this '{'");
                 return Err(self.diag.stop());
+            }
+            // As in Clang, empty statements at the end do not take the value away.
+            if self.eat(sym::SEMI) {
+                self.unroll = Unroll::Unspecified;
+                continue;
             }
             let start = self.at;
             match self.item(out) {
@@ -132,19 +167,19 @@ impl Parser<'_> {
         let Some(switch) = &mut open.switch else {
             return Err(self.error(keyword.loc, "this label is not inside a switch"));
         };
-        let mut repeated = values.is_none() && switch.default.replace(label).is_some();
-        for value in values.into_iter().flatten() {
-            let bits = value as u64 & switch.ty.ir().mask();
-            repeated |= !switch.seen.insert(bits);
-            switch.cases.push((bits, label));
-        }
+        let earlier = switch.cases.len();
+        let repeated = match values {
+            Some(values) => !switch.add(values, label),
+            None => switch.default.replace(label).is_some(),
+        };
+        let added = (switch.cases.len() - earlier) as u64;
         open.label_count += 1;
         open.placed += 1;
         out.push(Stmt::Label(label));
         if repeated {
             self.error(loc, "duplicate case in this switch");
         }
-        Ok(())
+        self.charge_range(added.saturating_sub(1), loc)
     }
 
     /// The statement that another one governs.
@@ -266,13 +301,14 @@ impl Parser<'_> {
         };
         let value = self.convert(value, Kind::Num(ty, 1))?;
         let open = self.open();
-        let cases = Cases { ty, cases: Vec::new(), seen: FxHashSet::default(), default: None };
+        let cases =
+            Cases { ty, cases: Vec::new(), wide_ranges: Vec::new(), seen: BTreeMap::new(), default: None };
         let outer = (open.switch.replace(cases), std::mem::replace(&mut open.can_break, true));
         let body = self.substatement();
         let open = self.open();
-        let Cases { cases, default, .. } = open.switch.take().expect("it was set above");
+        let Cases { cases, wide_ranges, default, .. } = open.switch.take().expect("it was set above");
         (open.switch, open.can_break) = outer;
-        Ok(Stmt::Switch(Box::new(Switch { value, cases, default, body: body? })))
+        Ok(Stmt::Switch(Box::new(Switch { value, cases, wide_ranges, default, body: body? })))
     }
 
     fn loop_body(&mut self) -> Result<Vec<Stmt>> {

@@ -289,8 +289,12 @@ impl Preprocessor<'_> {
     /// The next token, after macro replacement.
     #[inline]
     pub(super) fn expanded(&mut self) -> Result<Token> {
+        // The space before a macro stays even if the macro comes to nothing.
+        let mut spaced = false;
         loop {
-            let token = self.unexpanded()?;
+            let mut token = self.unexpanded()?;
+            token.spaced |= spaced;
+            spaced = token.spaced;
             if token.kind != TokenKind::Word || token.painted {
                 return Ok(token);
             }

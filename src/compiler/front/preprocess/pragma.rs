@@ -28,7 +28,7 @@ impl Preprocessor<'_> {
         let Some(&Token { loc, .. }) = line.first() else { return Ok(()) };
         let words: Vec<String> = line.iter().take(MOST_WORDS).map(|&token| self.text(token)).collect();
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["once"] => {
+            ["once", ..] => {
                 let path = self.file().path.clone();
                 self.once.insert(self.identity(&path));
             }
@@ -40,7 +40,7 @@ impl Preprocessor<'_> {
                     self.forward(&line[2 + at..], 2);
                 }
             }
-            ["OPENCL" | "STDC", "FP_CONTRACT", "ON" | "OFF" | "DEFAULT"] => self.forward(&line[1..], 2),
+            ["OPENCL" | "STDC", "FP_CONTRACT", "ON" | "OFF" | "DEFAULT", ..] => self.forward(&line[1..3], 2),
             ["clang", "fp", ref settings @ ..]
                 if !settings.iter().any(|word| matches!(*word, "double" | "extended")) =>
             {
@@ -48,11 +48,11 @@ impl Preprocessor<'_> {
             }
             ["float_control", ..] => self.forward(line, line.len()),
             ["OPENCL", "EXTENSION", ref rest @ ..] => self.extension_pragma(line, rest),
-            ["push_macro", "(", name, ")"] => {
+            ["push_macro", "(", name, ")", ..] => {
                 let name = self.symbols().intern(name.trim_matches('"'));
                 self.push_macro(name);
             }
-            ["pop_macro", "(", name, ")"] => {
+            ["pop_macro", "(", name, ")", ..] => {
                 let name = self.symbols().intern(name.trim_matches('"'));
                 self.pop_macro(name);
             }

@@ -107,15 +107,17 @@ fn varying(name: &str, dialect: &Dialect) -> Option<String> {
         "__FAST_RELAXED_MATH__" => one_if(dialect.options.float.contains(FloatOptions::FAST_MATH)),
         "FP_FAST_FMAF" => one_if(dialect.fused_fma),
         "FP_FAST_FMA" => one_if(dialect.fused_fma && dialect.double),
+        "MAX_WORK_DIM" if dialect.has_device_enqueue() => Some("3".into()),
         "HUGE_VAL" if dialect.double => Some("__builtin_inf()".into()),
         _ => None,
     }
 }
 
 fn feature(name: &str, dialect: &Dialect) -> Option<String> {
-    // The features that extensions bring do not wait for a version of the language.
-    let is_from_extension = name.contains("dot_product") || name.contains("kernel_clock");
-    one_if(dialect.has(name) && (dialect.options.version >= 200 || is_from_extension))
+    // As in Clang, 64-bit integers and the features that extensions bring do not wait for a version of the language.
+    let is_in_any_version =
+        name == "__opencl_c_int64" || name.contains("dot_product") || name.contains("kernel_clock");
+    one_if(dialect.has(name) && (dialect.options.version >= 200 || is_in_any_version))
 }
 
 /// The constants of device-side enqueue, with Clang's values.
