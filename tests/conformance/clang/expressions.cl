@@ -94,3 +94,15 @@ kernel void k(global int *out) {
 kernel void k(global int *out) {
     out[0] = L'\xff', out[1] = L'\377', out[2] = L'\u00e9', out[3] = L'\x1234', out[4] = L'a';
 }
+
+//! case break_in_a_loops_head
+//! needs vulcl
+//! int[] = 0, 0, 0 -> 3, 3, 6
+kernel void k(global int *out) {
+    for (int outer = 0; outer < 3; outer++) {
+        while (({ if (outer == 1) break; 0; })) {}
+        out[0]++;
+        do out[1]++; while (({ if (outer == 1) break; 0; }));
+        for (int i = 0; i < 5; ({ if (++i == 2) break; })) out[2]++;
+    }
+}

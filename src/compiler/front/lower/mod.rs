@@ -312,15 +312,16 @@ impl<'a> Lowering<'a> {
         let (header, latch, end) = (self.b.block(), self.b.block(), self.b.block());
         self.b.func.block_mut(header).unroll = looped.unroll;
         self.fall_into(header);
+        let outer =
+            (self.break_to.replace((end, true)), self.continue_to.replace((latch, self.b.func.insts.len())));
         if looped.tests_first {
             let body = self.b.block();
             self.loop_test(looped.condition, body, end);
             self.b.switch_to(body);
+            // What the condition calls is done by all the lanes of a trip, whichever of them leave.
+            self.continue_to = Some((latch, self.b.func.insts.len()));
         }
-        let outer =
-            (self.break_to.replace((end, true)), self.continue_to.replace((latch, self.b.func.insts.len())));
         self.statements(&looped.body);
-        (self.break_to, self.continue_to) = outer;
         self.fall_into(latch);
         if let Some(step) = looped.step {
             self.discard(step);
@@ -330,6 +331,7 @@ impl<'a> Lowering<'a> {
         } else {
             self.loop_test(looped.condition, header, end);
         }
+        (self.break_to, self.continue_to) = outer;
         self.b.switch_to(end);
     }
 

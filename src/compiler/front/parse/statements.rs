@@ -311,14 +311,15 @@ impl Parser<'_> {
         Ok(Stmt::Switch(Box::new(Switch { value, cases, wide_ranges, default, body: body? })))
     }
 
-    fn loop_body(&mut self) -> Result<Vec<Stmt>> {
+    /// Reads a part of a loop. As in Clang, a `break` in its condition or its step belongs to it too.
+    fn in_loop<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let open = self.open();
         let outer = (open.in_loop, open.can_break);
         (open.in_loop, open.can_break) = (true, true);
-        let body = self.substatement();
+        let part = rule(self);
         let open = self.open();
         (open.in_loop, open.can_break) = outer;
-        body
+        part
     }
 
     /// `while`, `do` or `for`. The first clause of a `for` goes to `out`.
@@ -326,7 +327,7 @@ impl Parser<'_> {
         let keyword = self.bump().sym;
         let (mut condition, mut step) = (None, None);
         if keyword == sym::WHILE {
-            condition = Some(self.condition()?);
+            condition = Some(self.in_loop(Self::condition)?);
         } else if keyword == sym::FOR {
             self.expect(sym::LPAREN)?;
             if self.starts_declaration() {
@@ -334,13 +335,13 @@ impl Parser<'_> {
             } else {
                 out.extend(self.clause(sym::SEMI, Self::discarded)?.map(Stmt::Expr));
             }
-            condition = self.clause(sym::SEMI, Self::truth)?;
-            step = self.clause(sym::RPAREN, Self::discarded)?;
+            condition = self.in_loop(|this| this.clause(sym::SEMI, Self::truth))?;
+            step = self.in_loop(|this| this.clause(sym::RPAREN, Self::discarded))?;
         }
-        let body = self.loop_body()?;
+        let body = self.in_loop(Self::substatement)?;
         if keyword == sym::DO {
             self.expect(sym::WHILE)?;
-            condition = Some(self.condition()?);
+            condition = Some(self.in_loop(Self::condition)?);
             self.expect(sym::SEMI)?;
         }
         Ok(Stmt::Loop(Box::new(Loop { condition, tests_first: keyword != sym::DO, step, body, unroll })))
