@@ -23,7 +23,7 @@ pub fn loops_with_results(func: &Function) -> FxHashSet<BlockId> {
             let inst = func.inst(value);
             search.note_uses(&inst.args, id);
             // The driver may promote a private variable, and what is stored there then leaves its loops as a value.
-            if is_private_store(func, inst) {
+            if may_store_privately(func, inst) {
                 search.found.extend(search.loops.enclosing(id));
             }
         }
@@ -35,8 +35,11 @@ pub fn loops_with_results(func: &Function) -> FxHashSet<BlockId> {
     search.found
 }
 
-fn is_private_store(func: &Function, inst: &Inst) -> bool {
-    matches!(inst.op, Op::Store(_) | Op::StoreWide) && func.ty(inst.args[0]) == Ty::Ptr(Space::Private)
+fn may_store_privately(func: &Function, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Store(_) | Op::StoreWide => func.ty(inst.args[0]) == Ty::Ptr(Space::Private),
+        op => matches!(op, Op::Invoke(_)),
+    }
 }
 
 struct Search {

@@ -103,6 +103,21 @@ kernel void k(global const int *start, global const int *trips, global int *out)
     out[id] = sum;
 }
 
+//! case store_in_a_call
+//! for F in vulkan shared
+//! env VULCL_CALLS=$F
+//! range 4 local 4
+//! int[16] = 100 + i
+//! int[4] = i + 1
+//! int[4] -> 100 + 5 * i
+__attribute__((noinline)) void fetch(private int *to, global const int *from) { *to = *from; }
+kernel void k(global const int *in, global const int *trips, global int *out) {
+    int id = get_global_id(0), last = trips[id], trip = 0, value;
+    do fetch(&value, in + 4 * id + trip);
+    while (++trip < last);
+    out[id] = value;
+}
+
 //! case emulated_division
 //! env VULCL_MASK=int64
 //! range 4 local 4
