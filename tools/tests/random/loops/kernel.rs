@@ -200,10 +200,12 @@ impl Writer {
     }
 
     fn any_loop(&mut self, at: Position) -> String {
-        self.nested(|this| match this.g.random.below(10) {
+        self.nested(|this| match this.g.random.below(13) {
             0 => this.pointer_loop(at),
             1 => this.guarding_loop(),
             2 if at.loops == 0 => this.nest(),
+            3 | 4 => this.uneven_loop(),
+            5 => this.inexact_loop(),
             _ => this.counted_loop(at),
         })
     }
@@ -263,13 +265,46 @@ impl Writer {
             let block = self.block(Position { loops: at.loops + 1, can_continue: true, ..at });
             body = if self.g.random.one_in(2) { body + &block } else { block + &body };
         }
-        let hint = if self.g.random.one_in(12) {
-            self.g.random.pick(&["#pragma unroll 2\n", "#pragma unroll 3\n"])
-        } else {
-            ""
-        };
+        let hint = self.unroll_hint();
         let last_value = if self.g.random.one_in(3) { format!("x1 += (uint){i};\n") } else { String::new() };
         format!("{{\n{ty} {i};\n{hint}for ({head}) {{\n{body}}}\n{last_value}}}\n")
+    }
+
+    fn unroll_hint(&mut self) -> String {
+        if !self.g.random.one_in(4) {
+            return String::new();
+        }
+        format!(
+            "#pragma unroll {}\n",
+            self.g.random.pick(&["", "1", "2", "3", "4", "5", "6", "10", "12", "16"])
+        )
+    }
+
+    /// A loop that tests at its end, and whose result comes from each work-item's own last trip.
+    fn uneven_loop(&mut self) -> String {
+        let (i, result, hint) = (self.name("i"), self.g.random.below(3), self.unroll_hint());
+        self.g.scope.counters.push(Bounded::new(&i, 0, 4));
+        self.g.scope.indices.push(Bounded::new(&i, 0, 4));
+        let (value, effect) = (self.value(Kind::Integer), self.effect());
+        format!(
+            "{{\nint {i} = 0;\nuint last;\n{hint}do {{\nlast = {value};\n{effect}}} while (++{i} < (int)(id % 5));\n\
+             x{result} += last;\n}}\n"
+        )
+    }
+
+    /// A loop of constants, whose trips are not its distance divided by its step.
+    fn inexact_loop(&mut self) -> String {
+        let (i, hint, trips) = (self.name("i"), self.unroll_hint(), 2 + self.g.random.below(10));
+        let head = match self.g.random.below(3) {
+            0 => format!("uint {i} = {trips}; {i} < -23u; {i}--"),
+            1 => format!("uint {i} = -3 * {trips}; {i} > 8; {i} += 3"),
+            _ => {
+                let step = self.g.random.pick(&[1, 3, 7]);
+                format!("float {i} = 0; {i} < {}e-1f; {i} += 0.{step}f", step * trips)
+            }
+        };
+        let exit = self.g.random.pick(&["", "if (x0 == 12345) break;\n"]);
+        format!("{hint}for ({head}) {{\nx0 = x0 * 3 + 1;\n{exit}}}\n")
     }
 
     /// A loop that moves a pointer, and tests at its end.
