@@ -175,6 +175,12 @@ bitflags! {
         /// A loop whose 64-bit counter stops at a constant distance from its start can be unrolled by more than its
         /// number of trips, and then runs too often (NVIDIA).
         const OVERRUNS_SHORT_LOOPS = 1 << 31;
+        /// A loop with a constant start and limit can be unrolled to a wrong number of trips, if its counter is a float
+        /// or wraps round (Mesa). So can one that counts down to the lesser of a constant and a variable (old Mesa).
+        const MISCOUNTS_TRIPS = 1 << 34;
+        /// If a loop's counter is the index into an array, the accesses of any trips past the array's length can be
+        /// dropped, wherever the counter starts and whichever way it moves (Mesa).
+        const DROPS_LATE_ACCESSES = 1 << 35;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
         /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or

@@ -16,6 +16,8 @@ const QUIRKS: Quirks = Quirks::UNFUSED_FMA
     .union(Quirks::IGNORES_SPECIAL_VALUES)
     .union(Quirks::FOLDS_FLOAT_ZERO)
     .union(Quirks::MISORDERS_DENORMALS)
+    .union(Quirks::MISCOUNTS_TRIPS)
+    .union(Quirks::DROPS_LATE_ACCESSES)
     .union(Quirks::BROKEN_BYTE_SWAP)
     .union(Quirks::CRASHES_ON_PRIVATE_CONSTANTS)
     .union(Quirks::BROKEN_CHOSEN_INDEX);
