@@ -171,6 +171,15 @@ static Thread *new_thread(Run *run, int index, const State *state) {
     return thread;
 }
 
+/* No injected fault costs a device. An idle queue has at most one failure left to report. */
+static void check_queues_work(const Thread *thread) {
+    for (int queue = 0; queue < QUEUES; queue++) {
+        cl_int status = clFinish(session.queues[queue]);
+        if (is_injected(status)) status = clFinish(session.queues[queue]);
+        if (status != CL_SUCCESS) fail(thread, "queue %d is idle, and still gives error %d", queue, status);
+    }
+}
+
 /* Every object is gone in the end, and every kernel has printed once. */
 static void check_aftermath(Thread *thread) {
     Run *run = thread->run;
@@ -201,6 +210,7 @@ void execute(const Program *program) {
     for (int i = 0; i < program->threads; i++) OK(pthread_join(handles[i], NULL));
     release_leftovers(owner);
     check_aftermath(owner);
+    check_queues_work(owner);
 
     for (int i = 0; i < program->threads; i++) free(threads[i]);
     for (int number = 1; number <= program->length; number++) free_bytes(&run->objects[number].bytes);

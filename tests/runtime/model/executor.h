@@ -94,7 +94,9 @@ typedef struct {
     /* For a command with no event, that of a later marker which stands in for it. */
     cl_event marker;
     bool marker_may_fail;
-    /* It waits for a user event that fails, or it may be dragged down by a command that does. */
+    /* The newest command's event in its wait list, until that command is settled. */
+    cl_event awaited;
+    /* It waits for an event that fails, or it may be dragged down by a command that does. */
     bool must_fail, may_fail;
     Outcome outcome;
     bool is_settled;

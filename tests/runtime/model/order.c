@@ -26,6 +26,7 @@ static cl_int fence(Thread *thread, int queue, Kind kind) {
 /* `old` has an event, or a marker that stands in for it. */
 static void follow(Command *command, Call *call, const Command *old) {
     wait_for(call, old->event ? old->event : old->marker);
+    if (old->event) command->awaited = old->event;
     command->must_fail |= old->event && old->must_fail;
     command->may_fail |= old->event ? old->may_fail : old->marker_may_fail;
 }

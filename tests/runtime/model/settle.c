@@ -106,14 +106,24 @@ static void trace_outcome(const Program *program, const Command *command) {
         fprintf(stderr, "     #%d %s\n", number_of(program, command->step), WORDS[command->outcome]);
 }
 
+/* Which commands an injected fault strikes is known only afterwards. */
+static void tell_dependants(Thread *thread, const Command *ended) {
+    EACH_UNSETTLED(thread, command) {
+        if (command->awaited != ended->event) continue;
+        command->must_fail |= ended->outcome == FAILED;
+        command->awaited = NULL;
+    }
+}
+
 static void settle_knowing(Thread *thread, Command *command, Knowledge knowledge) {
     if (command->is_settled) return;
     if (command->outcome == UNDECIDED) decide(thread, command, knowledge);
-    if (command->must_fail && command->outcome == SUCCEEDED)
-        fail(thread, "a command ran though an event in its wait list failed");
     for (Command *old = thread->pending; old < command; old++)
         if (!old->is_settled && precedes(thread->run->program, old, command))
             settle_knowing(thread, old, command->outcome == SUCCEEDED ? HAS_ENDED : MAY_BE_RUNNING);
+    if (command->must_fail && command->outcome == SUCCEEDED)
+        fail(thread, "a command ran though an event in its wait list failed");
+    if (command->event) tell_dependants(thread, command);
 
     if (is_tracing) trace_outcome(thread->run->program, command);
     apply(thread, command->step, command->outcome);
