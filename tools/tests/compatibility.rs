@@ -1,7 +1,9 @@
-//! What release 0.1.0 offered still works. Its fixtures are in tests/compatibility/, and never change.
+//! What each release offered still works. Its fixtures are in tests/compatibility/, and never change.
 
 #[path = "../../tests/compatibility/0.1.0/application.rs"]
-mod application;
+mod application_0_1_0;
+#[path = "../../tests/compatibility/0.1.1/application.rs"]
+mod application_0_1_1;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,8 +14,23 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// The file of that name from each release that has one, oldest first.
+fn fixtures(name: &str) -> Vec<PathBuf> {
+    let files = ["0.1.0", "0.1.1"].map(|release| root().join("tests/compatibility").join(release).join(name));
+    let found: Vec<PathBuf> = files.into_iter().filter(|file| file.exists()).collect();
+    assert!(!found.is_empty(), "no release has {name}");
+    found
+}
+
+/// For what no later release has changed.
 fn fixture(name: &str) -> PathBuf {
-    root().join("tests/compatibility/0.1.0").join(name)
+    let [only] = fixtures(name).try_into().expect("one release has it");
+    only
+}
+
+/// A list to which each release adds.
+fn joined(name: &str) -> String {
+    fixtures(name).into_iter().map(text_of).collect()
 }
 
 fn text_of(path: impl AsRef<Path>) -> String {
@@ -38,8 +55,9 @@ fn output_of(command: &mut Command) -> String {
 }
 
 #[test]
-fn the_rust_application_passes() -> vulcl::Result<()> {
-    application::main()
+fn the_rust_applications_pass() -> vulcl::Result<()> {
+    application_0_1_0::main()?;
+    application_0_1_1::main()
 }
 
 /// It is compiled with the header of its release, and again with today's.
@@ -84,7 +102,7 @@ fn every_symbol_is_exported() {
     let exported: BTreeSet<&str> = listing.split_whitespace().collect();
     // Only some linkers give the symbols their versions.
     let has_versions = cfg!(all(target_arch = "x86_64", target_os = "linux")) || listing.contains("@@");
-    for symbol in text_of(fixture("symbols.txt")).lines() {
+    for symbol in joined("symbols.txt").lines() {
         let wanted = if has_versions { symbol } else { symbol.split('@').next().unwrap() };
         assert!(exported.contains(wanted), "{wanted} is gone");
     }
@@ -92,7 +110,7 @@ fn every_symbol_is_exported() {
 
 #[test]
 fn every_flag_is_offered() {
-    for line in text_of(fixture("flags.txt")).lines() {
+    for line in joined("flags.txt").lines() {
         let (subcommand, flag) = line.split_once(' ').unwrap();
         let help = output_of(vulcl().args([subcommand, "--help"]));
         let mut options = help.lines().filter(|line| line.trim_start().starts_with('-'));
@@ -104,8 +122,8 @@ fn every_flag_is_offered() {
 #[test]
 fn every_setting_is_understood() {
     let page = text_of(root().join("docs/settings.md"));
-    let values = text_of(fixture("setting-values.txt"));
-    for name in text_of(fixture("settings.txt")).lines() {
+    let values = joined("setting-values.txt");
+    for name in joined("settings.txt").lines() {
         assert!(page.contains(&format!("| `{name}` |")), "{name} is gone");
         assert!(values.contains(&format!("{name}=")), "{name} has no value to try");
     }
@@ -121,28 +139,32 @@ fn read_json(path: impl AsRef<Path>) -> serde_json::Value {
 }
 
 #[test]
-fn a_result_file_is_read_without_loss() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut report = vulcl();
-    report.current_dir(&folder).arg("report").arg(fixture("results.json"));
-    output_of(report.args(["--merge", "merged.json", "--html", "page.html"]));
-    let (old, new) = (read_json(fixture("results.json")), read_json(folder.path().join("merged.json")));
-    for part in ["device", "sources", "tests"] {
-        assert_eq!(new[part], old[part]);
+fn result_files_are_read_without_loss() {
+    for results in fixtures("results.json") {
+        let folder = tempfile::tempdir().unwrap();
+        let mut report = vulcl();
+        report.current_dir(&folder).arg("report").arg(&results);
+        output_of(report.args(["--merge", "merged.json", "--html", "page.html"]));
+        let (old, new) = (read_json(results), read_json(folder.path().join("merged.json")));
+        for part in ["device", "builds", "sources", "tests"] {
+            assert_eq!(new[part], old[part]);
+        }
+        assert!(text_of(folder.path().join("page.html")).contains("1d.across_2_32"));
     }
-    assert!(text_of(folder.path().join("page.html")).contains("1d.across_2_32"));
 }
 
 /// Recording keeps the tests that a run lacks, so every line comes through the reader and the writer.
 #[test]
 fn expected_results_are_read_without_loss() {
-    let folder = tempfile::tempdir().unwrap();
-    let copy = folder.path().join("expected.txt");
-    fs::copy(fixture("expected.txt"), &copy).unwrap();
-    output_of(vulcl().arg("report").arg(fixture("results.json")).arg("--record").arg(&copy));
-    let rewritten = text_of(copy);
-    for line in text_of(fixture("expected.txt")).lines().skip(1) {
-        assert!(rewritten.lines().any(|new| new == line), "`{line}` is lost");
+    for (results, expected) in fixtures("results.json").into_iter().zip(fixtures("expected.txt")) {
+        let folder = tempfile::tempdir().unwrap();
+        let copy = folder.path().join("expected.txt");
+        fs::copy(&expected, &copy).unwrap();
+        output_of(vulcl().arg("report").arg(results).arg("--record").arg(&copy));
+        let rewritten = text_of(copy);
+        for line in text_of(&expected).lines().skip(1) {
+            assert!(rewritten.lines().any(|new| new == line), "`{line}` is lost");
+        }
+        output_of(vulcl().args(["test", "cases/range/ids/1d.one", "--expected"]).arg(&expected));
     }
-    output_of(vulcl().args(["test", "cases/range/ids/1d.one", "--expected"]).arg(fixture("expected.txt")));
 }
