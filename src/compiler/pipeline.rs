@@ -25,10 +25,10 @@ use super::lower::{
 };
 use super::opt;
 use super::quirks::{
-    byte_swap, chosen_index, f64_negation, f64_rounding, float_zero, idle_loads, late_accesses, loop_cap,
-    lowest_bit, narrow_negation, pinned_floats, private_constants, rolled_loops, scattered_lanes,
-    short_loops, special_values, stalled_folding, strict_by_fma, trip_counts, wide_compare, wide_division,
-    wide_switch, widening_shift,
+    byte_swap, chosen_index, counted_exits, f64_negation, f64_rounding, float_zero, idle_loads,
+    late_accesses, loop_cap, lowest_bit, narrow_negation, pinned_floats, private_constants, rolled_loops,
+    scattered_lanes, short_loops, special_values, stalled_folding, strict_by_fma, trip_counts, wide_compare,
+    wide_division, wide_switch, widening_shift,
 };
 use super::summary::KernelSummary;
 use super::target::{CallForm, Features, Quirks, Target};
@@ -159,6 +159,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "wide-switch",      Quirk(Quirks::CRASHES_ON_WIDE_SWITCH), |f, _| Ok(wide_switch::hide_selectors(f))),
         row(Kernel, "short-loops",      Quirk(Quirks::OVERRUNS_SHORT_LOOPS), |f, _| Ok(short_loops::hide_loop_limits(f))),
         row(Kernel, "trip-counts",      Quirk(Quirks::MISCOUNTS_TRIPS),     |f, _| Ok(trip_counts::hide_counters(f))),
+        row(Kernel, "counted-exits",    Quirk(Quirks::STALLS_ON_COUNTED_EXITS), |f, _| Ok(counted_exits::hide_later_tests(f))),
         row(Kernel, "late-accesses",    Quirk(Quirks::DROPS_LATE_ACCESSES), |f, _| Ok(late_accesses::hide_counters(f))),
         row(Kernel, "float-zero",       Quirk(Quirks::FOLDS_FLOAT_ZERO),    |f, _| Ok(float_zero::hide_float_zeros(f))),
         row(Kernel, "f64-rounding",     Quirk(Quirks::BROKEN_F64_ROUNDING), |f, _| Ok(f64_rounding::round_doubles_by_floor(f))),

@@ -181,6 +181,9 @@ bitflags! {
         /// If a loop's counter is the index into an array, the accesses of any trips past the array's length can be
         /// dropped, wherever the counter starts and whichever way it moves (Mesa).
         const DROPS_LATE_ACCESSES = 1 << 35;
+        /// The compiler never ends on a loop with two exits whose trips it can count, if the later one is taken
+        /// (Honeykrisp).
+        const STALLS_ON_COUNTED_EXITS = 1 << 36;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
         /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or

@@ -20,6 +20,7 @@ const SUSPECTED: Quirks = INEXACT
     .union(MENDED_IN_MESA)
     .union(OF_MESAS_UNROLLER)
     .union(Quirks::SCATTERS_LANES)
+    .union(Quirks::STALLS_ON_COUNTED_EXITS)
     .union(Quirks::STALLS_IN_FOLDING);
 
 /// As inexact as Vulkan allows.

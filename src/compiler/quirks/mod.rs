@@ -4,6 +4,7 @@
 
 pub mod byte_swap;
 pub mod chosen_index;
+pub mod counted_exits;
 pub mod f64_negation;
 pub mod f64_rounding;
 pub mod float_zero;

@@ -27,7 +27,11 @@ struct Search<'a> {
 }
 
 pub fn hide_counters(func: &mut Function) -> bool {
-    let tests = find_tests(func);
+    hide_operands(func, &find_tests(func))
+}
+
+/// Hides one operand of each of these comparisons, by its position.
+pub(super) fn hide_operands(func: &mut Function, tests: &FxHashMap<Value, usize>) -> bool {
     if tests.is_empty() {
         return false;
     }
@@ -76,6 +80,11 @@ fn courses(func: &Function) -> FxHashSet<(Value, Course)> {
     passed.iter().filter_map(course).collect()
 }
 
+/// The block parameters that grow or shrink by addition.
+pub(super) fn integer_counters(func: &Function) -> FxHashSet<Value> {
+    courses(func).into_iter().map(|(param, _)| param).collect()
+}
+
 fn uncast(func: &Function, value: Value) -> Value {
     let operand = |&value: &Value| {
         let inst = func.inst(value);
@@ -89,7 +98,7 @@ fn parameter(func: &Function, value: Value) -> Option<Value> {
 }
 
 /// The parameter that a value is, or is one operation from.
-fn counter(func: &Function, value: Value) -> Option<Value> {
+pub(super) fn counter(func: &Function, value: Value) -> Option<Value> {
     let inst = func.inst(uncast(func, value));
     match inst.op {
         Op::Int(IntOp::Add | IntOp::Sub) | Op::Float(FloatOp::Add | FloatOp::Sub | FloatOp::Mul, _) => {

@@ -65,3 +65,15 @@ kernel void k(global const int *bounds, global int *data) {
         if (i >= 0 && i < 4) sum += digits[i];
     data[id] = sum;
 }
+
+//! case break_before_the_limit
+//! for NAME:TEST:RESULT in equal:i==2:40 greater:i>=1:13 never:i==9:364
+//! int[1] = 1 -> $RESULT
+kernel void k(global int *value) {
+    int sum = *value;
+    for (int i = 0; i < 5; i++) {
+        sum = 3 * sum + 1;
+        if ($TEST) break;
+    }
+    *value = sum;
+}
