@@ -19,6 +19,14 @@ pub struct LoopAnalysis {
     nodes: Vec<Membership>,
 }
 
+/// A branch that can leave the innermost loop around it.
+pub struct ExitTest {
+    pub header: BlockId,
+    pub condition: Value,
+    /// The condition's value with which the loop goes on.
+    pub goes_on: bool,
+}
+
 impl LoopAnalysis {
     pub fn of(cfg: &Cfg) -> Self {
         let mut nodes = vec![Membership::default(); cfg.block_count()];
@@ -73,6 +81,16 @@ impl LoopAnalysis {
             }
             stack.extend(self.node(block).first_child);
             Some(block)
+        })
+    }
+
+    /// The exit tests of all loops, in the graph's order.
+    pub fn exit_tests(&self, func: &Function, cfg: &Cfg) -> impl Iterator<Item = ExitTest> {
+        cfg.order.iter().filter_map(|&block| {
+            let Terminator::Branch(condition, ref edges) = func.block(block).term else { return None };
+            let header = self.innermost(block)?;
+            let exit = edges.iter().position(|edge| !self.contains(header, edge.to))?;
+            Some(ExitTest { header, condition, goes_on: exit == 1 })
         })
     }
 

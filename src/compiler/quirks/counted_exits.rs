@@ -14,12 +14,9 @@ pub fn hide_later_tests(func: &mut Function) -> bool {
     let cfg = Cfg::of(func);
     let (loops, counters) = (LoopAnalysis::of(&cfg), integer_counters(func));
     let (mut counted_loops, mut tests) = (FxHashSet::default(), FxHashMap::default());
-    for &id in &cfg.order {
-        if let Terminator::Branch(condition, edges) = &func.block(id).term
-            && let Some(header) = loops.innermost(id)
-            && edges.iter().any(|edge| !loops.contains(header, edge.to))
-            && let Some((test, position)) = counter_test(func, *condition, &counters)
-            && !counted_loops.insert(header)
+    for exit in loops.exit_tests(func, &cfg) {
+        if let Some((test, position)) = counter_test(func, exit.condition, &counters)
+            && !counted_loops.insert(exit.header)
         {
             tests.insert(test, position);
         }

@@ -49,13 +49,8 @@ fn find_tests(func: &Function) -> FxHashMap<Value, usize> {
     let cfg = Cfg::of(func);
     let loops = LoopAnalysis::of(&cfg);
     let mut search = Search { func, courses: courses(func), tests: FxHashMap::default() };
-    for &id in &cfg.order {
-        if let Terminator::Branch(condition, edges) = &func.block(id).term
-            && let Some(header) = loops.innermost(id)
-            && let Some(exit) = edges.iter().position(|edge| !loops.contains(header, edge.to))
-        {
-            search.note_test(*condition, exit == 1, DEPTH);
-        }
+    for exit in loops.exit_tests(func, &cfg) {
+        search.note_test(exit.condition, exit.goes_on, DEPTH);
     }
     search.tests
 }
