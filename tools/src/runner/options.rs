@@ -142,12 +142,13 @@ impl Options {
             repeat: &|test| self.repeat(&sources, test),
         };
         schedule.run(&waiting)?;
+        let folder = folder.close();
 
-        let mut run = Run::read(&folder.path)?;
+        let mut run = Run::read(&folder)?;
         // Each test loads the driver anew, so one that was rebuilt meanwhile has a part in the results.
         run.builds.extend(Builds::under_test(&self.driver, &device).unwrap_or_default().names());
-        run.write_journal(&folder.path)?;
-        self.conclude(&run, &expected, &folder.path, without_result(&chosen, &run).len())
+        run.write_journal(&folder)?;
+        self.conclude(&run, &expected, &folder, without_result(&chosen, &run).len())
     }
 
     fn print_names(&self, scratch: &Path) -> Result<()> {

@@ -172,7 +172,7 @@ pub fn write_file(path: &Path, text: &str) -> Result<()> {
 
 /// The folder of a run in progress.
 pub struct Folder {
-    pub path: PathBuf,
+    path: PathBuf,
     journal: fs::File,
 }
 
@@ -182,6 +182,11 @@ impl Folder {
         fs::create_dir_all(path.join("logs")).with_context(|| format!("cannot create {}", path.display()))?;
         run.write_journal(&path)?;
         Ok(Self { journal: fs::File::options().append(true).open(path.join(JOURNAL))?, path })
+    }
+
+    /// Closes the journal, which Windows may not replace while it is open.
+    pub fn close(self) -> PathBuf {
+        self.path
     }
 
     pub fn log_path(&self, test: &str, attempt: u32) -> PathBuf {
