@@ -153,6 +153,16 @@ fn each_way_to_end_is_reported_as_such() {
 }
 
 #[test]
+fn the_conversions_program_gets_only_its_options() {
+    let bench = Bench::new("conversions");
+    let script = CTS_PROGRAM
+        .replace("echo \"$name\" >> ran", "echo \"$*\" >> ran; name=conversions; report pass; exit");
+    bench.program("cts/conversions/test_conversions", &script);
+    bench.vulcl("test --cts cts cts/conversions/conversions", 0);
+    assert_eq!(bench.read("cts/conversions/ran"), "-w\n");
+}
+
+#[test]
 fn the_printed_command_repeats_one_failure() {
     let bench = Bench::new("wrong wrong2 passes");
     let text = bench.vulcl("test --cts cts", 1);

@@ -95,6 +95,9 @@ const SUITES: &[(&str, &str, Option<&str>, Option<&str>)] = {
     ]
 };
 
+/// This program has one test, and takes its name for that of an unknown conversion. It then runs none, and passes.
+const TAKES_NO_NAME: &str = "conversions/test_conversions";
+
 /// The formats of [`Set::Formats`], each with its options and tests for access from kernels. Each image type is
 /// read as floats, and so with every sampler, and as integers.
 const FORMATS: [(&str, &str, &str); 19] = [
@@ -178,7 +181,7 @@ pub fn source(given: &Path, set: Set, env: &Environment) -> Result<Source> {
     let (mut tests, mut missing) = (Vec::new(), Vec::new());
     for (suite, program, mode) in set.suites() {
         let (options, patterns) = mode.split_once(':').unwrap_or((&mode, "*"));
-        let program = root.join(program);
+        let (takes_name, program) = (program != TAKES_NO_NAME, root.join(program));
         if !program.is_file() {
             missing.push(suite);
             continue;
@@ -200,8 +203,10 @@ pub fn source(given: &Path, set: Set, env: &Environment) -> Result<Source> {
             listing.lines().filter_map(|line| line.strip_prefix('\t')).map(str::trim).collect();
         ensure!(!names.is_empty(), "{} --list names no test:\n{listing}", program.display());
         let wanted = |name: &&str| patterns.split(' ').any(|pattern| WildMatch::new(pattern).matches(name));
-        let names = names.into_iter().filter(wanted);
-        tests.extend(names.map(|name| test(name, options.split_whitespace().chain([name]).collect(), 3600)));
+        for name in names.into_iter().filter(wanted) {
+            let arguments = options.split_whitespace().chain(takes_name.then_some(name));
+            tests.push(test(name, arguments.collect(), 3600));
+        }
     }
     ensure!(!tests.is_empty(), "{} holds no CTS program, such as basic/test_basic", root.display());
     if !missing.is_empty() {
