@@ -5,15 +5,15 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
-use rspirv::binary::Disassemble;
 use vulcl::Native;
 use vulcl::compiler::pipeline::{Instruments, PASSES, Pass, lower_kernel};
 use vulcl::compiler::{BuildError, Program, SourceFile, SpirvModule, Target};
 use vulcl_wgsl::{Limits, ParameterKind};
 
 use crate::assumptions::{self, FORMS};
+use crate::disassembly::disassemble;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Emit {
@@ -246,12 +246,6 @@ impl Compile {
         }
         Ok(output)
     }
-}
-
-fn disassemble(words: &[u32]) -> Result<String> {
-    let module =
-        rspirv::dr::load_words(words).map_err(|error| anyhow!("cannot disassemble the module: {error}"))?;
-    Ok(module.disassemble())
 }
 
 fn print_times(instruments: &Instruments) {

@@ -6,6 +6,7 @@ pub mod bench;
 pub mod cases;
 pub mod client;
 pub mod compile;
+mod disassembly;
 mod doctor;
 pub mod info;
 pub mod launch;
