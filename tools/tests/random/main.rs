@@ -1,6 +1,7 @@
 //! Runs random, well-defined programs on vulcl, with and without its optimizations, and compares the results
 //! with those of the host's C compiler. Some also go through Clang, as SPIR-V programs. `loops` has a second
-//! kind of program, for the optimizations of loops and memory, and for variants. `groups` has a third, with barriers.
+//! kind of program, for the optimizations of loops and memory, and for variants. `groups` has a third, with barriers,
+//! and `flow` a fourth, of deep control flow.
 //!
 //! `SEEDS=1000..2000 cargo test -p vulcl-tools --test random` runs other programs than the default ones. A
 //! program that disagrees or crashes is left in `target/tmp/`. `DRIVER` names another OpenCL library to run, or is
@@ -9,6 +10,7 @@
 #[path = "../browser/mod.rs"]
 mod browser;
 mod expressions;
+mod flow;
 mod groups;
 mod loops;
 #[path = "../spirv_in/producers.rs"]
@@ -32,6 +34,24 @@ const WORDS: usize = 9;
 enum Language {
     OpenCl,
     C,
+}
+
+/// A kind of program that is compared with the C compiler's.
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    FewCalls,
+    ManyCalls,
+    Flow,
+}
+
+impl Kind {
+    fn program(self, seed: u64, language: Language) -> String {
+        match self {
+            Self::FewCalls => statements::program(seed, language, Calls::Few),
+            Self::ManyCalls => statements::program(seed, language, Calls::Many),
+            Self::Flow => flow::program(seed),
+        }
+    }
 }
 
 /// SplitMix64, so that a seed means the same program in every release.
@@ -100,12 +120,12 @@ fn input() -> Vec<u64> {
 }
 
 /// What the programs leave in their buffers when the C compiler builds them.
-fn reference(seeds: &[u64], calls: Calls) -> Vec<Vec<u64>> {
+fn reference(seeds: &[u64], kind: Kind) -> Vec<Vec<u64>> {
     let folder = tempfile::tempdir().unwrap();
     let words: Vec<String> = input().iter().map(|word| format!("{word}ul")).collect();
     let mut source =
         format!("#define ITEMS {ITEMS}\n#define INPUT {}\n{}", words.join(","), include_str!("host.h"));
-    seeds.iter().for_each(|&seed| source += &statements::program(seed, Language::C, calls));
+    seeds.iter().for_each(|&seed| source += &kind.program(seed, Language::C));
     source += "int main(void) {\n";
     seeds.iter().for_each(|seed| writeln!(source, "launch(k{seed});").unwrap());
     let words: Vec<u64> = run_as_c(&(source + "}\n"), folder.path());
@@ -131,14 +151,14 @@ fn run_in_browser(source: &str, options: &str) -> Outcome {
     Ok(bytemuck::pod_collect_to_vec(&job.run().buffers()?[0]))
 }
 
-fn compare_sources(default_seeds: std::ops::Range<u64>, calls: Calls, ways: &[&str]) {
+fn compare_sources(default_seeds: std::ops::Range<u64>, kind: Kind, ways: &[&str]) {
     if browser::is_chosen() {
         // SwiftShader runs out of memory on a few of the programs that are not optimized.
-        compare(default_seeds, calls, &ways[..1], |source, options, _| Some(run_in_browser(source, options)));
+        compare(default_seeds, kind, &ways[..1], |source, options, _| Some(run_in_browser(source, options)));
         return;
     }
     let session = session();
-    compare(default_seeds, calls, ways, |source, options, seed| {
+    compare(default_seeds, kind, ways, |source, options, seed| {
         Some(run(&session, session.build(source, options), seed))
     });
 }
@@ -146,16 +166,16 @@ fn compare_sources(default_seeds: std::ops::Range<u64>, calls: Calls, ways: &[&s
 /// Runs each program in each way. `run` gives nothing if it cannot try. Gives the number of runs.
 fn compare(
     default_seeds: std::ops::Range<u64>,
-    calls: Calls,
+    kind: Kind,
     ways: &[&str],
     run: impl Fn(&str, &str, u64) -> Option<Outcome>,
 ) -> usize {
     let seeds = seeds(default_seeds);
     let (mut wrong, mut runs) = (Vec::new(), 0);
     for batch in seeds.chunks(100) {
-        for (&seed, expected) in batch.iter().zip(reference(batch, calls)) {
-            let source = statements::program(seed, Language::OpenCl, calls);
-            let path = keep(&format!("random-{seed}{}.cl", ways[0]), &source);
+        for (&seed, expected) in batch.iter().zip(reference(batch, kind)) {
+            let source = kind.program(seed, Language::OpenCl);
+            let path = keep(&format!("{kind:?}-{seed}{}.cl", ways[0]), &source);
             let before = wrong.len();
             for options in ways {
                 let Some(outcome) = run(&source, options, seed) else { continue };
@@ -181,7 +201,12 @@ fn compare(
 
 #[test]
 fn random_programs_agree_with_the_c_compiler() {
-    compare_sources(0..200, Calls::Few, &["", "-cl-opt-disable"]);
+    compare_sources(0..200, Kind::FewCalls, &["", "-cl-opt-disable"]);
+}
+
+#[test]
+fn random_control_flow_agrees() {
+    compare_sources(0..40, Kind::Flow, &["", "-cl-opt-disable"]);
 }
 
 /// Settings are read once, so each form of call needs a process of its own. `VULCL_CALLS` chooses just one.
@@ -189,7 +214,7 @@ fn random_programs_agree_with_the_c_compiler() {
 fn random_programs_agree_with_their_calls_kept() {
     if std::env::var_os("VULCL_CALLS").is_some() || browser::is_chosen() {
         let ways = ["-cl-std=CL3.0", "-cl-std=CL3.0 -cl-opt-disable"];
-        compare_sources(0..6, Calls::Many, &ways);
+        compare_sources(0..6, Kind::ManyCalls, &ways);
         return;
     }
     for form in ["shared", "vulkan"] {
@@ -203,7 +228,7 @@ fn random_programs_agree_with_their_calls_kept() {
 #[test]
 fn random_programs_agree_through_clang() {
     let (session, refused) = (session(), std::cell::Cell::new(0));
-    let runs = compare(0..16, Calls::Few, &["-O0", "-O2"], |source, options, seed| {
+    let runs = compare(0..16, Kind::FewCalls, &["-O0", "-O2"], |source, options, seed| {
         let module = producers::clang(source, options).inspect_err(|reason| {
             eprintln!("{options}: {reason}");
             refused.set(refused.get() + 1);
