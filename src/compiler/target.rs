@@ -184,6 +184,9 @@ bitflags! {
         /// The compiler never ends on a loop with two exits whose trips it can count, if the later one is taken
         /// (Honeykrisp).
         const STALLS_ON_COUNTED_EXITS = 1 << 36;
+        /// A `continue` inside two switches can leave only the inner one, so that the rest of the outer one's case runs
+        /// (Mesa's SPIR-V reader).
+        const LOSES_NESTED_CONTINUES = 1 << 37;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
         /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or

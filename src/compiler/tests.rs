@@ -119,8 +119,8 @@ impl<'a> Machine<'a> {
         self.trace
     }
 
-    fn run_structure(mut self) -> Vec<u32> {
-        let nodes = structure(self.func, Quirks::empty(), Breaks::PastSwitches).unwrap().nodes;
+    fn run_structure(mut self, quirks: Quirks) -> Vec<u32> {
+        let nodes = structure(self.func, quirks, Breaks::PastSwitches).unwrap().nodes;
         let (mut node, mut exit_code) = (0, 0);
         while self.trace.len() < TRACE_LENGTH {
             for step in &nodes[node].steps {
@@ -167,7 +167,10 @@ fn structured_code_follows_the_same_paths() {
         skip_empty_blocks(&mut lowered);
         for choices in 0..8 {
             let expected = Machine::new(&module.functions[0], choices).run_graph();
-            assert_eq!(Machine::new(&lowered, choices).run_structure(), expected, "seed {seed}\n{module}");
+            for quirks in [Quirks::empty(), Quirks::LOSES_NESTED_CONTINUES] {
+                let trace = Machine::new(&lowered, choices).run_structure(quirks);
+                assert_eq!(trace, expected, "seed {seed}, {quirks:?}\n{module}");
+            }
         }
     }
 }

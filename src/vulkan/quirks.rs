@@ -18,7 +18,7 @@ const SUSPECTED: Quirks = INEXACT
     .union(OF_NVIDIAS_CODE_GENERATOR)
     .union(OF_LAVAPIPES_CODE_GENERATOR)
     .union(MENDED_IN_MESA)
-    .union(OF_MESAS_UNROLLER)
+    .union(OF_MESA)
     .union(Quirks::SCATTERS_LANES)
     .union(Quirks::STALLS_ON_COUNTED_EXITS)
     .union(Quirks::STALLS_IN_FOLDING);
@@ -47,8 +47,9 @@ const OF_LAVAPIPES_CODE_GENERATOR: Quirks = Quirks::BROKEN_F64_ROUNDING
     .union(Quirks::LOADS_WHEN_IDLE)
     .union(Quirks::LOSES_LOOP_RESULTS);
 
-/// All of Mesa's drivers share that code.
-const OF_MESAS_UNROLLER: Quirks = Quirks::MISCOUNTS_TRIPS.union(Quirks::DROPS_LATE_ACCESSES);
+/// These lie in the unroller and the SPIR-V reader, which all of Mesa's drivers share.
+const OF_MESA: Quirks =
+    Quirks::MISCOUNTS_TRIPS.union(Quirks::DROPS_LATE_ACCESSES).union(Quirks::LOSES_NESTED_CONTINUES);
 
 /// These may lie in the optimizer that all of Mesa's drivers share.
 const MENDED_IN_MESA: Quirks = Quirks::FOLDS_FLOAT_ZERO.union(Quirks::BROKEN_WIDE_COMPARE);
@@ -87,7 +88,7 @@ impl Driver<'_> {
 
     /// All but those of [`Self::fma_quirks`].
     pub fn quirks(&self, features: Features) -> Quirks {
-        let of_lavapipe = INEXACT | Quirks::BROKEN_F64_ROUNDING | OF_MESAS_UNROLLER | Quirks::SLOW_COMPILER;
+        let of_lavapipe = INEXACT | Quirks::BROKEN_F64_ROUNDING | OF_MESA | Quirks::SLOW_COMPILER;
         match self.id {
             Id::NVIDIA_PROPRIETARY => {
                 OF_NVIDIA

@@ -107,6 +107,8 @@ struct Frame {
     /// The innermost loop, and the innermost loop or switch, at this depth.
     innermost_loop: Option<usize>,
     innermost_breakable: Option<usize>,
+    /// The switches that are open at this depth, inside that loop.
+    switches: usize,
     /// The exits that pass through its end.
     passing: BTreeSet<Exit>,
 }
@@ -131,6 +133,8 @@ struct Structurer<'a> {
     frames: Vec<Frame>,
     exits: FxHashMap<Label, Vec<Exit>>,
     breaks: Breaks,
+    /// How many switches a jump to a loop's next iteration can leave.
+    switches_per_continue: usize,
 }
 
 /// How deep the constructs of a reducible function nest.
@@ -157,7 +161,9 @@ pub fn structure(func: &Function, quirks: Quirks, breaks: Breaks) -> Result<Stru
     };
     let outline = outline(func);
     let out = Structure { nodes: Vec::new(), order: Vec::new() };
-    let mut s = Structurer { out, current: None, frames: Vec::new(), exits: FxHashMap::default(), breaks };
+    let switches_per_continue = if quirks.contains(Quirks::LOSES_NESTED_CONTINUES) { 1 } else { usize::MAX };
+    let (frames, exits) = Default::default();
+    let mut s = Structurer { out, current: None, frames, exits, breaks, switches_per_continue };
     s.start_new();
     let mut is_construct = Vec::new();
     for token in outline.tokens {
@@ -239,6 +245,7 @@ impl<'a> Structurer<'a> {
             labels: Vec::new(),
             innermost_loop: outer.and_then(|outer| outer.innermost_loop),
             innermost_breakable: outer.and_then(|outer| outer.innermost_breakable),
+            switches: outer.map_or(0, |outer| outer.switches),
             passing: BTreeSet::new(),
         };
         self.current = None;
@@ -251,6 +258,7 @@ impl<'a> Structurer<'a> {
                 frame.header = self.start_new();
                 frame.labels = vec![next, Label::Continue(header)];
                 frame.innermost_loop = Some(depth);
+                frame.switches = 0;
                 let latch = *frame.latch.insert(self.node());
                 Ending::Loop { body: self.start_new(), latch, merge, unroll: func.block(header).unroll }
             }
@@ -264,6 +272,7 @@ impl<'a> Structurer<'a> {
             }
             _ => unreachable!("the token opens no construct"),
         };
+        frame.switches += usize::from(matches!(ending, Ending::Switch { .. }));
         self.out.nodes[frame.header].ending = ending;
         for (index, &label) in frame.labels.iter().enumerate() {
             self.exits.entry(label).or_default().push(Exit { depth, continues: index == 1 });
@@ -336,7 +345,11 @@ impl<'a> Structurer<'a> {
     /// The node that an exit may branch straight to from here.
     fn direct(&self, exit: Exit) -> Option<NodeId> {
         let (here, target) = (self.innermost(), &self.frames[exit.depth]);
-        let passes_switches = exit.continues || self.breaks == Breaks::PastSwitches;
+        let passes_switches = if exit.continues {
+            here.switches <= self.switches_per_continue
+        } else {
+            self.breaks == Breaks::PastSwitches
+        };
         let is_allowed = here.innermost_breakable == Some(exit.depth)
             || (passes_switches && here.innermost_loop == Some(exit.depth));
         match target.latch {

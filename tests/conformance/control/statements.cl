@@ -190,3 +190,32 @@ kernel void k(global int *out, global int *terms) {
     for (int j = 0; j < count; j++) total += terms[j];
     out[get_global_id(0)] = total;
 }
+
+//! case continue_inside_two_switches
+//! range 1
+//! int[6] = 0 -> 16, 20, 32, 28, 42, 120
+kernel void k(global volatile int *visits) {
+    int n = get_global_id(0);
+    while (n++ < 128) {
+        switch (n & 1) {
+        case 0:
+            switch (n & 2) {
+            case 0:
+                if (n & 4) {
+                    visits[0]++;
+                    if (n & 8) continue;
+                    if (n & 16) break;
+                }
+                visits[1]++;
+                break;
+            case 2: visits[2]++;
+            }
+            if (n & 32) {
+                visits[3]++;
+                if (n & 64) break;
+            }
+            visits[4]++;
+        }
+        visits[5]++;
+    }
+}

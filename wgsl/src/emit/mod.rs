@@ -50,7 +50,8 @@ pub struct Emitted {
 
 /// The error names the limit that the kernel passes.
 pub fn emit(kernel: &Kernel) -> Result<Emitted, String> {
-    let structure = structure(kernel.func, Quirks::empty(), Breaks::Innermost)?;
+    // A browser may hand the shader to Mesa.
+    let structure = structure(kernel.func, Quirks::LOSES_NESTED_CONTINUES, Breaks::Innermost)?;
     let too_deep = || {
         format!(
             "'{}' nests control flow more deeply than WGSL allows, which is about 50 levels",
