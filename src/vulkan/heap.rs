@@ -77,8 +77,8 @@ pub(super) struct Heap {
     pub count: AllocationCount,
     pub numbers: AllocationNumbers,
     pools: FxHashMap<(Location, u64), Pool>,
-    /// Large buffers in [`Location::Device`] that were freed, with their sizes, newest first.
-    spare: VecDeque<(u64, MemoryBlock)>,
+    /// Large buffers in the device's memory that were freed, with their places and sizes, newest first.
+    spare: VecDeque<((Location, u64), MemoryBlock)>,
     /// Bytes of the device's own memory that are given out, and the most that those and the spare ones may be.
     used: u64,
     budget: u64,
@@ -139,7 +139,7 @@ impl Heap {
             types.into_iter().find_map(|index| self.memory_of_type(device, in_type(index), dedicated));
         match (found, location) {
             (Some(memory), _) => Ok(memory),
-            (None, Location::Device | Location::Shared) => Err(Error::OutOfDeviceMemory),
+            (None, Location::Device | Location::Window | Location::Shared) => Err(Error::OutOfDeviceMemory),
             (None, Location::Host | Location::Unified) => Err(Error::OutOfStagingMemory),
             // The window onto device memory may be small, and shared with other processes.
             (None, Location::Upload) => self.memory(device, Location::Host, needs, usage, dedicated),
@@ -239,7 +239,8 @@ impl Heap {
                 .memory(device, location, needs, usage, AllocationScheme::DedicatedBuffer(buffer))
                 .inspect_err(|_| raw.destroy_buffer(buffer, None))?;
             let reachable = location.is_near(&device.adapter)
-                || (usage == BlockUse::Slab && device.adapter.can(Abilities::MEMORY_WINDOW));
+                || ((usage == BlockUse::Slab || location == Location::Window)
+                    && device.adapter.can(Abilities::MEMORY_WINDOW));
             let coherent = memory.memory_properties().contains(MAPPED);
             let host = if reachable && coherent { memory.mapped_ptr().map(NonNull::cast) } else { None };
             let bound = raw.bind_buffer_memory(buffer, memory.memory(), memory.offset());
@@ -270,7 +271,8 @@ impl Heap {
 
     /// Frees spare blocks, oldest first, until the rest hold at most `bytes`.
     fn trim(&mut self, device: &Device, bytes: u64) {
-        while self.spare.len() > SPARE_BLOCKS || self.spare.iter().map(|(size, _)| size).sum::<u64>() > bytes
+        while self.spare.len() > SPARE_BLOCKS
+            || self.spare.iter().map(|((_, size), _)| size).sum::<u64>() > bytes
         {
             let (_, block) = self.spare.pop_back().expect("there are too many spare blocks");
             self.free_block(device, block);
@@ -323,7 +325,7 @@ impl Heap {
         location: Location,
         size: u64,
     ) -> Result<(BufferSpan, Backing)> {
-        let fits = |(spare, _): &(u64, MemoryBlock)| *spare == size && location == Location::Device;
+        let fits = |(spare, _): &(_, MemoryBlock)| *spare == (location, size);
         let block = match self.spare.iter().position(fits).and_then(|index| self.spare.remove(index)) {
             Some((_, block)) => block,
             None => self.block(device, location, size, BlockUse::Single)?,
@@ -400,10 +402,10 @@ impl Heap {
 
     pub fn return_block(&mut self, device: &Device, location: Location, size: u64, block: MemoryBlock) {
         self.refund(location, size);
-        if location != Location::Device {
+        if !matches!(location, Location::Device | Location::Window) {
             return self.free_block(device, block);
         }
-        self.spare.push_front((size, block));
+        self.spare.push_front(((location, size), block));
         self.trim(device, device.adapter.limits.memory_size / SPARE_SHARE);
         self.keep_to_budget(device);
     }

@@ -57,7 +57,9 @@ impl Device {
 pub enum Location {
     /// Fastest for kernels. The host can reach it only where memory is unified.
     Device,
-    /// The same, with host memory at its device addresses: the memory itself if the driver maps it there, and
+    /// The same, and mapped whatever its size if the host has a window onto all of the device's memory.
+    Window,
+    /// Like [`Self::Device`], with host memory at its device addresses: the memory itself if the driver maps it there, and
     /// otherwise pages that stand in for it.
     Shared,
     /// The host's own pages, which kernels reach at the same addresses, if need be over a bus.
@@ -70,7 +72,7 @@ pub enum Location {
 
 impl Location {
     pub(super) fn is_on_device(self) -> bool {
-        matches!(self, Self::Device | Self::Shared)
+        matches!(self, Self::Device | Self::Window | Self::Shared)
     }
 
     /// Whether the host, if it can map such memory at all, may treat it as its own.

@@ -113,7 +113,7 @@ impl Request {
             (_, BlockUse::Slab | BlockUse::Single) if is_unified => {
                 &[(UNIFIED, NONE), (CACHED, NONE), (WINDOW, NONE), (MAPPED, NONE), (NONE, NONE)]
             }
-            (_, BlockUse::Slab) if abilities.contains(Abilities::MEMORY_WINDOW) => {
+            (Location::Window, _) | (_, BlockUse::Slab) if abilities.contains(Abilities::MEMORY_WINDOW) => {
                 &[(WINDOW, NONE), (LOCAL, NONE), (NONE, NONE)]
             }
             _ => &[(LOCAL, Flags::HOST_VISIBLE), (LOCAL, NONE), (NONE, NONE)],

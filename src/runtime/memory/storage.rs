@@ -87,6 +87,8 @@ impl Sharing {
 pub struct Storage {
     pub extent: Extent,
     image: Option<ImageSpec>,
+    /// Where a buffer's copies are made.
+    pub location: Location,
     /// By slot. A copy never moves.
     copies: Box<[OnceLock<Arc<Allocation>>]>,
     /// Not kept up if there is only one device.
@@ -109,6 +111,7 @@ impl Storage {
         Self {
             extent,
             image: None,
+            location: Location::Device,
             copies: devices.schedulers.iter().map(|_| OnceLock::new()).collect(),
             residency: Mutex::default(),
             claims: Mutex::default(),
@@ -170,7 +173,7 @@ impl Storage {
     fn new_copy(&self, slot: usize) -> Result<Arc<Allocation>> {
         self.devices.schedulers[slot].allocate(|device| match &self.image {
             Some(spec) => Allocation::new_image(device, spec),
-            None => Allocation::new(device, Location::Device, self.size()),
+            None => Allocation::new(device, self.location, self.size()),
         })
     }
 

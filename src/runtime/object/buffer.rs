@@ -12,7 +12,7 @@ use crate::runtime::error::{Error, Result};
 use crate::runtime::memory::{HostBox, HostPointer, Storage, StorageUse};
 use crate::runtime::schedule::callbacks::{Callback, Destructors};
 use crate::sync::{Mutex, rank};
-use crate::vulkan::{ALIGNMENT, Allocation};
+use crate::vulkan::{ALIGNMENT, Allocation, Location};
 
 /// A buffer or an image in global memory.
 #[derive(Clone)]
@@ -76,6 +76,14 @@ impl Memory {
     pub fn buffer(context: &Context, size: u64) -> Result<Self> {
         // SAFETY: there is no host pointer.
         unsafe { Self::buffer_with(context, MemFlags::READ_WRITE, size, std::ptr::null_mut()) }
+    }
+
+    /// A buffer through which the host and the device in `slot` exchange a few bytes at a time.
+    pub(crate) fn mailbox(context: &Context, slot: usize, size: u64) -> Result<Self> {
+        let mut storage = Storage::new(context.memory(), [size, 1, 1]);
+        storage.location = Location::Window;
+        storage.allocate(slot)?;
+        Ok(Self(Arc::new(MemoryState::new(context, MemFlags::READ_WRITE, Arc::new(storage)))))
     }
 
     /// # Safety

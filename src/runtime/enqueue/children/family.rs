@@ -69,8 +69,11 @@ pub struct Family<'a> {
 impl<'a> Family<'a> {
     pub fn new(parent: &'a Parent, supervision: &'a Supervision) -> Result<Self> {
         let table_size = DeviceQueue::EVENTS as usize * size_of::<EventEntry>();
-        let buffer = Memory::buffer(parent.queue.context(), events_offset(parent) + table_size as u64)?;
-        buffer.storage().allocate(parent.queue.slot())?;
+        let buffer = Memory::mailbox(
+            parent.queue.context(),
+            parent.queue.slot(),
+            events_offset(parent) + table_size as u64,
+        )?;
         Ok(Self {
             parent,
             supervision,
