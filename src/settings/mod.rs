@@ -114,7 +114,8 @@ settings! {
          past which the driver seems to refuse memory of any kind.";
     fault: Vec<(Injected, Moment)> = parse::faults, "VULCL_FAULT", "",
         "Injects failures, to test error handling: a comma-separated list of `KIND=N`, for once at the Nth chance, \
-         and `KIND=/N`, for every Nth. The kinds are `host_memory` and `device_memory` (an allocation), \
+         and `KIND=/N`, for every Nth. The kinds are `opening` (a call of `vkCreateDevice`), \
+         `host_memory` and `device_memory` (an allocation), \
          `pipeline`, `recording` (a command buffer, descriptor set, query pool or image view), `submission` (one \
          call of `vkQueueSubmit`), `batch` (a submission, for good), `wait`, `device_lost` (at a submission) and \
          `panic` (at a command). These leave out a kind of [wait between lanes](runtime.md#lanes), to test the tests: \

@@ -21,6 +21,7 @@ pub(crate) enum VendorId {
 /// A failure that can be injected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Injected {
+    Opening,
     HostMemory,
     DeviceMemory,
     Pipeline,
@@ -41,7 +42,8 @@ pub(crate) enum Injected {
 }
 
 impl Injected {
-    pub const NAMES: [(&str, Self); 16] = [
+    pub const NAMES: [(&str, Self); 17] = [
+        ("opening", Self::Opening),
         ("host_memory", Self::HostMemory),
         ("device_memory", Self::DeviceMemory),
         ("pipeline", Self::Pipeline),

@@ -3,10 +3,12 @@
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use ash::{ext, khr, vk};
 use rustc_hash::FxHashMap;
 
+use super::faults::chance;
 use super::features::{self, FeatureSet};
 use super::heap::Heap;
 use super::lanes::{self, LanePlan};
@@ -14,8 +16,10 @@ use super::quarantine::Quarantine;
 use super::queue::Lanes;
 use super::{Adapter, QueueLock, Result};
 use crate::compiler::Sampler;
-use crate::settings::Abilities;
+use crate::settings::{Abilities, Injected};
 use crate::sync::{Mutex, rank};
+
+const PAUSES_AFTER_REFUSAL: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(250)];
 
 pub struct Device {
     pub adapter: Adapter,
@@ -33,8 +37,18 @@ pub struct Device {
 }
 
 impl Device {
+    /// A GPU's queues are shared by all processes, so a driver may refuse them for a moment, or have fewer left than
+    /// it lists. The last try asks for one.
     pub fn open(adapter: &Adapter) -> Result<Arc<Self>> {
-        Self::with_lanes(adapter, &LanePlan::all(adapter))
+        let plans = LanePlan::all(adapter);
+        for pause in PAUSES_AFTER_REFUSAL {
+            match Self::with_lanes(adapter, &plans) {
+                Ok(device) => return Ok(device),
+                Err(error) => log::warn!("the device did not open with {} lanes: {error}", plans.len()),
+            }
+            std::thread::sleep(pause);
+        }
+        Self::with_lanes(adapter, &[LanePlan::first(adapter)])
     }
 
     pub(super) fn with_lanes(adapter: &Adapter, plans: &[LanePlan]) -> Result<Arc<Self>> {
@@ -111,6 +125,7 @@ pub(super) fn extensions(adapter: &Adapter) -> impl Iterator<Item = &'static CSt
 }
 
 fn create(adapter: &Adapter, plans: &[LanePlan]) -> Result<ash::Device> {
+    chance(Injected::Opening)?;
     let extensions: Vec<_> = extensions(adapter).map(CStr::as_ptr).collect();
     let mut set = FeatureSet::enabling(&adapter.target, adapter.abilities, &adapter.offer);
     let mut features = set.chain(&adapter.offer);

@@ -15,6 +15,7 @@ pub(super) fn chance(kind: Injected) -> Result<()> {
         return Ok(());
     }
     Err(match kind {
+        Injected::Opening => vk::Result::ERROR_INITIALIZATION_FAILED.into(),
         Injected::DeviceLost => Error::DeviceLost,
         Injected::HostMemory | Injected::Pipeline | Injected::Wait => Error::OutOfHostMemory,
         _ => Error::OutOfDeviceMemory,

@@ -51,6 +51,18 @@ static void scramble_in_rounds(void) {
 /* With submission=N. Vulkan lets a submission that ran out of memory be repeated. */
 SCENARIO(refused_submission) { scramble_in_rounds(); }
 
+/* With opening=N, once or twice. */
+SCENARIO(refused_opening) { scramble_in_rounds(); }
+
+/* With opening=N for each of one call's tries. */
+SCENARIO(device_opens_after_a_failed_context) {
+    cl_int status;
+    OK(clGetDeviceIDs(NULL, CL_DEVICE_TYPE_ALL, 1, devices, NULL));
+    CHECK(!clCreateContext(NULL, 1, devices, NULL, NULL, &status));
+    EQUAL(status, CL_OUT_OF_RESOURCES);
+    scramble_in_rounds();
+}
+
 /* With wait=N. A wait that fails says nothing of whether the work has ended. */
 SCENARIO(failed_wait) { scramble_in_rounds(); }
 

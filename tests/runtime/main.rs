@@ -151,6 +151,8 @@ scenarios! {
     faults {
         out_of_host_memory: [fault!("host_memory=1")];
         refused_submission: [fault!("submission=1")], [fault!("submission=/2"), STAGED];
+        refused_opening: [fault!("opening=1")], [fault!("opening=1,opening=2"), STAGED, LANES];
+        device_opens_after_a_failed_context: [fault!("opening=1,opening=2,opening=3")];
         failed_wait: [fault!("wait=1")], [fault!("wait=/2"), STAGED];
         failed_batch_fails_its_event: [fault!("batch=4")], [fault!("batch=4"), STAGED];
         failed_batch_fails_the_next_read: [fault!("batch=4")], [fault!("batch=4"), STAGED];
