@@ -76,6 +76,15 @@ kernel void k(global int *out) { out[0] = ++counts[1], out[1] = pair.b; }
 //! int[] = 3 -> 4
 kernel void k(global int *v) { *v = ({ *v + 1;; }); }
 
+//! case struct_as_the_value_of_statements
+//! int[] = 3, 0 -> 4, 3
+struct Two { int a, b; };
+kernel void k(global int *v) {
+    struct Two copy = ({ struct Two made = {v[0], 1}; made; });
+    v[0] = ({ struct Two made = {v[0], v[0] + 1}; made; }).b;
+    v[1] = copy.a;
+}
+
 //! case bool_as_an_arm_of_a_vector_condition
 //! int[] = -1 -> 1
 kernel void k(global int *v) { *v = ((int2)(*v) ? (bool)*v : 5).x; }

@@ -216,13 +216,21 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// `";"* "}" ")"`
+    fn at_end_of_statement_expression(&self) -> bool {
+        let semicolons = (0..).take_while(|&distance| self.ahead(distance).sym == sym::SEMI).count();
+        self.ahead(semicolons).sym == sym::RBRACE && self.ahead(semicolons + 1).sym == sym::RPAREN
+    }
+
     fn simple_statement(&mut self, first: Token) -> Result<Stmt> {
         if self.at_assembly() {
             return self.assembly().map(Stmt::Expr);
         }
         if !matches!(first.sym, sym::GOTO | sym::BREAK | sym::CONTINUE | sym::RETURN) {
             let expr = self.expression()?;
-            return Ok(Stmt::Expr(self.discarded(expr)?));
+            let expr =
+                if self.at_end_of_statement_expression() { self.rvalue(expr) } else { self.discarded(expr) };
+            return expr.map(Stmt::Expr);
         }
         self.bump();
         match first.sym {
