@@ -406,6 +406,7 @@ pub struct Unit {
     pub source_map: SourceMap,
     pub options: Options,
     pub is_library: bool,
+    pub has_generic_pointers: bool,
     /// Its tokens after preprocessing, for program binaries.
     pub text: std::sync::Arc<[u8]>,
 }

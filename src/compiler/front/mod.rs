@@ -25,6 +25,7 @@ use self::dialect::Dialect;
 pub use self::input::{Input, SourceFile, SourceKind};
 pub use self::source::Loc;
 use super::Target;
+use super::kernel::Space;
 use super::options::Options;
 
 /// Gives the unit and its warnings, or the build log. It needs a stack of [`limits::STACK_BYTES`].
@@ -51,5 +52,7 @@ pub fn compile(input: &Input, options: Options, target: &Target) -> Result<(Unit
     if diag.failed() {
         return Err(diag.log);
     }
-    Ok((Unit { tree, source_map: diag.source_map, options, is_library, text: text.into() }, diag.log))
+    let has_generic_pointers = dialect.default_space == Space::Generic;
+    let source_map = diag.source_map;
+    Ok((Unit { tree, source_map, options, is_library, has_generic_pointers, text: text.into() }, diag.log))
 }

@@ -336,7 +336,11 @@ impl Translator<'_> {
             Op::Bitcast => return self.bitcast(inst).map(Some),
             Op::ConvertPtrToU => {
                 let pointer = self.place(args.get(0)?)?.0.pointer;
-                let bits = self.b.bits_of(pointer);
+                let bits = if self.unit.blank.has_generic_pointers {
+                    self.b.generic_bits(pointer)
+                } else {
+                    self.b.bits_of(pointer)
+                };
                 return self.fit(one(bits), ty).map(Some);
             }
             // Clang makes the null event and the null reservation so.

@@ -13,6 +13,7 @@ struct ReadState<'a> {
     has_memory_model: bool,
     /// It declares the capability of device-side enqueue.
     enqueues: bool,
+    has_generic_pointers: bool,
     is_from_opencl_c_1: bool,
     /// The function that is being read, and its last label.
     open: Option<(Id, Function, Option<Id>)>,
@@ -31,6 +32,7 @@ impl ReadState<'_> {
             return Err(format!("the device lacks the capability {capability:?}"));
         }
         self.enqueues |= capability == Capability::DeviceEnqueue;
+        self.has_generic_pointers |= capability == Capability::GenericPointer;
         Ok(())
     }
 
@@ -101,6 +103,7 @@ impl Unit {
         } else if !state.has_memory_model {
             return Err((0, "the module has no OpMemoryModel".into()));
         }
+        self.blank.has_generic_pointers = state.has_generic_pointers;
         // Entry points come before their modes, and an alignment before what depends on it.
         state.deferred.sort_by_key(|(_, op, _)| (*op != Op::DecorateId, *op != Op::EntryPoint));
         let mut warnings = Vec::new();

@@ -105,6 +105,7 @@ pub fn compile(module: SpirvModule, options: Options, target: &Target) -> Result
             source_map: Default::default(),
             options: Options { version: 300, ..options },
             is_library: false,
+            has_generic_pointers: false,
             text,
         },
         target: target.clone(),

@@ -268,6 +268,16 @@ impl Builder {
         self.cast(CastOp::Bitcast, value, to)
     }
 
+    /// The bits that a pointer has as a generic one, which can be cast back to a pointer of either kind. A constant
+    /// address, as in a hand-written `offsetof`, is in no object and keeps its value.
+    pub fn generic_bits(&mut self, mut pointer: Value) -> Value {
+        let is_constant = self.func.constant(self.func.base_and_offset(pointer).0).is_some();
+        if matches!(self.ty(pointer), Ty::Ptr(Space::Local | Space::Private)) && !is_constant {
+            pointer = self.cast(CastOp::Space, pointer, Ty::Ptr(Space::Generic));
+        }
+        self.bits_of(pointer)
+    }
+
     /// The bits of a value, as an integer.
     pub fn bits_of(&mut self, value: Value) -> Value {
         self.reinterpret(value, Ty::int(self.ty(value).size()))

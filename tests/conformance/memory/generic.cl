@@ -31,6 +31,31 @@ kernel void k(global int *out) {
     out[4] = (local int *)(p + 1) == shared + 1;
 }
 
+// The integer has lost its address space, and a cast with none makes a generic pointer of it.
+//! case from_the_integer_of_a_named_space
+//! range 2 local 2
+//! int[4] = 1 -> pick(i, 6, 6, 20, 21)
+kernel void k(global int *v) {
+    local int shared[4];
+    int own[3] = {5, 6, 7}, i = get_local_id(0);
+    shared[i + 1] = 20 + i;
+    v[i + 2] = *(int *)((uintptr_t)&shared[i] + v[i] * sizeof(int));
+    v[i] = *(int *)((uintptr_t)own + v[i] * sizeof(int));
+}
+
+//! case integers_of_named_spaces_come_back
+//! int[] = 1, 0, 0, 0 -> 6, 20, 8, 4
+struct Triple { int a, b, c; };
+kernel void k(global int *v) {
+    local int shared[2];
+    int own[3] = {5, 6, 7}, step = v[0] * sizeof(int);
+    shared[1] = 20;
+    v[3] = (uintptr_t)&own[v[0]] - (uintptr_t)own;
+    v[0] = *(private int *)((uintptr_t)own + step);
+    v[1] = *(local int *)((uintptr_t)shared + step);
+    v[2] = (size_t)&((private struct Triple *)0)->c == 8 ? 8 : -1;
+}
+
 // A device with one flat memory may say that a pointer is in every space.
 //! case each_pointer_is_in_one_space
 //! for CHOICE in i 0 1 2

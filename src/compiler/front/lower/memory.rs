@@ -144,12 +144,8 @@ impl Lowering<'_> {
         // A generic pointer may overlap one of any space, so both are compared as generic ones. Pointers into two other
         // spaces cannot overlap, and either way is right for them.
         let has_generic = [to, from].iter().any(|place| self.b.ty(place.pointer) == Ty::Ptr(Space::Generic));
-        let [to_bits, from_bits] = [to, from].map(|Place { mut pointer, .. }| {
-            if has_generic && matches!(self.b.ty(pointer), Ty::Ptr(Space::Local | Space::Private)) {
-                pointer = self.b.cast(CastOp::Space, pointer, Ty::Ptr(Space::Generic));
-            }
-            self.b.cast(CastOp::Bitcast, pointer, Ty::I64)
-        });
+        let [to_bits, from_bits] = [to.pointer, from.pointer]
+            .map(|pointer| if has_generic { self.b.generic_bits(pointer) } else { self.b.bits_of(pointer) });
         let is_backwards = self.b.cmp(CmpOp::ULt, from_bits, to_bits);
         let [zero, one] = [0, 1].map(|bits| self.b.constant(Ty::I64, bits));
         let last = self.b.int(IntOp::Sub, count, one);

@@ -374,7 +374,11 @@ impl Lowering<'_> {
             (_, Ty::Bool) => self.is_nonzero(value),
             (Ty::Ptr(_), Ty::Ptr(_)) => self.b.cast(CastOp::Space, value, ty),
             (Ty::Ptr(_), _) => {
-                let bits = self.b.cast(CastOp::Bitcast, value, Ty::I64);
+                let bits = if self.unit.has_generic_pointers {
+                    self.b.generic_bits(value)
+                } else {
+                    self.b.bits_of(value)
+                };
                 self.b.resize(bits, ty, false)
             }
             (_, Ty::Ptr(_)) => {
