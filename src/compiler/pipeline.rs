@@ -27,8 +27,8 @@ use super::opt;
 use super::quirks::{
     byte_swap, chosen_index, counted_exits, f64_negation, f64_rounding, float_zero, idle_loads,
     late_accesses, loop_cap, lowest_bit, narrow_negation, pinned_floats, private_constants, rolled_loops,
-    scattered_lanes, short_loops, special_values, stalled_folding, strict_by_fma, trip_counts, wide_compare,
-    wide_division, wide_switch, widening_shift,
+    scattered_lanes, short_loops, special_values, stalled_folding, strict_by_fma, trip_counts,
+    unrolled_exits, wide_compare, wide_division, wide_switch, widening_shift,
 };
 use super::summary::KernelSummary;
 use super::target::{CallForm, Features, Quirks, Target};
@@ -167,6 +167,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "f64-negation",     Quirk(Quirks::SLOW_F64_NEGATION),   |f, _| Ok(f64_negation::flip_signs(f))),
         row(Kernel, "strict-by-fma",    Quirk(Quirks::SLOW_NO_CONTRACTION), |f, _| Ok(strict_by_fma::write_as_fma(f))),
         row(Kernel, "rolled-loops",     Quirk(Quirks::IGNORES_DONT_UNROLL), |f, _| Ok(rolled_loops::hide_steps(f))),
+        row(Kernel, "unrolled-exits",   Quirk(Quirks::IGNORES_DEEP_BRANCHES), |f, _| Ok(unrolled_exits::drop_unroll_hints(f))),
         row(Kernel, "loop-cap",         Quirk(Quirks::LOOP_CAP),            |f, s| Ok(loop_cap::guard_loops(f, &s.interface))),
 
         row(Kernel, "argument-block",   Always,     lay_out_arguments),
@@ -181,6 +182,7 @@ pub static PASSES: &[Pass] = {
         row(Kernel, "narrow-integers",  When(lacks_narrow_integers), |f, s| replace(f, |f| narrow_integers::widen_integers(&f, s.target()))),
         row(Kernel, "int64",            When(|s| !s.target().has(Features::INT64)), |f, _| replace(f, int64::split_int64)),
         row(Kernel, "stalled-folding",  Quirk(Quirks::STALLS_IN_FOLDING),   |f, _| Ok(stalled_folding::hide_constant_operands(f))),
+        row(Kernel, "branch-stack",     When(may_fill_branch_stack), |f, _| Ok(back::branch_stack::forbid_unrolling(f))),
     ]
 };
 
@@ -315,6 +317,11 @@ fn may_load_from_nowhere(state: &State) -> bool {
 
 fn may_scatter_lanes(state: &State) -> bool {
     state.interface.uses_sub_groups && state.target().quirks.contains(Quirks::SCATTERS_LANES)
+}
+
+fn may_fill_branch_stack(state: &State) -> bool {
+    let largest_group = state.context.max_local_size().into_iter().fold(1, u32::saturating_mul);
+    largest_group.min(state.target().group_size) > state.target().group_size_of_any_kernel()
 }
 
 fn lacks_narrow_integers(state: &State) -> bool {

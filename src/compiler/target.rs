@@ -187,6 +187,9 @@ bitflags! {
         /// A `continue` inside two switches can leave only the inner one, so that the rest of the outer one's case runs
         /// (Mesa's SPIR-V reader).
         const LOSES_NESTED_CONTINUES = 1 << 37;
+        /// A branch or a loop inside 80 others runs whatever its condition. Code that follows an early exit can count as
+        /// inside its branch (lavapipe).
+        const IGNORES_DEEP_BRANCHES = 1 << 38;
         /// A 32-bit integer that is sign-extended compares wrongly with a 64-bit constant (old lavapipe).
         const BROKEN_WIDE_COMPARE = 1 << 17;
         /// Barriers, fences and ordered atomics wait for the work-group if their memory scope is `Workgroup` or

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::analysis::evaluate;
 use super::back::nesting::skip_empty_blocks;
-use super::back::structure::{Breaks, Condition, Ending, Step, structure};
+use super::back::structure::{Breaks, Condition, Ending, Step, Structure, flat_structure, structure};
 use super::ir::*;
 use super::pipeline::{Instruments, PassContext, lower_kernel};
 use super::transform::Builder;
@@ -119,8 +119,7 @@ impl<'a> Machine<'a> {
         self.trace
     }
 
-    fn run_structure(mut self, quirks: Quirks) -> Vec<u32> {
-        let nodes = structure(self.func, quirks, Breaks::PastSwitches).unwrap().nodes;
+    fn run_structure(mut self, Structure { nodes, .. }: &Structure) -> Vec<u32> {
         let (mut node, mut exit_code) = (0, 0);
         while self.trace.len() < TRACE_LENGTH {
             for step in &nodes[node].steps {
@@ -139,6 +138,9 @@ impl<'a> Machine<'a> {
                 }
                 Ending::If { condition: Condition::ExitCodeIs(code), arms, .. } => {
                     arms[usize::from(exit_code != *code)]
+                }
+                Ending::If { condition: Condition::ExitCodeAtMost(code), arms, .. } => {
+                    arms[usize::from(exit_code > *code)]
                 }
                 Ending::If { condition: Condition::Never(_), arms, .. } => arms[1],
                 Ending::Switch { value, cases, default, .. } => {
@@ -165,11 +167,17 @@ fn structured_code_follows_the_same_paths() {
         };
         let mut lowered = lower_kernel(context, &mut Instruments::default()).unwrap().func;
         skip_empty_blocks(&mut lowered);
+        let nested = |quirks| structure(&lowered, quirks, Breaks::PastSwitches);
+        let forms = [
+            ("nested", nested(Quirks::empty())),
+            ("one switch for each continue", nested(Quirks::LOSES_NESTED_CONTINUES)),
+            ("flat", flat_structure(&lowered, Quirks::empty())),
+        ];
         for choices in 0..8 {
             let expected = Machine::new(&module.functions[0], choices).run_graph();
-            for quirks in [Quirks::empty(), Quirks::LOSES_NESTED_CONTINUES] {
-                let trace = Machine::new(&lowered, choices).run_structure(quirks);
-                assert_eq!(trace, expected, "seed {seed}, {quirks:?}\n{module}");
+            for (form, structure) in &forms {
+                let trace = Machine::new(&lowered, choices).run_structure(structure.as_ref().unwrap());
+                assert_eq!(trace, expected, "seed {seed}, {form}\n{module}");
             }
         }
     }

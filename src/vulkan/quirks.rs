@@ -12,7 +12,7 @@ const KNOWN_MESA: u32 = 26;
 
 /// The faults whose workarounds are right on any driver, and which can give a wrong result or a crash.
 ///
-/// The others cost only speed, or have workarounds that stand on how lavapipe runs its lanes.
+/// The others cost only speed, come from a limit in lavapipe's source, or have workarounds that stand on how it runs its lanes.
 const SUSPECTED: Quirks = INEXACT
     .union(OF_NVIDIA)
     .union(OF_NVIDIAS_CODE_GENERATOR)
@@ -88,7 +88,11 @@ impl Driver<'_> {
 
     /// All but those of [`Self::fma_quirks`].
     pub fn quirks(&self, features: Features) -> Quirks {
-        let of_lavapipe = INEXACT | Quirks::BROKEN_F64_ROUNDING | OF_MESA | Quirks::SLOW_COMPILER;
+        let of_lavapipe = INEXACT
+            | Quirks::BROKEN_F64_ROUNDING
+            | OF_MESA
+            | Quirks::SLOW_COMPILER
+            | Quirks::IGNORES_DEEP_BRANCHES;
         match self.id {
             Id::NVIDIA_PROPRIETARY => {
                 OF_NVIDIA

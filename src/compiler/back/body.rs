@@ -301,9 +301,13 @@ impl Emitter<'_> {
             Condition::Never(number) => {
                 [self.built_in(Dispatch::WorkgroupId, 0), self.w.word(MAX_GROUP_COUNT + number)]
             }
-            Condition::ExitCodeIs(code) => [self.load(self.exit_code, Ty::I32), self.w.word(code)],
+            Condition::ExitCodeIs(code) | Condition::ExitCodeAtMost(code) => {
+                [self.load(self.exit_code, Ty::I32), self.w.word(code)]
+            }
         };
-        arithmetic::emit(self.w, Op::Cmp(CmpOp::Eq), Ty::Bool, Ty::I32, &operands)
+        let comparison =
+            if matches!(condition, Condition::ExitCodeAtMost(_)) { CmpOp::ULe } else { CmpOp::Eq };
+        arithmetic::emit(self.w, Op::Cmp(comparison), Ty::Bool, Ty::I32, &operands)
     }
 
     fn ending(&mut self, ending: &Ending) {

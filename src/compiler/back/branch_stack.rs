@@ -4,9 +4,10 @@
 //! entries have room for. A barrier needs all of a group's waves at once, and Turnip ends the process if they do not fit.
 //! The driver cannot be asked beforehand, so this takes every branch to be divergent.
 
-use super::structure::{Breaks, Ending, NodeId, Structure, structure};
+use super::depth::{Costs, nested_depth};
+use super::structure::{Breaks, Structure, structure};
 use crate::compiler::Target;
-use crate::compiler::ir::{Function, Op, Scope};
+use crate::compiler::ir::{Cfg, Function, Op, Scope, Unroll};
 
 /// No wave takes more entries than this.
 const MOST_ENTRIES: u32 = 64;
@@ -14,15 +15,8 @@ const MOST_ENTRIES: u32 = 64;
 const DRIVERS_OWN: u32 = 4;
 /// For those that lowering adds, as around an emulated atomic operation.
 const OUR_OWN: u32 = 4;
-
-/// An open construct.
-struct Frame {
-    merge: NodeId,
-    latch: Option<NodeId>,
-    entries_outside: u32,
-    /// Whether some path leaves it for a construct further out. The driver may then nest what follows in its other arm.
-    is_escaped: bool,
-}
+/// The driver makes a loop of a switch, around a branch for each case.
+const ENTRIES: Costs = Costs { branch: 2, repetition: 2, switch: 4, exit: 1 };
 
 /// There is none if the kernel can have the device's largest work-group.
 pub fn max_group_size(func: &Function, structure: &Structure, target: &Target) -> Option<u32> {
@@ -38,10 +32,26 @@ pub fn forecast_group_size(func: &Function, target: &Target) -> Option<u32> {
     })
 }
 
+/// The count of entries does not allow for the driver's unrolling, which can nest each copy of a loop in the last.
+pub fn forbid_unrolling(func: &mut Function) -> bool {
+    if !has_group_barrier(func) {
+        return false;
+    }
+    let cfg = Cfg::of(func);
+    for &header in cfg.order.iter().filter(|&&block| cfg.is_loop_header(block)) {
+        func.block_mut(header).unroll = Unroll::By(1);
+    }
+    cfg.has_loops()
+}
+
+fn has_group_barrier(func: &Function) -> bool {
+    let is_barrier = |op| matches!(op, Op::Barrier { execution: Scope::WorkGroup | Scope::Device, .. });
+    func.placed().any(|(_, inst)| is_barrier(inst.op))
+}
+
 fn limit(func: &Function, target: &Target, entries: impl FnOnce() -> u32) -> Option<u32> {
     let room = target.branch_stack?;
-    let is_barrier = |op| matches!(op, Op::Barrier { execution: Scope::WorkGroup | Scope::Device, .. });
-    if !func.placed().any(|(_, inst)| is_barrier(inst.op)) {
+    if !has_group_barrier(func) {
         return None;
     }
     // Applications halve their sizes until one fits.
@@ -50,34 +60,5 @@ fn limit(func: &Function, target: &Target, entries: impl FnOnce() -> u32) -> Opt
 }
 
 fn entries(structure: &Structure) -> u32 {
-    let (mut open, mut here, mut most) = (Vec::<Frame>::new(), DRIVERS_OWN, DRIVERS_OWN);
-    for &node in &structure.order {
-        if let Some(frame) = open.pop_if(|frame| frame.merge == node) {
-            here = frame.entries_outside + u32::from(frame.is_escaped);
-        }
-        let (merge, latch, cost) = match structure.nodes[node].ending {
-            Ending::If { merge, .. } => (merge, None, 2),
-            Ending::Loop { merge, latch, .. } => (merge, Some(latch), 2),
-            // The driver makes a loop of it, around a branch for each case.
-            Ending::Switch { merge, .. } => (merge, None, 4),
-            Ending::Jump(to) => {
-                let target = open.iter().rposition(|frame| frame.merge == to || frame.latch == Some(to));
-                let inside = target.map_or(open.len(), |index| index + 1);
-                open[inside..].iter_mut().for_each(|frame| frame.is_escaped = true);
-                continue;
-            }
-            Ending::Return => {
-                open.iter_mut().for_each(|frame| frame.is_escaped = true);
-                continue;
-            }
-            Ending::Unreachable => continue,
-        };
-        open.push(Frame { merge, latch, entries_outside: here, is_escaped: false });
-        here += cost;
-        most = most.max(here);
-        if most >= MOST_ENTRIES {
-            return MOST_ENTRIES;
-        }
-    }
-    most
+    DRIVERS_OWN + nested_depth(structure, &ENTRIES, MOST_ENTRIES - DRIVERS_OWN)
 }

@@ -6,6 +6,9 @@ mod body;
 pub mod branch_stack;
 mod buffers;
 pub mod coalesce;
+mod deep_branches;
+mod depth;
+mod flat;
 mod float_controls;
 mod forecast;
 mod group;
@@ -49,7 +52,7 @@ pub fn emit(mut lowered: Lowered, target: &Target) -> Result<KernelModule, Strin
     writer.splits_int64 = !target.has(Features::INT64);
     writer.features = target.features;
     writer.spirv_minor = target.spirv_minor;
-    let structure = structure::structure(&lowered.func, target.quirks, structure::Breaks::PastSwitches)?;
+    let structure = deep_branches::choose_structure(&lowered.func, target.quirks)?;
     let max_group_size = branch_stack::max_group_size(&lowered.func, &structure, target);
     body::emit(&mut writer, &lowered, &structure, target);
     let spirv = assemble::assemble(writer, target, &lowered.interface);

@@ -4,6 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nesting::{Nesting, distinct_edges};
+use super::structure::Condition;
 use crate::compiler::ir::*;
 
 /// Past this depth, the heavier arm of a branch goes after the lighter one and not beside it.
@@ -25,7 +26,7 @@ pub enum Token<'a> {
     /// Sets the parameters of the edge's target.
     Pass(&'a Edge),
     /// The arm up to [`Token::Else`] runs if the condition holds.
-    If(Value),
+    If(Condition),
     Else,
     Loop(BlockId, Label),
     Switch(Value, Label),
@@ -36,6 +37,16 @@ pub enum Token<'a> {
     End,
     Exit(Label),
     Return,
+    /// Only for an outline none of whose exits needs the exit code.
+    SetExitCode(u32),
+}
+
+impl Token<'_> {
+    /// The arm for the edges at these indices of a switch.
+    pub fn case(cases: &[u64], indices: &[usize]) -> Self {
+        let values = indices.iter().filter_map(|&index| cases.get(index).copied()).collect();
+        Self::Case(values, indices.contains(&cases.len()))
+    }
 }
 
 pub struct Outline<'a> {
@@ -189,7 +200,7 @@ impl<'a> Outliner<'a> {
                     Some(guard) => (guard == index).then(|| Take(&edges[index], Label::Nowhere)),
                 };
                 let rest = guard.map(|guard| Take(&edges[1 - guard], next));
-                let tokens = [Token::If(*condition), Token::Else, Token::End].map(Emit);
+                let tokens = [Token::If(Condition::Value(*condition)), Token::Else, Token::End].map(Emit);
                 tokens
                     .into_iter()
                     .zip([arm(0), arm(1), rest])
@@ -200,11 +211,7 @@ impl<'a> Outliner<'a> {
             Terminator::Switch { value, cases, .. } if distinct.len() > 1 => {
                 let mut tasks = vec![Emit(Token::Switch(*value, next))];
                 for (edge, indices) in distinct {
-                    let values = indices.iter().filter_map(|&index| cases.get(index).copied()).collect();
-                    tasks.extend([
-                        Emit(Token::Case(values, indices.contains(&cases.len()))),
-                        Take(edge, next),
-                    ]);
+                    tasks.extend([Emit(Token::case(cases, &indices)), Take(edge, next)]);
                 }
                 tasks.push(Emit(Token::End));
                 tasks

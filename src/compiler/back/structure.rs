@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::outline::{Label, Token, only_returns, outline};
+use super::flat::flat_outline;
+use super::outline::{Label, Outline, Token, only_returns, outline};
 use crate::compiler::Quirks;
 use crate::compiler::ir::*;
 use crate::compiler::quirks::loop_results::loops_with_results;
@@ -38,6 +39,7 @@ pub enum Step<'a> {
 pub enum Condition {
     Value(Value),
     ExitCodeIs(u32),
+    ExitCodeAtMost(u32),
     /// It never holds, but no driver can know that. Nor can it tell from one such condition that another is false, if
     /// their numbers differ.
     Never(u32),
@@ -154,12 +156,26 @@ pub fn depth(func: &Function) -> usize {
 }
 
 pub fn structure(func: &Function, quirks: Quirks, breaks: Breaks) -> Result<Structure<'_>, String> {
-    let fragile = if quirks.contains(Quirks::LOSES_LOOP_RESULTS) {
-        loops_with_results(func)
-    } else {
-        Default::default()
-    };
-    let outline = outline(func);
+    let fragile = quirks.contains(Quirks::LOSES_LOOP_RESULTS).then(|| loops_with_results(func));
+    let is_fragile = |header| fragile.as_ref().is_some_and(|fragile| fragile.contains(&header));
+    from_outline(func, outline(func), is_fragile, quirks, breaks)
+}
+
+/// A structure in which only loops nest.
+pub fn flat_structure(func: &Function, quirks: Quirks) -> Result<Structure<'_>, String> {
+    // The exit code is a result of every loop.
+    let is_fragile = |_| quirks.contains(Quirks::LOSES_LOOP_RESULTS);
+    from_outline(func, flat_outline(func), is_fragile, quirks, Breaks::PastSwitches)
+}
+
+/// A loop whose header `is_fragile` gets a second exit.
+fn from_outline<'a>(
+    func: &'a Function,
+    outline: Outline<'a>,
+    is_fragile: impl Fn(BlockId) -> bool,
+    quirks: Quirks,
+    breaks: Breaks,
+) -> Result<Structure<'a>, String> {
     let out = Structure { nodes: Vec::new(), order: Vec::new() };
     let switches_per_continue = if quirks.contains(Quirks::LOSES_NESTED_CONTINUES) { 1 } else { usize::MAX };
     let (frames, exits) = Default::default();
@@ -170,6 +186,7 @@ pub fn structure(func: &Function, quirks: Quirks, breaks: Breaks) -> Result<Stru
         match token {
             Token::Code(block) => s.step(Step::Code(block)),
             Token::Pass(edge) => s.step(Step::Pass(edge)),
+            Token::SetExitCode(code) => s.step(Step::SetExitCode(code)),
             Token::Return => s.end(Ending::Return),
             Token::Exit(label) => s.exit(label, only_returns(func, label)),
             Token::Else => s.start_else(),
@@ -179,9 +196,9 @@ pub fn structure(func: &Function, quirks: Quirks, breaks: Breaks) -> Result<Stru
             Token::End => {}
             Token::If(_) | Token::Loop(..) | Token::Switch(..) | Token::Scope(_) => {
                 is_construct.push(true);
-                let is_fragile = matches!(token, Token::Loop(header, _) if fragile.contains(&header));
+                let needs_exit = matches!(token, Token::Loop(header, _) if is_fragile(header));
                 s.open(func, token);
-                if is_fragile {
+                if needs_exit {
                     let depth = s.frames.len() as u32;
                     s.guard(Condition::Never(depth), true, |s| s.jump(s.innermost().merge));
                 }
@@ -250,9 +267,7 @@ impl<'a> Structurer<'a> {
         };
         self.current = None;
         let ending = match token {
-            Token::If(value) => {
-                Ending::If { condition: Condition::Value(value), arms: [self.start_new(), merge], merge }
-            }
+            Token::If(condition) => Ending::If { condition, arms: [self.start_new(), merge], merge },
             Token::Loop(header, next) => {
                 self.out.nodes[frame.header].ending = Ending::Jump(self.out.nodes.len());
                 frame.header = self.start_new();

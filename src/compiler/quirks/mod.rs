@@ -24,6 +24,7 @@ pub mod special_values;
 pub mod stalled_folding;
 pub mod strict_by_fma;
 pub mod trip_counts;
+pub mod unrolled_exits;
 pub mod wide_compare;
 pub mod wide_division;
 pub mod wide_switch;

@@ -26,12 +26,17 @@ impl PassContext<'_> {
         AliasAnalysis::of(func, cfg, &self.kernel.info, self.assumptions.facts)
     }
 
+    /// The most work-items that a work-group can have on each axis.
+    pub fn max_local_size(&self) -> [u32; 3] {
+        let Assumptions { local_size, max_local_size, .. } = *self.assumptions;
+        let known = self.kernel.info.required_local_size.or(local_size).or(max_local_size);
+        known.unwrap_or([self.target.group_size; 3])
+    }
+
     pub fn value_ranges<'f>(&self, func: &'f Function, cfg: &Cfg) -> ValueRanges<'f> {
-        let Assumptions { local_size, max_local_size, global_size, .. } = *self.assumptions;
-        let local = self.kernel.info.required_local_size.or(local_size).or(max_local_size);
-        let local = local.unwrap_or([self.target.group_size; 3]);
+        let local = self.max_local_size();
         let padding = if self.assumes(Facts::UNPADDED) { 0 } else { self.target.group_size };
-        let global = match global_size {
+        let global = match self.assumptions.global_size {
             Some(sizes) => sizes.map(|size| size.saturating_add(padding)),
             None if self.assumes(Facts::SMALL_IDS) => [Facts::SMALL_RANGE as u32 + padding; 3],
             None => [u32::MAX; 3],

@@ -4,6 +4,7 @@ use super::*;
 
 pub const CASES: Cases = cases![
     the_stated_group_size_runs_however_deep_the_loops,
+    the_stated_group_size_runs_loops_that_a_driver_may_unroll,
     queries,
     all_of_a_program,
     argument_info,
@@ -283,5 +284,33 @@ fn the_stated_group_size_runs_however_deep_the_loops(s: &Session) -> Result<()> 
         counts.extend(s.read::<i32>(&out, 2 * size)?);
     }
     assert!(counts.iter().all(|&count| count == 1));
+    Ok(())
+}
+
+/// Mesa unrolls each of these into nested branches, which take that room too.
+fn the_stated_group_size_runs_loops_that_a_driver_may_unroll(s: &Session) -> Result<()> {
+    let mut counts = Vec::new();
+    for each in [
+        "for (int j = 0; j < trips; j++) counts[i] += ones[j];",
+        "_Pragma(\"unroll\") for (int j = 0; j < 100; j++) { if (counts[i] == 30) break; counts[i]++; }",
+    ] {
+        let source = format!(
+            "kernel void k(global volatile int *counts) {{
+                local int ones[30];
+                int i = get_local_id(0), trips = counts[i] + 30;
+                if (i < 30) ones[i] = 1;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                {each}
+                counts[i] += ones[i % 30];
+            }}"
+        );
+        let kernel = s.kernel(&s.build(&source, "")?, "k")?;
+        let size: usize = group_info(s, &kernel, CL_KERNEL_WORK_GROUP_SIZE)?.value();
+        let out = s.buffer(&vec![0; size])?;
+        s.set_arg(&kernel, 0, Arg::Buffer(&out))?;
+        s.enqueue(&kernel, &Range::new(&[size], &[size]))?;
+        counts.extend(s.read::<i32>(&out, size)?);
+    }
+    assert!(counts.iter().all(|&count| count == 31));
     Ok(())
 }

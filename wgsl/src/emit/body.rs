@@ -181,6 +181,7 @@ impl Emitter<'_, '_> {
         let condition = match condition {
             Condition::Value(value) => self.operand(value),
             Condition::Never(_) => self.f.constant(Ty::Bool, 0),
+            Condition::ExitCodeAtMost(_) => unreachable!("only a flat structure has it"),
             Condition::ExitCodeIs(code) => {
                 let exit_code = self.read(Variable::ExitCode);
                 self.f.equals(exit_code, code)
