@@ -44,7 +44,8 @@ pub fn launches(rig: &Rig, buffers: usize, per_finish: usize) -> Result<Trial<'_
 /// As many launches as [`launches`] makes, but by the kernel with this name and its descendants.
 pub fn children<'a>(rig: &'a Rig, name: &str) -> Result<Trial<'a>> {
     let (s, total) = (&rig.session, rig.size(2000, 20) as u32);
-    let (queue, buffer) = (s.default_device_queue(1 << 20)?, Rc::new(s.buffer(&[0u32; ITEMS])?));
+    let preferred: u32 = s.device.info(CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)?.value();
+    let (queue, buffer) = (s.default_device_queue(preferred as usize)?, Rc::new(s.buffer(&[0u32; ITEMS])?));
     let program = s.build(include_str!("kernels/children.cl"), &format!("-cl-std=CL3.0 -D ITEMS={ITEMS}"))?;
     let kernel = s.kernel(&program, name)?;
     s.set_args(&kernel, &[Buffer(&buffer), Value(&total.to_ne_bytes())])?;
