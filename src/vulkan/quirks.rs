@@ -247,9 +247,11 @@ mod tests {
             | Quirks::UNROLLS_BY_ARRAY_SIZE
             | Quirks::IGNORES_DONT_UNROLL;
         let only_right_on_lavapipe = Quirks::LOOP_CAP | Quirks::GROUP_FENCES_WAIT | Quirks::MIXES_UP_BARRIERS;
+        let limit_of_lavapipe = Quirks::IGNORES_DEEP_BRANCHES;
         let probed = Quirks::UNFUSED_FMA | Quirks::UNFUSED_SINGLE_FMA | Quirks::UNFUSED_HALF_FMA;
         let unknown = driver(Id::from_raw(1000), "1.0");
-        assert_eq!(unknown.quirks(Features::empty()), !(for_speed | only_right_on_lavapipe | probed));
+        let spared = for_speed | only_right_on_lavapipe | limit_of_lavapipe | probed;
+        assert_eq!(unknown.quirks(Features::empty()), !spared);
         assert_eq!(unknown.fma_quirks(Features::empty()), None);
     }
 
